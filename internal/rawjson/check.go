@@ -1,0 +1,84 @@
+package rawjson
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxDepth is the deepest nesting that [Check] accepts.
+const MaxDepth = 200
+
+// ErrTooDeep reports nesting past [MaxDepth].
+var ErrTooDeep = fmt.Errorf("JSON is nested deeper than the limit of %d levels", MaxDepth)
+
+var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// Check reports why data is not one JSON value of acceptable depth. Broken
+// Unicode inside strings is accepted; [Clean] mends it.
+func Check(data []byte) error {
+	valid := jsontext.Value(data).IsValid(lenient)
+	if valid && (len(data) <= 2*MaxDepth || bytes.Count(data, []byte{'{'})+bytes.Count(data, []byte{'['}) <= MaxDepth) {
+		return nil
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), lenient)
+	for {
+		_, err := dec.ReadToken()
+		switch {
+		case errors.Is(err, io.EOF):
+			return errors.New("invalid JSON: no value")
+		case err != nil:
+			return fmt.Errorf("invalid JSON: %w", plain(err))
+		case dec.StackDepth() > MaxDepth:
+			return ErrTooDeep
+		case dec.StackDepth() > 0:
+		case valid:
+			return nil
+		default:
+			return fmt.Errorf("invalid JSON: more text follows the value, at byte %d", dec.InputOffset())
+		}
+	}
+}
+
+// Clean returns data on one line, with lone surrogates and invalid UTF-8
+// replaced, as the Claude API requires. Numbers keep their digits.
+func Clean(data []byte) json.RawMessage {
+	out, err := jsontext.AppendFormat(make([]byte, 0, len(data)), data, lenient)
+	if err != nil || bytes.Equal(out, data) {
+		return data
+	}
+	return out
+}
+
+// Indent returns data laid out for reading.
+func Indent(data []byte) []byte {
+	out, _ := jsontext.AppendFormat(nil, data, lenient, jsontext.WithIndent("  "))
+	return out
+}
+
+// Canonical returns one spelling for all values that differ only in key order,
+// spacing, escapes or the form of a fraction. It is nil for invalid JSON.
+func Canonical(data []byte) []byte {
+	out, err := jsontext.AppendFormat(nil, data, lenient, jsontext.ReorderRawObjects(true), jsontext.CanonicalizeRawFloats(true))
+	if err != nil {
+		return nil
+	}
+	return out
+}
+
+// Equal reports whether a and b spell the same value.
+func Equal(a, b []byte) bool {
+	if Kind(a) != Kind(b) {
+		return false
+	}
+	if bytes.Equal(a, b) {
+		return true
+	}
+	canonical := Canonical(a)
+	return canonical != nil && bytes.Equal(canonical, Canonical(b))
+}

@@ -1,0 +1,71 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// A Message is a JSON-RPC request, notification or response whose payload is
+// never decoded. Its fields hold valid JSON without line breaks.
+type Message struct {
+	ID     json.RawMessage // nil in a notification
+	Method string
+	Params json.RawMessage
+	Result json.RawMessage
+	Error  json.RawMessage
+}
+
+// Split picks the parts of a message out of valid JSON.
+func Split(data []byte) Message {
+	var m Message
+	for key, value := range rawjson.Members(data) {
+		switch key {
+		case "id":
+			m.ID = value
+		case "method":
+			m.Method = rawjson.Text(value)
+		case "params":
+			m.Params = value
+		case "result":
+			m.Result = value
+		case "error":
+			if !rawjson.Absent(value) {
+				m.Error = value
+			}
+		}
+	}
+	return m
+}
+
+var lineEnd = []byte("}\n")
+
+// SendMessage queues m as one line.
+func (w *Writer) SendMessage(m Message) error {
+	head := append(make([]byte, 0, 96), `{"jsonrpc":"2.0"`...)
+	if m.ID != nil {
+		head = append(append(head, `,"id":`...), m.ID...)
+	}
+	if m.Method != "" {
+		head = rawjson.AppendString(append(head, `,"method":`...), m.Method)
+	}
+	var payload []byte
+	switch {
+	case m.Params != nil:
+		head, payload = append(head, `,"params":`...), m.Params
+	case m.Error != nil:
+		head, payload = append(head, `,"error":`...), m.Error
+	case m.Result != nil:
+		head, payload = append(head, `,"result":`...), m.Result
+	}
+	return w.Send(head, payload, lineEnd)
+}
+
+// OneLine returns valid JSON without line breaks, copying it only if it has any.
+func OneLine(data []byte) json.RawMessage {
+	if bytes.IndexByte(data, '\n') < 0 && bytes.IndexByte(data, '\r') < 0 {
+		return data
+	}
+	return rawjson.Clean(data)
+}

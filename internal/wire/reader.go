@@ -1,0 +1,89 @@
+// Package wire carries JSON-RPC messages, one a line, over pipes and sockets.
+// Both sides of the daemon use it: towards stdio servers and towards clients.
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+)
+
+// MaxMessage is the default limit on one message, in bytes.
+const MaxMessage = 64 << 20
+
+// A TooLongError reports a line past the reader's limit.
+type TooLongError struct{ Limit int }
+
+func (e *TooLongError) Error() string {
+	return fmt.Sprintf("a message is longer than the limit of %d bytes (limits.messageBytes)", e.Limit)
+}
+
+// A Reader splits a stream into lines of bounded length.
+type Reader struct {
+	in       *bufio.Reader
+	limit    int
+	skipping bool // inside a line that was refused
+}
+
+// NewReader returns a Reader of lines up to limit bytes; 0 means [MaxMessage].
+func NewReader(r io.Reader, limit int) *Reader {
+	if limit <= 0 {
+		limit = MaxMessage
+	}
+	return &Reader{in: bufio.NewReaderSize(r, pieceSize), limit: limit}
+}
+
+const pieceSize = 64 << 10
+
+var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
+
+// Next returns the next line that is not blank, trimmed; the caller owns it.
+// A line past the limit gives a [TooLongError] as soon as that is known, and
+// the following call goes on after that line's end.
+func (r *Reader) Next() ([]byte, error) {
+	for {
+		line, err := r.line()
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			return line, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// line gathers a long line in pooled pieces, so that it is allocated once, at its true size.
+func (r *Reader) line() ([]byte, error) {
+	var parts [][]byte
+	defer func() {
+		for _, part := range parts {
+			pieces.Put((*[pieceSize]byte)(part))
+		}
+	}()
+	for {
+		part, err := r.in.ReadSlice('\n')
+		more := errors.Is(err, bufio.ErrBufferFull)
+		switch {
+		case r.skipping && more:
+		case r.skipping:
+			r.skipping = false
+			return nil, err
+		case len(parts)*pieceSize+len(bytes.TrimSuffix(part, newline)) > r.limit:
+			r.skipping = more
+			return nil, &TooLongError{r.limit}
+		case more:
+			piece := pieces.Get().(*[pieceSize]byte)[:]
+			copy(piece, part)
+			parts = append(parts, piece)
+		case parts == nil:
+			return bytes.Clone(part), err
+		default:
+			return bytes.Join(append(parts, part), nil), err
+		}
+	}
+}
+
+var newline = []byte{'\n'}

@@ -1,0 +1,101 @@
+package wire
+
+import (
+	"io"
+	"sync"
+)
+
+// copyBelow is the size under which a part is copied next to its neighbours,
+// to share a system call. Larger parts are written from where they lie.
+const copyBelow = 32 << 10
+
+// A Writer sends messages in order without making the sender wait for a slow
+// reader. Messages that arrive together leave in one write.
+type Writer struct {
+	out io.Writer
+
+	mu       sync.Mutex
+	progress sync.Cond
+	queue    [][]byte
+	tail     []byte // small parts that follow queue
+	spare    []byte
+	backlog  int
+	flushing bool
+	err      error
+}
+
+// NewWriter returns a Writer to out.
+func NewWriter(out io.Writer) *Writer {
+	w := &Writer{out: out}
+	w.progress.L = &w.mu
+	return w
+}
+
+// Send queues parts as one message; they must not change afterwards. It
+// returns the error of an earlier write, after which nothing more is sent.
+func (w *Writer) Send(parts ...[]byte) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err != nil {
+		return w.err
+	}
+	for _, part := range parts {
+		w.backlog += len(part)
+		if len(part) < copyBelow {
+			w.tail = append(w.tail, part...)
+			continue
+		}
+		w.queue, w.tail = append(w.queue, w.tail, part), nil
+	}
+	if !w.flushing {
+		w.flushing = true
+		go w.flush()
+	}
+	return nil
+}
+
+func (w *Writer) flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.backlog > 0 && w.err == nil {
+		queue, tail, size := w.queue, w.tail, w.backlog
+		w.queue, w.tail, w.spare = nil, w.spare, nil
+		w.mu.Unlock()
+		err := w.write(queue, tail)
+		w.mu.Lock()
+		w.backlog -= size
+		w.err = err
+		if cap(tail) <= 2*copyBelow {
+			w.spare = tail[:0]
+		}
+		w.progress.Broadcast()
+	}
+	w.flushing = false
+}
+
+func (w *Writer) write(queue [][]byte, tail []byte) error {
+	for _, part := range queue {
+		if _, err := w.out.Write(part); err != nil {
+			return err
+		}
+	}
+	_, err := w.out.Write(tail)
+	return err
+}
+
+// Backlog returns the number of bytes not yet written.
+func (w *Writer) Backlog() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.backlog
+}
+
+// Wait blocks until at most backlog bytes are unwritten, or a write has failed.
+func (w *Writer) Wait(backlog int) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.backlog > backlog && w.err == nil {
+		w.progress.Wait()
+	}
+	return w.err
+}
