@@ -1,0 +1,65 @@
+// Package mcpclient keeps live connections to MCP servers.
+//
+// Make a [Server] with [New], then use [Server.Ready] for its tools and
+// [Server.Call] to run one. A Server finds its transport and protocol version
+// by itself, comes back on the next use after it dies, and never sends a call
+// twice. Listings and results stay raw JSON. The package knows nothing of Claude.
+package mcpclient
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
+)
+
+// Config says how to reach one server. Set one of Command, URL and Serve.
+type Config struct {
+	Name string
+
+	Command string
+	Args    []string
+	Env     map[string]string // added to a clean environment
+	Dir     string
+
+	URL     string
+	Headers map[string]string
+	OAuth   oauth.Settings
+
+	// Serve runs a server inside this process, on the stdio protocol.
+	Serve func(ctx context.Context, in io.Reader, out io.Writer) error `json:"-"`
+
+	// Parallel lets a stdio server run anything beside anything.
+	Parallel bool
+
+	StartTimeout time.Duration // default 60 s
+	Timeout      time.Duration // for a call without progress; default 60 s
+	MaxTimeout   time.Duration // for a call with progress; default 30 min
+	MaxMessage   int           // bytes; default 64 MiB
+	MaxTools     int           // default 10,000
+
+	// Secrets are masked in logs and errors, beside those in Env, Headers and URL.
+	Secrets []string
+	// Broken is a fault in the server's configuration. It never starts, and says why.
+	Broken error `json:"-"`
+}
+
+func (c Config) withDefaults() Config {
+	c.StartTimeout = cmp.Or(c.StartTimeout, time.Minute)
+	c.Timeout = cmp.Or(c.Timeout, time.Minute)
+	c.MaxTimeout = cmp.Or(c.MaxTimeout, 30*time.Minute)
+	c.MaxMessage = cmp.Or(c.MaxMessage, wire.MaxMessage)
+	c.MaxTools = cmp.Or(c.MaxTools, 10_000)
+	return c
+}
+
+// Options are what servers share. The zero value logs nothing and knows no sign-ins.
+type Options struct {
+	Log     zerolog.Logger
+	SignIns oauth.Store
+}

@@ -1,0 +1,164 @@
+package mcpclient
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// A conn is one life of a server: a process, or an HTTP session.
+type conn struct {
+	cfg     Config
+	output  *output
+	changed func() // the server's tools have changed
+
+	life context.Context // ends with the cause of death
+	fail context.CancelCauseFunc
+
+	// Set while connecting.
+	transport transport.Interface
+	stdio     *stdio // nil over HTTP
+	kind      string
+	version   string
+	hello     json.RawMessage // the answer to initialize or server/discover
+	meta      rawjson.Object  // what 2026-07-28 wants in every request's _meta
+
+	ids atomic.Int64
+
+	mu      sync.Mutex
+	flights map[int64]*flight // by progress token
+}
+
+func (s *Server) newConn() *conn {
+	c := &conn{cfg: s.cfg, output: s.output, flights: make(map[int64]*flight)}
+	c.changed = func() { s.toolsChanged(c) }
+	c.life, c.fail = context.WithCancelCause(context.Background())
+	c.ids.Store(100) // clear of the ids that mcp-go uses to negotiate
+	return c
+}
+
+func (c *conn) failure() error { return context.Cause(c.life) }
+
+func (c *conn) modern() bool { return mcp.IsModernProtocol(c.version) }
+
+func (c *conn) close() {
+	c.fail(errStopped)
+	if c.transport != nil {
+		_ = c.transport.Close()
+	}
+}
+
+// request sends one request, and tells the server if the caller stops waiting.
+func (c *conn) request(ctx context.Context, method string, params rawjson.Object, header http.Header) (json.RawMessage, error) {
+	if err := cmp.Or(context.Cause(ctx), c.failure()); err != nil {
+		return nil, unsentError{err}
+	}
+	if c.modern() && params.Get("_meta") == nil {
+		params = append(params[:len(params):len(params)], rawjson.Member{Key: "_meta", Value: c.meta.JSON()})
+	}
+	id := c.ids.Add(1)
+	var result json.RawMessage
+	var err error
+	if c.stdio != nil {
+		result, err = c.overStdio(ctx, id, method, params)
+	} else {
+		result, err = c.overHTTP(ctx, id, method, params, header)
+	}
+	// On 2026-07-28 over HTTP, dropping the request is the cancellation.
+	if err != nil && ctx.Err() != nil && (c.stdio != nil || !c.modern()) {
+		c.cancel(id, context.Cause(ctx))
+	}
+	return result, err
+}
+
+func (c *conn) overStdio(ctx context.Context, id int64, method string, params rawjson.Object) (json.RawMessage, error) {
+	m, err := c.stdio.exchange(ctx, id, method, params.JSON())
+	if err != nil || m.Error == nil {
+		return m.Result, err
+	}
+	return nil, &RPCError{
+		Code:    rawjson.Int(m.Error, "code"),
+		Message: cmp.Or(rawjson.Text(m.Error, "message"), string(m.Error)),
+		Data:    rawjson.Get(m.Error, "data"),
+	}
+}
+
+func (c *conn) cancel(id int64, reason error) {
+	notification := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}
+	notification.Method = string(mcp.MethodNotificationCancelled)
+	notification.Params.AdditionalFields = map[string]any{"requestId": id, "reason": reason.Error()}
+	ctx, cancel := context.WithTimeout(c.life, time.Second)
+	defer cancel()
+	_ = c.transport.SendNotification(ctx, notification) // a courtesy
+}
+
+// notified runs on the transport's reader, so it must not wait for the server.
+func (c *conn) notified(method string, params json.RawMessage) {
+	switch method {
+	case mcp.MethodNotificationToolsListChanged:
+		c.changed()
+	case "notifications/progress":
+		c.mu.Lock()
+		f := c.flights[int64(rawjson.Int(params, "progressToken"))]
+		c.mu.Unlock()
+		if f != nil {
+			f.progressed(params)
+		}
+	case "notifications/message":
+		c.output.add("log", rawjson.Get(params, "data"))
+	}
+}
+
+// asked answers a request from the server. The transport gives the flight that
+// it arrived on, if it can tell.
+func (c *conn) asked(f *flight, method string, params json.RawMessage) (json.RawMessage, *RPCError) {
+	switch mcp.MCPMethod(method) {
+	case mcp.MethodPing:
+		return json.RawMessage("{}"), nil
+	case mcp.MethodElicitationCreate:
+		if f == nil {
+			f = c.onlyCaller()
+		}
+		return f.elicit(params), nil
+	default:
+		return nil, &RPCError{Code: methodNotFound, Message: "mcpbridge does not offer " + method}
+	}
+}
+
+// onlyCaller returns a call in flight if all of them are one caller's, else nil.
+func (c *conn) onlyCaller() *flight {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var only *flight
+	for _, f := range c.flights {
+		if only != nil && (f.call.Caller == nil || f.call.Caller != only.call.Caller) {
+			return nil
+		}
+		if only == nil || only.ctx.Err() != nil {
+			only = f
+		}
+	}
+	return only
+}
+
+// listen keeps a 2026-07-28 server's change notifications coming.
+func (c *conn) listen() {
+	params := rawjson.Object{{Key: "notifications", Value: json.RawMessage(`{"toolsListChanged":true}`)}}
+	for delay := time.Second; ; delay = min(2*delay, time.Minute) {
+		_, err := c.request(c.life, string(mcp.MethodSubscriptionsListen), params, nil)
+		if _, refused := errors.AsType[*RPCError](err); refused || await(c.life.Done(), delay) {
+			return
+		}
+		c.changed() // something may have been missed
+	}
+}

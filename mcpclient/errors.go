@@ -1,0 +1,56 @@
+package mcpclient
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// A CallError says why a request has no result, and whether it may have run.
+type CallError struct {
+	Server string
+	// Sent is true if the server may have acted on the request.
+	Sent bool
+	Err  error
+}
+
+func (e *CallError) Error() string {
+	if !e.Sent {
+		return fmt.Sprintf("not run: server %q: %v", e.Server, e.Err)
+	}
+	return fmt.Sprintf("server %q: %v. The call was sent, so its outcome is unknown; check before repeating it", e.Server, e.Err)
+}
+
+func (e *CallError) Unwrap() error { return e.Err }
+
+// An RPCError is a server's own JSON-RPC error.
+type RPCError struct {
+	Code    int             `json:"code"`
+	Message string          `json:"message"`
+	Data    json.RawMessage `json:"data,omitempty"`
+}
+
+func (e *RPCError) Error() string {
+	text := fmt.Sprintf("the server answered with error %d: %s", e.Code, e.Message)
+	if len(e.Data) > 0 && string(e.Data) != "null" {
+		text += " " + string(e.Data)
+	}
+	return text
+}
+
+const methodNotFound = -32601
+
+// ErrTimeout is in the chain of every error that a time limit caused.
+var ErrTimeout = errors.New("timed out")
+
+var errStopped = errors.New("it was stopped")
+
+// unsentError marks a failure after which the server cannot have run the request.
+type unsentError struct{ error }
+
+func (e unsentError) Unwrap() error { return e.error }
+
+func unsent(err error) bool {
+	_, ok := errors.AsType[unsentError](err)
+	return ok
+}

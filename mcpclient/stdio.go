@@ -1,0 +1,221 @@
+package mcpclient
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+)
+
+// stdio is an mcp-go transport. Unlike the stock one it bounds a line, never
+// blocks on a server that stopped reading, sees a crash at once, and leaves
+// results undecoded.
+type stdio struct {
+	conn *conn
+	proc *process
+	out  *wire.Writer
+
+	mu      sync.Mutex
+	pending map[int64]chan wire.Message // closed when the server dies
+	waiting int                         // callers still waiting for their answer
+}
+
+func newStdio(c *conn, p *process) *stdio {
+	t := &stdio{conn: c, proc: p, out: wire.NewWriter(p.stdin), pending: make(map[int64]chan wire.Message)}
+	go t.read()
+	go func() {
+		<-p.exited
+		_ = p.stdout.SetReadDeadline(time.Now().Add(lastWords))
+	}()
+	return t
+}
+
+func (t *stdio) read() {
+	lines := wire.NewReader(t.proc.stdout, t.conn.cfg.MaxMessage)
+	line, err := lines.Next()
+	for ; err == nil; line, err = lines.Next() {
+		t.receive(line)
+	}
+	if _, long := errors.AsType[*wire.TooLongError](err); !long {
+		err = errors.New("it closed its output")
+		if await(t.proc.exited, 2*lastWords) {
+			err = t.proc.reason
+		}
+	}
+	t.conn.fail(err)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, answer := range t.pending {
+		close(answer)
+	}
+	t.pending = nil
+}
+
+func (t *stdio) receive(line []byte) {
+	err := rawjson.Check(line)
+	if err == nil && line[0] == '[' { // a batch, which 2025-03-26 allowed
+		for message := range rawjson.Items(line) {
+			t.dispatch(message)
+		}
+		return
+	}
+	if err == nil {
+		t.dispatch(line)
+		return
+	}
+	// A server that printed without a newline has its message after the noise.
+	for _, opening := range []string{`{"jsonrpc"`, `{"id"`, `{"result"`, `{"error"`, `{"method"`} {
+		if at := bytes.Index(line, []byte(opening)); at > 0 && rawjson.Check(line[at:]) == nil && rawjson.Get(line[at:], "jsonrpc") != nil {
+			t.conn.output.add("stdout", line[:at])
+			t.dispatch(line[at:])
+			return
+		}
+	}
+	// A broken answer fails its call now instead of at the timeout.
+	if m := wire.Split(line); m.ID != nil && m.Result != nil {
+		t.answer(wire.Message{ID: m.ID, Error: rawjson.Marshal(RPCError{Code: mcp.PARSE_ERROR, Message: "the call ran, but its result is unreadable: " + err.Error()})})
+		return
+	}
+	t.conn.output.add("stdout", line)
+}
+
+func (t *stdio) dispatch(data []byte) {
+	switch m := wire.Split(data); {
+	case m.Method != "" && rawjson.Absent(m.ID):
+		t.conn.notified(m.Method, m.Params)
+	case m.Method != "":
+		go func() {
+			reply := wire.Message{ID: m.ID}
+			result, err := t.conn.asked(nil, m.Method, m.Params)
+			if reply.Result = wire.OneLine(result); err != nil {
+				reply.Error = rawjson.Marshal(err)
+			}
+			_ = t.out.SendMessage(reply) // the reader reports a dead server
+		}()
+	case m.ID != nil && (m.Result != nil || m.Error != nil):
+		t.answer(m)
+	default:
+		t.conn.output.add("stdout", data)
+	}
+}
+
+func (t *stdio) answer(m wire.Message) {
+	id, _ := strconv.ParseInt(string(bytes.Trim(m.ID, `"`)), 10, 64)
+	if answer := t.forget(id); answer != nil { // else a second or a very late answer
+		answer <- m
+	}
+}
+
+func (t *stdio) forget(id int64) chan wire.Message {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	answer := t.pending[id]
+	delete(t.pending, id)
+	return answer
+}
+
+// lateGrace is how long a call that was given up may still be running.
+const lateGrace = 2 * time.Second
+
+// An abandonedError is a request whose caller left before the server answered.
+type abandonedError struct {
+	error
+	// over is closed by the late answer, or after lateGrace.
+	over chan struct{}
+}
+
+func (e abandonedError) Unwrap() error { return e.error }
+
+// exchange sends one request and waits for its answer.
+func (t *stdio) exchange(ctx context.Context, id int64, method string, params json.RawMessage) (wire.Message, error) {
+	answer := make(chan wire.Message, 1)
+	t.mu.Lock()
+	if t.pending == nil {
+		t.mu.Unlock()
+		return wire.Message{}, unsentError{t.conn.failure()}
+	}
+	t.pending[id] = answer
+	t.waiting++
+	t.mu.Unlock()
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.waiting--
+	}()
+	if err := t.out.SendMessage(wire.Message{ID: rawjson.Number(int(id)), Method: method, Params: params}); err != nil {
+		t.forget(id)
+		t.conn.fail(errors.New("it closed its input"))
+		return wire.Message{}, unsentError{t.conn.failure()}
+	}
+	select {
+	case m, ok := <-answer:
+		if !ok {
+			return m, t.conn.failure()
+		}
+		return m, nil
+	case <-ctx.Done():
+		return wire.Message{}, t.abandon(context.Cause(ctx), id, answer)
+	}
+}
+
+func (t *stdio) abandon(cause error, id int64, answer chan wire.Message) error {
+	t.mu.Lock()
+	alone := t.waiting == 1
+	t.mu.Unlock()
+	if alone && errors.Is(cause, ErrTimeout) && t.out.Backlog() > 0 {
+		t.conn.fail(errors.New("it stopped reading its input"))
+	}
+	over := make(chan struct{})
+	go func() {
+		select {
+		case <-answer:
+		case <-time.After(lateGrace):
+			t.forget(id)
+		}
+		close(over)
+	}()
+	return abandonedError{cause, over}
+}
+
+// SendRequest serves mcp-go's negotiation.
+func (t *stdio) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	params, err := json.Marshal(request.Params)
+	if err != nil {
+		return nil, err
+	}
+	m, err := t.exchange(ctx, t.conn.ids.Add(1), request.Method, params)
+	if err != nil {
+		return nil, err
+	}
+	response := &transport.JSONRPCResponse{JSONRPC: mcp.JSONRPC_VERSION, ID: request.ID, Result: m.Result}
+	if m.Error != nil {
+		err = json.Unmarshal(m.Error, &response.Error)
+	}
+	return response, err
+}
+
+func (t *stdio) SendNotification(_ context.Context, notification mcp.JSONRPCNotification) error {
+	line, err := json.Marshal(notification)
+	if err != nil {
+		return err
+	}
+	return t.out.Send(append(line, '\n'))
+}
+
+func (t *stdio) Close() error {
+	t.proc.stop()
+	return nil
+}
+
+func (*stdio) Start(context.Context) error                          { return nil }
+func (*stdio) GetSessionId() string                                 { return "" } //nolint:revive // mcp-go's name
+func (*stdio) SetNotificationHandler(func(mcp.JSONRPCNotification)) {}

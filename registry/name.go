@@ -1,0 +1,78 @@
+package registry
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"strings"
+)
+
+// MaxName is the longest tool name that every Claude platform takes.
+const MaxName = 64
+
+const (
+	separator = "__"
+	hashMark  = "-h"
+	hashLen   = 8
+	// longestPrefix leaves room for a recognizable part of any tool's name.
+	longestPrefix = 40
+)
+
+// Name returns the name under which Claude sees a server's tool: server__tool
+// where that is valid and unambiguous, else a cleaned form that ends in a hash.
+// It depends on its two arguments alone, and different pairs get different names.
+func Name(server, tool string) string {
+	plain := server + separator + tool
+	if len(plain) <= MaxName && plainServer(server) && tool != "" && valid(tool) && !looksHashed(tool) {
+		return plain
+	}
+	prefix := hashedPrefix(server) + separator
+	return prefix + clean(tool, MaxName-len(prefix)-len(hashMark)-hashLen) + hash(server+"\x00"+tool)
+}
+
+// Owns reports whether name can be one of server's, so that a call need not
+// wait for any other server's listing.
+func Owns(server, name string) bool {
+	prefix, _, found := strings.Cut(name, separator)
+	return found && (prefix == server && plainServer(server) || looksHashed(name) && prefix == hashedPrefix(server))
+}
+
+// plainServer reports whether the first separator in a name is sure to be the one after server.
+func plainServer(server string) bool {
+	return server != "" && valid(server) && !strings.Contains(server+"_", separator) && !looksHashed(server)
+}
+
+func hashedPrefix(server string) string {
+	if plainServer(server) && len(server) <= longestPrefix {
+		return server
+	}
+	return clean(server, 16) + hash(server)
+}
+
+func validRune(r rune) bool {
+	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '_' || r == '-'
+}
+
+func valid(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool { return !validRune(r) }) }
+
+// clean joins the usable parts of s. Of a long one it keeps both ends, where names differ most.
+func clean(s string, limit int) string {
+	s = strings.Join(strings.FieldsFunc(s, func(r rune) bool { return !validRune(r) || r == '_' }), "_")
+	if len(s) > limit {
+		s = s[:limit/2] + "-" + s[len(s)-(limit-limit/2-1):]
+	}
+	if s == "" {
+		return "x"
+	}
+	return s
+}
+
+// hash opens with a digit, so that few real names look hashed; those that do are hashed too.
+func hash(s string) string {
+	sum := sha256.Sum256([]byte(s))
+	return hashMark + string('0'+sum[31]%10) + strings.ToLower(base32.HexEncoding.EncodeToString(sum[:5]))[:hashLen-1]
+}
+
+func looksHashed(s string) bool {
+	at := len(s) - hashLen
+	return at >= len(hashMark) && strings.HasSuffix(s[:at], hashMark) && s[at] >= '0' && s[at] <= '9'
+}
