@@ -58,8 +58,10 @@ func (c Config) withDefaults() Config {
 	return c
 }
 
-// Options are what servers share. The zero value logs nothing and knows no sign-ins.
+// Options are a server's surroundings. The zero value logs nothing and knows no sign-ins.
 type Options struct {
 	Log     zerolog.Logger
 	SignIns oauth.Store
+	// After, if set, holds the first start back until it is closed.
+	After <-chan struct{}
 }

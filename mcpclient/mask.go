@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 const hidden = "[hidden]"
@@ -19,7 +21,7 @@ func newMasker(cfg Config) masker {
 	var secrets []string
 	add := func(name, value string) {
 		const shortest, longEnough = 4, 8
-		if len(value) >= shortest && soundsSecret(name) || len(value) >= longEnough && !isPath(value) {
+		if len(value) >= shortest && safetext.SecretName(name) || len(value) >= longEnough && !isPath(value) {
 			secrets = append(secrets, value)
 			// Servers print the token without its scheme, and a key line by line.
 			for part := range strings.FieldsSeq(value) {
@@ -43,9 +45,9 @@ func newMasker(cfg Config) masker {
 		add("", value)
 	}
 	for i, arg := range cfg.Args {
-		if flag, value, ok := strings.Cut(arg, "="); ok && soundsSecret(flag) {
+		if flag, value, ok := strings.Cut(arg, "="); ok && safetext.SecretName(flag) {
 			add(flag, value)
-		} else if i > 0 && strings.HasPrefix(cfg.Args[i-1], "-") && soundsSecret(cfg.Args[i-1]) {
+		} else if i > 0 && strings.HasPrefix(cfg.Args[i-1], "-") && safetext.SecretName(cfg.Args[i-1]) {
 			add(cfg.Args[i-1], arg)
 		}
 	}
@@ -66,12 +68,6 @@ func newMasker(cfg Config) masker {
 		pairs = append(pairs, secret, shown)
 	}
 	return masker{strings.NewReplacer(pairs...)}
-}
-
-func soundsSecret(name string) bool {
-	name = strings.ToLower(name)
-	return slices.ContainsFunc([]string{"key", "token", "secret", "pass", "pwd", "auth", "credential", "cookie"},
-		func(word string) bool { return strings.Contains(name, word) })
 }
 
 func isPath(value string) bool {

@@ -23,6 +23,7 @@ type Server struct {
 	output *output
 	web    *http.Client
 	queue  *queue
+	after  <-chan struct{}
 
 	life context.Context
 	stop context.CancelCauseFunc
@@ -48,7 +49,7 @@ type health struct {
 
 // New returns a Server and begins to connect in the background.
 func New(cfg Config, opts Options) *Server {
-	s := &Server{cfg: cfg.withDefaults(), mask: newMasker(cfg), queue: newQueue()}
+	s := &Server{cfg: cfg.withDefaults(), mask: newMasker(cfg), queue: newQueue(), after: opts.After}
 	s.log = opts.Log.With().Str("server", cfg.Name).Logger()
 	s.output = newOutput(s.log, s.mask)
 	s.web = newWebClient(cfg, opts.SignIns)
@@ -132,6 +133,9 @@ func (s *Server) startContext() (context.Context, context.CancelFunc) {
 }
 
 func (s *Server) start() {
+	if s.after != nil {
+		<-s.after
+	}
 	began := time.Now()
 	ctx, cancel := s.startContext()
 	defer cancel()

@@ -45,6 +45,24 @@ func Check(data []byte) error {
 	}
 }
 
+// CheckSyntax is [Check] for the program's own files, whose envelopes add to
+// the depth of what was checked on its way in.
+func CheckSyntax(data []byte) error {
+	if jsontext.Value(data).IsValid(lenient) {
+		return nil
+	}
+	return Check(data)
+}
+
+// CheckKeys reports a key that an object has twice.
+func CheckKeys(data []byte) error {
+	err := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true)).SkipValue()
+	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
+		return fmt.Errorf("line %d: the key %q is given twice; keep one", 1+bytes.Count(data[:bad.ByteOffset], []byte{'\n'}), bad.JSONPointer.LastToken())
+	}
+	return nil
+}
+
 // Clean returns data on one line, with lone surrogates and invalid UTF-8
 // replaced, as the Claude API requires. Numbers keep their digits.
 func Clean(data []byte) json.RawMessage {

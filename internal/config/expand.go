@@ -1,0 +1,181 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/joho/godotenv"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
+)
+
+// An expansion turns one entry into a server that can be started.
+type expansion struct {
+	base   string // where relative paths start
+	lookup func(name string) (string, bool)
+
+	variables map[string]string
+	files     []string // that the outcome depends on
+	secrets   []string
+	usesBase  bool
+	err       error
+}
+
+var reference = lazyRegexp(`\$\{(?:(env|input|file):)?([^{}]+?)(:-[^{}]*)?\}`)
+
+// server expands e. With own set, the entry is in the user's config, and runs
+// in the caller's directory only if it refers to that.
+func (x *expansion) server(e Entry, own bool) bridge.Server {
+	wrapper := slices.ContainsFunc(append([]string{e.Command}, e.Args...), func(word string) bool { return strings.Contains(word, "mcp-remote") })
+	e.eachText(func(text *string, inArgs bool) {
+		if !strings.Contains(*text, "${") {
+			return
+		}
+		*text = reference().ReplaceAllStringFunc(*text, func(whole string) string {
+			match := reference().FindStringSubmatch(whole)
+			// The program itself may expand a variable that its own env gives it.
+			if _, given := e.Env[match[2]]; inArgs && given && match[1]+match[3] == "" {
+				if _, set := x.lookup(match[2]); wrapper || !set {
+					return whole
+				}
+			}
+			return x.value(whole, match[1], match[2], match[3])
+		})
+	})
+	cfg := mcpclient.Config{
+		Name: e.Name, Command: withHome(e.Command), Args: e.Args, Env: x.environment(e), URL: e.URL, Headers: e.Headers, OAuth: e.OAuth,
+		Parallel: e.Parallel,
+	}
+	if e.URL != "" {
+		x.checkRemote(e)
+	} else if e.Cwd != "" {
+		cfg.Dir = x.path(e.Cwd)
+	} else if x.usesBase = x.usesBase || !own || x.relative(e); x.usesBase {
+		cfg.Dir = x.base
+	} else if cfg.Dir = home(); !exists(cfg.Dir) {
+		cfg.Dir = "/"
+	}
+	slices.Sort(x.secrets)
+	cfg.Secrets, cfg.Broken = x.secrets, x.err
+	return bridge.Server{Config: cfg, ReadOnly: e.ReadOnly, Include: e.IncludeTools, Exclude: e.ExcludeTools, Variables: x.variables}
+}
+
+func (x *expansion) value(whole, kind, name, fallback string) string {
+	switch kind + ":" + name {
+	case ":workspaceFolder", ":workspaceRoot":
+		return x.path(".")
+	case ":workspaceFolderBasename":
+		return filepath.Base(x.path("."))
+	case ":userHome":
+		return home()
+	case ":pathSeparator", ":/":
+		return "/"
+	}
+	notWord := func(r rune) bool { return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z') }
+	switch {
+	case kind == "file":
+		text := strings.TrimSpace(string(x.read(name)))
+		x.secrets = append(x.secrets, text)
+		return text
+	case kind == "input":
+		name = strings.ToUpper(strings.Join(strings.FieldsFunc(name, notWord), "_"))
+	case strings.ContainsFunc(name, notWord) || name[0] <= '9':
+		return whole // for a shell
+	}
+	value, set := x.lookup(name)
+	x.variables[name], x.secrets = value, append(x.secrets, value)
+	if value == "" && fallback != "" {
+		return fallback[len(":-"):]
+	}
+	if !set {
+		x.fail(fmt.Errorf("the variable %s is not set; export it, or write ${%[1]s:-default}", name))
+	}
+	return value
+}
+
+// fail keeps the same fault of several, whichever order they are found in.
+func (x *expansion) fail(err error) {
+	if x.err == nil || err.Error() < x.err.Error() {
+		x.err = err
+	}
+}
+
+func withHome(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return home() + path[1:]
+	}
+	return path
+}
+
+func (x *expansion) path(path string) string {
+	if path = withHome(path); filepath.IsAbs(path) {
+		return path
+	}
+	x.usesBase = true
+	return filepath.Join(x.base, path)
+}
+
+func (x *expansion) read(name string) []byte {
+	path := x.path(name)
+	x.files = append(x.files, path)
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, err = safetext.Decode(data)
+	}
+	if err != nil {
+		x.fail(fmt.Errorf("cannot read %s: %w", name, err))
+	}
+	return data
+}
+
+func (x *expansion) environment(e Entry) map[string]string {
+	if e.EnvFile == "" {
+		return e.Env
+	}
+	env, err := godotenv.Parse(bytes.NewReader(x.read(e.EnvFile)))
+	if err != nil { // its message would quote the file
+		x.fail(fmt.Errorf("%s is not made of NAME=value lines; correct it", e.EnvFile))
+		return nil
+	}
+	maps.Copy(env, e.Env)
+	return env
+}
+
+// relative reports whether the command or an argument is a path from the base.
+func (x *expansion) relative(e Entry) bool {
+	dotted := func(word string) bool {
+		_, value, _ := strings.Cut(word, "=")
+		first, _, _ := strings.Cut(cmp.Or(value, word), "/")
+		return first == "." || first == ".."
+	}
+	return strings.Contains(e.Command, "/") && !filepath.IsAbs(withHome(e.Command)) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(e.Env)), dotted) ||
+		slices.ContainsFunc(e.Args, func(arg string) bool {
+			return dotted(arg) || arg != "" && arg[0] != '-' && !filepath.IsAbs(arg) && exists(filepath.Join(x.base, arg))
+		})
+}
+
+func (x *expansion) checkRemote(e Entry) {
+	if x.err != nil {
+		return
+	}
+	if u, err := url.Parse(e.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		x.fail(errors.New(`its "url" must start with http:// or https:// and name a host`))
+	}
+	for name, value := range e.Headers {
+		if e.Headers[name] = strings.TrimSpace(value); strings.ContainsAny(name, " :") || strings.ContainsFunc(name+e.Headers[name], unicode.IsControl) {
+			x.fail(fmt.Errorf("the header %q holds a line break or another character that HTTP forbids", name))
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// Settings are the keys of a config beside its servers, hooks and permissions.
+// A zero value means the default.
+type Settings struct {
+	Model        string                  `json:"model"`
+	System       string                  `json:"system"`
+	Models       map[string]claude.Model `json:"models"`
+	Pinned       []string                `json:"pinned"`
+	Defer        *bool                   `json:"defer"`
+	LogArguments bool                    `json:"logArguments"`
+	Limits       Limits                  `json:"limits"`
+	HTTP         HTTP                    `json:"http"`
+}
+
+// Limits are the "limits" of a config.
+type Limits struct {
+	MaxTurns      int      `json:"maxTurns"`
+	RunTime       Duration `json:"runTime"`
+	MaxCost       float64  `json:"maxCost"`
+	MaxTokens     int      `json:"maxTokens"`
+	Repeats       int      `json:"repeats"`
+	Retries       int      `json:"retries"`
+	Stall         Duration `json:"stall"`
+	DeferAbove    int      `json:"deferAbove"`
+	SearchResults int      `json:"searchResults"`
+	InlineBytes   int      `json:"inlineBytes"`
+	Tools         int      `json:"tools"`
+	MessageBytes  int      `json:"messageBytes"`
+	Timeout       Duration `json:"timeout"`
+	MaxTimeout    Duration `json:"maxTimeout"`
+	StartTimeout  Duration `json:"startTimeout"`
+	Approval      Duration `json:"approval"`
+	Idle          Duration `json:"idle"`
+	Drain         Duration `json:"drain"`
+	ResultsAge    Duration `json:"resultsAge"`
+	ResultsBytes  int      `json:"resultsBytes"`
+}
+
+// HTTP is the "http" of a config. It is read when the daemon starts.
+type HTTP struct {
+	AllowRemote bool     `json:"allowRemote"`
+	Hosts       []string `json:"hosts"`
+	MaxRuns     int      `json:"maxRuns"`
+}
+
+var settingKeys = []string{"model", "system", "models", "pinned", "defer", "logArguments", "limits", "http"}
+
+// readSettings lays the file's settings over s.
+func (f *File) readSettings(s *Settings) error {
+	// Other clients' settings files use some of these names for their own things.
+	foreign := slices.ContainsFunc(f.entries, func(e located) bool { return len(e.table) > 0 && e.table[0] != "mcpServers" && e.table[0] != "servers" })
+	if foreign {
+		return nil
+	}
+	theirs := []string{"servers", "mcp_servers", "mode"}
+	if err := checkSpelling(f.top, []string{"mcpServers", "permissions", "hooks", "limits", "logArguments", "pinned"}, append(theirs, f.names()...)); err != nil {
+		return f.fault(err)
+	}
+	ours := slices.DeleteFunc(slices.Clone(f.top), func(m rawjson.Member) bool {
+		return !slices.Contains(settingKeys, m.Key) || m.Key == "model" && f.dialect() == gemini
+	})
+	for key, value := range rawjson.Members(ours.Get("limits")) {
+		if value[0] == '-' || string(value) == "0" {
+			return f.fault(fmt.Errorf("limits.%s must be above 0; leave it out for the default", key))
+		}
+	}
+	return f.fault(rawjson.UnmarshalStrict(ours.JSON(), s))
+}
+
+func (f *File) names() []string {
+	names := make([]string, len(f.entries))
+	for i, entry := range f.entries {
+		names[i] = entry.Key
+	}
+	return names
+}
+
+// Permissions returns the file's own rules.
+func (f *File) Permissions() (rules bridge.Permissions, err error) {
+	if value := f.top.Get("permissions"); value != nil {
+		if err := rawjson.UnmarshalStrict(value, &rules); err != nil {
+			return rules, f.fault(fmt.Errorf(`permissions: %w; it takes the lists "allow", "ask" and "deny"`, err))
+		}
+	}
+	return rules, f.fault(bridge.Config{Permissions: rules}.Validate())
+}
+
+// Hooks returns the file's hooks, in order.
+func (f *File) Hooks() ([]Entry, error) {
+	value := f.top.Get("hooks")
+	// An object of events is another client's kind of hook.
+	if kind := rawjson.Kind(value); kind != '[' && !rawjson.Absent(value) && (kind != '{' || startable(value)) {
+		return nil, f.fault(errors.New(`"hooks" must be a list, such as [{"command": "./my-hook"}]`))
+	}
+	var hooks []Entry
+	for item := range rawjson.Items(value) {
+		entry, err := readEntry(item, plain)
+		if err == nil && entry.Command == "" {
+			err = errors.New(`it needs a "command"`)
+		}
+		if err != nil {
+			return nil, f.fault(fmt.Errorf("hook %d: %w", len(hooks)+1, err))
+		}
+		if !entry.Disabled {
+			hooks = append(hooks, entry)
+		}
+	}
+	return hooks, nil
+}
+
+// A Duration is written as "90s" or "1h30m".
+type Duration time.Duration
+
+// Or returns d, or otherwise if d is zero.
+func (d Duration) Or(otherwise time.Duration) time.Duration {
+	if d == 0 {
+		return otherwise
+	}
+	return time.Duration(d)
+}
+
+// MarshalJSON implements json.Marshaler.
+func (d Duration) MarshalJSON() ([]byte, error) { return rawjson.String(time.Duration(d).String()), nil }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (d *Duration) UnmarshalJSON(data []byte) error {
+	text := strings.ReplaceAll(strings.Trim(string(data), `"`), " ", "")
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		return fmt.Errorf(`%s has no unit, and clients differ on that; write "%[1]ss" for seconds or "%[1]sms" for milliseconds`, text)
+	}
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed <= 0 {
+		return fmt.Errorf(`%s is not a duration above zero, such as "500ms", "30s" or "2h"`, data)
+	}
+	*d = Duration(parsed)
+	return nil
+}

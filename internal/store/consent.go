@@ -1,0 +1,102 @@
+package store
+
+import (
+	"cmp"
+	"crypto/rand"
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
+)
+
+// Token returns the HTTP endpoint's token, making one the first time.
+func (d Dir) Token() (string, error) {
+	token, err := load[string](d.Path("token.json"))
+	if err != nil || token != "" {
+		return token, err
+	}
+	err = update(d.Path("token.json"), func(stored *string) error {
+		*stored = cmp.Or(*stored, "mcpb_"+rand.Text())
+		token = *stored
+		return nil
+	})
+	return token, err
+}
+
+// TrustFile is the file that changes when a project is trusted.
+func (d Dir) TrustFile() string { return d.Path("trust.json") }
+
+// Trusted reports whether the project file at path was trusted with this content.
+func (d Dir) Trusted(path string, content []byte) bool {
+	trusted, _ := load[map[string]string](d.TrustFile()) // unreadable trust is none
+	return trusted[path] == Digest(content)
+}
+
+// Trust records the content of a project file as trusted; nil withdraws that.
+func (d Dir) Trust(path string, content []byte) error {
+	return update(d.TrustFile(), func(trusted *map[string]string) error {
+		if *trusted == nil {
+			*trusted = make(map[string]string)
+		}
+		if (*trusted)[path] = Digest(content); content == nil {
+			delete(*trusted, path)
+		}
+		return nil
+	})
+}
+
+// Grants are the "always" answers. They implement [bridge.GrantStore].
+type Grants struct{ path string }
+
+// Grants returns the "always" answers.
+func (d Dir) Grants() Grants { return Grants{d.Path("grants.json")} }
+
+// List returns every grant.
+func (g Grants) List() ([]bridge.Grant, error) { return load[[]bridge.Grant](g.path) }
+
+// Has reports whether grant was given.
+func (g Grants) Has(grant bridge.Grant) bool {
+	all, _ := g.List() // unreadable grants are none
+	return slices.Contains(all, grant)
+}
+
+// Add saves grant.
+func (g Grants) Add(grant bridge.Grant) error {
+	return update(g.path, func(all *[]bridge.Grant) error {
+		if !slices.Contains(*all, grant) {
+			*all = append(*all, grant)
+		}
+		return nil
+	})
+}
+
+// Revoke withdraws the grants for tools that match glob, and returns how many there were.
+func (g Grants) Revoke(glob string) (n int, err error) {
+	err = update(g.path, func(all *[]bridge.Grant) error {
+		before := len(*all)
+		*all = slices.DeleteFunc(*all, func(grant bridge.Grant) bool {
+			matched, _ := filepath.Match(glob, grant.Tool)
+			return matched
+		})
+		n = before - len(*all)
+		return nil
+	})
+	return n, err
+}
+
+// SignIns are OAuth tokens, by server URL. They implement [oauth.Store].
+type SignIns struct{ dir Dir }
+
+// SignIns returns the OAuth tokens.
+func (d Dir) SignIns() SignIns { return SignIns{d} }
+
+func (s SignIns) path(url string) string { return s.dir.Path("signins", Digest([]byte(url))[:32]+".json") }
+
+// Load implements [oauth.Store].
+func (s SignIns) Load(url string) (oauth.SignIn, error) { return load[oauth.SignIn](s.path(url)) }
+
+// Update implements [oauth.Store].
+func (s SignIns) Update(url string, change func(*oauth.SignIn) error) error {
+	return update(s.path(url), change)
+}

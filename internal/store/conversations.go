@@ -1,0 +1,232 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
+)
+
+// A conversation is a file of JSON Lines: a Header, then one {"kind": value}
+// for each bridge.Entry. It is only ever appended to.
+const journalSuffix = ".jsonl"
+
+// A Header opens a conversation's file.
+type Header struct {
+	Version int       `json:"version"`
+	ID      string    `json:"id"`
+	Dir     string    `json:"dir"`
+	Title   string    `json:"title"`
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated,omitzero"` // from the file's time
+}
+
+// A Journal is a conversation that this process alone may write, until Close.
+type Journal struct {
+	*bridge.Conversation
+	path   string
+	header []byte // until the file exists
+	lock   *flock.Flock
+	file   *os.File
+	size   int64
+	failed error
+}
+
+func (d Dir) journalPath(id string) string { return d.Path("conversations", id+journalSuffix) }
+
+// NewConversation returns an empty conversation. Its file appears with its first entry.
+func (d Dir) NewConversation(dir, title string) *Journal {
+	now := time.Now()
+	id := now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
+	header := Header{Version: version, ID: id, Dir: dir, Title: safetext.Line(safetext.Cut(title, 200)), Created: now.UTC().Truncate(time.Second)}
+	j := &Journal{path: d.journalPath(id), header: append(rawjson.Marshal(header), '\n')}
+	j.Conversation = &bridge.Conversation{ID: id, Save: j.append}
+	return j
+}
+
+// OpenConversation loads a conversation in order to continue it.
+func (d Dir) OpenConversation(id string) (*Journal, error) {
+	id, err := d.resolve(id)
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{path: d.journalPath(id)}
+	if err := j.open(0); err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(j.file)
+	if err == nil {
+		// A torn last line is a write that never finished, and so never counted.
+		j.size = int64(bytes.LastIndexByte(data, '\n') + 1)
+		j.Conversation, _, err = replay(j.path, data)
+	}
+	if err == nil && j.size < int64(len(data)) {
+		err = j.file.Truncate(j.size)
+	}
+	if err != nil {
+		j.Close()
+		return nil, err
+	}
+	j.Save = j.append
+	return j, nil
+}
+
+func (j *Journal) open(flags int) (err error) {
+	if j.file, err = os.OpenFile(j.path, os.O_RDWR|os.O_APPEND|flags, 0o600); err != nil {
+		return unwritable(err)
+	}
+	j.lock = flock.New(j.path, flock.SetFlag(os.O_RDONLY))
+	if locked, err := j.lock.TryLock(); err != nil || !locked {
+		j.Close()
+		return cmp.Or(err, errors.New("the conversation is in use by another run; wait for that one, or start a new conversation"))
+	}
+	return nil
+}
+
+// append takes nothing after a failure, so that the file never has a gap.
+func (j *Journal) append(entry bridge.Entry) error {
+	if j.failed == nil && j.file == nil {
+		if j.failed = makeParent(j.path); j.failed == nil {
+			j.failed = j.open(os.O_CREATE | os.O_EXCL)
+		}
+	}
+	if j.failed != nil {
+		return j.failed
+	}
+	line := append(append(j.header, rawjson.Object{{Key: string(entry.Kind), Value: entry.Value}}.JSON()...), '\n')
+	if _, err := j.file.Write(line); err != nil {
+		if j.failed = unwritable(err); j.size == 0 {
+			_ = os.Remove(j.path)
+		}
+		return j.failed
+	}
+	j.header, j.size = nil, j.size+int64(len(line))
+	return nil
+}
+
+// Close lets another run have the conversation.
+func (j *Journal) Close() {
+	if j.file != nil {
+		_ = j.file.Close()
+		_ = j.lock.Close()
+	}
+}
+
+// ReadConversation loads a conversation to look at, with all the entries that made it.
+func (d Dir) ReadConversation(id string) (*bridge.Conversation, []bridge.Entry, error) {
+	id, err := d.resolve(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	data, err := os.ReadFile(d.journalPath(id))
+	if err != nil {
+		return nil, nil, err
+	}
+	return replay(d.journalPath(id), data)
+}
+
+func replay(path string, data []byte) (*bridge.Conversation, []bridge.Entry, error) {
+	conversation := new(bridge.Conversation)
+	var entries []bridge.Entry
+	number := 0
+	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
+		number++
+		err := rawjson.CheckSyntax(line)
+		if err == nil && number == 1 {
+			if conversation.ID = rawjson.Text(line, "id"); rawjson.Int(line, "version") != version {
+				return nil, nil, newer(path, rawjson.Int(line, "version"))
+			}
+			continue
+		}
+		for kind, value := range rawjson.Members(line) {
+			entries = append(entries, bridge.Entry{Kind: bridge.EntryKind(kind), Value: value})
+			if err == nil {
+				err = conversation.Replay(entries[len(entries)-1])
+			}
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s is damaged at line %d (%w); cut the file before that line to keep what came earlier", path, number, err)
+		}
+	}
+	if number == 0 {
+		return nil, nil, fmt.Errorf("%s holds no conversation; delete it", path)
+	}
+	return conversation, entries, nil
+}
+
+// DeleteConversation removes a conversation that is not in use.
+func (d Dir) DeleteConversation(id string) error {
+	id, err := d.resolve(id)
+	if err != nil {
+		return err
+	}
+	j := &Journal{path: d.journalPath(id)}
+	if err := j.open(0); err != nil {
+		return err
+	}
+	defer j.Close()
+	return os.Remove(j.path)
+}
+
+// resolve takes an id, or a part that only one has.
+func (d Dir) resolve(id string) (string, error) {
+	if _, err := os.Stat(d.journalPath(id)); fs.ValidPath(id) && !strings.Contains(id, "/") && err == nil {
+		return id, nil
+	}
+	var found []string
+	entries, _ := os.ReadDir(d.Path("conversations"))
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), journalSuffix); ok && len(id) >= 4 && strings.Contains(name, id) {
+			found = append(found, name)
+		}
+	}
+	if len(found) != 1 {
+		return "", bridge.Usagef("%d conversations match %q; `mcpbridge history` lists their ids", len(found), id)
+	}
+	return found[0], nil
+}
+
+// Conversations yields the headers, of the latest to be used first.
+func (d Dir) Conversations() iter.Seq[Header] {
+	return func(yield func(Header) bool) {
+		for _, info := range newestFirst(d.Path("conversations"), journalSuffix) {
+			file, err := os.Open(d.Path("conversations", info.Name()))
+			if err != nil {
+				continue
+			}
+			line, _ := bufio.NewReader(file).ReadBytes('\n')
+			_ = file.Close()
+			header := Header{ID: strings.TrimSuffix(info.Name(), journalSuffix), Updated: info.ModTime().Truncate(time.Second)}
+			if rawjson.Unmarshal(line, &header) != nil {
+				header.Title = "(damaged)"
+			}
+			if !yield(header) {
+				return
+			}
+		}
+	}
+}
+
+// Latest returns the id of the conversation that was last used among those begun in dir.
+func (d Dir) Latest(dir string) (string, error) {
+	for header := range d.Conversations() {
+		if header.Dir == dir {
+			return header.ID, nil
+		}
+	}
+	return "", bridge.Usagef("there is no conversation in %s to continue; start one, or see `mcpbridge history`", dir)
+}

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"cmp"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Results keeps long results, and clears them by age and total size. It
+// implements [bridge.ResultStore].
+type Results struct {
+	dir string
+
+	mu       sync.Mutex
+	age      time.Duration
+	capacity int64
+	total    int64 // as of the last clearing, and since
+	cleared  time.Time
+}
+
+// Results returns the long results.
+func (d Dir) Results() *Results { return &Results{dir: d.Path("results")} }
+
+// Limit sets how long and how many bytes are kept, by default 7 days and 1 GiB, and clears the excess.
+func (r *Results) Limit(age time.Duration, capacity int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.age, r.capacity = cmp.Or(age, 7*24*time.Hour), cmp.Or(int64(capacity), 1<<30)
+	r.clear("")
+}
+
+// Put stores content under id.
+func (r *Results) Put(id string, content io.Reader) error {
+	path := filepath.Join(r.dir, filepath.Base(id))
+	if err := makeParent(path); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return unwritable(err)
+	}
+	size, err := io.Copy(file, content)
+	if err = cmp.Or(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+		return unwritable(err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.total += size; r.total > r.capacity || time.Since(r.cleared) > min(r.age, time.Hour) {
+		r.clear(id)
+	}
+	return nil
+}
+
+// Open returns the content stored under id.
+func (r *Results) Open(id string) (io.ReadSeekCloser, error) {
+	return os.OpenInRoot(r.dir, id)
+}
+
+// clear removes the oldest results, but never keep. It leaves a tenth of the
+// capacity free, so that a full store is not scanned on every Put.
+func (r *Results) clear(keep string) {
+	r.total, r.cleared = 0, time.Now()
+	full := false
+	for _, file := range newestFirst(r.dir, "") {
+		full = full || r.total+file.Size() > r.capacity-r.capacity/10
+		if file.Name() != keep && (full || time.Since(file.ModTime()) > r.age) {
+			_ = os.Remove(filepath.Join(r.dir, file.Name())) // another daemon may have been first
+		} else {
+			r.total += file.Size()
+		}
+	}
+}
+
+func newestFirst(dir, suffix string) []fs.FileInfo {
+	entries, _ := os.ReadDir(dir)
+	var files []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), suffix) {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int {
+		return cmp.Or(b.ModTime().Compare(a.ModTime()), strings.Compare(b.Name(), a.Name()))
+	})
+	return files
+}
