@@ -13,7 +13,6 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
-	"github.com/mcpbridge/mcpbridge/registry"
 )
 
 // Call runs one tool and returns its server's own result, whole. The arguments
@@ -65,70 +64,6 @@ func (r *Router) prepare(ctx context.Context, c *Caller, name string, arguments 
 		k.Decision, k.err = Invalid, Usagef("%s is not among this conversation's tools", name)
 	}
 	return k
-}
-
-// find waits for the tool's own server only, and returns with that server held.
-func (r *Router) find(ctx context.Context, c *Caller, name string) (*tool, error) {
-	if err := cmp.Or(checkGlobs(c.Allow), checkGlobs(c.Deny)); err != nil {
-		return nil, err
-	}
-	st := r.state.Load()
-	for _, t := range r.own {
-		if t.Name == name {
-			return t, nil
-		}
-	}
-	for _, s := range st.servers {
-		if !registry.Owns(s.Name, name) || !c.sees(s.Name) {
-			continue
-		}
-		if !s.hold() {
-			return r.find(ctx, c, name)
-		}
-		t, err := s.find(ctx, c, name)
-		if t != nil {
-			return t, nil
-		}
-		if s.release(); err != nil {
-			return nil, &mcpclient.CallError{Server: s.Name, Err: err}
-		}
-	}
-	return nil, r.unknownTool(ctx, st, c, name)
-}
-
-func (s *server) find(ctx context.Context, c *Caller, name string) (*tool, error) {
-	if err := c.stale(s); err != nil {
-		return nil, err
-	}
-	if t := s.shelve(s.client.Listing()).byName[name]; t != nil {
-		return t, nil
-	}
-	listing, err := s.client.Ready(ctx)
-	return s.shelve(listing).byName[name], err
-}
-
-func (r *Router) unknownTool(ctx context.Context, st *state, c *Caller, name string) error {
-	// Servers that are still starting get a moment to improve the suggestion.
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	var shelves []*shelf
-	owned := slices.ContainsFunc(st.servers, func(s *server) bool { return registry.Owns(s.Name, name) })
-	for _, s := range st.servers {
-		if !c.sees(s.Name) {
-			continue
-		}
-		if !owned && s.client.Status().State == mcpclient.Starting {
-			_, _ = s.client.Ready(ctx)
-		}
-		if listing := s.client.Listing(); listing != nil {
-			shelves = append(shelves, s.shelve(listing))
-		}
-	}
-	catalog := r.catalogs.get(shelves)
-	if nearest := catalog.Nearest(name, catalog.visible(st, c)); nearest != nil {
-		return Usagef("no tool is named %q; did you mean %s?", name, strings.Join(nearest, " or "))
-	}
-	return Usagef("no tool is named %q, or its server no longer has it; see the list of tools", name)
 }
 
 // run takes the call through the gates, runs it, and records what happened.

@@ -16,6 +16,8 @@ type Caller struct {
 	Via string
 	// Servers, if not empty, are the only ones that this caller sees.
 	Servers []string
+	// Tolerant makes do without those of Servers that fail, which is otherwise an error.
+	Tolerant bool
 	// Allow and Deny add to the permissions.
 	Allow, Deny []string
 	// Yes approves the calls that no rule speaks of.
@@ -34,8 +36,6 @@ type Caller struct {
 
 	prompt sync.Mutex // one question at a time
 	loop   *Loop      // set while the bridge runs the loop
-	// tolerant makes do without those of Servers that fail or are gone.
-	tolerant bool
 }
 
 // An Event is news of a request in progress.

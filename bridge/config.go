@@ -60,7 +60,7 @@ type Limits struct {
 	MaxTurns      int           // 50
 	RunTime       time.Duration // 1 h
 	MaxCost       float64       // dollars; none
-	MaxTokens     int           // of one answer; 32,000
+	MaxTokens     int           // of one answer
 	Repeats       int           // of one call failing one way; 3
 	Retries       int           // of one request; 5
 	Stall         time.Duration // of the API's silence; 2 min
@@ -70,10 +70,13 @@ type Limits struct {
 	Tools         int           // in a catalog; 10,000
 }
 
+// DefaultMaxTokens is the max_tokens of a run that names none.
+const DefaultMaxTokens = 32_000
+
 func (l Limits) withDefaults() Limits {
 	return Limits{
 		MaxTurns: cmp.Or(l.MaxTurns, 50), RunTime: cmp.Or(l.RunTime, time.Hour), MaxCost: l.MaxCost,
-		MaxTokens: cmp.Or(l.MaxTokens, 32_000), Repeats: cmp.Or(l.Repeats, 3), Retries: cmp.Or(l.Retries, 5),
+		MaxTokens: cmp.Or(l.MaxTokens, DefaultMaxTokens), Repeats: cmp.Or(l.Repeats, 3), Retries: cmp.Or(l.Retries, 5),
 		Stall: cmp.Or(l.Stall, 2*time.Minute), DeferAbove: cmp.Or(l.DeferAbove, 20), SearchResults: cmp.Or(l.SearchResults, 5),
 		InlineBytes: cmp.Or(l.InlineBytes, 40_000), Tools: cmp.Or(l.Tools, 10_000),
 	}

@@ -155,4 +155,3 @@ func grep(text []byte, base int, pattern string, room int) string {
 	}
 	return out.String()
 }
-

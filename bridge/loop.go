@@ -73,6 +73,7 @@ type Result struct {
 	Usage    claude.Usage      `json:"usage"`
 	// Cost is an estimate in dollars, or nil for a model with no known price.
 	Cost         *float64 `json:"cost"`
+	Model        string   `json:"model"`
 	Turns        int      `json:"turns"`
 	Denied       []Denial `json:"denied"`
 	Conversation string   `json:"conversation"`
@@ -100,6 +101,7 @@ func (l *Loop) Run(ctx context.Context) (*Result, error) {
 	fields.Set("stream", json.RawMessage("true"))
 	l.Limits, l.Caller.loop = l.Limits.withDefaults(), l
 	l.model = claude.LookUp(fields.Text("model"), l.Router.state.Load().Models)
+	l.result.Model = fields.Text("model")
 	l.prompt = newPrompt(l.Conversation, fields)
 	l.offered = make(map[string]bool, len(l.Offered))
 	for _, name := range l.Offered {

@@ -43,9 +43,9 @@ func (sh *shelf) resourceTool() *tool {
 // withResources returns the shelves of the servers that have resources and
 // are not denied: all of them, or the one named.
 func (r *Router) withResources(ctx context.Context, c *Caller, name string) ([]*shelf, error) {
-	looker := &Caller{Env: c.Env, Servers: c.Servers, tolerant: true}
+	looker := &Caller{Env: c.Env, Servers: c.Servers, Tolerant: true}
 	if name != "" && c.sees(name) {
-		looker.Servers, looker.tolerant = []string{name}, false
+		looker.Servers, looker.Tolerant = []string{name}, false
 	}
 	_, shelves, _, err := r.survey(ctx, looker)
 	if err != nil {

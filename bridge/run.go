@@ -140,7 +140,7 @@ func (r *Router) begin(ctx context.Context, c *Caller, conversation *Conversatio
 		names[i] = offer.Name
 	}
 	if forced := request.forced(); forced != "" && !slices.Contains(names, forced) {
-		return nil, r.unknownTool(ctx, r.state.Load(), c, forced)
+		return nil, r.UnknownTool(ctx, c, forced)
 	}
 	setup := Setup{Model: model, Servers: c.Servers}
 	var system []json.RawMessage

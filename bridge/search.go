@@ -29,15 +29,15 @@ func (r *Router) Search(ctx context.Context, c *Caller, query string, limit int)
 	return set, nil
 }
 
-const (
-	searchTool  = Reserved + "__search_tools"
-	loadedTools = "Loaded tools: "
-)
+// SearchTool is the name of the tool that loads deferred ones.
+const SearchTool = Reserved + "__search_tools"
+
+const loadedTools = "Loaded tools: "
 
 // searchTools answers in text, which [References] turns into what loads the tools.
 func (r *Router) searchTools(ctx context.Context, c *Caller, arguments json.RawMessage) (json.RawMessage, error) {
 	// A conversation's tools are fixed, so a server that failed since is no error here.
-	st, shelves, _, err := r.survey(ctx, &Caller{Env: c.Env, Servers: c.Servers, tolerant: true})
+	st, shelves, _, err := r.survey(ctx, &Caller{Env: c.Env, Servers: c.Servers, Tolerant: true})
 	if err != nil {
 		return nil, err
 	}

@@ -143,7 +143,7 @@ type Failure struct {
 // is an error if c asked for that server by name.
 func (st *state) shelves(ctx context.Context, c *Caller) ([]*shelf, []Failure, error) {
 	for _, name := range c.Servers {
-		if st.server(name) == nil && !c.tolerant {
+		if st.server(name) == nil && !c.Tolerant {
 			return nil, nil, st.unknownServer(name)
 		}
 	}
@@ -168,7 +168,7 @@ func (st *state) shelves(ctx context.Context, c *Caller) ([]*shelf, []Failure, e
 		if err == nil {
 			continue
 		}
-		if len(c.Servers) > 0 && !c.tolerant {
+		if len(c.Servers) > 0 && !c.Tolerant {
 			return nil, nil, fmt.Errorf("server %q failed: %w", servers[i].Name, err)
 		}
 		failed = append(failed, Failure{servers[i].Name, err.Error()})

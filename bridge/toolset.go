@@ -164,7 +164,7 @@ func (r *Router) Complete(set *Toolset, c *Caller, deferral Deferral, forced str
 		offer, definition := search.offer(), *search.definition()
 		definition.Description, offer.Tool = rawjson.String(where+" "+rawjson.Text(definition.Description)), &definition
 		set.Offers = append(set.Offers, offer)
-		set.Instructions = strings.TrimSpace(where + " Use " + searchTool + " before you say that you cannot do something.\n\n" + set.Instructions)
+		set.Instructions = strings.TrimSpace(where + " Use " + SearchTool + " before you say that you cannot do something.\n\n" + set.Instructions)
 	}
 }
 

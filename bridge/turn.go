@@ -189,7 +189,7 @@ const (
 )
 
 func (t *turn) content(k *call, result translate.Result) []json.RawMessage {
-	if k.Tool == searchTool && !result.IsError && len(result.Parts) == 1 {
+	if k.Tool == SearchTool && !result.IsError && len(result.Parts) == 1 {
 		if references := References(result.Parts[0].Text); references != nil {
 			return references
 		}

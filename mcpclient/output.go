@@ -53,6 +53,13 @@ func (o *output) drain(stderr io.Reader) {
 	}
 }
 
+// forget drops the lines of an earlier process.
+func (o *output) forget() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.last = nil
+}
+
 func (o *output) tail() []string {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -68,6 +68,7 @@ func (p *process) spawn(cfg Config, in, out *os.File, noise *output) error {
 		return err
 	}
 	defer closeAll(childErr)
+	noise.forget()
 	child.Stdin, child.Stdout, child.Stderr = in, out, childErr
 	if err := child.Start(); err != nil {
 		closeAll(stderr)

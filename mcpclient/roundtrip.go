@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -21,24 +20,16 @@ import (
 // statuses that mcp-go misreads into errors that say whether the request ran.
 type roundTripper struct {
 	cfg  Config
-	auth *oauth.Client // nil where the config gives its own Authorization
+	auth *oauth.Client
 	base *http.Transport
 }
 
 func newWebClient(cfg Config, signIns oauth.Store) *http.Client {
-	t := &roundTripper{cfg: cfg, base: &http.Transport{
+	t := &roundTripper{cfg: cfg, auth: oauthClient(cfg, signIns), base: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64,
 		// Below the 5 s of Node and uvicorn, lest a call be sent on a connection that is closing.
 		IdleConnTimeout: 4 * time.Second,
 	}}
-	if signIns != nil {
-		t.auth = &oauth.Client{Server: cfg.Name, URL: cfg.URL, Settings: cfg.OAuth, Store: signIns}
-	}
-	for name := range cfg.Headers {
-		if strings.EqualFold(name, "Authorization") {
-			t.auth = nil
-		}
-	}
 	return &http.Client{Transport: t, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if to := origin(next.URL.String()); to != origin(cfg.URL) || len(via) > 5 {
 			return unsentError{fmt.Errorf("it redirects to %s, where its credentials may not go; put the final URL in the config", to)}

@@ -146,7 +146,11 @@ func (s *Server) start() {
 		if c.modern() && rawjson.Bool(c.hello, "capabilities", "tools", "listChanged") {
 			s.work.Go(c.listen)
 		}
-		if listing, err = c.list(ctx); err != nil {
+		// Some servers add tools once they know the client. A cold start must list those too.
+		if listing, err = c.list(ctx); err == nil && s.takeOutdated() {
+			listing, err = c.list(ctx)
+		}
+		if err != nil {
 			c.fail(err)
 		}
 	}
@@ -159,6 +163,14 @@ func (s *Server) start() {
 		s.log.Info().Str("protocol", c.version).Int("tools", len(listing.Tools)).Dur("ms", time.Since(began)).Msg("ready")
 	}
 	s.finish()
+}
+
+func (s *Server) takeOutdated() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	outdated := s.outdated
+	s.outdated = false
+	return outdated
 }
 
 // finish ends a start or a refresh, and begins the next refresh if one is owed.

@@ -52,7 +52,9 @@ func validRune(r rune) bool {
 	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '_' || r == '-'
 }
 
-func valid(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool { return !validRune(r) }) }
+func valid(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return !validRune(r) })
+}
 
 // clean joins the usable parts of s. Of a long one it keeps both ends, where names differ most.
 func clean(s string, limit int) string {

@@ -20,7 +20,9 @@ type flattener struct {
 }
 
 func (r *repair) flatten(root rawjson.Object) rawjson.Object {
-	if !slices.ContainsFunc(root, func(m rawjson.Member) bool { return slices.Contains([]string{"$ref", "allOf", "anyOf", "oneOf"}, m.Key) }) {
+	if !slices.ContainsFunc(root, func(m rawjson.Member) bool {
+		return slices.Contains([]string{"$ref", "allOf", "anyOf", "oneOf"}, m.Key)
+	}) {
 		return root
 	}
 	r.note("merged the root's references and combinators into one object")

@@ -86,7 +86,7 @@ func (r *repair) addRelocated(root *rawjson.Object) {
 // A resolver follows references within one document. Nothing is ever fetched.
 type resolver struct {
 	root     json.RawMessage
-	named    map[string]json.RawMessage            // by $id and by #anchor
+	named    map[string]json.RawMessage           // by $id and by #anchor
 	children map[*byte]map[string]json.RawMessage // by the address of a value
 }
 

@@ -28,7 +28,9 @@ func (s shape) kinds() string {
 	return s.union(s.schemas, &budget)
 }
 
-func (s shape) takes(value json.RawMessage) bool { return strings.IndexByte(s.kinds(), rawjson.Kind(value)) >= 0 }
+func (s shape) takes(value json.RawMessage) bool {
+	return strings.IndexByte(s.kinds(), rawjson.Kind(value)) >= 0
+}
 
 func (s shape) union(schemas []json.RawMessage, budget *int) (kinds string) {
 	for _, schema := range schemas {

@@ -82,7 +82,9 @@ func (x *expansion) value(whole, kind, name, fallback string) string {
 	case ":pathSeparator", ":/":
 		return "/"
 	}
-	notWord := func(r rune) bool { return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z') }
+	notWord := func(r rune) bool {
+		return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
+	}
 	switch {
 	case kind == "file":
 		text := strings.TrimSpace(string(x.read(name)))

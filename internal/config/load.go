@@ -171,3 +171,23 @@ func (c *Config) Variables() map[string]string {
 	}
 	return values
 }
+
+var nameLike = lazyRegexp(`[A-Za-z_][\w-]*`)
+
+// VariablesIn is [Config.Variables] for files that do not load: the values of
+// all the variables that their text mentions. A broken edit thus does not let
+// a caller run on another's credentials.
+func VariablesIn(source Source) map[string]string {
+	values := make(map[string]string)
+	for _, path := range []string{source.File, source.Project} {
+		content, _ := os.ReadFile(path)
+		for _, word := range nameLike().FindAllString(string(content), -1) {
+			for _, name := range []string{word, strings.ToUpper(strings.ReplaceAll(word, "-", "_"))} {
+				if value := os.Getenv(name); value != "" {
+					values[name] = value
+				}
+			}
+		}
+	}
+	return values
+}

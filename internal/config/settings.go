@@ -134,7 +134,9 @@ func (d Duration) Or(otherwise time.Duration) time.Duration {
 }
 
 // MarshalJSON implements json.Marshaler.
-func (d Duration) MarshalJSON() ([]byte, error) { return rawjson.String(time.Duration(d).String()), nil }
+func (d Duration) MarshalJSON() ([]byte, error) {
+	return rawjson.String(time.Duration(d).String()), nil
+}
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (d *Duration) UnmarshalJSON(data []byte) error {

@@ -104,7 +104,9 @@ type CallReader struct {
 }
 
 // Calls returns a reader of the calls that filter keeps.
-func (d Dir) Calls(filter CallFilter) *CallReader { return &CallReader{dir: d.Path("calls"), filter: filter} }
+func (d Dir) Calls(filter CallFilter) *CallReader {
+	return &CallReader{dir: d.Path("calls"), filter: filter}
+}
 
 // Next returns the newest calls that it has not yet seen, at most limit if that is positive, oldest first.
 func (r *CallReader) Next(limit int) ([]Call, error) {

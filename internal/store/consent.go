@@ -91,7 +91,9 @@ type SignIns struct{ dir Dir }
 // SignIns returns the OAuth tokens.
 func (d Dir) SignIns() SignIns { return SignIns{d} }
 
-func (s SignIns) path(url string) string { return s.dir.Path("signins", Digest([]byte(url))[:32]+".json") }
+func (s SignIns) path(url string) string {
+	return s.dir.Path("signins", Digest([]byte(url))[:32]+".json")
+}
 
 // Load implements [oauth.Store].
 func (s SignIns) Load(url string) (oauth.SignIn, error) { return load[oauth.SignIn](s.path(url)) }

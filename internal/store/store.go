@@ -34,7 +34,9 @@ func Default() Dir {
 }
 
 // Path returns the path of a file in the directory.
-func (d Dir) Path(parts ...string) string { return filepath.Join(append([]string{string(d)}, parts...)...) }
+func (d Dir) Path(parts ...string) string {
+	return filepath.Join(append([]string{string(d)}, parts...)...)
+}
 
 func makeParent(path string) error { return unwritable(os.MkdirAll(filepath.Dir(path), 0o700)) }
 
@@ -97,4 +99,3 @@ func update[T any](path string, change func(*T) error) error {
 	}
 	return unwritable(renameio.WriteFile(path, rawjson.Marshal(document[T]{version, value}), 0o600, renameio.WithTempDir(filepath.Dir(path))))
 }
-

@@ -2,7 +2,9 @@ package wire
 
 import (
 	"io"
+	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // copyBelow is the size under which a part is copied next to its neighbours,
@@ -12,7 +14,8 @@ const copyBelow = 32 << 10
 // A Writer sends messages in order without making the sender wait for a slow
 // reader. Messages that arrive together leave in one write.
 type Writer struct {
-	out io.Writer
+	out     io.Writer
+	written atomic.Int64
 
 	mu       sync.Mutex
 	progress sync.Cond
@@ -74,14 +77,19 @@ func (w *Writer) flush() {
 }
 
 func (w *Writer) write(queue [][]byte, tail []byte) error {
-	for _, part := range queue {
-		if _, err := w.out.Write(part); err != nil {
-			return err
+	for _, part := range append(queue, tail) {
+		for piece := range slices.Chunk(part, 1<<20) {
+			if _, err := w.out.Write(piece); err != nil {
+				return err
+			}
+			w.written.Add(int64(len(piece)))
 		}
 	}
-	_, err := w.out.Write(tail)
-	return err
+	return nil
 }
+
+// Written returns the number of bytes written so far.
+func (w *Writer) Written() int64 { return w.written.Load() }
 
 // Backlog returns the number of bytes not yet written.
 func (w *Writer) Backlog() int {

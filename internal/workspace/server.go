@@ -45,7 +45,9 @@ func newServer(files *tree) *server.MCPServer {
 	}
 	folder := mcp.WithString("path", mcp.Description("A folder of the workspace; its top by default."))
 	add("list", "List the files and folders in one folder of the workspace, with file sizes.",
-		func(_ context.Context, r mcp.CallToolRequest) (string, error) { return files.list(r.GetString("path", ".")) }, folder)
+		func(_ context.Context, r mcp.CallToolRequest) (string, error) {
+			return files.list(r.GetString("path", "."))
+		}, folder)
 	add("read", "Read a text file of the workspace, whole or a range of its lines.",
 		func(_ context.Context, r mcp.CallToolRequest) (string, error) {
 			return files.read(r.GetString("path", ""), r.GetInt("line", 1), r.GetInt("lines", 0))

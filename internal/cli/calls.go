@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/internal/store"
+	"github.com/mcpbridge/mcpbridge/internal/terminal"
+)
+
+func (a *app) calls() *cobra.Command {
+	var filter store.CallFilter
+	var since config.Duration
+	var limit int
+	var follow, stats bool
+	cmd := &cobra.Command{
+		Use: "calls", Short: "Show the log of tool calls", Args: cobra.NoArgs,
+		Example: "  mcpbridge calls --tool 'files__*' --failed --since 2h\n  mcpbridge calls --stats\n  mcpbridge calls --follow",
+		RunE: func(*cobra.Command, []string) error {
+			if since > 0 {
+				filter.Since = time.Now().Add(-since.Or(0))
+			}
+			if stats && follow {
+				return bridge.Usagef("--stats and --follow exclude each other")
+			} else if stats {
+				limit = 0
+			}
+			reader := a.state.Calls(filter)
+			calls, err := reader.Next(limit)
+			switch {
+			case err != nil:
+				return err
+			case stats:
+				return a.printStats(store.Stats(calls))
+			case follow:
+				return a.followCalls(reader, calls)
+			case limit > 0 && len(calls) == limit:
+				hint("These are the last %d; --limit 0 shows all.", limit)
+			}
+			return a.printCalls(calls)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&filter.Tool, "tool", "", "only tools that match `glob`")
+	flags.StringVar(&filter.Via, "via", "", "only this `way` in: cli, socket or http")
+	flags.StringVar(&filter.Conversation, "conversation", "", "only the conversation with this `id`")
+	flags.BoolVar(&filter.Failed, "failed", false, "only calls that failed or did not run")
+	flags.Var(durationFlag{&since}, "since", "only calls of the last so long, such as 2h")
+	flags.IntVarP(&limit, "limit", "n", 100, "show the last `n`; 0 shows all")
+	flags.BoolVarP(&follow, "follow", "f", false, "keep showing new calls")
+	flags.BoolVar(&stats, "stats", false, "show count, errors, median and p99 for each tool")
+	return cmd
+}
+
+func callRow(call store.Call) []string {
+	when, _ := time.Parse(time.RFC3339, call.Time)
+	return []string{when.Local().Format(time.DateTime), call.Via, call.Tool, call.Decision, call.Outcome, terminal.Millis(call.Millis), call.Conversation}
+}
+
+func (a *app) printCalls(calls []store.Call) error {
+	if a.json {
+		lines := make([]json.RawMessage, len(calls))
+		for i, call := range calls {
+			lines[i] = call.JSON
+		}
+		return printJSON(rawjson.Array(lines...))
+	}
+	rows := [][]string{{"TIME", "VIA", "TOOL", "DECISION", "OUTCOME", "TOOK", "CONVERSATION"}}
+	for _, call := range calls {
+		rows = append(rows, callRow(call))
+	}
+	return printTable(rows)
+}
+
+func (a *app) followCalls(reader *store.CallReader, calls []store.Call) (err error) {
+	for ; err == nil; calls, err = reader.Next(0) {
+		for _, call := range calls {
+			line := string(call.JSON)
+			if row := callRow(call); !a.json {
+				line = fmt.Sprintf("%s  %-6s  %-32s  %-10s  %-7s  %8s  %s", row[0], row[1], safetext.Line(row[2]), row[3], row[4], row[5], row[6])
+			}
+			if err := printText(line); err != nil {
+				return err
+			}
+		}
+		time.Sleep(followEvery)
+	}
+	return err
+}
+
+func (a *app) printStats(stats []store.ToolStats) error {
+	if a.json {
+		return printJSON(rawjson.Marshal(stats))
+	}
+	rows := [][]string{{"TOOL", "COUNT", "ERRORS", "MEDIAN", "P99"}}
+	for _, s := range stats {
+		rows = append(rows, []string{s.Tool, strconv.Itoa(s.Count), strconv.Itoa(s.Errors), terminal.Millis(s.Median), terminal.Millis(s.P99)})
+	}
+	return printTable(rows)
+}

@@ -1,0 +1,120 @@
+// Package cli is the command line: it parses, calls the daemon, and prints.
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/sourcegraph/jsonrpc2"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
+	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/internal/store"
+	"github.com/mcpbridge/mcpbridge/internal/terminal"
+)
+
+// An app holds the global flags, and what every command needs.
+type app struct {
+	configFile string
+	noDaemon   bool
+	json       bool
+
+	state  store.Dir
+	screen terminal.Screen
+}
+
+// Main runs a command and returns its exit code: 0, 1 for a failed tool or an
+// unfinished run, or 2 for wrong usage or config.
+func Main(args []string) int {
+	a := &app{state: store.Default()}
+	root := a.root()
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	root.SetArgs(args)
+	cmd, err := root.ExecuteC()
+	a.screen.Settle()
+	if err == nil {
+		return 0
+	}
+	if !parsed {
+		err = bridge.Usagef("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), cmd.CommandPath())
+	}
+	if !errors.Is(err, errShown) {
+		hint("mcpbridge: %s", err)
+	}
+	_, usage := errors.AsType[bridge.UsageError](err)
+	if remote, ok := errors.AsType[control.RemoteError](err); usage || ok && (remote.RPC.Code == jsonrpc2.CodeInvalidParams || remote.RPC.Code == control.CodeWrongDaemon) {
+		return 2
+	}
+	return 1
+}
+
+// errShown is a failure that the command's output has already explained.
+var errShown = errors.New("failed")
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "mcpbridge",
+		Short: "Put the tools of any MCP server in Claude's hands",
+		Example: `  mcpbridge add files -- npx -y @modelcontextprotocol/server-filesystem .
+  mcpbridge tools
+  mcpbridge ask "tidy my notes"`,
+		Version: buildinfo.Version(), SilenceErrors: true, SilenceUsage: true,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.configFile, "config", "", "use only this config `file` (or set MCPBRIDGE_CONFIG)")
+	flags.BoolVar(&a.noDaemon, "no-daemon", false, "run private servers that end with the command")
+	flags.BoolVar(&a.json, "json", false, "print data as JSON")
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Use tools:", []*cobra.Command{a.tools(), a.search(), a.call(), a.exec()}},
+		{"Talk to Claude:", []*cobra.Command{a.ask(), a.chat(), a.history()}},
+		{"Look after the daemon:", []*cobra.Command{a.serve(), a.status(), a.stop(), a.restart(), a.logs(), a.calls(), a.doctor(), a.token()}},
+		{"Look after the config:", []*cobra.Command{a.add(), a.remove(), a.importConfig(), a.trust(), a.revoke(), a.login(), a.logout()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(redactHook(), a.version())
+	return root
+}
+
+func (a *app) version() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Example: "  mcpbridge version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if a.json {
+				return printJSON(rawjson.Marshal(map[string]any{"version": buildinfo.Version(), "protocol": control.Protocol}))
+			}
+			return printText("mcpbridge " + buildinfo.Version())
+		},
+	}
+}
+
+func (a *app) source() config.Source {
+	dir, _ := os.Getwd()
+	return config.Locate(cmp.Or(a.configFile, os.Getenv("MCPBRIDGE_CONFIG")), cmp.Or(dir, "/"))
+}
+
+func (a *app) load() (*config.Config, error) {
+	return config.Load(a.source(), a.state, config.Environment)
+}
+
+// hint prints a line on stderr.
+func hint(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, safetext.Block(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/daemon"
+	"github.com/mcpbridge/mcpbridge/internal/doctor"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/internal/terminal"
+)
+
+func (a *app) doctor() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Check the config, the servers, the key and the tools", Example: "  mcpbridge doctor", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var report doctor.Report
+			raw, err := a.request(cmd.Context(), "doctor", new(control.Common))
+			if err == nil {
+				err = rawjson.Unmarshal(raw, &report)
+			}
+			if err != nil {
+				return err
+			}
+			if report.Findings = append(report.Findings, checkKey()); a.json {
+				err = printJSON(rawjson.Marshal(report))
+			} else {
+				_, err = os.Stdout.WriteString(layOut(report))
+			}
+			if err == nil && slices.ContainsFunc(report.Findings, func(f doctor.Finding) bool { return f.Level == doctor.Error }) {
+				return errShown
+			}
+			return err
+		},
+	}
+}
+
+// checkKey looks at this shell's key, which is the one that its runs would use. It sends nothing.
+func checkKey() doctor.Finding {
+	finding := doctor.Finding{Level: doctor.OK, Subject: "key", Message: "ANTHROPIC_API_KEY is set; the first run will show whether the API takes it"}
+	if _, err := claude.New(daemon.Credentials()); errors.Is(err, claude.ErrNoKey) {
+		finding.Level, finding.Message = doctor.Warning, err.Error()
+	} else if err != nil {
+		finding.Level, finding.Message = doctor.Error, err.Error()
+	}
+	return finding
+}
+
+func layOut(report doctor.Report) string {
+	const toolsShown = 8
+	styles := map[doctor.Level]terminal.Style{doctor.Error: terminal.Red, doctor.Warning: terminal.Yellow, doctor.Info: terminal.Dim, doctor.OK: terminal.Green}
+	var out strings.Builder
+	for _, f := range report.Findings {
+		fmt.Fprintf(&out, "%s %s\n", terminal.Paint(os.Stdout, styles[f.Level], fmt.Sprintf("%-7s", f.Level)), safetext.Line(f.Subject+": "+f.Message))
+		tools := strings.Join(f.Tools[:min(len(f.Tools), toolsShown)], ", ")
+		if more := len(f.Tools) - toolsShown; more > 0 {
+			tools += fmt.Sprintf(" and %d more (--json lists all)", more)
+		}
+		if tools != "" {
+			fmt.Fprintf(&out, "        %s\n", safetext.Line(tools))
+		}
+		if f.Fix != "" {
+			fmt.Fprintf(&out, "        → %s\n", safetext.Line(f.Fix))
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/terminal"
+)
+
+func (a *app) exec() *cobra.Command {
+	var params control.ExecuteParams
+	cmd := &cobra.Command{
+		Use: "exec [FILE]", Short: "Answer an assistant turn's tool_use blocks with tool_results", Args: cobra.MaximumNArgs(1),
+		Long: "Read an assistant message, an API response, a content array or one block from FILE or stdin,\nrun its calls, and print the user message that answers it. A failed call is an is_error result.",
+		Example: `  mcpbridge exec turn.json
+  echo '{"type":"tool_use","id":"t1","name":"workspace__list","input":{}}' | mcpbridge exec`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) == 0 && terminal.Is(os.Stdin) {
+				return bridge.Usagef("give a file with an assistant turn, or pipe one in")
+			}
+			if params.Turn, err = readJSON(append(args, "-")[0]); err != nil {
+				return err
+			}
+			params.Events, a.screen.Calls = terminal.Is(os.Stderr), true
+			result, err := a.request(cmd.Context(), "tools/execute", &params)
+			if err != nil {
+				return err
+			}
+			if len(rawjson.Get(result, "content")) == len("[]") {
+				hint("The turn has no tool_use block, so there is nothing to send back.")
+			}
+			return printJSON(result)
+		},
+	}
+	a.serverFlag(cmd, &params.Common)
+	ruleFlags(cmd, &params.Common)
+	cmd.Flags().Var(durationFlag{&params.Timeout}, "timeout", "give each call this long, such as 30s")
+	return cmd
+}

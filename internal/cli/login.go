@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
+	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
+)
+
+func (a *app) login() *cobra.Command {
+	return &cobra.Command{
+		Use: "login SERVER", Short: "Sign in to a server with OAuth", Example: "  mcpbridge login docs", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.changeSignIn(cmd.Context(), args[0], "Signed in to %s.", func(server mcpclient.Config) error {
+				ctx, cancel := context.WithTimeoutCause(cmd.Context(), 10*time.Minute, errors.New("no answer came within 10 minutes; log in again"))
+				defer cancel()
+				pasted := make(chan string, 1)
+				return mcpclient.Login(ctx, server, a.state.SignIns(), func(address string) {
+					hint("Sign in at this address:\n\n%s\n\nIf the browser is on another machine, paste here the address that it ends on.", address)
+					go readPasted(pasted)
+					openBrowser(address)
+				}, pasted)
+			})
+		},
+	}
+}
+
+func (a *app) logout() *cobra.Command {
+	return &cobra.Command{
+		Use: "logout SERVER", Short: "Forget a server's sign-in", Example: "  mcpbridge logout docs", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.changeSignIn(cmd.Context(), args[0], "Signed out of %s.", func(server mcpclient.Config) error {
+				return a.state.SignIns().Update(server.URL, func(s *oauth.SignIn) error {
+					*s = oauth.SignIn{}
+					return nil
+				})
+			})
+		},
+	}
+}
+
+// changeSignIn runs change, then has a running daemon connect anew, as a session may belong to the old identity.
+func (a *app) changeSignIn(ctx context.Context, name, done string, change func(mcpclient.Config) error) error {
+	cfg, err := a.load()
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(cfg.Servers, func(s bridge.Server) bool { return s.Name == name && s.URL != "" })
+	if at < 0 {
+		return bridge.Usagef("%s", strings.Join(append(cfg.Notices, "no server with a URL is named "+name+"; `mcpbridge status` lists the servers"), "\n"))
+	}
+	if err := change(cfg.Servers[at].Config); err != nil {
+		return err
+	}
+	hint(done, name)
+	l, err := a.connect(ctx, false)
+	if l != nil {
+		defer l.close()
+		_, err = l.call(ctx, "reload", &control.ReloadParams{Restart: []string{name}})
+	}
+	return err
+}
+
+func readPasted(pasted chan<- string) {
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		if strings.TrimSpace(lines.Text()) != "" {
+			pasted <- lines.Text()
+			return
+		}
+	}
+}
+
+// openBrowser passes the address as one argument, never through a shell. If it fails, the address was printed.
+func openBrowser(address string) {
+	system := "xdg-open"
+	if runtime.GOOS == "darwin" {
+		system = "open"
+	}
+	words := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("BROWSER")), system))
+	if at := slices.Index(words, "%s"); at > 0 {
+		words[at] = address
+	} else {
+		words = append(words, address)
+	}
+	browser := exec.Command(words[0], words[1:]...) //nolint:noctx // the browser outlives the command
+	if browser.Start() == nil {
+		go func() { _ = browser.Wait() }()
+	}
+}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
+)
+
+func (a *app) serverFlag(cmd *cobra.Command, common *control.Common) {
+	cmd.Flags().StringArrayVar(&common.Servers, "server", nil, "use only this `server`; may be repeated")
+	_ = cmd.RegisterFlagCompletionFunc("server", a.completeServer)
+}
+
+func ruleFlags(cmd *cobra.Command, common *control.Common) {
+	cmd.Flags().StringSliceVar(&common.Allow, "allow", nil, "let tools that match `glob` run without approval")
+	cmd.Flags().StringSliceVar(&common.Deny, "deny", nil, "hide and refuse tools that match `glob`")
+}
+
+func (a *app) tools() *cobra.Command {
+	var params control.DescribeParams
+	cmd := &cobra.Command{
+		Use: "tools [NAME]", Short: "List the tools, or show one in full", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTool,
+		Example: `  mcpbridge tools --server files
+  mcpbridge tools files__read_text_file
+  mcpbridge tools --json            # a Claude tools array, ready to send`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if a.json && len(args) == 0 {
+				result, err := a.request(cmd.Context(), "tools/list", &params.ListParams)
+				if err != nil {
+					return err
+				}
+				return printJSON(rawjson.Get(result, "tools"))
+			}
+			params.Name = strings.Join(args, "")
+			result, err := a.request(cmd.Context(), "tools/describe", &params)
+			if err != nil {
+				return err
+			}
+			switch tools := decodeTools(result); {
+			case params.Name == "":
+				return printTools(tools)
+			case a.json:
+				return printJSON(tools[0].Definition)
+			default:
+				return printTool(tools[0])
+			}
+		},
+	}
+	a.serverFlag(cmd, &params.Common)
+	ruleFlags(cmd, &params.Common)
+	cmd.Flags().BoolVar(&params.Defer, "defer", false, "defer the definitions, and add bridge__search_tools")
+	return cmd
+}
+
+func decodeTools(result []byte) (tools []control.ToolInfo) {
+	_ = rawjson.Unmarshal(rawjson.Get(result, "tools"), &tools) // the daemon wrote it from this type
+	return tools
+}
+
+func access(tool control.ToolInfo) string {
+	text := "may write"
+	if tool.ReadOnly {
+		text = "read-only"
+	}
+	if tool.Deferred {
+		text += ", deferred"
+	}
+	return text
+}
+
+func printTools(tools []control.ToolInfo) error {
+	rows := [][]string{{"TOOL", "ACCESS", "DESCRIPTION"}}
+	for _, tool := range tools {
+		rows = append(rows, []string{tool.Name, access(tool), tool.Summary})
+	}
+	return printTable(rows)
+}
+
+func printTool(tool control.ToolInfo) error {
+	return printText(safetext.Block(tool.Name + " (" + tool.Original + " on server " + tool.Server + "; " + access(tool) + ")\n\n" +
+		rawjson.Text(tool.Definition, "description") + "\n\n" + string(rawjson.Indent(rawjson.Get(tool.Definition, "input_schema")))))
+}
+
+func (a *app) search() *cobra.Command {
+	var params control.SearchParams
+	cmd := &cobra.Command{
+		Use: "search QUERY", Short: "Find the best tools for a need", Args: cobra.MinimumNArgs(1),
+		Example: `  mcpbridge search "open a pull request" --limit 3`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			params.Query = strings.Join(args, " ")
+			result, err := a.request(cmd.Context(), "tools/search", &params)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return printJSON(rawjson.Get(result, "tools"))
+			}
+			rows := [][]string{{"TOOL", "DESCRIPTION"}}
+			for tool := range rawjson.Items(rawjson.Get(result, "tools")) {
+				rows = append(rows, []string{rawjson.Text(tool, "name"), control.Summary(rawjson.Get(tool, "description"))})
+			}
+			if len(rows) == 1 {
+				hint("No tool matches. Try other words, or see `mcpbridge tools`.")
+				return nil
+			}
+			return printTable(rows)
+		},
+	}
+	a.serverFlag(cmd, &params.Common)
+	cmd.Flags().IntVar(&params.Limit, "limit", 0, "show at most `n` tools (default 5)")
+	return cmd
+}

@@ -1,0 +1,167 @@
+// Package control is the daemon's socket: JSON-RPC 2.0, one message a line.
+//
+// [Service] answers its methods, and [Connect] is the client that the CLI uses.
+package control
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
+)
+
+// Protocol changes when a CLI and a daemon of different builds can no longer work together.
+const Protocol = 1
+
+// Error codes beside JSON-RPC's own.
+const (
+	CodeFailed      = -32000 // the request was right, and did not succeed
+	CodeWrongDaemon = -32001 // it serves another config, or another protocol
+)
+
+// Common are the params that every method takes.
+type Common struct {
+	Client *Client           `json:"client,omitzero"`
+	Env    map[string]string `json:"env,omitzero"`
+
+	Servers []string `json:"servers,omitzero"`
+	Allow   []string `json:"allow,omitzero"`
+	Deny    []string `json:"deny,omitzero"`
+
+	// Approve and Elicit offer to answer run/approve and run/elicit.
+	Approve bool `json:"approve,omitzero"`
+	Elicit  bool `json:"elicit,omitzero"`
+	// Events asks for run/event notifications, which run sends unasked.
+	Events bool `json:"events,omitzero"`
+	// Timeout bounds each call, or in run the whole of it.
+	Timeout config.Duration `json:"timeout,omitzero"`
+
+	Meta json.RawMessage `json:"_meta,omitzero"` // ignored, for clients written for MCP
+}
+
+// Shared returns c, so that any params that embed it can be filled in.
+func (c *Common) Shared() *Common { return c }
+
+// Params are a method's params.
+type Params interface{ Shared() *Common }
+
+// A Client is a CLI, which says what daemon it expects.
+type Client struct {
+	Protocol int           `json:"protocol"`
+	Build    string        `json:"build"`
+	Source   config.Source `json:"source"`
+}
+
+// ListParams are those of tools/list and tools/describe.
+type ListParams struct {
+	Common
+	Defer bool `json:"defer,omitzero"`
+}
+
+// SearchParams are those of tools/search.
+type SearchParams struct {
+	Common
+	Query string `json:"query"`
+	Limit int    `json:"limit,omitzero"`
+}
+
+// A ToolInfo is an item of the result of tools/describe.
+type ToolInfo struct {
+	Name     string `json:"name"`
+	Server   string `json:"server"`
+	Original string `json:"original"`
+	ReadOnly bool   `json:"readOnly"`
+	Deferred bool   `json:"deferred"`
+	Summary  string `json:"summary"`
+	// Definition is there when one tool was asked for by name.
+	Definition json.RawMessage `json:"definition,omitzero"`
+}
+
+// DescribeParams are those of tools/describe.
+type DescribeParams struct {
+	ListParams
+	Name string `json:"name,omitzero"`
+}
+
+// CallParams are those of tools/call. Fields take the place of Arguments.
+type CallParams struct {
+	Common
+	Name      string            `json:"name"`
+	Arguments json.RawMessage   `json:"arguments,omitzero"`
+	Fields    []translate.Field `json:"fields,omitzero"`
+}
+
+// ExecuteParams are those of tools/execute. In place of Turn, the params may
+// themselves be an assistant message or an API response.
+type ExecuteParams struct {
+	Common
+	Turn json.RawMessage `json:"turn,omitzero"`
+}
+
+// RunParams are those of run.
+type RunParams struct {
+	Common
+	Prompt   string            `json:"prompt,omitzero"`
+	Messages []json.RawMessage `json:"messages,omitzero"`
+
+	Resume   string `json:"resume,omitzero"`
+	Continue bool   `json:"continue,omitzero"`
+	NoSave   bool   `json:"no_save,omitzero"`
+
+	Yes        bool    `json:"yes,omitzero"`
+	Model      string  `json:"model,omitzero"`
+	System     string  `json:"system,omitzero"`
+	MaxTurns   int     `json:"max_turns,omitzero"`
+	MaxTokens  int     `json:"max_tokens,omitzero"`
+	MaxCost    float64 `json:"max_cost,omitzero"`
+	ToolChoice string  `json:"tool_choice,omitzero"`
+	NoParallel bool    `json:"no_parallel,omitzero"`
+	NoDefer    bool    `json:"no_defer,omitzero"`
+	// Brief leaves the messages out of the result.
+	Brief bool `json:"brief,omitzero"`
+
+	APIKey  string `json:"api_key,omitzero"`
+	BaseURL string `json:"base_url,omitzero"`
+}
+
+// A Question is the params of run/elicit: those of MCP's elicitation/create, and who asks.
+type Question struct {
+	Server  string          `json:"server"`
+	Message string          `json:"message"`
+	URL     string          `json:"url,omitzero"`
+	Schema  json.RawMessage `json:"requestedSchema,omitzero"`
+}
+
+// ReloadParams are those of reload. The servers in Restart stop at once and take the caller's Env.
+type ReloadParams struct {
+	Common
+	Restart []string `json:"restart,omitzero"`
+}
+
+// Status is the result of status and reload.
+type Status struct {
+	PID     int                `json:"pid"`
+	Socket  string             `json:"socket"`
+	Version string             `json:"version"`
+	Config  []string           `json:"config"`
+	Dir     string             `json:"dir,omitzero"` // if it serves only that
+	Listen  string             `json:"listen,omitzero"`
+	Log     string             `json:"log"`
+	Notices []string           `json:"notices"`
+	Servers []mcpclient.Status `json:"servers"`
+}
+
+func toRPC(err error) *jsonrpc2.Error {
+	if rpc, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+		return rpc
+	}
+	if _, ok := errors.AsType[bridge.UsageError](err); ok {
+		return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()}
+	}
+	return &jsonrpc2.Error{Code: CodeFailed, Message: err.Error()}
+}

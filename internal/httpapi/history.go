@@ -1,0 +1,168 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/registry"
+)
+
+// The caller sees several upstream turns folded into one assistant message:
+// each turn's blocks, then the results of its calls. Folding and unfolding are
+// inverses, since any difference would invalidate thinking and the cache.
+
+const idPrefix = "mcp" // toolu_1 is shown as mcptoolu_1
+
+func foldUse(block json.RawMessage, server, name string) json.RawMessage {
+	return rawjson.Object{
+		{Key: "type", Value: rawjson.String("mcp_tool_use")}, {Key: "id", Value: rawjson.String(idPrefix + rawjson.Text(block, "id"))},
+		{Key: "name", Value: rawjson.String(name)}, {Key: "server_name", Value: rawjson.String(server)},
+		{Key: "input", Value: rawjson.Get(block, "input")},
+	}.JSON()
+}
+
+func foldResult(block json.RawMessage) json.RawMessage {
+	fields := rawjson.Parse(block)
+	content := fields.Get("content")
+	if text := bridge.ReferenceText(rawjson.List(content)); text != "" {
+		content = rawjson.Array(translate.TextBlock(text))
+	}
+	return rawjson.Object{
+		{Key: "type", Value: rawjson.String("mcp_tool_result")}, {Key: "tool_use_id", Value: rawjson.String(idPrefix + fields.Text("tool_use_id"))},
+		{Key: "is_error", Value: rawjson.Marshal(rawjson.Bool(fields.Get("is_error")))}, {Key: "content", Value: content},
+	}.JSON()
+}
+
+// A history unfolds a caller's messages. It never runs anything.
+type history struct {
+	local    func(server string) bool
+	declared func(tool string) bool
+
+	out []json.RawMessage
+	// The turn being rebuilt.
+	blocks   []json.RawMessage
+	calls    []string          // ids of the local calls, in order
+	names    map[string]string // their tools, by id
+	results  map[string]json.RawMessage
+	hasTheir bool // it also has a call of the caller's own
+}
+
+// listings returns the tools of each local server's latest listing.
+func (h *history) listings(messages []json.RawMessage) map[string]json.RawMessage {
+	pinned := make(map[string]json.RawMessage)
+	for _, message := range messages {
+		if !bytes.Contains(message, []byte(`"mcp_tool_listing"`)) || rawjson.Text(message, "role") != "assistant" {
+			continue
+		}
+		for block := range rawjson.Items(rawjson.Get(message, "content")) {
+			if rawjson.Text(block, "type") == "mcp_tool_listing" {
+				pinned[rawjson.Text(block, "mcp_server_name")] = rawjson.Get(block, "tools")
+			}
+		}
+	}
+	return pinned
+}
+
+func (h *history) unfold(messages []json.RawMessage) []json.RawMessage {
+	for _, message := range messages {
+		role, content := rawjson.Text(message, "role"), rawjson.Get(message, "content")
+		switch {
+		case role == "user" && h.hasTheir && len(h.calls) > 0: // both sides' results belong in one message
+			h.endTurn(translate.Content(content))
+		case role == "assistant" && rawjson.Kind(content) == '[':
+			h.endTurn(nil)
+			for block := range rawjson.Items(content) {
+				h.add(block)
+			}
+		default:
+			h.endTurn(nil)
+			h.out = append(h.out, message)
+		}
+	}
+	h.endTurn(nil)
+	return h.out
+}
+
+func (h *history) add(block json.RawMessage) {
+	fields := rawjson.Parse(block)
+	kind, answers := fields.Text("type"), strings.TrimPrefix(fields.Text("tool_use_id"), idPrefix)
+	switch {
+	case kind == "mcp_tool_listing" && h.local(fields.Text("mcp_server_name")), kind == "text" && string(fields.Get("text")) == `""`:
+		return
+	case kind == "mcp_tool_result" && h.names[answers] != "":
+		h.results[answers] = withMark(h.unfoldResult(answers, fields), fields)
+		return
+	case len(h.results) > 0: // the end of a run of results is the end of a turn
+		h.endTurn(nil)
+	}
+	if kind == "mcp_tool_use" && h.local(fields.Text("server_name")) {
+		block = withMark(h.unfoldUse(fields), fields)
+	}
+	h.blocks, h.hasTheir = append(h.blocks, block), h.hasTheir || kind == "tool_use"
+}
+
+func (h *history) unfoldUse(fields rawjson.Object) json.RawMessage {
+	if h.names == nil {
+		h.names, h.results = make(map[string]string), make(map[string]json.RawMessage)
+	}
+	id, input := strings.TrimPrefix(fields.Text("id"), idPrefix), fields.Get("input")
+	h.calls, h.names[id] = append(h.calls, id), registry.Name(fields.Text("server_name"), fields.Text("name"))
+	if input == nil {
+		input = json.RawMessage("{}")
+	}
+	return rawjson.Object{
+		{Key: "type", Value: rawjson.String("tool_use")}, {Key: "id", Value: rawjson.String(id)},
+		{Key: "name", Value: rawjson.String(h.names[id])}, {Key: "input", Value: input},
+	}.JSON()
+}
+
+func (h *history) unfoldResult(id string, fields rawjson.Object) json.RawMessage {
+	content := translate.Content(fields.Get("content"))
+	for i, block := range content { // SDKs reorder keys and add null ones
+		if source := rawjson.Parse(rawjson.Get(block, "source")); rawjson.Text(block, "type") == "text" {
+			content[i] = translate.TextBlock(rawjson.Text(block, "text"))
+		} else if source.Get("media_type") != nil && source.Get("data") != nil && rawjson.Text(block, "type") == "image" {
+			content[i] = slices.Concat([]byte(`{"type":"image","source":{"type":"base64","media_type":`), source.Get("media_type"),
+				[]byte(`,"data":`), source.Get("data"), []byte("}}"))
+		}
+	}
+	isError := rawjson.Bool(fields.Get("is_error"))
+	if h.names[id] == bridge.SearchTool && len(content) == 1 && !isError {
+		references := bridge.References(rawjson.Text(content[0], "text"))
+		if references != nil && !slices.ContainsFunc(references, func(r json.RawMessage) bool { return !h.declared(rawjson.Text(r, "tool_name")) }) {
+			content = references
+		}
+	}
+	return translate.ToolResult(id, content, isError)
+}
+
+func withMark(block json.RawMessage, from rawjson.Object) json.RawMessage {
+	if mark := from.Get("cache_control"); !rawjson.Absent(mark) {
+		return rawjson.With(block, "cache_control", mark)
+	}
+	return block
+}
+
+// endTurn writes out the assistant turn and the user turn that answers it, ending with theirs.
+func (h *history) endTurn(theirs []json.RawMessage) {
+	if len(h.blocks) > 0 {
+		h.out = append(h.out, translate.Message("assistant", h.blocks...))
+	}
+	var answers []json.RawMessage
+	for _, id := range h.calls {
+		result := h.results[id]
+		if result == nil {
+			result = translate.ToolResult(id, []json.RawMessage{translate.TextBlock("not run: a call found in the history is never run; make it again if it is needed")}, true)
+		}
+		answers = append(answers, result)
+	}
+	if answers != nil {
+		h.out = append(h.out, translate.Message("user", append(answers, theirs...)...))
+	}
+	h.blocks, h.calls, h.names, h.results, h.hasTheir = nil, nil, nil, nil, false
+}

@@ -1,0 +1,59 @@
+package httpapi
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/VictoriaMetrics/metrics"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
+)
+
+// Metrics count what the daemon does, by any way in, for Prometheus.
+type Metrics struct{ set *metrics.Set }
+
+var seconds = []float64{0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300}
+
+// NewMetrics returns Metrics at zero.
+func NewMetrics() *Metrics {
+	metrics.ExposeMetadata(true)
+	m := &Metrics{metrics.NewSet()}
+	m.set.NewCounter("mcpbridge_call_errors_total")
+	m.Billed(claude.Usage{})
+	return m
+}
+
+// Call counts a tool call.
+func (m *Metrics) Call(r bridge.Record) {
+	tool := r.Tool
+	if r.Server == "" { // a made-up name must not make a series
+		tool = "unknown"
+	}
+	m.set.GetOrCreateCounter(`mcpbridge_calls_total{tool="` + tool + `",outcome="` + r.Outcome + `"}`).Inc()
+	if r.Outcome != "ok" {
+		m.set.GetOrCreateCounter("mcpbridge_call_errors_total").Inc()
+	}
+	if r.Outcome != "not-run" {
+		m.set.GetOrCreatePrometheusHistogramExt(`mcpbridge_call_duration_seconds{tool="`+tool+`"}`, seconds).Update(r.Duration.Seconds())
+	}
+}
+
+// Billed counts the tokens of an answer.
+func (m *Metrics) Billed(usage claude.Usage) {
+	for kind, n := range map[string]int{"input": usage.Input, "output": usage.Output, "cache_write": usage.CacheWrite, "cache_read": usage.CacheRead} {
+		m.set.GetOrCreateCounter(`mcpbridge_tokens_total{kind="` + kind + `"}`).Add(n)
+	}
+}
+
+func (m *Metrics) request(status int, began time.Time) {
+	m.set.GetOrCreateCounter(fmt.Sprintf(`mcpbridge_http_requests_total{code="%d"}`, status)).Inc()
+	m.set.GetOrCreatePrometheusHistogramExt("mcpbridge_http_request_duration_seconds", seconds).UpdateDuration(began)
+}
+
+func (m *Metrics) write(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
+	m.set.WritePrometheus(w)
+	metrics.WriteProcessMetrics(w)
+}

@@ -1,0 +1,117 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/registry"
+)
+
+// expand puts each local toolset's tools in its place. pinned holds the tools
+// of the listings in the history, by server.
+func (e *Endpoint) expand(ctx context.Context, q *request, p *plan, pinned map[string]json.RawMessage) (*bridge.Toolset, error) {
+	q.caller.Tolerant = true
+	set, err := e.Router.ServerTools(ctx, q.caller)
+	if err != nil {
+		return nil, err
+	}
+	live := make(map[string][]bridge.Offer)
+	for _, offer := range set.Offers {
+		live[offer.Server] = append(live[offer.Server], offer)
+	}
+	set.Offers = nil
+	marks := make(map[string]json.RawMessage)
+	for _, tool := range q.tools {
+		server := rawjson.Text(tool, "mcp_server_name")
+		if rawjson.Text(tool, "type") != "mcp_toolset" || !slices.Contains(q.caller.Servers, server) {
+			set.Offers = append(set.Offers, bridge.Offer{Foreign: tool})
+			continue
+		}
+		if _, twice := marks[server]; twice {
+			return nil, errors.New("tools: the server " + server + " has two toolsets; give it one")
+		}
+		marks[server] = rawjson.Get(tool, "cache_control")
+		offers, pin := live[server], rawjson.Get(tool, "tools")
+		if rawjson.Absent(pin) {
+			pin = pinned[server]
+		}
+		if pin != nil {
+			offers = pinnedOffers(server, pin, offers)
+		} else if at := slices.IndexFunc(set.Failed, func(f bridge.Failure) bool { return f.Server == server }); at >= 0 {
+			return nil, errors.New("the MCP server " + server + " failed: " + set.Failed[at].Error)
+		} else if q.listings {
+			p.listings = append(p.listings, listing(server, offers))
+		}
+		set.Offers = append(set.Offers, configure(offers, tool)...)
+	}
+	e.Router.Complete(set, q.caller, bridge.DeferIfMany, rawjson.Text(q.fields.Get("tool_choice"), "name"))
+	// A toolset's mark lands on its last tool that can take one.
+	for i, offer := range slices.Backward(set.Offers) {
+		if mark := marks[offer.Server]; !rawjson.Absent(mark) && !offer.Deferred {
+			set.Offers[i].CacheControl, marks[offer.Server] = mark, nil
+		}
+	}
+	return set, nil
+}
+
+// configure applies a toolset's default_config and configs, field by field.
+func configure(offers []bridge.Offer, toolset json.RawMessage) (enabled []bridge.Offer) {
+	defaults, configs := rawjson.Get(toolset, "default_config"), make(map[string]json.RawMessage)
+	maps.Insert(configs, rawjson.Members(rawjson.Get(toolset, "configs")))
+	for _, offer := range offers {
+		setting := func(key string) (on, given bool) {
+			value := rawjson.Get(configs[offer.Original], key)
+			if rawjson.Absent(value) {
+				value = rawjson.Get(defaults, key)
+			}
+			return rawjson.Bool(value), !rawjson.Absent(value)
+		}
+		if on, given := setting("enabled"); on || !given {
+			offer.Deferred, offer.Settled = setting("defer_loading")
+			enabled = append(enabled, offer)
+		}
+	}
+	return enabled
+}
+
+func listing(server string, offers []bridge.Offer) json.RawMessage {
+	tools := make([]json.RawMessage, len(offers))
+	for i, offer := range offers {
+		tools[i] = (&translate.Tool{Name: offer.Original, Description: offer.Description, Schema: offer.Schema}).AppendDefinition(nil, "")
+	}
+	return rawjson.Object{
+		{Key: "type", Value: rawjson.String("mcp_tool_listing")}, {Key: "mcp_server_name", Value: rawjson.String(server)},
+		{Key: "tools", Value: rawjson.Array(tools...)},
+	}.JSON()
+}
+
+// pinnedOffers decides only what the model is shown; each call is still looked
+// up and judged by the Router. An entry that an SDK has merely respelled gets
+// its first bytes back, so that the cache still hits.
+func pinnedOffers(server string, pin json.RawMessage, live []bridge.Offer) (offers []bridge.Offer) {
+	byName := make(map[string]bridge.Offer, len(live))
+	for _, offer := range live {
+		byName[offer.Original] = offer
+	}
+	seen := make(map[string]bool)
+	for item := range rawjson.Items(pin) {
+		entry := rawjson.Parse(item)
+		name, schema := entry.Text("name"), entry.Take("input_schema")
+		offer := byName[name]
+		if offer.Tool == nil || rawjson.Text(offer.Description) != entry.Text("description") || !rawjson.Equal(offer.Schema, schema) {
+			entry.Set("inputSchema", json.RawMessage(cmp.Or(string(schema), "{}")))
+			offer = bridge.Offer{Tool: translate.NewTool(registry.Name(server, name), entry.JSON()), Server: server, Original: name}
+		}
+		if !seen[name] {
+			seen[name], offers = true, append(offers, offer)
+		}
+	}
+	return offers
+}
