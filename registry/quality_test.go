@@ -1,0 +1,86 @@
+package registry_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/testkit"
+	"github.com/mcpbridge/mcpbridge/registry"
+)
+
+func listed(t testing.TB, server, path string) (tools []registry.Tool) {
+	for _, entry := range testkit.Decode[struct{ Tools []json.RawMessage }](t, testkit.Read(path)).Tools {
+		name := testkit.Decode[struct{ Name string }](t, entry).Name
+		tools = append(tools, registry.Tool{
+			Name: registry.Name(server, name), Server: server, Original: name, Text: func() (string, string) { return translate.SearchText(entry) },
+		})
+	}
+	return tools
+}
+
+func realTools(t testing.TB, suffix string) (tools []registry.Tool) {
+	for _, path := range testkit.Must(filepath.Glob(filepath.Join(testkit.Shared(t, "listings"), "*.json"))) {
+		tools = append(tools, listed(t, strings.TrimSuffix(filepath.Base(path), ".json")+suffix, path)...)
+	}
+	return tools
+}
+
+type query struct {
+	Query string
+	Gold  []string
+}
+
+func requireRecall(t *testing.T, tools []registry.Tool, queries []query, want float64) {
+	catalog, hits := registry.New(tools), 0.0
+	for _, q := range queries {
+		if !slices.ContainsFunc(tools, func(tool registry.Tool) bool { return tool.Original == q.Gold[0] }) {
+			t.Fatalf("no tool is named %s", q.Gold[0])
+		}
+		if slices.ContainsFunc(catalog.Search(q.Query, 5, nil), func(m registry.Match) bool { return slices.Contains(q.Gold, m.Original) }) {
+			hits++
+		}
+	}
+	recall := hits / float64(len(queries))
+	if t.Logf("in the top five: %.1f%% of %d", 100*recall, len(queries)); recall < want {
+		t.Errorf("want %.0f%%", 100*want)
+	}
+}
+
+func TestRecallOnPublicQueries(t *testing.T) {
+	queries := testkit.Decode[[]query](t, testkit.Read(testkit.Shared(t, "search", "public-queries.json")))
+	requireRecall(t, listed(t, "plugins", testkit.Shared(t, "search", "public-tools.json")), queries, 0.65)
+}
+
+func TestRecallOnRealListings(t *testing.T) {
+	var sets [2][]query
+	for line := range strings.Lines(testkit.Read("testdata/queries.txt")) {
+		if columns := strings.Split(strings.TrimSpace(line), " | "); len(columns) == 3 {
+			for i := range sets {
+				sets[i] = append(sets[i], query{columns[i+1], strings.Fields(columns[0])})
+			}
+		}
+	}
+	t.Run("keywords", func(t *testing.T) { requireRecall(t, realTools(t, ""), sets[0], 0.93) })
+	t.Run("requests", func(t *testing.T) { requireRecall(t, realTools(t, ""), sets[1], 0.55) })
+}
+
+func BenchmarkSearch10000(b *testing.B) {
+	var tools []registry.Tool
+	for i := 0; len(tools) < 10_000; i++ {
+		tools = append(tools, realTools(b, fmt.Sprint(i))...)
+	}
+	catalog := registry.New(tools[:10_000])
+	for _, query := range []string{"create pull request", "can you get me a list of all the open requests in my team's workspace and update the collection"} {
+		catalog.Search(query, 5, nil)
+		b.Run(fmt.Sprint(len(strings.Fields(query)), "-words"), func(b *testing.B) {
+			for b.Loop() {
+				catalog.Search(query, 5, nil)
+			}
+		})
+	}
+}
