@@ -53,6 +53,9 @@ func (s *server) find(ctx context.Context, c *Caller, name string) (*tool, error
 
 // UnknownTool returns the error for a name that c cannot use, with the nearest that it can.
 func (r *Router) UnknownTool(ctx context.Context, c *Caller, name string) error {
+	if c.loop != nil && c.loop.offered[name] {
+		return Usagef("%s is gone: its server was removed, or no longer has it", name)
+	}
 	st := r.state.Load()
 	// Servers that are still starting get a moment to improve the suggestion.
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
@@ -74,5 +77,5 @@ func (r *Router) UnknownTool(ctx context.Context, c *Caller, name string) error 
 	if nearest := catalog.Nearest(name, catalog.visible(st, c)); nearest != nil {
 		return Usagef("no tool is named %q; did you mean %s?", name, strings.Join(nearest, " or "))
 	}
-	return Usagef("no tool is named %q, or its server no longer has it; see the list of tools", name)
+	return Usagef("no tool is named %q, nor anything like it; see the list of tools", name)
 }

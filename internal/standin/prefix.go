@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"slices"
+	"strings"
 )
 
 // Tokens are simulated: four bytes of JSON each, and a flat rate for a file.
@@ -39,6 +40,21 @@ func (u Usage) Weighted() float64 {
 }
 
 func (r *Request) tokens() int { return r.positions[len(r.positions)-1].tokens }
+
+// TokensWithout returns the prompt's size without its system text and the loaded tools whose names have prefix.
+func (r *Request) TokensWithout(prefix string) int {
+	tokens := r.tokens()
+	for _, tool := range r.Tools {
+		if !tool.Deferred && strings.HasPrefix(tool.Name, prefix) {
+			tokens -= len(tool.definition()) / bytesPerToken
+		}
+	}
+	for _, part := range r.System {
+		part.CacheControl = nil
+		tokens -= len(encode([]any{"system", part})) / bytesPerToken
+	}
+	return tokens
+}
 
 // layOut computes the positions of the cache, and checks each thinking block
 // against all that came before it. The cache minds key order; thinking does not.
