@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
 // connect returns a negotiated connection.
@@ -104,15 +106,19 @@ type tap struct {
 	transport.Interface
 	probeOnly bool
 	result    json.RawMessage
+	refusal   error // of the probe, for a reason that says nothing of the server's era
 }
 
 var errNotModern = errors.New("the server does not answer server/discover")
 
 func (t *tap) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	if t.probeOnly && request.Method == string(mcp.MethodInitialize) {
-		return nil, errNotModern
+		return nil, cmp.Or(t.refusal, errNotModern)
 	}
 	response, err := t.Interface.SendRequest(ctx, request)
+	if _, login := errors.AsType[*oauth.LoginError](err); login || errors.Is(err, errLimited) {
+		t.refusal = err
+	}
 	if err != nil || response.Error != nil {
 		return response, err
 	}

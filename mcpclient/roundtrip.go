@@ -72,6 +72,8 @@ func (t *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) 
 	return t.judge(request, response)
 }
 
+var errLimited = errors.New("it is limiting requests")
+
 func (t *roundTripper) judge(request *http.Request, response *http.Response) (*http.Response, error) {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	_ = response.Body.Close()
@@ -80,7 +82,7 @@ func (t *roundTripper) judge(request *http.Request, response *http.Response) (*h
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return nil, unsentError{fmt.Errorf("it refused the credentials (HTTP %s); check the entry's headers", response.Status)}
 	case http.StatusTooManyRequests:
-		return nil, unsentError{fmt.Errorf("it is limiting requests (HTTP %s, Retry-After %q); try again later", response.Status, response.Header.Get("Retry-After"))}
+		return nil, unsentError{fmt.Errorf("%w (HTTP %s, Retry-After %q); try again later", errLimited, response.Status, response.Header.Get("Retry-After"))}
 	case http.StatusBadRequest:
 		// The specification wants a 404 for a forgotten session, but SDK examples send this.
 		if request.Header.Get(mcp.HeaderSessionID) != "" && bytes.Contains(bytes.ToLower(body), []byte("session")) {

@@ -91,8 +91,16 @@ func (s *Server) Listing() *Listing {
 func (s *Server) ready(ctx context.Context, fresh bool) (*conn, *Listing, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	starts := s.starts
+	// A server that worked until a moment ago is worth a short back-off.
+	if s.revive(); s.conn == nil && s.listing != nil && time.Until(s.retryAt) <= 2*time.Second {
+		pause := time.Until(s.retryAt)
+		s.mu.Unlock()
+		await(ctx.Done(), pause)
+		s.mu.Lock()
+	}
 	// The second round is for a server that died while it was listing again.
-	for starts, round := s.starts, 0; round == 0 || round == 1 && s.conn == nil && s.starts == starts; round++ {
+	for round := 0; round == 0 || round == 1 && s.conn == nil && s.starts == starts; round++ {
 		s.revive()
 		if busy := s.busy; busy != nil && (fresh || s.conn == nil) {
 			s.mu.Unlock()
@@ -108,6 +116,8 @@ func (s *Server) ready(ctx context.Context, fresh bool) (*conn, *Listing, error)
 		return nil, nil, context.Cause(ctx)
 	case s.life.Err() != nil:
 		return nil, nil, errStopped
+	case s.conn == nil && time.Until(s.retryAt) > time.Second:
+		return nil, nil, fmt.Errorf("%w; it keeps failing, so its next start waits (`mcpbridge restart` does not)", s.lastErr)
 	case s.conn == nil:
 		return nil, nil, s.lastErr
 	}

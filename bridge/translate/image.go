@@ -35,13 +35,14 @@ func fitImage(part Part) (Part, string, error) {
 		return part, "", fmt.Errorf("%dx%d pixels is too large to scale", config.Width, config.Height)
 	}
 	source, _, err := image.Decode(bytes.NewReader(part.Data))
-	if err != nil {
-		return part, "", fmt.Errorf("the image is damaged (%w)", err)
-	}
 	side := max(config.Width, config.Height)
-	if side <= longestSide && len(part.Data) <= largestImage && format != "bmp" && format != "tiff" {
+	fits := side <= longestSide && len(part.Data) <= largestImage && format != "bmp" && format != "tiff"
+	// Go minds a wrong checksum where other decoders do not; the reference server's own logo has one.
+	if fits && (err == nil || errors.Is(err, png.FormatError("invalid checksum"))) {
 		part.MediaType = "image/" + format
 		return part, "", nil
+	} else if err != nil {
+		return part, "", fmt.Errorf("the image is damaged (%w)", err)
 	}
 	for target := min(side, longestSide); ; target = target * 3 / 4 {
 		width, height := max(1, config.Width*target/side), max(1, config.Height*target/side)

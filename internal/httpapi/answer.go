@@ -54,8 +54,11 @@ func (a *answer) origin(tool string) (server, name string, local bool) {
 	if offer, ok := a.plan.offers[tool]; ok {
 		return offer.Server, offer.Original, true
 	}
-	server, name, _ = strings.Cut(tool, "__")
-	return server, name, slices.Contains(a.servers, server) && registry.Name(server, name) == tool && !a.plan.theirs[tool]
+	local = !a.plan.theirs[tool] && slices.ContainsFunc(a.servers, func(server string) bool { return registry.Owns(server, tool) })
+	if server, name, _ = strings.Cut(tool, "__"); toolName(server, name) != tool {
+		server, name = bridge.Reserved, tool
+	}
+	return server, name, local
 }
 
 func (a *answer) Local(tool string) bool {

@@ -18,6 +18,15 @@ import (
 
 const idPrefix = "mcp" // toolu_1 is shown as mcptoolu_1
 
+// toolName returns the name for Claude. One that no server and tool give is
+// shown whole, under the bridge's own server name.
+func toolName(server, name string) string {
+	if server == bridge.Reserved && strings.Contains(name, "__") {
+		return name
+	}
+	return registry.Name(server, name)
+}
+
 func foldUse(block json.RawMessage, server, name string) json.RawMessage {
 	return rawjson.Object{
 		{Key: "type", Value: rawjson.String("mcp_tool_use")}, {Key: "id", Value: rawjson.String(idPrefix + rawjson.Text(block, "id"))},
@@ -111,7 +120,7 @@ func (h *history) unfoldUse(fields rawjson.Object) json.RawMessage {
 		h.names, h.results = make(map[string]string), make(map[string]json.RawMessage)
 	}
 	id, input := strings.TrimPrefix(fields.Text("id"), idPrefix), fields.Get("input")
-	h.calls, h.names[id] = append(h.calls, id), registry.Name(fields.Text("server_name"), fields.Text("name"))
+	h.calls, h.names[id] = append(h.calls, id), toolName(fields.Text("server_name"), fields.Text("name"))
 	if input == nil {
 		input = json.RawMessage("{}")
 	}
