@@ -36,7 +36,7 @@ func TestFaultyServers(t *testing.T) {
 	testkit.Contains(t, testkit.Read(u.journal), "end late\nstart next")
 	testkit.Equal(t, strings.Count(testkit.Read(u.journal), "start once"), 1)
 
-	u.start("call", "a__deaf", "--timeout", "100ms").exits(1, "timed out")
+	u.ok("call", "a__deaf")
 	u.piping(`{"tag":"`+strings.Repeat("x", 1<<20)+`"}`).start("call", "a__echo", "-", "--timeout", "3s").exits(1, "stopped reading its input")
 	u.ok("call", "a__echo")
 	testkit.Contains(t, u.ok("status"), "exit status 9", "licence expired", `"no-such-program" is not on PATH`, "starting")

@@ -1,0 +1,122 @@
+// Command server is the trivial MCP server that every contender stands in front of.
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+func main() {
+	tools := flag.Int("tools", 1, "how many tools to list")
+	delay := flag.Duration("delay", 0, "how long the start takes")
+	relay := flag.String("relay", "", "copy bytes between this socket and a child server")
+	flag.Parse()
+	if *relay != "" {
+		log.Fatal(copyBytes(*relay))
+	}
+	time.Sleep(*delay)
+	var mu sync.Mutex
+	in, out := bufio.NewReaderSize(os.Stdin, 1<<16), bufio.NewWriterSize(os.Stdout, 1<<16)
+	answer := func(id, member, value string, flush bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, piece := range []string{`{"jsonrpc":"2.0","id":`, id, `,"`, member, `":`, value, "}\n"} {
+			_, _ = out.WriteString(piece)
+		}
+		if flush {
+			_ = out.Flush()
+		}
+	}
+	texts := make(map[int64]string)
+	for {
+		line, err := in.ReadString('\n')
+		if err != nil {
+			return
+		}
+		id := gjson.Get(line, "id").Raw
+		switch method := gjson.Get(line, "method").Str; {
+		case id == "":
+		case method == "initialize":
+			answer(id, "result", `{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"trivial","version":"1"}}`, true)
+		case method == "tools/list":
+			answer(id, "result", listing(*tools), true)
+		case method == "ping":
+			answer(id, "result", "{}", true)
+		case method != "tools/call":
+			answer(id, "error", `{"code":-32601,"message":"Method not found"}`, true)
+		default:
+			arguments := gjson.Get(line, "params.arguments")
+			size := arguments.Get("bytes").Int()
+			if texts[size] == "" {
+				const row = `The quick \"brown\" fox jumps over the lazy dog, for €5 a time.\n` // 64 bytes
+				texts[size] = `{"content":[{"type":"text","text":"` + strings.Repeat(row, int(size/64)) + `pong"}]}`
+			}
+			if text, ms := texts[size], arguments.Get("ms").Int(); ms > 0 {
+				time.AfterFunc(time.Duration(ms)*time.Millisecond, func() { answer(id, "result", text, true) })
+			} else {
+				answer(id, "result", text, true)
+			}
+		}
+	}
+}
+
+// listing has echo, then tools of about 1.4 KB each, which is the mean of published servers.
+func listing(n int) string {
+	type object = map[string]any
+	random := rand.New(rand.NewPCG(uint64(n), 1))
+	vocabulary := strings.Fields(`create list update delete search export record project issue folder message invoice user team
+		report channel branch build event file order the of a for with by when given optional returns name id status date owner`)
+	words := func(count int) string {
+		picked := make([]string, count)
+		for i := range picked {
+			picked[i] = vocabulary[random.IntN(len(vocabulary))]
+		}
+		return strings.Join(picked, " ")
+	}
+	tools := []object{{"name": "echo", "description": "Answer with pong.", "annotations": object{"readOnlyHint": true}, "inputSchema": object{
+		"type": "object", "properties": object{"bytes": object{"type": "integer"}, "ms": object{"type": "integer"}},
+	}}}
+	for len(tools) < n {
+		properties := object{}
+		for i := range 6 {
+			properties[fmt.Sprint(words(1), i)] = object{"type": "string", "description": words(18)}
+		}
+		tools = append(tools, object{
+			"name": fmt.Sprint(words(1), "_", words(1), "_", len(tools)), "description": words(60), "inputSchema": object{"type": "object", "properties": properties},
+		})
+	}
+	data, _ := json.Marshal(object{"tools": tools})
+	return string(data)
+}
+
+// copyBytes is the least that any bridge must do: a second process on the way, which parses nothing.
+func copyBytes(path string) error {
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
+	if err != nil {
+		return err
+	}
+	conn, err := listener.Accept()
+	if err != nil {
+		return err
+	}
+	child := exec.Command(os.Args[0]) //nolint:noctx // it ends with its stdin
+	child.Stdin, child.Stdout = struct{ io.Reader }{conn}, struct{ io.Writer }{conn}
+	if err := child.Run(); err != nil {
+		return err
+	}
+	os.Exit(0)
+	return nil
+}
