@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -47,7 +48,7 @@ func newLink(w io.Writer, r io.Reader, l load) link {
 }
 
 // pipelined keeps the callers' requests in flight on one link, and returns the time for a call.
-func (l load) pipelined(p protocol, to link) func() time.Duration {
+func (l load) pipelined(p protocol, to link) timing {
 	return func() time.Duration {
 		began := time.Now()
 		for sent, answered := 0, 0; answered < l.calls; answered++ {
@@ -61,7 +62,7 @@ func (l load) pipelined(p protocol, to link) func() time.Duration {
 }
 
 // together runs the callers at once, and returns the time for a call.
-func (l load) together(caller func(index, calls int)) func() time.Duration {
+func (l load) together(caller func(index, calls int)) timing {
 	return func() time.Duration {
 		began := time.Now()
 		var callers sync.WaitGroup
@@ -74,7 +75,7 @@ func (l load) together(caller func(index, calls int)) func() time.Duration {
 }
 
 // connected gives each caller a connection of its own.
-func (l load) connected(lab *lab, p protocol, socket string) func() time.Duration {
+func (l load) connected(lab *lab, p protocol, socket string) timing {
 	links := make([]link, l.callers)
 	for i := range links {
 		conn := dial(socket)
@@ -85,7 +86,7 @@ func (l load) connected(lab *lab, p protocol, socket string) func() time.Duratio
 }
 
 // redialled is mcporter's way: one request a connection.
-func (l load) redialled(socket string) func() time.Duration {
+func (l load) redialled(socket string) timing {
 	return l.together(func(_, calls int) {
 		var answer bytes.Buffer
 		for id := range calls {
@@ -99,32 +100,26 @@ func (l load) redialled(socket string) func() time.Duration {
 	})
 }
 
-// direct talks to the server with no bridge.
-func (l load) direct(lab *lab) func() time.Duration {
-	cmd := lab.command(nil, "server")
-	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+// floorSocket starts the trivial server with a socket: its own (-listen), or one
+// in a process that only copies bytes to it (-relay).
+func (l *lab) floorSocket(mode string) string {
+	l.configs++
+	path := fmt.Sprintf("%s/floor%d", l.dir, l.configs)
+	cmd := l.command(nil, "server", mode, path)
 	check(cmd.Start())
-	lab.later(func() {
-		_ = stdin.Close()
+	l.later(func() {
+		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
-	return l.pipelined(directLine, newLink(stdin, stdout, l))
+	for _, err := os.Stat(path); err != nil; _, err = os.Stat(path) {
+		time.Sleep(20 * time.Millisecond)
+	}
+	return path
 }
 
-// relayed talks to the server through a process that only copies bytes.
-func (l load) relayed(lab *lab) func() time.Duration {
-	lab.configs++
-	path := fmt.Sprintf("%s/relay%d", lab.dir, lab.configs)
-	cmd := lab.command(nil, "server", "-relay", path)
-	check(cmd.Start())
-	for {
-		if conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path}); err == nil {
-			lab.later(func() {
-				_ = conn.Close()
-				_ = cmd.Wait()
-			})
-			return l.pipelined(directLine, newLink(conn, conn, l))
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
+// shared puts all the callers on one connection.
+func (l load) shared(lab *lab, p protocol, socket string) timing {
+	conn := dial(socket)
+	lab.later(func() { _ = conn.Close() })
+	return l.pipelined(p, newLink(conn, conn, l))
 }

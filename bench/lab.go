@@ -33,7 +33,7 @@ func newLab() *lab {
 	l.later(func() { _ = os.RemoveAll(l.dir) })
 	for _, build := range [][]string{{"..", "./cmd/mcpbridge"}, {".", "./server"}, {".", "./runner"}} {
 		cmd := exec.CommandContext(context.Background(), "go", "build", "-C", build[0], "-o", l.dir+"/bin/", build[1])
-		cmd.Stderr = os.Stderr
+		cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), "CGO_ENABLED=0") // as releases are built
 		check(cmd.Run())
 	}
 	check(os.Setenv("PATH", l.dir+"/bin:"+must(filepath.Abs("npm/node_modules/.bin"))+":"+os.Getenv("PATH")))

@@ -19,6 +19,10 @@ type model struct {
 	*httptest.Server
 	play    atomic.Pointer[play]
 	buffers sync.Pool
+
+	recording atomic.Bool
+	mu        sync.Mutex
+	bodies    [][]byte
 }
 
 // A play is the same turn so many times, and then an answer.
@@ -35,12 +39,26 @@ func newModel() *model {
 	return m
 }
 
+// recorded ends a recording, and returns its requests.
+func (m *model) recorded() (bodies [][]byte) {
+	m.recording.Store(false)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	bodies, m.bodies = m.bodies, nil
+	return bodies
+}
+
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	buffer := m.buffers.Get().(*bytes.Buffer)
 	defer m.buffers.Put(buffer)
 	buffer.Reset()
 	must(buffer.ReadFrom(r.Body))
 	p, body := m.play.Load(), buffer.Bytes()
+	if m.recording.Load() {
+		m.mu.Lock()
+		m.bodies = append(m.bodies, bytes.Clone(body))
+		m.mu.Unlock()
+	}
 	// Calls are numbered by turn, and the latest is near one end or the other.
 	turn := 0
 	if at := bytes.LastIndex(body[:historyEnd(body)], []byte(`"toolu_`)); at >= 0 {

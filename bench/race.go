@@ -1,7 +1,11 @@
 package main
 
 import (
+	"bytes"
+	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strconv"
@@ -73,9 +77,10 @@ func (l *lab) race() (outcomes []outcome) {
 	}{
 		{"Warm CLI call", 28, l.cliCall},
 		{"Warm CLI listing, 500 tools", 25, l.cliListing},
-		{"Socket call, 32 callers", 2, func() heat { return l.socket(load{6400, 32, 0}) }},
-		{"Socket call, one caller", 1.4, func() heat { return l.socket(load{2000, 1, 0}) }},
-		{"Socket call, 1 MB result", 2.5, func() heat { return l.socket(load{30, 1, 1_000_000}) }},
+		{"Socket call, 32 connections", 2, func() heat { return l.socket(load{6400, 32, 0}, false) }},
+		{"Socket call, 32 on one connection", 2, func() heat { return l.socket(load{6400, 32, 0}, true) }},
+		{"Socket call, one caller", 1.4, func() heat { return l.socket(load{2000, 1, 0}, true) }},
+		{"Socket call, 1 MB result", 2.5, func() heat { return l.socket(load{30, 1, 1_000_000}, true) }},
 		{"ask, 200 turns of 2 KB", 4, func() heat { return l.ask(&play{200, "echo", []string{`{"bytes":2048}`}, 0}, "server") }},
 		{"ask, 20 turns, 500 tools", 8, func() heat { return l.ask(&play{20, "echo", []string{`{"bytes":0}`}, 0}, "server", "-tools", "500") }},
 		{"ask, 2 turns, filesystem server", 10, func() heat {
@@ -126,11 +131,18 @@ func (l *lab) cliListing() heat {
 	}}
 }
 
-func (l *lab) socket(work load) heat {
+func (l *lab) socket(work load, oneConnection bool) heat {
 	s := l.trivial(1)
 	mcporter, mcpc := s.startPeers()
-	h := heat{ours: work.connected(l, oursLine, s.status("socket")), floors: []contender{{"no bridge", work.direct(l)}, {"byte relay", work.relayed(l)}}}
-	h.peers = []contender{{"mcporter", work.redialled(mcporter)}, {"mcpc", work.connected(l, mcpcLine, mcpc)}}
+	connect := map[bool]func(*lab, protocol, string) timing{false: work.connected, true: work.shared}[oneConnection]
+	h := heat{
+		connect(l, oursLine, s.status("socket")),
+		[]contender{{"mcporter", work.redialled(mcporter)}, {"mcpc", connect(l, mcpcLine, mcpc)}},
+		[]contender{{"no bridge", connect(l, directLine, l.floorSocket("-listen"))}},
+	}
+	if oneConnection {
+		h.floors = append(h.floors, contender{"byte relay", connect(l, directLine, l.floorSocket("-relay"))})
+	}
 	return h
 }
 
@@ -138,6 +150,20 @@ func (l *lab) ask(p *play, server ...string) heat {
 	s := l.setup(object{"s": entry(server...)})
 	l.model.play.Store(p)
 	h := heat{ours: timed(func() { expect(s.ours("ask", "go", "--max-turns", strconv.Itoa(p.turns)), "finished") })}
+	// The floor starts our binary and posts the very requests that it made, and does nothing else.
+	l.model.recording.Store(true)
+	h.ours()
+	bodies := l.model.recorded()
+	web := &http.Client{Transport: &http.Transport{WriteBufferSize: 1 << 20}}
+	h.floors = []contender{{"start and send", timed(func() {
+		s.ours("version")
+		for _, body := range bodies {
+			response, err := web.Do(must(http.NewRequestWithContext(context.Background(), http.MethodPost, l.model.URL, bytes.NewReader(body))))
+			check(err)
+			must(io.Copy(io.Discard, response.Body))
+			check(response.Body.Close())
+		}
+	})}}
 	for _, mode := range []string{"whole", "stream"} {
 		if mode == "stream" || p.pace == 0 {
 			h.peers = append(h.peers, contender{"runner (" + mode + ")", timed(func() { expect(l.run(nil, append([]string{"runner", mode, "go"}, server...)...), "finished") })})

@@ -28,7 +28,7 @@ type prompt struct {
 const mostMarks = 4
 
 var (
-	markKey  = []byte(`"cache_control":{`)
+	markKey  = []byte(`_control":{`) // it starts with a rare byte, which makes the search fast
 	hourMark = []byte(`"ttl":"1h"`)
 	anImage  = []byte(`"type":"image"`)
 )

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -129,6 +130,7 @@ func (s *server) shelve(listing *mcpclient.Listing) *shelf {
 			sh.tools, sh.byName[t.Name] = append(sh.tools, t), t
 		}
 	}
+	slices.SortFunc(sh.tools, func(a, b *tool) int { return strings.Compare(a.Name, b.Name) }) // once, not in every listing
 	s.shelf.Store(sh)
 	return sh
 }

@@ -37,6 +37,8 @@ type Offer struct {
 	// Foreign is the whole definition of a tool that the caller runs itself.
 	// The other fields are then unset.
 	Foreign json.RawMessage
+
+	of *tool
 }
 
 // Deferral says when definitions are sent with defer_loading.
@@ -116,7 +118,14 @@ func offers(tools []*tool) []Offer {
 }
 
 func (t *tool) offer() Offer {
-	return Offer{Tool: t.definition(), Server: t.Server, Original: t.Original, ReadOnly: t.readOnly}
+	return Offer{Tool: t.definition(), Server: t.Server, Original: t.Original, ReadOnly: t.readOnly, of: t}
+}
+
+func (o *Offer) tool() *tool {
+	if o.of == nil { // the caller made the offer
+		return named(o.Server, o.Original)
+	}
+	return o.of
 }
 
 // Complete decides which tools are deferred, keeping pinned ones and the one
@@ -124,7 +133,7 @@ func (t *tool) offer() Offer {
 // to them. It drops what c may not use.
 func (r *Router) Complete(set *Toolset, c *Caller, deferral Deferral, forced string) {
 	st := r.state.Load()
-	set.Offers = slices.DeleteFunc(set.Offers, func(o Offer) bool { return o.Foreign == nil && st.denies(c, named(o.Server, o.Original)) })
+	set.Offers = slices.DeleteFunc(set.Offers, func(o Offer) bool { return o.Foreign == nil && st.denies(c, o.tool()) })
 	ours := 0
 	for _, o := range set.Offers {
 		if o.Foreign == nil {
@@ -141,7 +150,7 @@ func (r *Router) Complete(set *Toolset, c *Caller, deferral Deferral, forced str
 			continue
 		}
 		if !o.Settled {
-			o.Deferred = deferring && canSearch && (st.Pinned == nil || !named(o.Server, o.Original).matches(st.Pinned))
+			o.Deferred = deferring && canSearch && !o.tool().matches(st.Pinned)
 		}
 		if o.Deferred = o.Deferred && o.Name != forced; o.Deferred && !slices.Contains(servers, o.Server) {
 			servers = append(servers, o.Server)

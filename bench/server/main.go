@@ -23,22 +23,35 @@ func main() {
 	tools := flag.Int("tools", 1, "how many tools to list")
 	delay := flag.Duration("delay", 0, "how long the start takes")
 	relay := flag.String("relay", "", "copy bytes between this socket and a child server")
+	listen := flag.String("listen", "", "answer on this socket, in place of stdio")
 	flag.Parse()
 	if *relay != "" {
 		log.Fatal(copyBytes(*relay))
 	}
-	time.Sleep(*delay)
+	if time.Sleep(*delay); *listen == "" {
+		serve(os.Stdin, os.Stdout, *tools)
+		return
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: *listen})
+	for err == nil {
+		var conn net.Conn
+		if conn, err = listener.Accept(); err == nil {
+			go serve(conn, conn, *tools)
+		}
+	}
+	log.Fatal(err)
+}
+
+func serve(r io.Reader, w io.Writer, tools int) {
 	var mu sync.Mutex
-	in, out := bufio.NewReaderSize(os.Stdin, 1<<16), bufio.NewWriterSize(os.Stdout, 1<<16)
-	answer := func(id, member, value string, flush bool) {
+	in, out := bufio.NewReaderSize(r, 1<<16), bufio.NewWriterSize(w, 1<<16)
+	answer := func(id, member, value string) {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, piece := range []string{`{"jsonrpc":"2.0","id":`, id, `,"`, member, `":`, value, "}\n"} {
 			_, _ = out.WriteString(piece)
 		}
-		if flush {
-			_ = out.Flush()
-		}
+		_ = out.Flush()
 	}
 	texts := make(map[int64]string)
 	for {
@@ -50,13 +63,13 @@ func main() {
 		switch method := gjson.Get(line, "method").Str; {
 		case id == "":
 		case method == "initialize":
-			answer(id, "result", `{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"trivial","version":"1"}}`, true)
+			answer(id, "result", `{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"trivial","version":"1"}}`)
 		case method == "tools/list":
-			answer(id, "result", listing(*tools), true)
+			answer(id, "result", listing(tools))
 		case method == "ping":
-			answer(id, "result", "{}", true)
+			answer(id, "result", "{}")
 		case method != "tools/call":
-			answer(id, "error", `{"code":-32601,"message":"Method not found"}`, true)
+			answer(id, "error", `{"code":-32601,"message":"Method not found"}`)
 		default:
 			arguments := gjson.Get(line, "params.arguments")
 			size := arguments.Get("bytes").Int()
@@ -65,9 +78,9 @@ func main() {
 				texts[size] = `{"content":[{"type":"text","text":"` + strings.Repeat(row, int(size/64)) + `pong"}]}`
 			}
 			if text, ms := texts[size], arguments.Get("ms").Int(); ms > 0 {
-				time.AfterFunc(time.Duration(ms)*time.Millisecond, func() { answer(id, "result", text, true) })
+				time.AfterFunc(time.Duration(ms)*time.Millisecond, func() { answer(id, "result", text) })
 			} else {
-				answer(id, "result", text, true)
+				answer(id, "result", text)
 			}
 		}
 	}

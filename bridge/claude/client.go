@@ -12,8 +12,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,15 +45,10 @@ func (c Credentials) URL() (*url.URL, error) {
 // ErrNoKey reports credentials without a key.
 var ErrNoKey = errors.New("no API key: set ANTHROPIC_API_KEY. The tools, search, call and exec commands work without one")
 
-// Transport keeps connections to the API warm for every Client.
-var Transport = &http.Transport{
-	Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
-	MaxIdleConnsPerHost: 256, IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 30 * time.Second,
-}
-
 // A Client talks to one API with one key.
 type Client struct {
-	sdk anthropic.Client
+	// The SDK's whole client would link every service, and add a third to the binary.
+	sdk anthropic.MessageService
 	key string
 }
 
@@ -69,7 +66,7 @@ func New(credentials Credentials) (*Client, error) {
 		return nil, err
 	}
 	web := &http.Client{Transport: Transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	return &Client{key: key, sdk: anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(base.String()),
+	return &Client{key: key, sdk: anthropic.NewMessageService(option.WithBaseURL(base.String()),
 		option.WithAPIKey(key), option.WithHTTPClient(web), option.WithMaxRetries(0))}, nil
 }
 
@@ -123,22 +120,16 @@ func (c *Client) post(ctx context.Context, request Request) (*http.Response, err
 	for _, piece := range request.Body {
 		size += int64(len(piece))
 	}
-	body := func() (io.ReadCloser, error) {
-		readers := make([]io.Reader, len(request.Body))
-		for i, piece := range request.Body {
-			readers[i] = bytes.NewReader(piece)
-		}
-		return io.NopCloser(io.MultiReader(readers...)), nil
-	}
+	open := func() (io.ReadCloser, error) { return &body{slices.Clone(request.Body), size}, nil }
 	var response *http.Response
-	err := c.sdk.Post(ctx, "v1/messages", []byte("{}"), &response, option.WithMiddleware(func(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-		for name, values := range request.Header {
-			r.Header[name] = values
-		}
-		r.Body, _ = body()
-		r.GetBody, r.ContentLength = body, size
-		return next(r)
-	}))
+	// The typed params would lose unknown fields and digits, so they stay empty and the raw body takes their place.
+	err := c.sdk.NewStreaming(ctx, anthropic.MessageNewParams{}, option.WithResponseBodyInto(&response),
+		option.WithMiddleware(func(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+			maps.Copy(r.Header, request.Header)
+			r.Body, _ = open()
+			r.GetBody, r.ContentLength = open, size
+			return next(r)
+		})).Err()
 	if refusal, ok := errors.AsType[*anthropic.Error](err); ok {
 		return nil, newError(refusal.StatusCode, refusal.Response.Header, strings.ReplaceAll(refusal.RawJSON(), c.key, "[hidden]"))
 	}

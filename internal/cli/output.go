@@ -27,9 +27,12 @@ func printText(text string) error {
 // printJSON prints one line, or an indented value on a terminal.
 func printJSON(data json.RawMessage) error {
 	if terminal.Is(os.Stdout) {
-		data = rawjson.Indent(data)
+		return printText(string(rawjson.Indent(data)))
 	}
-	return printText(string(data))
+	if _, err := os.Stdout.Write(data); err != nil {
+		return err
+	}
+	return printText("")
 }
 
 // printTable aligns rows under a heading, and cuts them at a terminal's width.

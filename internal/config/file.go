@@ -94,7 +94,7 @@ func (f *File) parse() (err error) {
 
 func fromJSONC(text []byte) ([]byte, error) {
 	// The parser recurses, so the depth is bounded before it runs.
-	if depth := nesting(text); depth > 50*rawjson.MaxDepth {
+	if rawjson.TooDeep(text) {
 		return nil, rawjson.ErrTooDeep
 	}
 	data, err := hujson.Standardize(append(bytes.Clone(text), '\n'))
@@ -107,20 +107,6 @@ func fromJSONC(text []byte) ([]byte, error) {
 		return nil, errors.New(message)
 	}
 	return data, errors.Join(rawjson.Check(data), rawjson.CheckKeys(data))
-}
-
-func nesting(text []byte) (deepest int) {
-	depth := 0
-	for _, c := range text {
-		switch c {
-		case '{', '[':
-			depth++
-		case '}', ']':
-			depth = max(depth-1, 0)
-		}
-		deepest = max(deepest, depth)
-	}
-	return deepest
 }
 
 func fromTOML(text []byte) ([]byte, error) {

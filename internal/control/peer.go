@@ -53,7 +53,8 @@ func (p *peer) start(ctx context.Context, conn net.Conn, limit int, handle handl
 	}
 	p.conn = jsonrpc2.NewConn(ctx, p.stream, handler(func(ctx context.Context, request *jsonrpc2.Request) {
 		<-ready
-		handle(ctx, request)
+		own := *request // the stream reuses the library's
+		handle(ctx, &own)
 	}), jsonrpc2.OnRecv(p.received), jsonrpc2.OnSend(p.sending), jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
 }
 
@@ -61,7 +62,8 @@ func (p *peer) received(request *jsonrpc2.Request, response *jsonrpc2.Response) 
 	m := p.stream.received
 	p.stream.received = wire.Message{}
 	if response == nil {
-		request.Method, request.Params = m.Method, &m.Params
+		params := m.Params
+		request.Method, request.Params = m.Method, &params
 		request.ID, request.Notif = jsonrpc2.ID{Str: string(m.ID), IsString: true}, m.ID == nil
 		return
 	}

@@ -59,6 +59,7 @@ func (s *session) accept(ctx context.Context, request *jsonrpc2.Request) {
 		return
 	}
 	s.tasks[request] = cancel
+	s.stream.out.Gather.Store(len(s.tasks) > 1)
 	s.working.Add(1)
 	s.service.busy.Add(1)
 	s.service.workers.do(func() {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"net"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -30,6 +31,7 @@ type stream struct {
 	refused func(json.RawMessage)
 
 	received, sending wire.Message
+	request           reflect.Value
 	watching          atomic.Bool
 }
 
@@ -48,21 +50,41 @@ func (s *stream) ReadObject(v any) error {
 			return io.EOF
 		}
 		if stub := s.parse(line); stub != nil {
-			return v.(json.Unmarshaler).UnmarshalJSON(stub)
+			return s.show(v, stub)
 		}
 	}
 }
 
 var requestStub = []byte(`{"method":""}`)
 
+// show fills v from stub. Every request has the same stub, so that is decoded once.
+func (s *stream) show(v any, stub []byte) error {
+	isRequest := s.received.Method != ""
+	if isRequest && s.request.IsValid() {
+		reflect.ValueOf(v).Elem().Set(s.request)
+		return nil
+	}
+	if isRequest {
+		s.request = reflect.ValueOf(v).Elem()
+	}
+	return v.(json.Unmarshaler).UnmarshalJSON(stub)
+}
+
 // parse returns what to show the library, or nil if it has dealt with the line.
 func (s *stream) parse(line []byte) []byte {
-	// A result holds what was checked on its way in, inside our own envelopes.
-	if err := rawjson.Check(line); err != nil && (rawjson.CheckSyntax(line) != nil || rawjson.Get(line, "method") != nil || line[0] != '{') {
+	var m wire.Message
+	err := rawjson.CheckSyntax(line)
+	if err == nil {
+		m = wire.Split(line)
+	}
+	// A result is spared: it holds what was checked on its way in, inside our own envelopes.
+	if response := m.Method == "" && (m.Result != nil || m.Error != nil); !response && rawjson.TooDeep(line) {
+		err = rawjson.ErrTooDeep
+	}
+	if err != nil {
 		s.refuse(nil, jsonrpc2.CodeParseError, err.Error()+"; send one JSON-RPC object on each line")
 		return nil
 	}
-	m := wire.Split(line)
 	s.received = m
 	switch {
 	case line[0] == '[':

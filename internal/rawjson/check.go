@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,36 +21,42 @@ var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Al
 // Check reports why data is not one JSON value of acceptable depth. Broken
 // Unicode inside strings is accepted; [Clean] mends it.
 func Check(data []byte) error {
-	valid := jsontext.Value(data).IsValid(lenient)
-	if valid && (len(data) <= 2*MaxDepth || bytes.Count(data, []byte{'{'})+bytes.Count(data, []byte{'['}) <= MaxDepth) {
-		return nil
+	if TooDeep(data) {
+		return ErrTooDeep
 	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), lenient)
-	for {
-		_, err := dec.ReadToken()
-		switch {
-		case errors.Is(err, io.EOF):
-			return errors.New("invalid JSON: no value")
-		case err != nil:
-			return fmt.Errorf("invalid JSON: %w", plain(err))
-		case dec.StackDepth() > MaxDepth:
-			return ErrTooDeep
-		case dec.StackDepth() > 0:
-		case valid:
-			return nil
-		default:
-			return fmt.Errorf("invalid JSON: more text follows the value, at byte %d", dec.InputOffset())
-		}
-	}
+	return CheckSyntax(data)
 }
 
-// CheckSyntax is [Check] for the program's own files, whose envelopes add to
+// CheckSyntax is [Check] for the program's own output, whose envelopes add to
 // the depth of what was checked on its way in.
 func CheckSyntax(data []byte) error {
 	if jsontext.Value(data).IsValid(lenient) {
 		return nil
 	}
-	return Check(data)
+	return fmt.Errorf("invalid JSON: %w", Unmarshal(data, new(jsontext.Value)))
+}
+
+// TooDeep reports whether brackets outside strings nest past [MaxDepth].
+func TooDeep(data []byte) bool {
+	if len(data) <= MaxDepth || bytes.Count(data, []byte{'{'})+bytes.Count(data, []byte{'['}) <= MaxDepth {
+		return false
+	}
+	depth := 0
+	for i := 0; i < len(data) && depth <= MaxDepth; i++ {
+		switch data[i] {
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		case '"':
+			for i++; i < len(data) && data[i] != '"'; i++ {
+				if data[i] == '\\' {
+					i++
+				}
+			}
+		}
+	}
+	return depth > MaxDepth
 }
 
 // CheckKeys reports a key that an object has twice.

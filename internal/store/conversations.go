@@ -107,7 +107,7 @@ func (j *Journal) append(entry bridge.Entry) error {
 	if j.failed != nil {
 		return j.failed
 	}
-	line := append(append(j.header, rawjson.Object{{Key: string(entry.Kind), Value: entry.Value}}.JSON()...), '\n')
+	line := bytes.Join([][]byte{j.header, []byte(`{"` + entry.Kind + `":`), entry.Value, []byte("}\n")}, nil)
 	if _, err := j.file.Write(line); err != nil {
 		if j.failed = unwritable(err); j.size == 0 {
 			_ = os.Remove(j.path)

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"os"
 	"strconv"
 	"sync"
@@ -39,7 +38,9 @@ func OpenLog(path string, megabytes, backups int) *LogFile {
 		d.torn = last[0] != '\n'
 		_ = file.Close()
 	}
-	return &LogFile{wire.NewWriter(d), d}
+	queue := wire.NewWriter(d)
+	queue.Gather.Store(true) // which also lets the call's answer go first
+	return &LogFile{queue, d}
 }
 
 // openSharedLog takes the first numbered file in dir that no other process has.
@@ -59,9 +60,6 @@ func (d Dir) openSharedLog(dir string, megabytes, backups int) *LogFile {
 func (d *disk) Write(lines []byte) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(lines) == 0 {
-		return 0, nil
-	}
 	if d.err != nil { // lumberjack would make the folder readable by all
 		if d.err = makeParent(d.file.Filename); d.err != nil {
 			return len(lines), nil
@@ -76,7 +74,7 @@ func (d *disk) Write(lines []byte) (int, error) {
 }
 
 func (l *LogFile) Write(line []byte) (int, error) {
-	_ = l.queue.Send(bytes.Clone(line))
+	_, _ = l.queue.Write(line)
 	return len(line), l.queue.Wait(512 << 10)
 }
 

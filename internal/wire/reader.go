@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 )
 
@@ -81,6 +82,9 @@ func (r *Reader) line() ([]byte, error) {
 		case parts == nil:
 			return bytes.Clone(part), err
 		default:
+			if len(parts) > 128 { // reuse the last large line's memory, instead of doubling the heap
+				runtime.GC()
+			}
 			return bytes.Join(append(parts, part), nil), err
 		}
 	}

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"io"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,9 +12,12 @@ import (
 // to share a system call. Larger parts are written from where they lie.
 const copyBelow = 32 << 10
 
-// A Writer sends messages in order without making the sender wait for a slow
+// A Writer sends messages in order, and never makes the sender wait for a slow
 // reader. Messages that arrive together leave in one write.
 type Writer struct {
+	// Gather has each write wait for the senders that are ready to run. It pays when there are several.
+	Gather atomic.Bool
+
 	out     io.Writer
 	written atomic.Int64
 
@@ -34,21 +38,37 @@ func NewWriter(out io.Writer) *Writer {
 	return w
 }
 
-// Send queues parts as one message; they must not change afterwards. It
-// returns the error of an earlier write, after which nothing more is sent.
+// Send queues parts as one message; a large part must not change afterwards.
+// It returns the error of an earlier write, after which nothing more is sent.
 func (w *Writer) Send(parts ...[]byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.err != nil {
-		return w.err
-	}
 	for _, part := range parts {
-		w.backlog += len(part)
-		if len(part) < copyBelow {
-			w.tail = append(w.tail, part...)
-			continue
-		}
+		w.add(part)
+	}
+	return w.start()
+}
+
+// Write is [Writer.Send] for a caller that reuses data.
+func (w *Writer) Write(data []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.tail, w.backlog = append(w.tail, data...), w.backlog+len(data)
+	return len(data), w.start()
+}
+
+func (w *Writer) add(part []byte) {
+	if w.backlog += len(part); len(part) < copyBelow {
+		w.tail = append(w.tail, part...)
+	} else {
 		w.queue, w.tail = append(w.queue, w.tail, part), nil
+	}
+}
+
+func (w *Writer) start() error {
+	if w.err != nil {
+		w.queue, w.tail, w.backlog = nil, nil, 0
+		return w.err
 	}
 	if !w.flushing {
 		w.flushing = true
@@ -58,13 +78,16 @@ func (w *Writer) Send(parts ...[]byte) error {
 }
 
 func (w *Writer) flush() {
+	if w.Gather.Load() {
+		runtime.Gosched()
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.backlog > 0 && w.err == nil {
 		queue, tail, size := w.queue, w.tail, w.backlog
 		w.queue, w.tail, w.spare = nil, w.spare, nil
 		w.mu.Unlock()
-		err := w.write(queue, tail)
+		err := w.write(append(queue, tail))
 		w.mu.Lock()
 		w.backlog -= size
 		w.err = err
@@ -76,8 +99,8 @@ func (w *Writer) flush() {
 	w.flushing = false
 }
 
-func (w *Writer) write(queue [][]byte, tail []byte) error {
-	for _, part := range append(queue, tail) {
+func (w *Writer) write(parts [][]byte) error {
+	for _, part := range parts {
 		for piece := range slices.Chunk(part, 1<<20) {
 			if _, err := w.out.Write(piece); err != nil {
 				return err
