@@ -19,7 +19,7 @@ func (r *Router) ownTools() []*tool {
 	}
 	return []*tool{
 		own("search_tools", r.searchTools, `{
-			"description": "Give a tool's name, or keywords for its action and object.",
+			"description": "Give a tool's name, or keywords for its action and object. If no loaded tool fits, try other words.",
 			"inputSchema": {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}}`),
 		own("read_result", r.readResult, `{
 			"description": "Read a shortened result from a byte offset, or search it with a regex.",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -44,10 +45,15 @@ func (r *Router) searchTools(ctx context.Context, c *Caller, arguments json.RawM
 	catalog := r.catalogs.get(shelves)
 	var names []string
 	matches := catalog.Search(rawjson.Text(arguments, "query"), st.Limits.SearchResults, catalog.visible(st, c))
-	for _, match := range matches {
-		// A loaded definition is paid for on every later turn, so far weaker matches stay out.
-		if match.Exact || match.Score >= worthLoading*matches[0].Score {
+	// A loaded definition is paid for on every later turn. So the further a
+	// runner-up is behind the best match, the smaller it has to be.
+	const leastShare, runnersUpBytes = 0.5, 10_000
+	spent := 0
+	for i, match := range matches {
+		if share, size := match.Score/matches[0].Score, catalog.tool(match.Tool).definition().Size(); i == 0 || match.Exact {
 			names = append(names, match.Name)
+		} else if share >= leastShare && float64(spent+size) <= runnersUpBytes*math.Pow(share, 4) {
+			names, spent = append(names, match.Name), spent+size
 		}
 	}
 	if names == nil {
@@ -55,8 +61,6 @@ func (r *Router) searchTools(ctx context.Context, c *Caller, arguments json.RawM
 	}
 	return textResult(loadedTools+strings.Join(names, ", "), false), nil
 }
-
-const worthLoading = 0.5
 
 // References returns the tool_reference blocks that a search's text stands for,
 // or nil for other text. [ReferenceText] is its inverse.

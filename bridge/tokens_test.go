@@ -82,7 +82,7 @@ func TestTokenBill(t *testing.T) {
 		}
 		r := newRig(t, bridge.Config{}, specs...)
 		offers := testkit.Must(r.ServerTools(t.Context(), new(bridge.Caller))).Offers
-		const tasks = 5
+		const tasks = 10
 		var mean bill
 		random, worst := rand.New(rand.NewPCG(1, 2)), 1000.0
 		for range tasks {

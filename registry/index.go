@@ -34,7 +34,7 @@ const (
 
 var (
 	fieldWeight  = [fields]float64{3, 2, 1.5, 0.7, 0.35}
-	lengthEffect = [fields]float64{0.4, 0, 0.5, 0.75, 0.75}
+	lengthEffect = [fields]float64{0.4, 0, 0.5, 0.5, 0.75}
 )
 
 const saturation = 1.6
@@ -93,7 +93,7 @@ func fieldTexts(tool Tool) (texts [fields]string) {
 		}
 	}
 	texts[fieldName], texts[fieldServer] = tool.Original, tool.Server
-	texts[fieldLead], texts[fieldRest] = description[:end], description[end:]
+	texts[fieldLead], texts[fieldRest] = description[:end]+spellOutName(tool.Original), description[end:]
 	for i, text := range texts {
 		texts[i] = text[:min(len(text), longestField)]
 	}

@@ -56,17 +56,20 @@ func TestRecallOnPublicQueries(t *testing.T) {
 	requireRecall(t, listed(t, "plugins", testkit.Shared(t, "search", "public-tools.json")), queries, 0.65)
 }
 
+// The weights were chosen on tuning.txt and the public set, and never on held-out.txt.
 func TestRecallOnRealListings(t *testing.T) {
-	var sets [2][]query
-	for line := range strings.Lines(testkit.Read("testdata/queries.txt")) {
-		if columns := strings.Split(strings.TrimSpace(line), " | "); len(columns) == 3 {
-			for i := range sets {
-				sets[i] = append(sets[i], query{columns[i+1], strings.Fields(columns[0])})
+	for _, file := range []string{"tuning", "held-out"} {
+		var sets [2][]query
+		for line := range strings.Lines(testkit.Read("testdata/" + file + ".txt")) {
+			if columns := strings.Split(strings.TrimSpace(line), " | "); len(columns) == 3 {
+				for i := range sets {
+					sets[i] = append(sets[i], query{columns[i+1], strings.Fields(columns[0])})
+				}
 			}
 		}
+		t.Run(file+" keywords", func(t *testing.T) { requireRecall(t, realTools(t, ""), sets[0], 0.93) })
+		t.Run(file+" requests", func(t *testing.T) { requireRecall(t, realTools(t, ""), sets[1], 0.55) })
 	}
-	t.Run("keywords", func(t *testing.T) { requireRecall(t, realTools(t, ""), sets[0], 0.93) })
-	t.Run("requests", func(t *testing.T) { requireRecall(t, realTools(t, ""), sets[1], 0.55) })
 }
 
 func BenchmarkSearch10000(b *testing.B) {

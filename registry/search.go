@@ -16,10 +16,10 @@ type Match struct {
 }
 
 const (
-	synonymWeight = 0.45
+	synonymWeight = 0.6
 	partWeight    = 0.4 // one word starts the other: "repo" and "repository"
 	// nameBonus is what a tool gains when the query covers its whole name.
-	nameBonus     = 0.35
+	nameBonus     = 0.45
 	longestQuery  = 2000
 	exactScore    = 1e6
 	shortestStart = 4
@@ -52,7 +52,7 @@ func (x *index) score(query string) []float64 {
 	n := len(x.nameWords)
 	scores, covered := make([]float64, n), make([]float64, n)
 	gain, cover := make([]float64, n), make([]float64, n)
-	for _, term := range x.queryTerms(query) {
+	for _, term := range x.queryTerms(spellOut(query)) {
 		// A tool gains from each word once, by its best spelling.
 		for spelling, weight := range x.spellings(term) {
 			rarity := weight * x.rarity(spelling)

@@ -77,6 +77,14 @@ emoji reaction
 dialog popup alert modal
 performance speed slow
 relation relationship link connect
+remember memory recall forget knowledge
+resize size viewport dimension
+screenshot capture
+hover mouse pointer
+draw chart generate
+extract scrape
+spec specification openapi
+key token credential secret password
 `
 
 // synonyms maps a stem to the others of its lines.
