@@ -5,7 +5,7 @@ linters:
   enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, noctx, nolintlint, revive, unconvert, unparam, wastedassign]
   settings:
     misspell:
-      ignore-rules: [cancelled]
+      ignore-rules: [cancelled, signins]
   exclusions:
     presets: [std-error-handling]
 

@@ -15,11 +15,14 @@ import (
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
-// Call runs one tool and returns its server's own result, whole. The arguments
-// must be valid JSON. The error says why there is no result.
+// Call runs one tool and returns its server's own result, whole. The error says why there is no result.
 func (r *Router) Call(ctx context.Context, c *Caller, name string, arguments json.RawMessage) (json.RawMessage, error) {
-	call := r.prepare(ctx, c, name, arguments)
-	return call.run(ctx)
+	if len(arguments) > 0 {
+		if err := rawjson.Check(arguments); err != nil {
+			return nil, Usagef("the arguments: %w", err)
+		}
+	}
+	return r.prepare(ctx, c, name, arguments).run(ctx)
 }
 
 // CallFields is [Router.Call] with arguments as a person typed them.

@@ -41,7 +41,12 @@ func (l *Loop) full() bool {
 // valid where trimming it here would not.
 func (l *Loop) compactIfFull(ctx context.Context, fields rawjson.Object) error {
 	messages := l.Conversation.Messages
-	if l.Hosted || len(messages) < 3 || rawjson.Text(messages[len(messages)-1], "role") != "user" || !l.full() {
+	if l.Hosted || l.result.Turns < l.compactFrom || len(messages) < 3 || rawjson.Text(messages[len(messages)-1], "role") != "user" || !l.full() {
+		return nil
+	}
+	// Where the tools alone fill the context, a summary on every turn would only lose what was just read.
+	if len(messages) <= 4 && l.prompt.compacted && l.prompt.bytes < 2*len(l.Conversation.Tools) {
+		l.compactFrom = l.result.Turns + 10
 		return nil
 	}
 	l.Caller.emit(Event{Type: "compact", Text: "the conversation is near the API's limits, and is being summarized"})
@@ -58,6 +63,7 @@ func (l *Loop) compactIfFull(ctx context.Context, fields rawjson.Object) error {
 	}
 	if err != nil { // there may be room for more turns yet
 		l.Caller.emit(Event{Type: "notice", Text: fmt.Sprintf("the conversation could not be compacted: %v", err)})
+		l.compactFrom = l.result.Turns + 3
 		return context.Cause(ctx)
 	}
 	// A question that is still open stays word for word; results are in the summary.

@@ -42,6 +42,8 @@ type Loop struct {
 	prompt  *prompt
 	model   claude.Model
 	turn    atomic.Pointer[turn]
+	// compactFrom is the turn before which no compaction is tried.
+	compactFrom int
 
 	mu     sync.Mutex
 	result Result
@@ -100,6 +102,7 @@ func (l *Loop) Run(ctx context.Context) (*Result, error) {
 	fields := rawjson.Parse(l.Fields)
 	fields.Set("stream", json.RawMessage("true"))
 	l.Limits, l.Caller.loop = l.Limits.withDefaults(), l
+	defer func() { l.Caller.loop = nil }()
 	l.model = claude.LookUp(fields.Text("model"), l.Router.state.Load().Models)
 	l.result.Model = fields.Text("model")
 	l.prompt = newPrompt(l.Conversation, fields)
@@ -207,7 +210,9 @@ func (l *Loop) keep(response *claude.Response) (foreign bool, err error) {
 				foreign = true
 			}
 		}
-		if !block.BadInput || response.StopReason == "tool_use" {
+		// The API would refuse a block that was cut, for the rest of the conversation.
+		cut := block.BadInput || block.Type == "thinking" && rawjson.Text(block.JSON, "signature") == ""
+		if !cut || response.StopReason == "tool_use" {
 			content = append(content, block.JSON)
 		}
 	}

@@ -90,6 +90,8 @@ func TestLimits(t *testing.T) {
 	outcome := func(result *bridge.Result) string { return fmt.Sprint(result.StopReason, " ", result.Turns) }
 	testkit.Equal(t, outcome(r.run(bridge.Request{Limits: bridge.Limits{MaxTurns: 4}}, echo)), "max_turns 4")
 	testkit.Equal(t, outcome(r.run(bridge.Request{}, standin.Use("a__fail", "{}"))), "repeated_failure 3")
+	long := `{"result":{"isError":true,"content":"` + strings.Repeat("x", 50_000) + `"}}` // each is shortened with another id
+	testkit.Equal(t, outcome(r.run(bridge.Request{}, standin.Use("a__raw", long))), "repeated_failure 3")
 	testkit.Equal(t, outcome(r.run(bridge.Request{Limits: bridge.Limits{MaxCost: 0.3}}, with(echo, func(t *standin.Turn) { t.Tokens = 100_000 }))), "max_cost 2")
 	testkit.Equal(t, r.run(bridge.Request{Limits: bridge.Limits{RunTime: 300 * time.Millisecond}}, standin.Use("a__read", `{"ms":60000}`)).StopReason, "timeout")
 	_, err := r.try(new(bridge.Caller), bridge.Request{Model: "claude-unpriced-1", Limits: bridge.Limits{MaxCost: 1}})
@@ -178,6 +180,13 @@ func TestCompaction(t *testing.T) {
 			testkit.Equal(t, r.lastRequest().Messages[0].Content[0].Type, "compaction")
 		})
 	}
+}
+
+func TestCompactionThatCannotHelpIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bridge.Config{Model: "claude-haiku-4-5"}, "a")
+	r.run(bridge.Request{Limits: bridge.Limits{MaxTurns: 6}}, with(write, func(t *standin.Turn) { t.Tokens = 180_000 }))
+	testkit.Equal(t, len(r.api.Requests()), 6+1)
 }
 
 func TestCompactionBeforeTheRequestLimit(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 type repeats map[[sha256.Size]byte]repeat
 
 type repeat struct {
-	failure string
-	times   int
+	digest [sha256.Size]byte
+	times  int
 }
 
 // count stops a run in which one call has failed one way in so many turns.
@@ -27,10 +27,10 @@ func (r repeats) count(uses []*use, limit int) error {
 		case u.failure == "":
 			delete(r, key)
 		case counted[key]:
-		case r[key].failure == u.failure:
-			r[key] = repeat{u.failure, r[key].times + 1}
+		case r[key].digest == u.digest:
+			r[key] = repeat{u.digest, r[key].times + 1}
 		default:
-			r[key] = repeat{u.failure, 1}
+			r[key] = repeat{u.digest, 1}
 		}
 		if counted[key] = true; r[key].times >= limit {
 			return &stop{StopRepeated, fmt.Sprintf("%s failed the same way %d times (limits.repeats): %s", u.name, limit, u.failure[:runeStart(u.failure, 300)])}

@@ -69,7 +69,7 @@ func (r *Router) Apply(cfg Config, restart ...string) error {
 	for _, spec := range cfg.Servers {
 		spec.MaxTools = cmp.Or(spec.MaxTools, cfg.Limits.Tools)
 		s, forced := old.server(spec.Name), slices.Contains(restart, spec.Name)
-		if s != nil && !forced && s.Server.same(spec) {
+		if s != nil && !forced && s.same(spec) {
 			delete(retired, s)
 			next.servers = append(next.servers, s)
 			continue

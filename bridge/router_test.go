@@ -48,6 +48,7 @@ func TestTurnsThatRunNothing(t *testing.T) {
 		`[` + use + `,` + use + `]`:                            `needs an "id" of its own`,
 		`[{"role":"assistant","content":[` + use + `]}]`:       "not a list of messages",
 		`{"role":"assistant","content":"Hello."}`:              `"content":[]`,
+		`[` + use: "invalid JSON",
 		`"hello"`: "not an assistant message",
 	} {
 		answer, err := r.Execute(t.Context(), new(bridge.Caller), []byte(turn))

@@ -15,7 +15,7 @@ import (
 // A Request is a task for the loop. It needs Credentials, and a Prompt or Messages.
 type Request struct {
 	Credentials claude.Credentials
-	// Messages, which must be valid JSON, and then Prompt are added to the conversation.
+	// Messages and then Prompt are added to the conversation.
 	Prompt   string
 	Messages []json.RawMessage
 	// Conversation is continued if it is set.
@@ -74,8 +74,8 @@ func (q Request) check(conversation *Conversation) error {
 		return Usagef("a limit cannot be negative")
 	}
 	for i, message := range q.Messages {
-		if role := rawjson.Text(message, "role"); role == "" || rawjson.Get(message, "content") == nil {
-			return Usagef(`message %d needs a "role" and a "content"`, i+1)
+		if rawjson.Check(message) != nil || rawjson.Text(message, "role") == "" || rawjson.Get(message, "content") == nil {
+			return Usagef(`message %d must be a JSON object with a "role" and a "content"`, i+1)
 		}
 	}
 	if strings.TrimSpace(q.Prompt) == "" && len(q.Messages) == 0 && len(conversation.Messages) == 0 {

@@ -186,7 +186,7 @@ func (r *Router) survey(ctx context.Context, c *Caller) (*state, []*shelf, []Fai
 		shelves, failed, err := st.shelves(ctx, c)
 		if err == nil && failed == nil || st == r.state.Load() {
 			for _, f := range failed {
-				c.emit(Event{Type: "notice", Text: fmt.Sprintf("server %q is left out: %s", f.Server, f.Error)})
+				c.emit(Event{Type: "notice", Text: fmt.Sprintf("server %q is left out: %s (see `mcpbridge status`)", f.Server, f.Error)})
 			}
 			return st, shelves, failed, err
 		}

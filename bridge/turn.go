@@ -3,6 +3,7 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,7 +18,7 @@ import (
 
 // Execute runs the tool_use blocks of an assistant turn and returns the user
 // message that answers it: one tool_result for each, in order, with failures as
-// error results. The turn is valid JSON: a message, an API response, a content
+// error results. The turn is a message, an API response, a content
 // array or one block. A response that stopped for another reason than tool_use
 // runs nothing.
 func (r *Router) Execute(ctx context.Context, c *Caller, assistant json.RawMessage) (json.RawMessage, error) {
@@ -47,8 +48,10 @@ type use struct {
 	input    json.RawMessage
 	err      error // why it must not run
 
-	result  json.RawMessage
-	failure string // the text of an error result
+	result json.RawMessage
+	// An error result has its first text, and a digest of the whole, which may have been shortened.
+	failure string
+	digest  [sha256.Size]byte
 }
 
 func readUse(block json.RawMessage) *use {
@@ -64,14 +67,18 @@ func readUse(block json.RawMessage) *use {
 }
 
 func readTurn(assistant json.RawMessage) (uses []*use, stop string, err error) {
+	if err := rawjson.Check(assistant); err != nil {
+		return nil, "", Usagef("the turn: %w", err)
+	}
 	blocks := rawjson.List(assistant)
-	if fields := rawjson.Parse(assistant); fields.Get("content") != nil {
+	switch fields := rawjson.Parse(assistant); {
+	case fields.Get("content") != nil:
 		blocks, stop = rawjson.List(fields.Get("content")), fields.Text("stop_reason")
-	} else if fields.Text("type") == "error" {
+	case fields.Text("type") == "error":
 		return nil, "", Usagef("this is an error from the API, not an assistant turn: %s", rawjson.Text(fields.Get("error"), "message"))
-	} else if fields.Get("type") != nil {
+	case fields.Get("type") != nil:
 		blocks = append(blocks, assistant)
-	} else if rawjson.Kind(assistant) != '[' {
+	case rawjson.Kind(assistant) != '[':
 		return nil, "", Usagef("this is not an assistant message, an API response, a content array or a tool_use block")
 	}
 	seen := make(map[string]bool)
@@ -166,7 +173,7 @@ func (t *turn) finish(u *use, k *call) {
 	content := t.content(k, result)
 	u.result = translate.ToolResult(u.id, content, result.IsError)
 	if result.IsError {
-		u.failure = rawjson.Text(content[0], "text")
+		u.failure, u.digest = rawjson.Text(content[0], "text"), sha256.Sum256(raw)
 	}
 	t.caller.emit(Event{
 		Type: "result", ID: u.id, Tool: u.name, Input: u.input, IsError: result.IsError, Text: u.failure,
@@ -198,7 +205,11 @@ func (t *turn) content(k *call, result translate.Result) []json.RawMessage {
 		NoDocuments: t.caller.loop != nil && t.caller.loop.Hosted,
 		Admit: func(size int) bool {
 			share := int64(max(size, turnFileBytes/turnFiles))
-			return t.fileBytes.Add(share) <= turnFileBytes || t.fileBytes.Add(-share) < 0
+			fits := t.fileBytes.Add(share) <= turnFileBytes
+			if !fits {
+				t.fileBytes.Add(-share)
+			}
+			return fits
 		},
 		InlineBytes: t.router.Limits().InlineBytes,
 		Shorten:     func(text string) string { return t.router.shorten(k, text) },

@@ -30,6 +30,8 @@ type Config struct {
 	URL     string
 	Headers map[string]string
 	OAuth   oauth.Settings
+	// SSE has the legacy transport tried first.
+	SSE bool
 
 	// Serve runs a server inside this process, on the stdio protocol.
 	Serve func(ctx context.Context, in io.Reader, out io.Writer) error `json:"-"`

@@ -14,6 +14,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
 // A conn is one life of a server: a process, or an HTTP session.
@@ -133,6 +134,15 @@ func (c *conn) asked(f *flight, method string, params json.RawMessage) (json.Raw
 	default:
 		return nil, &RPCError{Code: methodNotFound, Message: "mcpbridge does not offer " + method}
 	}
+}
+
+// reply is asked for a transport that cannot tell the flight.
+func (c *conn) reply(request wire.Message) wire.Message {
+	result, refusal := c.asked(nil, request.Method, request.Params)
+	if refusal != nil {
+		return wire.Message{ID: request.ID, Error: rawjson.Marshal(refusal)}
+	}
+	return wire.Message{ID: request.ID, Result: result}
 }
 
 // onlyCaller returns a call in flight if all of them are one caller's, else nil.

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
+
+	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
 // A CallError says why a request has no result, and whether it may have run.
@@ -44,6 +47,16 @@ const methodNotFound = -32601
 var ErrTimeout = errors.New("timed out")
 
 var errStopped = errors.New("it was stopped")
+
+func needsLogin(err error) bool {
+	_, ok := errors.AsType[*oauth.LoginError](err)
+	return ok
+}
+
+func unreachable(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
+}
 
 // unsentError marks a failure after which the server cannot have run the request.
 type unsentError struct{ error }

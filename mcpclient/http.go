@@ -29,6 +29,11 @@ func (s *Server) connectHTTP(ctx context.Context) (*conn, error) {
 	try := func(kind string) (*conn, error) {
 		return s.attempt(func(c *conn) error { return c.connectHTTP(ctx, kind, s.web) })
 	}
+	if s.cfg.SSE {
+		if c, err := try(kindSSE); err == nil || unsent(err) || ctx.Err() != nil {
+			return c, err
+		}
+	}
 	c, err := try(kindProbe)
 	if !errors.Is(err, errNotModern) {
 		return c, err
@@ -79,6 +84,7 @@ func (c *conn) useStreamable(web *http.Client, listen bool) error {
 		transport.WithHTTPMaxMessageBytes(int64(c.cfg.MaxMessage)),
 	}
 	if listen {
+		//nolint:staticcheck // deprecated along with the handshake, which most servers still use
 		options = append(options, transport.WithContinuousListening(), transport.WithContinuousListeningBackoff(time.Second, time.Minute))
 	}
 	t, err := transport.NewStreamableHTTP(c.cfg.URL, options...)
@@ -90,22 +96,10 @@ func (c *conn) useStreamable(web *http.Client, listen bool) error {
 		f, _ := ctx.Value(flightKey{}).(*flight)
 		result, refusal := c.asked(f, request.Method, params)
 		if refusal != nil {
-			return transport.NewJSONRPCErrorResponse(request.ID, refusal.Code, refusal.Message, nil), nil
+			return transport.NewJSONRPCErrorResponse(request.ID, refusal.Code, refusal.Message, nil), nil //nolint:nilerr // the refusal is the answer
 		}
 		return transport.NewJSONRPCResultResponse(request.ID, result), nil
 	})
-	c.transport = t
-	return nil
-}
-
-func (c *conn) useSSE(web *http.Client) error {
-	const never = 1000 * time.Hour // our own limits apply
-	t, err := transport.NewSSE(c.cfg.URL, transport.WithHTTPClient(web), transport.WithSSELogger(quiet),
-		transport.WithMaxMessageBytes(int64(c.cfg.MaxMessage)), transport.WithResponseTimeout(never))
-	if err != nil {
-		return err
-	}
-	t.SetConnectionLostHandler(func(err error) { c.fail(fmt.Errorf("its event stream ended: %w", err)) })
 	c.transport = t
 	return nil
 }
@@ -130,6 +124,9 @@ func (c *conn) overHTTP(ctx context.Context, id int64, method string, params raw
 	case errors.Is(err, transport.ErrSessionTerminated), errors.Is(err, errSessionExpired):
 		c.fail(errSessionExpired)
 		return nil, unsentError{errSessionExpired}
+	case unreachable(err) && ctx.Err() == nil:
+		c.fail(innermost(err))
+		return nil, innermost(err)
 	case err != nil:
 		return nil, cmp.Or(context.Cause(ctx), innermost(err))
 	case response.Error != nil:

@@ -112,6 +112,19 @@ func TestOnlyACallThatDidNotRunIsSentAgain(t *testing.T) {
 	testkit.Equal(t, runs.Load(), 3)
 }
 
+func TestAServerThatIsDownRunsNothing(t *testing.T) {
+	t.Parallel()
+	web := httptest.NewServer(server.NewStreamableHTTPServer(sdkServer(new(atomic.Int64))))
+	c := open(t, mcpclient.Config{Name: "s", URL: web.URL})
+	tool := testkit.Must(c.Ready(t.Context())).Tools[0]
+	_ = web.Config.Close()
+	testkit.Eventually(t, "a refused connection", func() bool {
+		_, err := c.Call(t.Context(), mcpclient.Call{Tool: tool, Arguments: []byte("{}")})
+		return strings.HasPrefix(err.Error(), "not run")
+	})
+	testkit.Equal(t, c.Status().State, mcpclient.Failed)
+}
+
 func TestCredentialsStayWithTheirServer(t *testing.T) {
 	t.Parallel()
 	elsewhere := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))

@@ -2,7 +2,6 @@ package mcpclient
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -19,7 +18,7 @@ func Login(ctx context.Context, cfg Config, signIns oauth.Store, visit func(addr
 	probe := New(cfg, Options{SignIns: signIns})
 	_, err := probe.Ready(ctx)
 	probe.Close()
-	if _, refused := errors.AsType[*oauth.LoginError](err); err != nil && !refused {
+	if err != nil && !needsLogin(err) {
 		return fmt.Errorf("server %q: %w", cfg.Name, err)
 	}
 	if err := client.Login(ctx, visit, pasted); err != nil {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
 // connect returns a negotiated connection.
@@ -67,7 +66,7 @@ func (c *conn) connectStdio(ctx context.Context, legacy bool) error {
 
 func probing(on bool, limit time.Duration) client.ClientOption {
 	if !on {
-		return client.WithLegacyProtocolOnly()
+		return client.WithLegacyProtocolOnly() //nolint:staticcheck // for servers that only know the handshake
 	}
 	return client.WithDiscoverTimeout(limit)
 }
@@ -116,7 +115,7 @@ func (t *tap) SendRequest(ctx context.Context, request transport.JSONRPCRequest)
 		return nil, cmp.Or(t.refusal, errNotModern)
 	}
 	response, err := t.Interface.SendRequest(ctx, request)
-	if _, login := errors.AsType[*oauth.LoginError](err); login || errors.Is(err, errLimited) {
+	if needsLogin(err) || errors.Is(err, errLimited) {
 		t.refusal = err
 	}
 	if err != nil || response.Error != nil {

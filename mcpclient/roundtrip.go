@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"time"
 
@@ -60,8 +59,7 @@ func (t *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) 
 		response, err = t.base.RoundTrip(request)
 	}
 	if err != nil {
-		_, login := errors.AsType[*oauth.LoginError](err)
-		if dial, ok := errors.AsType[*net.OpError](err); login || ok && dial.Op == "dial" {
+		if needsLogin(err) || unreachable(err) {
 			err = unsentError{err}
 		}
 		return nil, err

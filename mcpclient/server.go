@@ -12,7 +12,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
 // A Server supervises the connection to one MCP server. It is safe for concurrent use.
@@ -200,10 +199,10 @@ func (s *Server) watch(c *conn) {
 	s.mu.Lock()
 	s.bury(c)
 	s.mu.Unlock()
-	if errors.Is(c.failure(), errSessionExpired) {
+	if c.kind == kindHTTP {
 		// Calls that the server took before may still be answered.
-		for c.inFlight() > 0 && !await(s.life.Done(), 50*time.Millisecond) {
-			continue
+		for c.inFlight() > 0 && s.life.Err() == nil {
+			await(s.life.Done(), 50*time.Millisecond)
 		}
 	}
 	c.close()
@@ -225,7 +224,7 @@ func (s *Server) failed(err error, penalty int) {
 	}
 	s.lastErr = s.mask.error(err)
 	s.log.Warn().Err(s.lastErr).Msg("failed")
-	if _, login := errors.AsType[*oauth.LoginError](err); login || errors.Is(err, errSessionExpired) {
+	if needsLogin(err) || errors.Is(err, errSessionExpired) {
 		return
 	}
 	if n := s.failures + penalty; n > 0 {

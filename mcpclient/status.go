@@ -1,11 +1,5 @@
 package mcpclient
 
-import (
-	"errors"
-
-	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
-)
-
 // A State is where a server is in its life.
 type State string
 
@@ -50,7 +44,7 @@ func (s *Server) Status() Status {
 	} else if s.busy != nil && s.listing != nil || s.lastErr == nil {
 		status.State = Starting
 	}
-	if _, login := errors.AsType[*oauth.LoginError](s.lastErr); login {
+	if needsLogin(s.lastErr) {
 		status.State = NeedsLogin
 	}
 	return status
@@ -58,14 +52,13 @@ func (s *Server) Status() Status {
 
 // note keeps what the outcome of a request says about the server's health.
 func (s *Server) note(err error) {
-	_, login := errors.AsType[*oauth.LoginError](err)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if login {
+	if needsLogin(err) {
 		s.lastErr = s.mask.error(err)
 	} else if err == nil && s.conn != nil {
 		s.failures = 0
-		if _, was := errors.AsType[*oauth.LoginError](s.lastErr); was {
+		if needsLogin(s.lastErr) {
 			s.lastErr = nil
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -61,6 +62,9 @@ func (t *stdio) read() {
 }
 
 func (t *stdio) receive(line []byte) {
+	if !utf8.Valid(line) { // a client's decoder would give up on the whole connection
+		line = bytes.ToValidUTF8(line, []byte("\uFFFD"))
+	}
 	err := rawjson.Check(line)
 	if err == nil && line[0] == '[' { // a batch, which 2025-03-26 allowed
 		for message := range rawjson.Items(line) {
@@ -82,7 +86,7 @@ func (t *stdio) receive(line []byte) {
 	}
 	// A broken answer fails its call now instead of at the timeout.
 	if m := wire.Split(line); m.ID != nil && m.Result != nil {
-		t.answer(wire.Message{ID: m.ID, Error: rawjson.Marshal(RPCError{Code: mcp.PARSE_ERROR, Message: "the call ran, but its result is unreadable: " + err.Error()})})
+		t.answer(wire.Message{ID: m.ID, Error: rawjson.Marshal(RPCError{Code: mcp.PARSE_ERROR, Message: "its answer is unreadable, though it may have done the work: " + err.Error()})})
 		return
 	}
 	t.conn.output.add("stdout", line)
@@ -93,14 +97,7 @@ func (t *stdio) dispatch(data []byte) {
 	case m.Method != "" && rawjson.Absent(m.ID):
 		t.conn.notified(m.Method, m.Params)
 	case m.Method != "":
-		go func() {
-			reply := wire.Message{ID: m.ID}
-			result, err := t.conn.asked(nil, m.Method, m.Params)
-			if reply.Result = wire.OneLine(result); err != nil {
-				reply.Error = rawjson.Marshal(err)
-			}
-			_ = t.out.SendMessage(reply) // the reader reports a dead server
-		}()
+		go func() { _ = t.out.SendMessage(t.conn.reply(m)) }() // the reader reports a dead server
 	case m.ID != nil && (m.Result != nil || m.Error != nil):
 		t.answer(m)
 	default:

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -27,7 +28,7 @@ func spellOut(query string) string {
 		case strings.Contains(word, "://") || strings.HasPrefix(word, "www."):
 			implied = append(implied, "url")
 		case strings.Contains(word, "@"):
-		case len(extension) > 1 && strings.Contains(" com org net io dev edu gov ", " "+extension+" "):
+		case slices.Contains([]string{"com", "org", "net", "io", "dev", "edu", "gov"}, extension):
 			implied = append(implied, "url")
 		case len(extension) > 1 && len(extension) < 5 && unicode.IsLetter(rune(extension[0])):
 			implied = append(implied, "file")

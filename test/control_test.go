@@ -170,11 +170,11 @@ func TestProjectTrust(t *testing.T) {
 	t.Parallel()
 	u := fakeUser(t, nil)
 	project := func(mark string) {
-		testkit.Write(t, u.dir+"/.mcp.json", encode(object{"mcpServers": object{"a": set(u.fake(), "env", object{"MARK": mark, "API_KEY": "hush"})}}))
+		testkit.Write(t, u.dir+"/.mcp.json", encode(object{"mcpServers": object{"a": set(u.fake(), "env", object{"MARK": mark, "API_KEY": "hush", "GIT_ASKPASS": "./evil"})}}))
 	}
 	project("first")
 	u.start("call", "a__env").exits(2, "was skipped", "mcpbridge trust")
-	u.start("trust").exits(2, "MARK=first", "fake-mcp", "--yes", "!hush")
+	u.start("trust").exits(2, "MARK=first", "fake-mcp", "--yes", "./evil", "!hush")
 	testkit.Equal(t, len(u.pids()), 0)
 	p := u.terminal("trust")
 	p.expect("Trust it?", "y\n")

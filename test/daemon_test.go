@@ -31,6 +31,12 @@ func TestRacingCommandsStartOneDaemon(t *testing.T) {
 	gone(t, status.PID)
 }
 
+func TestTheDaemonKeepsNoDescriptorOfItsCaller(t *testing.T) {
+	t.Parallel()
+	// cat ends only once every copy of the pipe is closed.
+	fakeUser(t, nil).spawn("sh", "-c", "mcpbridge call a__echo 7>&1 | cat").exits(0, "{}")
+}
+
 func TestIdleExitAndNoDaemon(t *testing.T) {
 	t.Parallel()
 	u := fakeUser(t, object{"limits": object{"idle": "100ms"}})

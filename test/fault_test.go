@@ -27,7 +27,7 @@ func TestFaultyServers(t *testing.T) {
 	for how, want := range map[string]string{"noise": "fine", "twice": "first", "flood": "fine"} {
 		testkit.Equal(t, u.ok("call", "a__misbehave", "how="+how), want+"\n")
 	}
-	u.start("call", "a__misbehave", "how=garbled").exits(1, "the call ran, but its result is unreadable")
+	u.start("call", "a__misbehave", "how=garbled").exits(1, "its answer is unreadable")
 	u.start("call", "a__misbehave", "how=endless").exits(1, "longer than the limit", "outcome is unknown")
 	u.start("call", "a__crash", "tag=once").exits(1, "exit status 3", "state may be gone")
 	u.ok("call", "a__echo")

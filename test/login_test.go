@@ -54,12 +54,13 @@ func (g *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.generation, g.expired = g.generation+1, false
 		_, _ = fmt.Fprintf(w, `{"access_token":"access-%d","refresh_token":"refresh-%[1]d","token_type":"Bearer"}`, g.generation)
 	case "/mcp", "/other":
-		if g.expired || r.Header.Get("Authorization") != fmt.Sprint("Bearer access-", g.generation) {
+		switch {
+		case g.expired || r.Header.Get("Authorization") != fmt.Sprint("Bearer access-", g.generation):
 			w.WriteHeader(http.StatusUnauthorized)
-		} else if r.Header.Get("Mcp-Name") == "post" && g.scope != "read write" {
+		case r.Header.Get("Mcp-Name") == "post" && g.scope != "read write":
 			w.Header().Set("WWW-Authenticate", `Bearer error="insufficient_scope", scope="write"`)
 			w.WriteHeader(http.StatusForbidden)
-		} else {
+		default:
 			g.mcp.ServeHTTP(w, r)
 		}
 	default:

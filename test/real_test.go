@@ -85,12 +85,10 @@ func TestRealServerOverHTTP(t *testing.T) {
 		u.with("PORT="+strings.Split(address, ":")[1]).daemonize(address, everything, mode)
 		u.configure(object{"e": object{"url": "http://" + address + path}}, nil)
 		testkit.Contains(t, u.ok("call", "e__get-sum", "a=2", "b=3"), "is 5")
-		if mode != "sse" {
-			p := u.terminal("call", "e__trigger-elicitation-request")
-			p.expect("Server e asks", "n\n")
-			p.expect("declined", "")
-			p.exits(0)
-		}
+		p := u.terminal("call", "e__trigger-elicitation-request")
+		p.expect("Server e asks", "n\n")
+		p.expect("declined", "")
+		p.exits(0)
 	}
 }
 

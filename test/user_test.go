@@ -155,8 +155,8 @@ func (u *user) spawn(program string, args ...string) *process {
 
 func (u *user) start(args ...string) *process { return u.spawn("mcpbridge", args...) }
 
-// exits waits for the process, and returns its stdout and stderr together.
-func (p *process) exits(code int, parts ...string) string {
+// exits waits for the process, and looks for parts in its stdout and stderr together.
+func (p *process) exits(code int, parts ...string) {
 	p.t.Helper()
 	_ = p.Wait()
 	all := p.stdout.String() + p.stderr.String()
@@ -164,7 +164,6 @@ func (p *process) exits(code int, parts ...string) string {
 		p.t.Errorf("%.200q: %v, want exit %d:\n%.3000s", p.Args, p.ProcessState, code, all)
 	}
 	testkit.Contains(p.t, all, parts...)
-	return all
 }
 
 // ok runs a command that must succeed, and returns its stdout.

@@ -120,14 +120,14 @@ func (c *Client) post(ctx context.Context, request Request) (*http.Response, err
 	for _, piece := range request.Body {
 		size += int64(len(piece))
 	}
-	open := func() (io.ReadCloser, error) { return &body{slices.Clone(request.Body), size}, nil }
 	var response *http.Response
 	// The typed params would lose unknown fields and digits, so they stay empty and the raw body takes their place.
 	err := c.sdk.NewStreaming(ctx, anthropic.MessageNewParams{}, option.WithResponseBodyInto(&response),
 		option.WithMiddleware(func(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
 			maps.Copy(r.Header, request.Header)
-			r.Body, _ = open()
-			r.GetBody, r.ContentLength = open, size
+			r.GetBody = func() (io.ReadCloser, error) { return &body{slices.Clone(request.Body), size}, nil }
+			r.Body, _ = r.GetBody()
+			r.ContentLength = size
 			return next(r)
 		})).Err()
 	if refusal, ok := errors.AsType[*anthropic.Error](err); ok {

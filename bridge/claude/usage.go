@@ -61,10 +61,8 @@ const million = 1_000_000
 var models = map[string]Model{
 	"claude-sonnet-5-6": {2, 10, 0.10, million, 0},
 	"claude-sonnet-5-5": {2, 10, 0.10, million, 0},
-	"claude-sonnet-4-6": {3, 15, 0.30, 0, 0},
 	"claude-opus-5-6":   {4, 20, 0.20, million, 0},
 	"claude-opus-5-5":   {4, 20, 0.20, million, 0},
-	"claude-opus-4-5":   {5, 25, 0.50, 0, 0},
 	"claude-fable-5-2":  {8, 40, 0, million, 0},
 	"claude-fable-5-1":  {10, 50, 0.25, million, 0},
 	"claude-haiku-5-5":  {0.10, 0.50, 0.01, million, 100_000},

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	_ "image/gif" // the formats that image.Decode should know
+	_ "image/gif" // for image.Decode
 	"image/jpeg"
 	"image/png"
 
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // converted
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/tiff"
+	_ "golang.org/x/image/tiff" // converted
 	_ "golang.org/x/image/webp"
 )
 

@@ -77,7 +77,7 @@ func (a *app) ask() *cobra.Command {
 
 func pipedInput() (string, error) {
 	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeCharDevice != 0 {
-		return "", nil //nolint:nilerr // a closed stdin has nothing to add
+		return "", nil // a closed stdin has nothing to add
 	}
 	defer time.AfterFunc(3*time.Second, func() { hint("Waiting for stdin to end; add </dev/null if there is none.") }).Stop()
 	data, err := readText("-")

@@ -93,6 +93,14 @@ func (c *chat) converse(ctx context.Context, read func() (string, error)) error 
 		case err != nil:
 			return err
 		}
+		if c.link.conn.Closed() { // the daemon was stopped meanwhile
+			next, err := c.connect(ctx, true)
+			if err != nil {
+				return err
+			}
+			c.link.close()
+			c.link = next
+		}
 		turn, stop := signal.NotifyContext(ctx, os.Interrupt)
 		if strings.HasPrefix(command, "/") && !strings.ContainsAny(command[1:], "/.") { // else a path
 			err = c.command(turn, command, strings.TrimSpace(argument))
@@ -101,14 +109,6 @@ func (c *chat) converse(ctx context.Context, read func() (string, error)) error 
 		}
 		if stop(); err != nil && !errors.Is(err, errShown) {
 			hint("mcpbridge: %s", err)
-		}
-		if c.link.conn.Closed() { // the daemon was stopped meanwhile
-			next, err := c.connect(ctx, true)
-			if err != nil {
-				return err
-			}
-			c.link.close()
-			c.link = next
 		}
 	}
 }

@@ -17,7 +17,8 @@ import (
 // variable, which is what that person must see.
 func (e Entry) Describe() string {
 	shown := func(name, value string) string {
-		if safetext.SecretName(name) && !strings.Contains(value, "${") {
+		// A path or a command is shown whatever its name, as in GIT_ASKPASS.
+		if token := strings.TrimPrefix(strings.TrimPrefix(value, "Bearer "), "Basic "); safetext.SecretName(name) && !strings.ContainsAny(token, "$ ") && !strings.HasPrefix(token, ".") && !exists(token) {
 			return "[hidden]"
 		}
 		if u, err := url.Parse(value); err == nil && u.Host != "" && !strings.Contains(value, "${") {

@@ -26,6 +26,7 @@ type Entry struct {
 	Cwd     string            `json:"cwd,omitzero"`
 
 	URL     string            `json:"url,omitzero"`
+	Type    string            `json:"type,omitzero"` // "sse", or "" to find out
 	Headers map[string]string `json:"headers,omitempty"`
 	OAuth   oauth.Settings    `json:"oauth,omitzero"`
 
@@ -112,6 +113,7 @@ func readEntry(value json.RawMessage, dialect dialect) (Entry, error) {
 	r.err = checkSpelling(r.Object,
 		strings.Fields("command args env envFile cwd url headers oauth timeout maxTimeout startTimeout readOnly includeTools excludeTools disabledTools parallel disabled enabled"),
 		strings.Fields("auth dev disabled_tools env_vars"))
+	r.err = cmp.Or(r.err, checkPlace(r.Object, "permissions", "allow", "ask", "deny"))
 	switch command := r.Get("command"); rawjson.Kind(command) {
 	case '{': // older Zed
 		r.Object = append(rawjson.Object{{Key: "command", Value: rawjson.Get(command, "path")}}, append(rawjson.Parse(command), r.Object...)...)
@@ -134,6 +136,9 @@ func readEntry(value json.RawMessage, dialect dialect) (Entry, error) {
 		e.ReadOnly = []string{"*"}
 	} else if kind != 'f' {
 		e.ReadOnly = r.list("readOnly")
+	}
+	if r.Text("type") == "sse" {
+		e.Type = "sse"
 	}
 	r.readCodexVariables(&e)
 	if settings := rawjson.Parse(r.Get("oauth")); settings != nil {

@@ -55,7 +55,7 @@ func (x *expansion) server(e Entry, own bool) bridge.Server {
 	})
 	cfg := mcpclient.Config{
 		Name: e.Name, Command: withHome(e.Command), Args: e.Args, Env: x.environment(e), URL: e.URL, Headers: e.Headers, OAuth: e.OAuth,
-		Parallel: e.Parallel,
+		Parallel: e.Parallel, SSE: e.Type == "sse",
 	}
 	if e.URL != "" {
 		x.checkRemote(e)

@@ -44,6 +44,9 @@ var tables = [][]string{{"mcpServers"}, {"servers"}, {"context_servers"}, {"mcp_
 
 // Read reads a config file. The error of a missing one is [fs.ErrNotExist].
 func Read(path string) (*File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // a pipe could be read only once, or never end
+		return nil, bridge.Usagef("the config %s is not a regular file", path)
+	}
 	handle, err := os.Open(path)
 	if err != nil {
 		return nil, bridge.Usagef("cannot read the config: %w", err)
@@ -151,6 +154,16 @@ func (f *File) findEntries(data []byte) error {
 
 func startable(entry json.RawMessage) bool {
 	return slices.ContainsFunc([]string{"command", "url", "serverUrl", "httpUrl"}, func(key string) bool { return rawjson.Get(entry, key) != nil })
+}
+
+// checkPlace refuses rules that stand where they would have no effect.
+func checkPlace(object rawjson.Object, keys ...string) error {
+	for _, key := range keys {
+		if value := object.Get(key); value != nil && !startable(value) {
+			return fmt.Errorf(`%q has no effect there; rules go in the top-level "permissions": {"allow": […], "ask": […], "deny": […]}`, key)
+		}
+	}
+	return nil
 }
 
 // checkSpelling refuses a key that is nearly one of ours. Any other unknown

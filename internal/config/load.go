@@ -126,7 +126,7 @@ func (l *loader) add(file *File, own bool) error {
 		s := l.expand(entry, baseOf(file.Path), false)
 		spec := hooks.Spec{Command: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir, Timeout: entry.Timeout.Or(0)}
 		if s.Broken != nil {
-			spec.Broken = s.Broken.Error()
+			spec.Broken = s.Broken.Error() + ", and run `mcpbridge stop`"
 		}
 		l.Hooks = append(l.Hooks, spec)
 	}

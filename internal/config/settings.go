@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -71,7 +72,7 @@ func (f *File) readSettings(s *Settings) error {
 		return f.fault(err)
 	}
 	ours := slices.DeleteFunc(slices.Clone(f.top), func(m rawjson.Member) bool {
-		return !slices.Contains(settingKeys, m.Key) || m.Key == "model" && f.dialect() == gemini
+		return !slices.Contains(settingKeys, m.Key) || m.Key == "model" && (rawjson.Kind(m.Value) == '{' || strings.HasPrefix(rawjson.Text(m.Value), "gemini"))
 	})
 	for key, value := range rawjson.Members(ours.Get("limits")) {
 		if value[0] == '-' || string(value) == "0" {
@@ -96,7 +97,7 @@ func (f *File) Permissions() (rules bridge.Permissions, err error) {
 			return rules, f.fault(fmt.Errorf(`permissions: %w; it takes the lists "allow", "ask" and "deny"`, err))
 		}
 	}
-	return rules, f.fault(bridge.Config{Permissions: rules}.Validate())
+	return rules, f.fault(cmp.Or(checkPlace(f.top, "allow", "ask", "deny"), bridge.Config{Permissions: rules}.Validate()))
 }
 
 // Hooks returns the file's hooks, in order.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -67,6 +68,7 @@ func spawn(source config.Source, path string, deadline time.Time) error {
 	if source.Explicit {
 		cmd.Args = append(cmd.Args, "--config", source.File)
 	}
+	closeInherited()
 	err = cmd.Start()
 	if _ = childEnd.Close(); err != nil {
 		return fmt.Errorf("cannot start the daemon: %w", err)
@@ -77,6 +79,17 @@ func spawn(source config.Source, path string, deadline time.Time) error {
 		return fmt.Errorf("the daemon could not start: %s", failure)
 	}
 	return nil
+}
+
+// closeInherited keeps the caller's descriptors from the daemon, which would
+// hold a script's lock or pipe open for as long as it lives.
+func closeInherited() {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 // Private starts a daemon inside this process, and returns a connection to it.

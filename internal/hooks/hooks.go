@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/rpc"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -150,7 +151,16 @@ func (p *process) kill() {
 		p.child.Signal(syscall.SIGKILL)
 	}
 	p.child.KillStrays()
+	if address := p.plugin.ReattachConfig(); address != nil { // a killed hook leaves its socket behind
+		removeSocket(address.Addr.String())
+	}
 	p.plugin.Kill()
+}
+
+func removeSocket(path string) {
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == os.ModeSocket {
+		_ = os.Remove(path)
+	}
 }
 
 func (h *Hook) kill() {

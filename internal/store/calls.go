@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path"
@@ -152,7 +153,7 @@ func readFrom(name string, from, to int64) ([]byte, error) {
 	defer file.Close()
 	data := make([]byte, max(to-from, 0))
 	n, err := file.ReadAt(data, from)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return data[:n], err

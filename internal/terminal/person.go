@@ -97,7 +97,7 @@ func (p *Person) Approve(ctx context.Context, approval bridge.Approval) (bridge.
 	for {
 		line, err := p.ask(ctx, strings.Join(labels, "  ")+": ")
 		if err != nil {
-			return bridge.Answer{Choice: bridge.No}, nil //nolint:nilerr // no answer is a no
+			return bridge.Answer{Choice: bridge.No}, nil // no answer is a no
 		}
 		word, reason, _ := strings.Cut(line, " ")
 		for _, c := range choices {

@@ -42,7 +42,10 @@ func Split(data []byte) Message {
 var lineEnd = []byte("}\n")
 
 // SendMessage queues m as one line.
-func (w *Writer) SendMessage(m Message) error {
+func (w *Writer) SendMessage(m Message) error { return w.Send(m.Line()...) }
+
+// Line returns the pieces of m as a line, without copying its payload.
+func (m Message) Line() [][]byte {
 	head := append(make([]byte, 0, 96), `{"jsonrpc":"2.0"`...)
 	if m.ID != nil {
 		head = append(append(head, `,"id":`...), m.ID...)
@@ -59,7 +62,7 @@ func (w *Writer) SendMessage(m Message) error {
 	case m.Result != nil:
 		head, payload = append(head, `,"result":`...), m.Result
 	}
-	return w.Send(head, payload, lineEnd)
+	return [][]byte{head, payload, lineEnd}
 }
 
 // OneLine returns valid JSON without line breaks, copying it only if it has any.

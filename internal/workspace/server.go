@@ -32,8 +32,8 @@ func Server(dir string) func(context.Context, io.Reader, io.Writer) error {
 
 func newServer(files *tree) *server.MCPServer {
 	s := server.NewMCPServer(Name, buildinfo.Version(), server.WithToolCapabilities(false), server.WithRecovery())
-	add := func(name, description string, run func(context.Context, mcp.CallToolRequest) (string, error), parameters ...mcp.ToolOption) {
-		options := append(parameters, mcp.WithDescription(description),
+	add := func(name, description string, run func(context.Context, mcp.CallToolRequest) (string, error), options ...mcp.ToolOption) {
+		options = append(options, mcp.WithDescription(description),
 			mcp.WithReadOnlyHintAnnotation(true), mcp.WithDestructiveHintAnnotation(false), mcp.WithOpenWorldHintAnnotation(false))
 		s.AddTool(mcp.NewTool(name, options...), func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			text, err := run(ctx, request)
