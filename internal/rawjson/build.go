@@ -110,15 +110,18 @@ func (o *Object) Take(key string) json.RawMessage {
 	return nil
 }
 
-// JSON returns the object as text.
+// JSON returns the object as text. A member without a value is left out.
 func (o Object) JSON() json.RawMessage {
 	size := 2
 	for _, m := range o {
 		size += len(m.Key) + len(m.Value) + 4
 	}
 	out := append(make([]byte, 0, size), '{')
-	for i, m := range o {
-		if i > 0 {
+	for _, m := range o {
+		if len(m.Value) == 0 {
+			continue
+		}
+		if len(out) > 1 {
 			out = append(out, ',')
 		}
 		out = append(append(AppendString(out, m.Key), ':'), m.Value...)

@@ -63,3 +63,10 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestAMemberWithoutAValueIsLeftOut(t *testing.T) {
+	got := rawjson.Object{{Key: "a"}, {Key: "b", Value: rawjson.Number(1)}, {Key: "c"}}.JSON()
+	if string(got) != `{"b":1}` {
+		t.Fatalf("got %s", got)
+	}
+}
