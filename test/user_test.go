@@ -50,8 +50,8 @@ func newUser(t *testing.T) *user {
 	}
 	t.Cleanup(func() {
 		_ = filepath.WalkDir(home, func(path string, entry fs.DirEntry, _ error) error {
-			if socket, isLock := strings.CutSuffix(path, ".sock.lock"); isLock {
-				u.with("MCPBRIDGE_SOCKET=" + socket).in(home).ok("stop")
+			if strings.HasSuffix(path, ".sock.lock") {
+				u.with("MCPBRIDGE_SOCKET=" + strings.TrimSuffix(path, ".lock")).in(home).ok("stop")
 			} else if strings.HasPrefix(entry.Name(), "race.") || strings.HasSuffix(path, ".crash") {
 				testkit.Equal(t, testkit.Read(path), "")
 			}
