@@ -53,6 +53,7 @@ func plain(err error) error {
 	want := map[reflect.Kind]string{
 		reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list",
 		reflect.Map: "an object", reflect.Struct: "an object", reflect.Int: "a whole number", reflect.Float64: "a number",
+		reflect.Uint32: "a whole number from 0 to 4294967295",
 	}[bad.GoType.Kind()]
 	if want == "" {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // Name is the server's name.
@@ -30,13 +31,25 @@ func Server(dir string) func(context.Context, io.Reader, io.Writer) error {
 	}
 }
 
+// arguments are those of all three tools. An empty path is the top folder.
+type arguments struct {
+	Path    string `json:"path"`
+	Pattern string `json:"pattern"`
+	Line    uint32 `json:"line"`
+	Lines   uint32 `json:"lines"`
+}
+
 func newServer(files *tree) *server.MCPServer {
 	s := server.NewMCPServer(Name, buildinfo.Version(), server.WithToolCapabilities(false), server.WithRecovery())
-	add := func(name, description string, run func(context.Context, mcp.CallToolRequest) (string, error), options ...mcp.ToolOption) {
+	add := func(name, description string, run func(context.Context, arguments) (string, error), options ...mcp.ToolOption) {
 		options = append(options, mcp.WithDescription(description),
 			mcp.WithReadOnlyHintAnnotation(true), mcp.WithDestructiveHintAnnotation(false), mcp.WithOpenWorldHintAnnotation(false))
 		s.AddTool(mcp.NewTool(name, options...), func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			text, err := run(ctx, request)
+			var given arguments
+			if err := rawjson.UnmarshalStrict(rawjson.Marshal(request.GetArguments()), &given); err != nil {
+				return mcp.NewToolResultErrorf("bad arguments: %v; see the tool's schema", err), nil
+			}
+			text, err := run(ctx, given)
 			if err != nil {
 				return mcp.NewToolResultError(err.Error()), nil
 			}
@@ -45,20 +58,16 @@ func newServer(files *tree) *server.MCPServer {
 	}
 	folder := mcp.WithString("path", mcp.Description("A folder of the workspace; its top by default."))
 	add("list", "List the files and folders in one folder of the workspace, with file sizes.",
-		func(_ context.Context, r mcp.CallToolRequest) (string, error) {
-			return files.list(r.GetString("path", "."))
-		}, folder)
+		func(_ context.Context, a arguments) (string, error) { return files.list(a.Path) }, folder)
 	add("read", "Read a text file of the workspace, whole or a range of its lines.",
-		func(_ context.Context, r mcp.CallToolRequest) (string, error) {
-			return files.read(r.GetString("path", ""), r.GetInt("line", 1), r.GetInt("lines", 0))
+		func(_ context.Context, a arguments) (string, error) {
+			return files.read(a.Path, int(a.Line), int(a.Lines))
 		},
 		mcp.WithString("path", mcp.Required(), mcp.Description("The file, relative to the workspace.")),
-		mcp.WithNumber("line", mcp.Description("The first line to read, from 1.")),
-		mcp.WithNumber("lines", mcp.Description("How many lines to read; all by default.")))
+		mcp.WithInteger("line", mcp.Description("The first line to read, from 1.")),
+		mcp.WithInteger("lines", mcp.Description("How many lines to read; all by default.")))
 	add("search", "Search the text of the workspace's files. Gives the path, number and text of each matching line.",
-		func(ctx context.Context, r mcp.CallToolRequest) (string, error) {
-			return files.search(ctx, r.GetString("path", "."), r.GetString("pattern", ""))
-		},
+		func(ctx context.Context, a arguments) (string, error) { return files.search(ctx, a.Path, a.Pattern) },
 		mcp.WithString("pattern", mcp.Required(), mcp.Description("A regular expression; start it with (?i) to ignore case.")), folder)
 	return s
 }

@@ -34,5 +34,10 @@ func TestWorkspaceIsConfined(t *testing.T) {
 	}
 	testkit.Contains(t, call("list", `{}`), `docs/`, `a (14 bytes)`, "!env", "!git", "!abs")
 	testkit.Contains(t, call("read", `{"path":%q,"line":2,"lines":1}`, dir+"/a"), `"two\n"`)
+	for _, bad := range []string{`"lines":"n/a"`, `"line":-2`, `"line":1.5`, `"offset":2`} {
+		testkit.Contains(t, call("read", `{"path":"a",%s}`, bad), `"isError":true`, "bad arguments", "!three", "!uint32")
+	}
+	testkit.Contains(t, call("list", `{"path":7}`), `"isError":true`, "must be a string")
+	testkit.Contains(t, call("read", `{"path":"a","line":3.0,"lines":null}`), `"three\n"`)
 	testkit.Contains(t, call("search", `{"pattern":"SECRET|^t"}`), `docs/a.txt:2: two\ndocs/a.txt:3: three`, "!SECRET")
 }
