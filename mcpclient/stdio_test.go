@@ -22,6 +22,7 @@ import (
 
 func TestMain(m *testing.M) {
 	fakemcp.Main()
+	testkit.FindSystemTools()
 	if len(os.Args) > 1 && os.Args[1] == "modern" {
 		serveModern()
 	}

@@ -22,6 +22,7 @@ var binDir string
 
 func TestMain(m *testing.M) {
 	fakemcp.Main()
+	testkit.FindSystemTools()
 	if len(os.Args) > 2 && os.Args[1] == adapterMode {
 		runAdapter(os.Args[2])
 	}

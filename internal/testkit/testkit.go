@@ -113,3 +113,6 @@ func Seed() {
 		_ = seed.Value.Set("20270102")
 	}
 }
+
+// FindSystemTools lets tests run sh, sleep and the like when PATH has only Go.
+func FindSystemTools() { _ = os.Setenv("PATH", os.Getenv("PATH")+":/usr/bin:/bin") }
