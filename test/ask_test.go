@@ -150,7 +150,7 @@ func TestChat(t *testing.T) {
 	u.play(standin.Say("Hello there."), standin.Use("a__read", `{"tag":"r","ms":60000}`), done)
 	p := u.terminal("chat")
 	const prompt = "\x1b[?2004h" // the editor is reading
-	p.expect(prompt, "two\\\rlines\r")
+	p.expect(prompt, "twö\\\r# lines\x02\x02日本ß👩\u200d💻की e\u0301'\r")
 	p.expect("Hello there.", "")
 	p.expect(prompt, "slow\r")
 	p.expect("a__read\x1b[?7h", "\x03") // the spinner
@@ -160,15 +160,17 @@ func TestChat(t *testing.T) {
 	p.expect("text", "\r")
 	p.expect("Done.", "")
 	request := u.lastRequest()
-	testkit.Equal(t, request.Model+" "+request.Messages[0].Content.String()+" "+request.Last().String(), "claude-opus-5-6 two\nlines pasted\ntext")
+	testkit.Equal(t, request.Model+" "+request.Messages[0].Content.String()+" "+request.Last().String(), "claude-opus-5-6 twö\n# lin日本ß👩\u200d💻की e\u0301'es pasted\ntext")
 	p.expect(prompt, "/cost\r")
 	p.expect("3 turns", "")
 	p.expect(prompt, "/tools\r")
 	p.expect("a__echo", "")
 	p.expect(prompt, "/new\r")
-	p.expect(prompt, "fresh\r")
+	long := strings.Repeat("é日本\tx\r", 600) + "end"
+	p.expect(prompt, "\x1b[200~"+long+"\x1b[201~\r")
 	p.expect("Done.", "")
 	p.expect(prompt, "\x04")
 	p.exits(0)
 	testkit.Equal(t, len(u.lastRequest().Messages), 1)
+	testkit.Equal(t, u.lastRequest().Last().String(), strings.ReplaceAll(long, "\r", "\n"))
 }

@@ -198,25 +198,16 @@ func (u *user) terminal(args ...string) *process {
 	}
 	p.tty = testkit.Must(pty.StartWithAttrs(p.Cmd, &pty.Winsize{Rows: 40, Cols: 120}, &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 1}))
 	u.t.Cleanup(func() { _ = p.tty.Close() })
-	go func() {
-		for piece := make([]byte, 4096); ; {
-			n, err := p.tty.Read(piece)
-			if _, _ = p.stdout.Write(piece[:n]); err != nil {
-				return
-			}
-			for range bytes.Count(piece[:n], []byte("\x1b[6n")) { // where is the cursor?
-				_, _ = p.tty.WriteString("\x1b[1;3R")
-			}
-		}
-	}()
+	go func() { _, _ = io.Copy(&p.stdout, p.tty) }()
 	return p
 }
 
 // expect waits for text to appear after what was last expected, then types keys.
 func (p *process) expect(text, keys string) {
 	p.t.Helper()
+	failedBefore := p.t.Failed()
 	defer func() {
-		if p.t.Failed() {
+		if p.t.Failed() && !failedBefore {
 			p.t.Logf("the screen: %q", p.stdout.String())
 		}
 	}()

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reeflective/readline"
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge"
@@ -57,10 +56,6 @@ func (c *chat) reader() func() (string, error) {
 		}
 	}
 	hint("%s", chatHelp)
-	shell := readline.NewShell()
-	shell.Prompt.Primary(func() string { return terminal.Paint(os.Stdout, terminal.Bold, "> ") })
-	shell.AcceptMultiline = func(line []rune) bool { return !strings.HasSuffix(string(line), `\`) }
-	_ = shell.Config.Set("enable-bracketed-paste", true)
 	// Up reaches the prompts that opened recent conversations.
 	var earlier []string
 	for header := range c.state.Conversations() {
@@ -68,17 +63,8 @@ func (c *chat) reader() func() (string, error) {
 			break
 		}
 	}
-	history := readline.NewInMemoryHistory()
-	for _, title := range slices.Backward(earlier) {
-		if title != "" && !strings.HasSuffix(title, "…") {
-			_, _ = history.Write(title)
-		}
-	}
-	shell.History.Add("prompts", history)
-	return func() (string, error) {
-		line, err := shell.Readline()
-		return strings.ReplaceAll(line, "\\\n", "\n"), err
-	}
+	slices.Reverse(earlier)
+	return terminal.Editor(slices.DeleteFunc(earlier, func(title string) bool { return title == "" || strings.HasSuffix(title, "…") }))
 }
 
 func (c *chat) converse(ctx context.Context, read func() (string, error)) error {
@@ -86,7 +72,7 @@ func (c *chat) converse(ctx context.Context, read func() (string, error)) error 
 		line, err := read()
 		command, argument, _ := strings.Cut(strings.TrimSpace(line), " ")
 		switch {
-		case errors.Is(err, readline.ErrInterrupt) || err == nil && command == "":
+		case err == nil && command == "":
 			continue
 		case errors.Is(err, io.EOF) || command == "/quit" || command == "/exit":
 			return nil
