@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -56,6 +57,8 @@ func (c *Caller) emit(event Event) {
 		c.Events(event)
 	}
 }
+
+func (c *Caller) checkRules() error { return cmp.Or(checkGlobs(c.Allow), checkGlobs(c.Deny)) }
 
 func (c *Caller) sees(server string) bool {
 	return len(c.Servers) == 0 || server == Reserved || slices.Contains(c.Servers, server)

@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -13,7 +12,7 @@ import (
 
 // find waits for the tool's own server only, and returns with that server held.
 func (r *Router) find(ctx context.Context, c *Caller, name string) (*tool, error) {
-	if err := cmp.Or(checkGlobs(c.Allow), checkGlobs(c.Deny)); err != nil {
+	if err := c.checkRules(); err != nil {
 		return nil, err
 	}
 	st := r.state.Load()

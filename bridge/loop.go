@@ -230,9 +230,7 @@ func (l *Loop) keep(response *claude.Response) (foreign bool, err error) {
 func bareUse(block json.RawMessage) json.RawMessage {
 	var bare rawjson.Object
 	for _, key := range []string{"type", "id", "name", "input"} {
-		if value := rawjson.Get(block, key); value != nil {
-			bare.Set(key, value)
-		}
+		bare.Set(key, rawjson.Get(block, key))
 	}
 	return bare.JSON()
 }

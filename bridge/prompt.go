@@ -13,8 +13,7 @@ import (
 // and measured once, and cache marks roll along the newest ones.
 type prompt struct {
 	tools, system json.RawMessage
-	marks         int  // how many the bridge may put on messages
-	automatic     bool // the caller's top-level mark does the rolling
+	marks         int // how many the bridge may put on messages
 
 	messages []json.RawMessage
 	settled  []byte // the messages that will never be marked again, each with its comma
@@ -46,7 +45,7 @@ func MarksLeft(parts ...json.RawMessage) (left int, hour bool) {
 }
 
 func newPrompt(c *Conversation, fields rawjson.Object) *prompt {
-	p := &prompt{tools: c.Tools, system: c.System, automatic: !rawjson.Absent(fields.Get("cache_control"))}
+	p := &prompt{tools: c.Tools, system: c.System}
 	p.bytes = len(p.tools) + len(p.system)
 	var hour bool
 	p.marks, hour = MarksLeft(append([]json.RawMessage{fields.JSON(), c.Tools, c.System}, c.Messages...)...)
@@ -58,7 +57,7 @@ func newPrompt(c *Conversation, fields rawjson.Object) *prompt {
 	if p.marks > 2 && !hour && p.system != nil {
 		p.system = markLast(p.system)
 	}
-	if p.marks = min(p.marks, 2); p.automatic {
+	if p.marks = min(p.marks, 2); !rawjson.Absent(fields.Get("cache_control")) { // the caller's top-level mark does the rolling
 		p.marks = 0
 	}
 	p.compacted = len(c.Messages) > 0 && isSummary(c.Messages[0])

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -154,5 +153,5 @@ func (st *state) unknownServer(name string) error {
 	for i, s := range st.servers {
 		names[i] = s.Name
 	}
-	return UsageError{fmt.Errorf("no server is named %q; there are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))}
+	return Usagef("no server is named %q; there are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 }

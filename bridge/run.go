@@ -38,7 +38,7 @@ func (r *Router) Run(ctx context.Context, c *Caller, request Request) (*Result, 
 	limits, own := st.Limits, request.Limits
 	limits.MaxTurns, limits.RunTime = cmp.Or(own.MaxTurns, limits.MaxTurns), cmp.Or(own.RunTime, limits.RunTime)
 	limits.MaxCost, limits.MaxTokens = cmp.Or(own.MaxCost, limits.MaxCost), cmp.Or(own.MaxTokens, limits.MaxTokens)
-	if err := cmp.Or(request.check(conversation), checkGlobs(c.Allow), checkGlobs(c.Deny)); err != nil {
+	if err := cmp.Or(request.check(conversation), c.checkRules()); err != nil {
 		return nil, err
 	}
 	if limits.MaxCost > 0 && !claude.LookUp(model, st.Models).Priced() {
@@ -125,16 +125,14 @@ func (q Request) addTo(conversation *Conversation) error {
 
 // begin freezes a new conversation's tools and system text, and returns the tools' names.
 func (r *Router) begin(ctx context.Context, c *Caller, conversation *Conversation, request Request, model string) ([]string, error) {
-	set, err := r.ServerTools(ctx, c)
-	if err != nil {
-		return nil, err
-	}
 	deferral := DeferIfMany
 	if request.NoDefer {
 		deferral = DeferNever
 	}
-	r.Complete(set, c, deferral, request.forced())
-	set.sort()
+	set, err := r.tools(ctx, c, deferral, request.forced())
+	if err != nil {
+		return nil, err
+	}
 	names := make([]string, len(set.Offers))
 	for i, offer := range set.Offers {
 		names[i] = offer.Name

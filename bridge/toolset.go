@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -54,11 +53,15 @@ const (
 // Tools returns the tools that c may use, the bridge's own among them, sorted.
 // It waits until every server is up or has failed.
 func (r *Router) Tools(ctx context.Context, c *Caller, deferral Deferral) (*Toolset, error) {
+	return r.tools(ctx, c, deferral, "")
+}
+
+func (r *Router) tools(ctx context.Context, c *Caller, deferral Deferral, forced string) (*Toolset, error) {
 	set, err := r.ServerTools(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	r.Complete(set, c, deferral, "")
+	r.Complete(set, c, deferral, forced)
 	set.sort()
 	return set, nil
 }
@@ -70,7 +73,7 @@ func (s *Toolset) sort() {
 // ServerTools is the first half of [Router.Tools], for a caller that edits the
 // set before [Router.Complete] finishes it.
 func (r *Router) ServerTools(ctx context.Context, c *Caller) (*Toolset, error) {
-	if err := cmp.Or(checkGlobs(c.Allow), checkGlobs(c.Deny)); err != nil {
+	if err := c.checkRules(); err != nil {
 		return nil, err
 	}
 	st, shelves, failed, err := r.survey(ctx, c)

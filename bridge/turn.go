@@ -23,7 +23,7 @@ import (
 // runs nothing.
 func (r *Router) Execute(ctx context.Context, c *Caller, assistant json.RawMessage) (json.RawMessage, error) {
 	uses, stop, err := readTurn(assistant)
-	if err = cmp.Or(err, checkGlobs(c.Allow), checkGlobs(c.Deny)); err != nil {
+	if err = cmp.Or(err, c.checkRules()); err != nil {
 		return nil, err
 	}
 	t := r.newTurn(ctx, c)

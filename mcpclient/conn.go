@@ -132,7 +132,7 @@ func (c *conn) asked(f *flight, method string, params json.RawMessage) (json.Raw
 		}
 		return f.elicit(params), nil
 	default:
-		return nil, &RPCError{Code: methodNotFound, Message: "mcpbridge does not offer " + method}
+		return nil, &RPCError{Code: mcp.METHOD_NOT_FOUND, Message: "mcpbridge does not offer " + method}
 	}
 }
 

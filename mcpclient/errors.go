@@ -41,8 +41,6 @@ func (e *RPCError) Error() string {
 	return text
 }
 
-const methodNotFound = -32601
-
 // ErrTimeout is in the chain of every error that a time limit caused.
 var ErrTimeout = errors.New("timed out")
 

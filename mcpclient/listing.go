@@ -37,7 +37,7 @@ type Tool struct {
 
 func (c *conn) list(ctx context.Context) (*Listing, error) {
 	entries, err := c.pages(ctx, string(mcp.MethodToolsList), "tools")
-	if rpc, ok := errors.AsType[*RPCError](err); ok && rpc.Code == methodNotFound && !c.offers("tools") {
+	if rpc, ok := errors.AsType[*RPCError](err); ok && rpc.Code == mcp.METHOD_NOT_FOUND && !c.offers("tools") {
 		err = nil
 	}
 	if err != nil {

@@ -124,9 +124,7 @@ func (t *tap) SendRequest(ctx context.Context, request transport.JSONRPCRequest)
 	t.result = response.Result
 	stub := rawjson.Object{{Key: "capabilities", Value: json.RawMessage("{}")}}
 	for _, key := range []string{"protocolVersion", "supportedVersions"} {
-		if value := rawjson.Get(t.result, key); value != nil {
-			stub.Set(key, value)
-		}
+		stub.Set(key, rawjson.Get(t.result, key))
 	}
 	response.Result = stub.JSON()
 	return response, nil

@@ -88,7 +88,7 @@ func (t *roundTripper) judge(request *http.Request, response *http.Response) (*h
 		}
 	case http.StatusNotFound:
 		// Without sessions, a 404 is how 2026-07-28 refuses a method.
-		if mcp.IsModernProtocol(request.Header.Get(mcp.HeaderProtocolVersion)) && rawjson.Int(body, "error", "code") == methodNotFound {
+		if mcp.IsModernProtocol(request.Header.Get(mcp.HeaderProtocolVersion)) && rawjson.Int(body, "error", "code") == mcp.METHOD_NOT_FOUND {
 			response.StatusCode = http.StatusBadRequest
 		}
 	}

@@ -112,8 +112,10 @@ func (c *chat) command(ctx context.Context, name, argument string) error {
 	case "/model":
 		c.params.Model = cmp.Or(argument, c.params.Model)
 		name := cmp.Or(c.params.Model, c.total.Model)
-		if cfg, err := c.load(); name == "" && err == nil {
-			name = cmp.Or(cfg.Model, claude.DefaultModel)
+		if name == "" {
+			if cfg, err := c.load(); err == nil {
+				name = cmp.Or(cfg.Model, claude.DefaultModel)
+			}
 		}
 		return printText(name)
 	case "/new":

@@ -37,7 +37,7 @@ func (a *app) connect(ctx context.Context, start bool) (*link, error) {
 	var err error
 	if !a.noDaemon {
 		if paths, err = socket.Locate(source, a.state); err == nil {
-			conn, _, err = daemon.Find(paths)
+			conn, err = daemon.Find(paths)
 		}
 	}
 	switch {

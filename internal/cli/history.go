@@ -59,12 +59,8 @@ func (a *app) exportConversation(id string) error {
 		return err
 	}
 	body := rawjson.Object{{Key: "model", Value: rawjson.String(conversation.Model)}, {Key: "max_tokens", Value: rawjson.Number(bridge.DefaultMaxTokens)}}
-	if conversation.System != nil {
-		body.Set("system", conversation.System)
-	}
-	if conversation.Tools != nil {
-		body.Set("tools", conversation.Tools)
-	}
+	body.Set("system", conversation.System)
+	body.Set("tools", conversation.Tools)
 	body.Set("messages", rawjson.Array(conversation.Messages...))
 	return printJSON(body.JSON())
 }

@@ -90,7 +90,7 @@ func (a *app) stop() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			running := slices.DeleteFunc(slices.Compact([]string{paths.Own, paths.Shared}), func(path string) bool { return !socket.Held(path) })
+			running := slices.DeleteFunc(paths.All(), func(path string) bool { return !socket.Held(path) })
 			if len(running) == 0 {
 				hint("No daemon is running.")
 				proc.Sweep() // one may have been killed

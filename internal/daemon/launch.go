@@ -23,14 +23,14 @@ import (
 // daemon writes any failure to start on descriptor 3, and closes it when ready.
 const OnDemandFlag = "on-demand"
 
-// Find connects to a running daemon, and returns its socket. The connection is nil if there is none.
-func Find(paths socket.Paths) (net.Conn, string, error) {
-	for _, path := range slices.Compact([]string{paths.Own, paths.Shared}) {
+// Find connects to a running daemon. The connection is nil if there is none.
+func Find(paths socket.Paths) (net.Conn, error) {
+	for _, path := range paths.All() {
 		if conn, err := socket.Dial(path); err == nil || errors.Is(err, socket.ErrStranger) {
-			return conn, path, err
+			return conn, err
 		}
 	}
-	return nil, "", nil
+	return nil, nil
 }
 
 // Launch starts a daemon on path and connects to it. Commands may race: the

@@ -44,6 +44,10 @@ func Examine(ctx context.Context, router *bridge.Router, c *bridge.Caller) ([]Fi
 		return nil, err
 	}
 	inspection, err := router.Inspect(ctx, quiet)
+	offers := make(map[string][]bridge.Offer)
+	for _, o := range set.Offers {
+		offers[o.Server] = append(offers[o.Server], o)
+	}
 	var findings []Finding
 	for _, server := range router.Status() {
 		subject := "server " + server.Name
@@ -56,7 +60,7 @@ func Examine(ctx context.Context, router *bridge.Router, c *bridge.Caller) ([]Fi
 		for _, skipped := range inspection.Skipped[server.Name] {
 			findings = append(findings, Finding{Warning, subject, "left out " + skipped, nil, reportIt})
 		}
-		findings = append(findings, lint(subject, slices.DeleteFunc(slices.Clone(set.Offers), func(o bridge.Offer) bool { return o.Server != server.Name }))...)
+		findings = append(findings, lint(subject, offers[server.Name])...)
 	}
 	for _, glob := range inspection.IdleRules {
 		findings = append(findings, Finding{Warning, "permissions", fmt.Sprintf("the rule %q matches no tool", glob), nil, "compare it with `mcpbridge tools`; names have the form server__tool"})

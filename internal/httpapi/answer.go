@@ -211,8 +211,8 @@ func (a *answer) Turn(response *claude.Response) {
 			a.message.Set(key, value)
 		}
 	}
-	for _, block := range response.Content {
-		if !a.stream {
+	if !a.stream {
+		for _, block := range response.Content {
 			a.add(a.fold(&block))
 		}
 	}

@@ -48,9 +48,8 @@ func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte)
 		return e.converse(r.Context(), w, q, plan)
 	}
 	q.fields.Set("tools", plan.Tools)
-	if q.fields.Set("messages", rawjson.Array(plan.Messages...)); plan.System != nil {
-		q.fields.Set("system", plan.System)
-	}
+	q.fields.Set("messages", rawjson.Array(plan.Messages...))
+	q.fields.Set("system", plan.System)
 	r.Header["Anthropic-Beta"] = q.header["Anthropic-Beta"]
 	e.pass(w, r, q.fields.JSON())
 	return nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -25,6 +26,9 @@ type Paths struct {
 	// Own serves the caller's directory alone, and Shared any with the same config files.
 	Own, Shared string
 }
+
+// All returns each socket once, in the order to try them.
+func (p Paths) All() []string { return slices.Compact([]string{p.Own, p.Shared}) }
 
 // For returns the socket for a new daemon.
 func (p Paths) For(dirBound bool) string {

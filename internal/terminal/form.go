@@ -37,9 +37,7 @@ func (p *Person) Elicit(ctx context.Context, question control.Question) (json.Ra
 		if err != nil {
 			return json.RawMessage(`{"action":"cancel"}`), nil // the person left the form
 		}
-		if value != nil {
-			content.Set(field.Key, value)
-		}
+		content.Set(field.Key, value)
 	}
 	if question.URL == "" {
 		answer.Set("content", content.JSON())
