@@ -4,8 +4,11 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log"
+	"maps"
+	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -39,14 +42,26 @@ type arguments struct {
 	Lines   uint32 `json:"lines"`
 }
 
+// readArguments refuses what is not in this tool's own schema, which would otherwise be ignored.
+func readArguments(tool mcp.Tool, values map[string]any) (given arguments, err error) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if tool.InputSchema.Properties[key] == nil {
+			return given, fmt.Errorf("unknown key %q", key)
+		}
+	}
+	err = rawjson.Unmarshal(rawjson.Marshal(values), &given)
+	return given, err
+}
+
 func newServer(files *tree) *server.MCPServer {
 	s := server.NewMCPServer(Name, buildinfo.Version(), server.WithToolCapabilities(false), server.WithRecovery())
 	add := func(name, description string, run func(context.Context, arguments) (string, error), options ...mcp.ToolOption) {
 		options = append(options, mcp.WithDescription(description),
 			mcp.WithReadOnlyHintAnnotation(true), mcp.WithDestructiveHintAnnotation(false), mcp.WithOpenWorldHintAnnotation(false))
-		s.AddTool(mcp.NewTool(name, options...), func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			var given arguments
-			if err := rawjson.UnmarshalStrict(rawjson.Marshal(request.GetArguments()), &given); err != nil {
+		tool := mcp.NewTool(name, options...)
+		s.AddTool(tool, func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			given, err := readArguments(tool, request.GetArguments())
+			if err != nil {
 				return mcp.NewToolResultErrorf("bad arguments: %v; see the tool's schema", err), nil
 			}
 			text, err := run(ctx, given)

@@ -37,6 +37,8 @@ func TestWorkspaceIsConfined(t *testing.T) {
 	for _, bad := range []string{`"lines":"n/a"`, `"line":-2`, `"line":1.5`, `"offset":2`} {
 		testkit.Contains(t, call("read", `{"path":"a",%s}`, bad), `"isError":true`, "bad arguments", "!three", "!uint32")
 	}
+	testkit.Contains(t, call("list", `{"pattern":"*.md"}`), `"isError":true`, "unknown key", "!docs/")
+	testkit.Contains(t, call("search", `{"pattern":"t","lines":1}`), `"isError":true`, "unknown key", "!three")
 	testkit.Contains(t, call("list", `{"path":7}`), `"isError":true`, "must be a string")
 	testkit.Contains(t, call("read", `{"path":"a","line":3.0,"lines":null}`), `"three\n"`)
 	testkit.Contains(t, call("search", `{"pattern":"SECRET|^t"}`), `docs/a.txt:2: two\ndocs/a.txt:3: three`, "!SECRET")
