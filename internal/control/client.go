@@ -9,12 +9,20 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sourcegraph/jsonrpc2"
-
 	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
+
+// cancelGrace is how long a client waits for the daemon's account of cancelled work.
+const cancelGrace = 3 * time.Second
+
+var errDaemonGone = errors.New(
+	"the daemon went away before it answered, so the outcome of any call is unknown; see `mcpbridge logs`")
+
+// A RemoteError is the daemon's answer to a request that failed.
+type RemoteError = rpc.RemoteError
 
 // Callbacks are how a client hears from the daemon during a request.
 type Callbacks struct {
@@ -28,41 +36,48 @@ type Callbacks struct {
 
 // A Conn is a client's connection to a daemon. It makes one request at a time.
 type Conn struct {
-	peer
+	rpc       *rpc.Conn
 	callbacks Callbacks
-	current   atomic.Pointer[context.Context]
+	current   atomic.Pointer[context.Context] // that of the latest request
 }
 
 // Connect speaks to the daemon at the other end of conn.
 func Connect(conn net.Conn, callbacks Callbacks) *Conn {
 	c := &Conn{callbacks: callbacks}
-	c.start(context.Background(), conn, math.MaxInt, c.handle, func() {})
+	c.rpc = rpc.Open(context.Background(), conn, rpc.Options{
+		Handle:     c.answer,
+		Notified:   c.notified,
+		MaxMessage: math.MaxInt,
+	})
 	return c
 }
 
-func (c *Conn) handle(_ context.Context, request *jsonrpc2.Request) {
-	if request.Notif {
-		var event bridge.Event
-		if request.Method == "run/event" && c.callbacks.Event != nil && rawjson.Unmarshal(*request.Params, &event) == nil {
-			c.callbacks.Event(event)
-		}
+func (c *Conn) notified(notification *rpc.Request) {
+	if notification.Method != "run/event" || c.callbacks.Event == nil {
 		return
 	}
-	ctx := *c.current.Load()
-	go func() {
-		result, err := c.answer(ctx, request)
-		c.reply(ctx, request, result, err)
-	}()
+	var event bridge.Event
+	if err := rawjson.Unmarshal(notification.Params, &event); err != nil {
+		return
+	}
+	c.callbacks.Event(event)
 }
 
-func (c *Conn) answer(ctx context.Context, request *jsonrpc2.Request) (json.RawMessage, error) {
-	var approval bridge.Approval
-	var question Question
-	switch {
-	case request.Method == "run/approve" && rawjson.Unmarshal(*request.Params, &approval) == nil:
+func (c *Conn) answer(_ context.Context, request *rpc.Request) (json.RawMessage, error) {
+	ctx := *c.current.Load()
+	switch request.Method {
+	case "run/approve":
+		var approval bridge.Approval
+		if err := rawjson.Unmarshal(request.Params, &approval); err != nil {
+			return nil, err
+		}
 		answer, err := c.callbacks.Approve(ctx, approval)
 		return rawjson.Marshal(answer), err
-	case request.Method == "run/elicit" && rawjson.Unmarshal(*request.Params, &question) == nil:
+	case "run/elicit":
+		var question Question
+		if err := rawjson.Unmarshal(request.Params, &question); err != nil {
+			return nil, err
+		}
 		return c.callbacks.Elicit(ctx, question)
 	}
 	return nil, errors.New("the client cannot answer " + request.Method)
@@ -71,24 +86,27 @@ func (c *Conn) answer(ctx context.Context, request *jsonrpc2.Request) (json.RawM
 // Call makes a request. When ctx ends it has the daemon cancel the work, and
 // still returns the daemon's account of it if that comes promptly.
 func (c *Conn) Call(ctx context.Context, method string, params any) (json.RawMessage, error) {
-	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
 	asking, stopAsking := context.WithCancel(ctx)
 	defer stopAsking()
 	c.current.Store(&asking)
-	defer context.AfterFunc(ctx, func() {
-		time.AfterFunc(3*time.Second, giveUp)
-		_, _ = c.call(waiting, "cancel", nil)
-	})()
-	result, err := c.call(waiting, method, wire.OneLine(rawjson.Marshal(params)))
-	if errors.Is(err, errHungUp) {
-		err = errors.New("the daemon went away before it answered, so the outcome of any call is unknown; see `mcpbridge logs`")
+
+	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	stop := context.AfterFunc(ctx, func() {
+		time.AfterFunc(cancelGrace, giveUp)
+		_, _ = c.rpc.Call(waiting, "cancel", nil)
+	})
+	defer stop()
+
+	result, err := c.rpc.Call(waiting, method, wire.OneLine(rawjson.Marshal(params)))
+	if errors.Is(err, rpc.ErrClosed) {
+		return nil, errDaemonGone
 	}
 	return result, err
 }
 
 // Close hangs up, which cancels any work.
-func (c *Conn) Close() { _ = c.conn.Close() }
+func (c *Conn) Close() { c.rpc.Close() }
 
 // Closed reports whether the connection can no longer be used.
-func (c *Conn) Closed() bool { return c.silent.Err() != nil }
+func (c *Conn) Closed() bool { return c.rpc.Err() != nil }

@@ -7,22 +7,18 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/sourcegraph/jsonrpc2"
-
 	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
 // Protocol changes when a CLI and a daemon of different builds can no longer work together.
 const Protocol = 1
 
-// Error codes beside JSON-RPC's own.
-const (
-	CodeFailed      = -32000 // the request was right, and did not succeed
-	CodeWrongDaemon = -32001 // it serves another config, or another protocol
-)
+// CodeWrongDaemon is the error code of a daemon that serves another config, or another protocol.
+const CodeWrongDaemon = -32001
 
 // Common are the params that every method takes.
 type Common struct {
@@ -156,12 +152,10 @@ type Status struct {
 	Servers []mcpclient.Status `json:"servers"`
 }
 
-func toRPC(err error) *jsonrpc2.Error {
-	if rpc, ok := errors.AsType[*jsonrpc2.Error](err); ok {
-		return rpc
+func toRPC(err error) *rpc.Error {
+	failure := rpc.AsError(err)
+	if _, usage := errors.AsType[bridge.UsageError](err); usage && failure.Code == rpc.CodeFailed {
+		failure.Code = rpc.CodeInvalidParams
 	}
-	if _, ok := errors.AsType[bridge.UsageError](err); ok {
-		return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()}
-	}
-	return &jsonrpc2.Error{Code: CodeFailed, Message: err.Error()}
+	return failure
 }

@@ -4,10 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"sync/atomic"
+	"sync"
 
 	"github.com/rs/zerolog"
-	"github.com/sourcegraph/jsonrpc2"
 
 	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
@@ -15,6 +14,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
@@ -42,20 +42,10 @@ type Service struct {
 	Dir         string
 	Credentials claude.Credentials
 
-	workers workers
-	busy    atomic.Int64
+	clients sync.Map // its keys are the open connections
 }
 
-// NewService returns sv, ready to serve.
-func NewService(sv *Service) *Service {
-	sv.workers = make(workers)
-	return sv
-}
-
-// Busy reports whether a request is in flight.
-func (sv *Service) Busy() bool { return sv.busy.Load() > 0 }
-
-func (s *session) dispatch(ctx context.Context, request *jsonrpc2.Request) (json.RawMessage, error) {
+func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawMessage, error) {
 	sv := s.service
 	switch request.Method {
 	case "tools/call":
@@ -63,7 +53,7 @@ func (s *session) dispatch(ctx context.Context, request *jsonrpc2.Request) (json
 	case "tools/execute":
 		return method(ctx, s, request, func(ctx context.Context, c *bridge.Caller, params *ExecuteParams) (json.RawMessage, error) {
 			if params.Turn == nil {
-				params.Turn = *request.Params
+				params.Turn = request.Params
 			}
 			return sv.Router.Execute(ctx, c, params.Turn)
 		})
@@ -83,13 +73,11 @@ func (s *session) dispatch(ctx context.Context, request *jsonrpc2.Request) (json
 		return method(ctx, s, request, sv.reload)
 	case "doctor":
 		return method(ctx, s, request, sv.doctor)
-	case "cancel":
-		return fmt.Appendf(nil, `{"cancelled":%d}`, s.cancel(request, rawjson.Get(*request.Params, "id"))), nil
 	case "shutdown": // it takes no params, so that any build can stop any other
 		sv.Host.Shutdown()
 		return json.RawMessage("{}"), nil
 	}
-	return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, "+
+	return nil, &rpc.Error{Code: rpc.CodeMethodNotFound, Message: fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, "+
 		"tools/search, tools/execute, tools/call, run, cancel, status, doctor, reload and shutdown", request.Method)}
 }
 
@@ -99,10 +87,10 @@ func (s *session) dispatch(ctx context.Context, request *jsonrpc2.Request) (json
 func method[P any, PP interface {
 	*P
 	Params
-}](ctx context.Context, s *session, request *jsonrpc2.Request, run func(context.Context, *bridge.Caller, PP) (json.RawMessage, error)) (json.RawMessage, error) {
+}](ctx context.Context, s *session, request *rpc.Request, run func(context.Context, *bridge.Caller, PP) (json.RawMessage, error)) (json.RawMessage, error) {
 	params := PP(new(P))
 	var err error
-	if raw := *request.Params; request.Method == "tools/execute" && rawjson.Get(raw, "content") != nil {
+	if raw := request.Params; request.Method == "tools/execute" && rawjson.Get(raw, "content") != nil {
 		err = rawjson.Unmarshal(raw, params) // a message has any fields
 	} else if !rawjson.Absent(raw) && string(raw) != "[]" {
 		err = rawjson.UnmarshalStrict(raw, params)
@@ -110,7 +98,7 @@ func method[P any, PP interface {
 	common := params.Shared()
 	if common.Client != nil {
 		if wrong := s.checkClient(common, err); wrong != nil {
-			return nil, &jsonrpc2.Error{Code: CodeWrongDaemon, Message: wrong.Error()}
+			return nil, &rpc.Error{Code: CodeWrongDaemon, Message: wrong.Error()}
 		}
 	}
 	if err != nil {

@@ -92,9 +92,9 @@ func Open(opts Options) (*Daemon, error) {
 		return nil, err
 	}
 	d.current.Store(&loaded{Config: new(config.Config), source: opts.Source})
-	d.service = control.NewService(&control.Service{
+	d.service = &control.Service{
 		Host: d, Router: d.router, State: opts.State, Log: d.log, Dir: opts.Source.Dir, Credentials: Credentials(),
-	})
+	}
 	if err := d.Reload(nil, nil); err != nil {
 		d.Close()
 		return nil, err

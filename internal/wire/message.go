@@ -48,19 +48,24 @@ func (w *Writer) SendMessage(m Message) error { return w.Send(m.Line()...) }
 func (m Message) Line() [][]byte {
 	head := append(make([]byte, 0, 96), `{"jsonrpc":"2.0"`...)
 	if m.ID != nil {
-		head = append(append(head, `,"id":`...), m.ID...)
+		head = append(head, `,"id":`...)
+		head = append(head, m.ID...)
 	}
 	if m.Method != "" {
-		head = rawjson.AppendString(append(head, `,"method":`...), m.Method)
+		head = append(head, `,"method":`...)
+		head = rawjson.AppendString(head, m.Method)
 	}
 	var payload []byte
 	switch {
 	case m.Params != nil:
-		head, payload = append(head, `,"params":`...), m.Params
+		head = append(head, `,"params":`...)
+		payload = m.Params
 	case m.Error != nil:
-		head, payload = append(head, `,"error":`...), m.Error
+		head = append(head, `,"error":`...)
+		payload = m.Error
 	case m.Result != nil:
-		head, payload = append(head, `,"result":`...), m.Result
+		head = append(head, `,"result":`...)
+		payload = m.Result
 	}
 	return [][]byte{head, payload, lineEnd}
 }

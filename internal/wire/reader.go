@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"sync"
 )
 
@@ -47,7 +46,8 @@ var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
 func (r *Reader) Next() ([]byte, error) {
 	for {
 		line, err := r.line()
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			return line, nil
 		}
 		if err != nil {
@@ -82,9 +82,6 @@ func (r *Reader) line() ([]byte, error) {
 		case parts == nil:
 			return bytes.Clone(part), err
 		default:
-			if len(parts) > 128 { // reuse the last large line's memory, instead of doubling the heap
-				runtime.GC()
-			}
 			return bytes.Join(append(parts, part), nil), err
 		}
 	}

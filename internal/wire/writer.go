@@ -12,14 +12,16 @@ import (
 // to share a system call. Larger parts are written from where they lie.
 const copyBelow = 32 << 10
 
+// maxWrite bounds one write, so that the backlog shrinks while a large part is being read.
+const maxWrite = 1 << 20
+
 // A Writer sends messages in order, and never makes the sender wait for a slow
 // reader. Messages that arrive together leave in one write.
 type Writer struct {
 	// Gather has each write wait for the senders that are ready to run. It pays when there are several.
 	Gather atomic.Bool
 
-	out     io.Writer
-	written atomic.Int64
+	out io.Writer
 
 	mu       sync.Mutex
 	progress sync.Cond
@@ -53,21 +55,27 @@ func (w *Writer) Send(parts ...[]byte) error {
 func (w *Writer) Write(data []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.tail, w.backlog = append(w.tail, data...), w.backlog+len(data)
+	w.tail = append(w.tail, data...)
+	w.backlog += len(data)
 	return len(data), w.start()
 }
 
 func (w *Writer) add(part []byte) {
-	if w.backlog += len(part); len(part) < copyBelow {
+	w.backlog += len(part)
+	if len(part) < copyBelow {
 		w.tail = append(w.tail, part...)
-	} else {
-		w.queue, w.tail = append(w.queue, w.tail, part), nil
+		return
 	}
+	if len(w.tail) > 0 {
+		w.queue = append(w.queue, w.tail)
+		w.tail = nil
+	}
+	w.queue = append(w.queue, part)
 }
 
 func (w *Writer) start() error {
 	if w.err != nil {
-		w.queue, w.tail, w.backlog = nil, nil, 0
+		w.discard()
 		return w.err
 	}
 	if !w.flushing {
@@ -77,6 +85,13 @@ func (w *Writer) start() error {
 	return nil
 }
 
+func (w *Writer) discard() {
+	w.queue = nil
+	w.tail = nil
+	w.backlog = 0
+}
+
+// flush writes a part at a time, so that each is freed, and leaves the backlog, once it has been read.
 func (w *Writer) flush() {
 	if w.Gather.Load() {
 		runtime.Gosched()
@@ -84,35 +99,46 @@ func (w *Writer) flush() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.backlog > 0 && w.err == nil {
-		queue, tail, size := w.queue, w.tail, w.backlog
-		w.queue, w.tail, w.spare = nil, w.spare, nil
-		w.mu.Unlock()
-		err := w.write(append(queue, tail))
-		w.mu.Lock()
-		w.backlog -= size
-		w.err = err
-		if cap(tail) <= 2*copyBelow {
-			w.spare = tail[:0]
+		if len(w.queue) > 0 {
+			w.writeQueued()
+		} else {
+			w.writeTail()
 		}
-		w.progress.Broadcast()
 	}
 	w.flushing = false
 }
 
-func (w *Writer) write(parts [][]byte) error {
-	for _, part := range parts {
-		for piece := range slices.Chunk(part, 1<<20) {
-			if _, err := w.out.Write(piece); err != nil {
-				return err
-			}
-			w.written.Add(int64(len(piece)))
-		}
-	}
-	return nil
+func (w *Writer) writeQueued() {
+	part := w.queue[0]
+	w.queue[0] = nil
+	w.queue = w.queue[1:]
+	w.write(part)
 }
 
-// Written returns the number of bytes written so far.
-func (w *Writer) Written() int64 { return w.written.Load() }
+func (w *Writer) writeTail() {
+	tail := w.tail
+	w.tail = w.spare
+	w.spare = nil
+	w.write(tail)
+	if cap(tail) <= 2*copyBelow {
+		w.spare = tail[:0]
+	}
+}
+
+// write is called with mu held, and releases it while it waits for the reader.
+func (w *Writer) write(part []byte) {
+	for piece := range slices.Chunk(part, maxWrite) {
+		w.mu.Unlock()
+		_, err := w.out.Write(piece)
+		w.mu.Lock()
+		w.backlog -= len(piece)
+		w.err = err
+		w.progress.Broadcast()
+		if err != nil {
+			return
+		}
+	}
+}
 
 // Backlog returns the number of bytes not yet written.
 func (w *Writer) Backlog() int {
