@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"sync"
@@ -31,7 +32,7 @@ func (c *Conn) Call(ctx context.Context, method string, params json.RawMessage) 
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	}
-	return nil, ErrClosed
+	return nil, cmp.Or(c.Err(), ErrClosed)
 }
 
 // calls holds the payloads of our open requests, of which the library knows only the ids.

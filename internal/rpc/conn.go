@@ -1,7 +1,6 @@
 package rpc
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -37,9 +36,6 @@ type Options struct {
 	Panicked func(request *Request, value any, stack []byte) string
 	// MaxMessage bounds a line from the peer, in bytes; 0 means [wire.MaxMessage].
 	MaxMessage int
-	// Patience is how long the peer may read nothing while over 1 MiB waits for
-	// it; 0 means a minute.
-	Patience time.Duration
 }
 
 // A Conn is one end of a connection. Its methods may be called concurrently.
@@ -58,7 +54,7 @@ func Open(ctx context.Context, conn net.Conn, opts Options) *Conn {
 	ctx = context.WithoutCancel(ctx)
 	c := &Conn{
 		opts:  opts,
-		out:   newOutput(conn, cmp.Or(opts.Patience, time.Minute)),
+		out:   newOutput(conn),
 		calls: newCalls(),
 	}
 	c.requests = newRequests(ctx, c)

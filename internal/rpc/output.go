@@ -24,32 +24,33 @@ const (
 	maxOutOfTurnBytes    = 1 << 20
 )
 
+// patience is how long a peer may read nothing while more than patientBelow waits for it.
+const patience = time.Minute
+
 var errStoppedReading = errors.New("the peer stopped reading")
 
 // An output queues messages for the peer, and knows how well it keeps up.
 type output struct {
-	conn     net.Conn
-	queue    *wire.Writer
-	patience time.Duration
+	conn   net.Conn
+	queue  *wire.Writer
+	failed atomic.Bool // a write failed, so nothing more is sent
 
 	// These count from when the peer was last seen not to be behind.
 	notificationBytes atomic.Int64
 	outOfTurnBytes    atomic.Int64
 }
 
-func newOutput(conn net.Conn, patience time.Duration) *output {
-	o := &output{
-		conn:     conn,
-		patience: patience,
-	}
+func newOutput(conn net.Conn) *output {
+	o := &output{conn: conn}
 	o.queue = wire.NewWriter(o)
 	return o
 }
 
 func (o *output) caughtUp() bool { return o.queue.Backlog() < caughtUpBelow }
 
+// behind also holds for a peer that can never catch up.
 func (o *output) behind() bool {
-	if o.queue.Backlog() > behindAbove {
+	if o.failed.Load() || o.queue.Backlog() > behindAbove {
 		return true
 	}
 	o.notificationBytes.Store(0)
@@ -81,16 +82,25 @@ func (o *output) throttleReader() error {
 	return o.waitUntilNotBehind()
 }
 
-// Write is the queue's way to the connection. It hangs up on a peer that has stopped reading.
+// Write is the queue's way to the connection.
+func (o *output) Write(data []byte) (int, error) {
+	n, err := o.writePatiently(data)
+	if err != nil {
+		o.failed.Store(true)
+	}
+	return n, err
+}
+
+// writePatiently hangs up on a peer that has stopped reading.
 //
 // The kernel wakes a writer only when most of its buffer is free. Trying again
 // at intervals sees the progress of a peer that is slower than that.
-func (o *output) Write(data []byte) (int, error) {
+func (o *output) writePatiently(data []byte) (int, error) {
 	const tries = 10
 	defer func() { _ = o.conn.SetWriteDeadline(time.Time{}) }() // for peerGone
 	written := 0
 	for fruitless := 0; fruitless < tries; {
-		_ = o.conn.SetWriteDeadline(time.Now().Add(o.patience / tries))
+		_ = o.conn.SetWriteDeadline(time.Now().Add(patience / tries))
 		n, err := o.conn.Write(data[written:])
 		written += n
 		if !errors.Is(err, os.ErrDeadlineExceeded) {

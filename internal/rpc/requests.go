@@ -93,13 +93,16 @@ func (r *requests) queueFull() bool {
 	return len(r.running)+len(r.waiting) >= MaxRequests || r.waitingBytes > maxWaitingBytes
 }
 
+// windowFull counts a request until its answer is part of the backlog.
+func (r *requests) windowFull() bool { return r.unanswered-len(r.waiting) >= r.window }
+
 // startWaiting starts as many requests as may run now. The caller holds mu.
 func (r *requests) startWaiting() {
 	behind := r.conn.out.behind()
 	if behind || r.unanswered == 0 {
 		r.window = firstWindow
 	}
-	for !behind && len(r.waiting) > 0 && len(r.running) < r.window {
+	for !behind && len(r.waiting) > 0 && !r.windowFull() {
 		t := r.waiting[0]
 		r.waiting[0] = nil
 		r.waiting = r.waiting[1:]
@@ -148,7 +151,7 @@ func (r *requests) pace() {
 			r.stop(ErrClosed)
 		}
 		r.mu.Lock()
-		if len(r.running) >= r.window && r.conn.out.caughtUp() {
+		if r.windowFull() && r.conn.out.caughtUp() {
 			r.window = min(2*r.window, MaxRequests)
 		}
 		r.startWaiting()
