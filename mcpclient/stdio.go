@@ -142,7 +142,6 @@ func (t *stdio) exchange(ctx context.Context, id int64, method string, params js
 	}
 	t.pending[id] = answer
 	t.waiting++
-	t.out.Gather.Store(t.waiting > 1)
 	t.mu.Unlock()
 	defer func() {
 		t.mu.Lock()

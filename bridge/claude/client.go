@@ -125,7 +125,7 @@ func (c *Client) post(ctx context.Context, request Request) (*http.Response, err
 	err := c.sdk.NewStreaming(ctx, anthropic.MessageNewParams{}, option.WithResponseBodyInto(&response),
 		option.WithMiddleware(func(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
 			maps.Copy(r.Header, request.Header)
-			r.GetBody = func() (io.ReadCloser, error) { return &body{slices.Clone(request.Body), size}, nil }
+			r.GetBody = func() (io.ReadCloser, error) { return &body{slices.Clone(request.Body)}, nil }
 			r.Body, _ = r.GetBody()
 			r.ContentLength = size
 			return next(r)

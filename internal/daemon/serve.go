@@ -47,14 +47,13 @@ func Serve(ctx context.Context, opts Options, ready func(address string)) error 
 	}
 	accept(listener)
 	ready(d.address)
-	tuner := newTuner()
+	go trimMemory(d.life)
 	for tick := time.NewTicker(500 * time.Millisecond); ctx.Err() == nil && d.life.Err() == nil && !d.idle(); {
 		select {
 		case <-ctx.Done():
 		case <-d.life.Done():
 		case <-tick.C:
 			d.refreshWhenSettled()
-			tuner.tick()
 			if listener.Intact() {
 				continue
 			}

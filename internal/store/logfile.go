@@ -38,9 +38,7 @@ func OpenLog(path string, megabytes, backups int) *LogFile {
 		d.torn = last[0] != '\n'
 		_ = file.Close()
 	}
-	queue := wire.NewWriter(d)
-	queue.Gather.Store(true) // which also lets the call's answer go first
-	return &LogFile{queue, d}
+	return &LogFile{wire.NewWriter(d), d}
 }
 
 // openSharedLog takes the first numbered file in dir that no other process has.

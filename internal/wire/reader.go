@@ -38,6 +38,7 @@ func NewReader(r io.Reader, limit int) *Reader {
 
 const pieceSize = 64 << 10
 
+// pieces halves the garbage that a long line leaves behind.
 var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
 
 // Next returns the next line that is not blank, trimmed; the caller owns it.

@@ -2,10 +2,8 @@ package wire
 
 import (
 	"io"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 )
 
 // copyBelow is the size under which a part is copied next to its neighbours,
@@ -18,9 +16,6 @@ const maxWrite = 1 << 20
 // A Writer sends messages in order, and never makes the sender wait for a slow
 // reader. Messages that arrive together leave in one write.
 type Writer struct {
-	// Gather has each write wait for the senders that are ready to run. It pays when there are several.
-	Gather atomic.Bool
-
 	out io.Writer
 
 	mu       sync.Mutex
@@ -93,9 +88,6 @@ func (w *Writer) discard() {
 
 // flush writes a part at a time, so that each is freed, and leaves the backlog, once it has been read.
 func (w *Writer) flush() {
-	if w.Gather.Load() {
-		runtime.Gosched()
-	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.backlog > 0 && w.err == nil {
