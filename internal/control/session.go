@@ -100,7 +100,8 @@ func (s *session) ask(
 	ctx context.Context, request *rpc.Request, method string, params json.RawMessage,
 ) (json.RawMessage, error) {
 	limit := s.service.Host.Limits().Approval.Or(10 * time.Minute)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no one answered within %v (limits.approval)", limit))
+	unanswered := fmt.Errorf("no one answered within %v (limits.approval)", limit)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, unanswered)
 	defer cancel()
 	return request.Conn.Call(ctx, method, withRequestID(params, request))
 }

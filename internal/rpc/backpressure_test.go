@@ -28,12 +28,12 @@ func (p *pair) fallBehind(count int) {
 }
 
 // readUntil skips lines until one has text in its beginning.
-func (p *pair) readUntil(text string) string {
+func (p *pair) readUntil(text string) {
 	p.t.Helper()
 	for {
 		line := p.next()
 		if strings.Contains(line[:min(len(line), 200)], text) {
-			return line
+			return
 		}
 	}
 }

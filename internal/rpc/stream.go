@@ -80,15 +80,16 @@ func (s *stream) parse(line []byte) []byte {
 }
 
 func split(line []byte) (wire.Message, error) {
-	if err := rawjson.CheckSyntax(line); err != nil {
-		return wire.Message{}, err
+	var m wire.Message
+	err := rawjson.CheckSyntax(line)
+	if err == nil {
+		m = wire.Split(line)
 	}
-	m := wire.Split(line)
 	// A result is spared: it holds what was checked on its way in, inside our own envelopes.
 	if !isResponse(m) && rawjson.TooDeep(line) {
-		return wire.Message{}, rawjson.ErrTooDeep
+		err = rawjson.ErrTooDeep
 	}
-	return m, nil
+	return m, err
 }
 
 func isResponse(m wire.Message) bool {
