@@ -7,12 +7,15 @@ package hook
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/hashicorp/go-plugin"
 
 	"github.com/mcpbridge/mcpbridge/internal/hookrpc"
+	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
 // A Call is one use of a tool.
@@ -26,7 +29,8 @@ type Call struct {
 	Conversation string          `json:"conversation"`
 }
 
-// A Hook has one step or both. They are called concurrently.
+// A Hook has one step or both. They are called concurrently, and a panic in
+// one fails only its call.
 type Hook struct {
 	// Before returns new arguments, or nil to keep them. An error refuses the
 	// call, and is the reason that the model is given.
@@ -36,32 +40,65 @@ type Hook struct {
 	After func(call Call, result json.RawMessage) (json.RawMessage, error)
 }
 
-// Serve runs h until the daemon ends.
+// Serve runs h until the daemon ends. On Linux it first hides the program's
+// environment from /proc; [os.Getenv] works as before.
 func Serve(h Hook) {
-	go func(daemon int) {
-		for os.Getppid() == daemon { // a killed daemon says no goodbye
-			time.Sleep(200 * time.Millisecond)
-		}
-		os.Exit(0)
-	}(os.Getppid())
+	proc.Conceal()
+	go exitWithout(os.Getppid())
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: hookrpc.Handshake,
 		Plugins:         plugin.PluginSet{hookrpc.Name: hookrpc.Plugin{Handle: h.handle}},
 	})
 }
 
+// exitWithout watches the daemon, since one that is killed says no goodbye.
+func exitWithout(daemon int) {
+	for os.Getppid() == daemon {
+		time.Sleep(200 * time.Millisecond)
+	}
+	os.Exit(0)
+}
+
 func (h Hook) handle(step hookrpc.Step) (reply hookrpc.Reply) {
-	var call Call
-	err := json.Unmarshal(step.Call, &call)
-	switch {
-	case err != nil:
-	case step.Result == nil && h.Before != nil:
-		reply.JSON, err = h.Before(call)
-	case step.Result != nil && h.After != nil:
-		reply.JSON, err = h.After(call, step.Result)
-	}
+	defer func() {
+		if value := recover(); value != nil {
+			reply = panicked(value)
+		}
+	}()
+	changed, err := h.run(step)
 	if err != nil {
-		return hookrpc.Reply{Refused: true, Reason: err.Error()}
+		return hookrpc.Reply{
+			Refused: true,
+			Reason:  err.Error(),
+		}
 	}
-	return reply
+	return hookrpc.Reply{JSON: changed}
+}
+
+func (h Hook) run(step hookrpc.Step) (json.RawMessage, error) {
+	var call Call
+	if err := json.Unmarshal(step.Call, &call); err != nil {
+		return nil, err
+	}
+	switch {
+	case step.Result == nil && h.Before != nil:
+		return h.Before(call)
+	case step.Result != nil && h.After != nil:
+		return h.After(call, step.Result)
+	}
+	return nil, nil
+}
+
+// panicked passes on only the runtime's own words. The model reads the reason,
+// and any other value may quote the result that the hook was to hide.
+func panicked(value any) hookrpc.Reply {
+	reason := fmt.Sprintf("a value of type %T", value)
+	if err, ok := value.(runtime.Error); ok {
+		reason = err.Error()
+	}
+	return hookrpc.Reply{
+		Refused:  true,
+		Reason:   reason,
+		Panicked: true,
+	}
 }

@@ -27,6 +27,8 @@ type Config struct {
 	Env     map[string]string // added to a clean environment
 	Dir     string
 
+	Inherited map[string]string // stands in for this process's PATH, HOME and the like, unless nil
+
 	URL     string
 	Headers map[string]string
 	OAuth   oauth.Settings

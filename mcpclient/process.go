@@ -5,21 +5,30 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"syscall"
+	"sync"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
+const (
+	// patience is how long a server has to end once its input is closed, before any signal.
+	patience = time.Second
+	// lastWords is how long a dead server's pipes are still read.
+	lastWords = 250 * time.Millisecond
+)
+
 // A process is a running stdio server, as a child or inside this program.
 type process struct {
-	stdin, stdout *os.File
-	pid           int
-	signal        func(syscall.Signal)
+	stdin  *os.File
+	stdout *os.File
+	pid    int
+	// end closes stdin and then ends the server. It does so once, however often it is called.
+	end func()
 
 	exited chan struct{} // closed once the server has ended and reason is set
 	reason error
-	gone   chan struct{} // closed once its descendants have too
+	gone   chan struct{} // closed once its process group is empty too
 }
 
 func startProcess(cfg Config, out *output) (*process, error) {
@@ -33,7 +42,12 @@ func startProcess(cfg Config, out *output) (*process, error) {
 		return nil, err
 	}
 	proc.WidenPipe(stdout)
-	p := &process{stdin: stdin, stdout: stdout, exited: make(chan struct{}), gone: make(chan struct{})}
+	p := &process{
+		stdin:  stdin,
+		stdout: stdout,
+		exited: make(chan struct{}),
+		gone:   make(chan struct{}),
+	}
 	if cfg.Serve != nil {
 		p.serve(cfg, childIn, childOut)
 		return p, nil
@@ -48,7 +62,12 @@ func startProcess(cfg Config, out *output) (*process, error) {
 
 func (p *process) serve(cfg Config, in, out *os.File) {
 	ctx, cancel := context.WithCancel(context.Background())
-	p.signal = func(syscall.Signal) { cancel() }
+	p.end = sync.OnceFunc(func() {
+		closeAll(p.stdin)
+		await(p.exited, patience)
+		cancel()
+		await(p.exited, patience)
+	})
 	go func() {
 		p.reason = errors.Join(errors.New("it ended"), cfg.Serve(ctx, in, out))
 		cancel()
@@ -59,7 +78,13 @@ func (p *process) serve(cfg Config, in, out *os.File) {
 }
 
 func (p *process) spawn(cfg Config, in, out *os.File, noise *output) error {
-	child, err := proc.Command(cfg.Command, cfg.Args, cfg.Dir, cfg.Env)
+	child, err := proc.Command(proc.Spec{
+		Command:   cfg.Command,
+		Args:      cfg.Args,
+		Dir:       cfg.Dir,
+		Env:       cfg.Env,
+		Inherited: cfg.Inherited,
+	})
 	if err != nil {
 		return err
 	}
@@ -69,43 +94,43 @@ func (p *process) spawn(cfg Config, in, out *os.File, noise *output) error {
 	}
 	defer closeAll(childErr)
 	noise.forget()
-	child.Stdin, child.Stdout, child.Stderr = in, out, childErr
+	child.Stdin = in
+	child.Stdout = out
+	child.Stderr = childErr
 	if err := child.Start(); err != nil {
 		closeAll(stderr)
 		return err
 	}
-	p.pid, p.signal = child.Process.Pid, child.Signal
+	p.pid = child.Process.Pid
 	drained := make(chan struct{})
 	go func() {
 		noise.drain(stderr)
 		close(drained)
 	}()
+	p.end = sync.OnceFunc(func() {
+		closeAll(p.stdin)
+		child.Stop(patience)
+		// A process that left the group may hold the pipe open for good.
+		if !proc.Silent(stderr) {
+			await(drained, lastWords)
+		}
+		closeAll(stderr)
+	})
 	go func() {
-		_ = child.Wait() // the state below says it all
-		child.Signal(syscall.SIGKILL)
-		// Its last words explain the exit, but a stray may hold the pipe open.
-		await(drained, lastWords)
+		_ = child.Wait()          // the state below says it all
+		await(drained, lastWords) // they explain the exit
 		p.reason = fmt.Errorf("it exited (%s)", child.ProcessState)
 		close(p.exited)
-		child.KillStrays()
-		closeAll(stderr)
+		// The child may have been a wrapper, such as npx, whose server still has to save.
+		p.end()
 		close(p.gone)
 	}()
 	return nil
 }
 
-// lastWords is how long a dead server's pipes are still read.
-const lastWords = 250 * time.Millisecond
-
 // stop asks the server to end, ever less politely, and waits until it has.
 func (p *process) stop() {
-	closeAll(p.stdin)
-	if !await(p.exited, time.Second) {
-		p.signal(syscall.SIGTERM)
-		if !await(p.exited, 2*time.Second) {
-			p.signal(syscall.SIGKILL)
-		}
-	}
+	p.end()
 	closeAll(p.stdout)
 	<-p.gone
 }

@@ -44,29 +44,35 @@ func TestFaultyServers(t *testing.T) {
 
 func TestFaultsLeaveNoProcess(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
-	stubborn := u.fake("-stubborn")
-	launcher := object{"command": "sh", "args": append([]string{"-c", `"$0" "$@"; true`, stubborn["command"].(string)}, stubborn["args"].([]string)...)}
-	u.configure(object{"a": launcher}, nil)
-	family := func() (pids []int) {
-		for _, how := range []string{"group", "setsid"} {
-			pids = append(pids, testkit.Must(strconv.Atoi(strings.TrimSpace(u.ok("call", "a__spawn", "how="+how)))))
-		}
-		return append(pids, u.pids()...)
-	}
-	pids := family()
-	u.ok("stop")
-	gone(t, pids...)
-
 	bystander := fakeUser(t, nil)
-	bystander.ok("tools")
-	pids, daemon := family(), u.status().PID
-	testkit.Equal(t, syscall.Kill(daemon, syscall.SIGKILL), nil)
-	gone(t, daemon)
-	u.configure(object{"a": u.fake()}, nil)
-	u.ok("tools")
-	gone(t, pids...)
-	testkit.Equal(t, alive(bystander.pids()[0]), true)
+	bystander.ok("call", "a__echo")
+	for name, end := range map[string]func(u *user){
+		"stop":  func(u *user) { u.ok("stop") },
+		"crash": func(u *user) { u.start("call", "a__crash").exits(1) },
+		"killed daemon, then a call": func(u *user) {
+			killDaemon(u)
+			u.configure(object{"a": u.fake()}, nil)
+			u.ok("call", "a__echo")
+		},
+		"killed daemon, then stop": func(u *user) {
+			killDaemon(u)
+			u.ok("stop")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t)
+			u.configure(object{"a": behindShell(u.fake("-stubborn"))}, nil)
+			member := spawned(u, "group")
+			leaver := spawned(u, "setsid")
+			defer func() { _ = syscall.Kill(leaver, syscall.SIGKILL) }()
+			group := append(u.pids(), member)
+			end(u)
+			gone(t, group...)
+			testkit.Equal(t, alive(leaver), true)
+			testkit.Equal(t, alive(bystander.pids()[0]), true)
+		})
+	}
 }
 
 func TestFaultyClients(t *testing.T) {

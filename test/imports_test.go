@@ -11,13 +11,16 @@ import (
 func TestImportDirections(t *testing.T) {
 	t.Parallel()
 	const module = "github.com/mcpbridge/mcpbridge/"
-	leaves := []string{"internal/rawjson", "internal/wire", "internal/proc", "internal/safetext", "internal/buildinfo"}
+	leaves := []string{
+		"internal/rawjson", "internal/wire", "internal/proc", "internal/safetext", "internal/buildinfo",
+		"internal/grep",
+	}
 	allowed := map[string][]string{
 		"registry":  nil,
-		"hook":      {"internal/hookrpc"},
+		"hook":      {"internal/hookrpc", "internal/proc"},
 		"mcpclient": leaves,
 		"bridge":    append([]string{"registry", "mcpclient"}, leaves...),
-		"cmd":       {"internal/cli"},
+		"cmd":       {"internal/cli", "internal/proc"},
 	}
 	out, err := tool(testkit.Root(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
 	testkit.Equal(t, err, nil)

@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"github.com/mcpbridge/mcpbridge/internal/cli"
+	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() {
+	proc.Conceal()
+	os.Exit(cli.Main(os.Args[1:]))
+}

@@ -93,7 +93,7 @@ func (a *app) stop() *cobra.Command {
 			running := slices.DeleteFunc(paths.All(), func(path string) bool { return !socket.Held(path) })
 			if len(running) == 0 {
 				hint("No daemon is running.")
-				proc.Sweep() // one may have been killed
+				proc.Sweep(a.state.Path("groups")) // one may have been killed
 			}
 			for _, path := range running {
 				err = cmp.Or(err, stopDaemon(cmd.Context(), path))

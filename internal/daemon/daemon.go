@@ -86,7 +86,8 @@ func Open(opts Options) (*Daemon, error) {
 		routerOpts.Billed = d.metrics.Billed
 	}
 	// Strays of a daemon that was killed may hold what the new servers need.
-	proc.Sweep()
+	proc.RecordIn(opts.State.Path("groups"))
+	proc.Sweep(opts.State.Path("groups"))
 	var err error
 	if d.router, err = bridge.Open(bridge.Config{}, routerOpts); err != nil {
 		return nil, err

@@ -29,6 +29,8 @@ type Reply struct {
 	JSON    json.RawMessage
 	Refused bool
 	Reason  string
+	// Panicked comes with Refused, so that a daemon that does not know it fails closed too.
+	Panicked bool
 }
 
 // Plugin serves Handle in a hook. In the daemon it dispenses an *rpc.Client.

@@ -1,7 +1,13 @@
 package proc
 
 import (
+	"context"
+	"fmt"
 	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,17 +27,43 @@ func environ(pid int) string {
 	return string(data)
 }
 
-// startTime is 0 for a process that has ended.
-func startTime(pid int) uint64 {
+func inspect(pid int) state {
 	const zombie = 5
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
-	if err != nil || info.Proc.P_stat == zombie {
-		return 0
+	if err != nil {
+		return state{}
 	}
-	return uint64(info.Proc.P_starttime.Nano())
+	return state{
+		alive: info.Proc.P_stat != zombie,
+		group: int(info.Eproc.Pgid),
+		began: uint64(info.Proc.P_starttime.Nano()),
+	}
 }
 
+// pidSpace needs no boot in it, since start times are dates here.
 func pidSpace() string { return "host" }
+
+// footprints asks ps, as macOS tells a process's size only to C code.
+func footprints(pids []int) map[int]int64 {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	ps := exec.CommandContext(ctx, "/bin/ps", "-A", "-o", "pid=", "-o", "rss=")
+	ps.Env = []string{}
+	table, _ := ps.Output()
+	sizes := make(map[int]int64, len(pids))
+	for line := range strings.Lines(string(table)) {
+		var pid int
+		var kilobytes int64
+		_, err := fmt.Sscan(line, &pid, &kilobytes)
+		if err == nil && slices.Contains(pids, pid) {
+			sizes[pid] = kilobytes << 10
+		}
+	}
+	return sizes
+}
 
 // WidenPipe does nothing: macOS sizes its pipes itself.
 func WidenPipe(*os.File) {}
+
+// Conceal does nothing: macOS has no /proc, so no file shows the environment.
+func Conceal() {}

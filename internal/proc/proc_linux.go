@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -12,7 +13,8 @@ func pids() []int {
 	entries, _ := os.ReadDir("/proc")
 	var all []int
 	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+		pid, err := strconv.Atoi(entry.Name())
+		if err == nil {
 			all = append(all, pid)
 		}
 	}
@@ -26,28 +28,76 @@ func procFile(pid int, name string) string {
 
 func environ(pid int) string { return procFile(pid, "environ") }
 
-// startTime is 0 for a process that has ended.
-func startTime(pid int) uint64 {
-	stat := procFile(pid, "stat")
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	const state, started = 0, 19
-	if len(fields) <= started || fields[state] == "Z" {
-		return 0
+// The fields of /proc/PID/stat, numbered as in proc(5).
+const (
+	statState    = 3
+	statGroup    = 5
+	statThreads  = 20
+	statBegan    = 22
+	statResident = 24
+	statEnvStart = 50
+	statEnvEnd   = 51
+)
+
+// A stat holds the fields that follow the program's name, which may contain anything.
+type stat []string
+
+func parseStat(text string) stat { return strings.Fields(text[strings.LastIndexByte(text, ')')+1:]) }
+
+func (s stat) text(field int) string {
+	if field-statState >= len(s) {
+		return ""
 	}
-	ticks, _ := strconv.ParseUint(fields[started], 10, 64)
-	return ticks
+	return s[field-statState]
 }
 
-// pidSpace tells our pids from those of a container whose processes we can see.
+func (s stat) number(field int) uint64 {
+	n, _ := strconv.ParseUint(s.text(field), 10, 64)
+	return n
+}
+
+func inspect(pid int) state {
+	fields := parseStat(procFile(pid, "stat"))
+	if len(fields) == 0 {
+		return state{}
+	}
+	ended := fields.text(statState) == "Z" || fields.text(statState) == "X"
+	return state{
+		// A process shows as a zombie once its first thread has ended, while others may work on.
+		alive: !ended || fields.number(statThreads) > 1,
+		group: int(fields.number(statGroup)),
+		began: fields.number(statBegan),
+	}
+}
+
+// pidSpace tells our pids from those of another container, boot or machine.
 func pidSpace() string {
-	var stat unix.Stat_t
-	_ = unix.Stat("/proc/self/ns/pid", &stat)
-	return strconv.FormatUint(stat.Ino, 36)
+	var namespace unix.Stat_t
+	_ = unix.Stat("/proc/self/ns/pid", &namespace)
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return fmt.Sprintf("%.8s-%x", boot, namespace.Ino)
+}
+
+func footprints(pids []int) map[int]int64 {
+	sizes := make(map[int]int64, len(pids))
+	for _, pid := range pids {
+		sizes[pid] = footprint(pid)
+	}
+	return sizes
+}
+
+func footprint(pid int) int64 {
+	_, rest, _ := strings.Cut(procFile(pid, "smaps_rollup"), "\nPss:")
+	var kilobytes int64
+	_, err := fmt.Sscan(rest, &kilobytes)
+	if err == nil {
+		return kilobytes << 10
+	}
+	pages := parseStat(procFile(pid, "stat")).number(statResident)
+	return int64(pages) * int64(os.Getpagesize())
 }
 
 // WidenPipe lets a large message cross a pipe in fewer steps, where the system allows it.
 func WidenPipe(pipe *os.File) {
-	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, 256<<10) })
-	}
+	control(pipe, func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, 256<<10) })
 }
