@@ -8,12 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mcpbridge/mcpbridge/internal/grep"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -64,7 +63,7 @@ func runeStart[T string | []byte](text T, at int) int {
 	return max(at, 0)
 }
 
-func (r *Router) readResult(_ context.Context, c *Caller, arguments json.RawMessage) (json.RawMessage, error) {
+func (r *Router) readResult(ctx context.Context, c *Caller, arguments json.RawMessage) (json.RawMessage, error) {
 	stored, err := r.openResult(rawjson.Text(arguments, "id"))
 	if err != nil {
 		return nil, errors.New("no stored result has that id: it has expired, or another replica of the bridge keeps it. Run the tool again if that is safe")
@@ -105,7 +104,8 @@ func (r *Router) readResult(_ context.Context, c *Caller, arguments json.RawMess
 	}
 	start := runeStart(text, lead)
 	if text, offset = text[start:], offset-lead+start; pattern != "" {
-		return textResult(grep(text, offset, pattern, room), false), nil
+		found, err := grep.Excerpts(ctx, text, offset, pattern, room)
+		return textResult(found, false), err
 	}
 	text = text[:runeStart(text, room)]
 	note := fmt.Sprintf("[End of the result, at byte %d.]", size)
@@ -123,35 +123,4 @@ func (r *Router) openResult(id string) (io.ReadSeekCloser, error) {
 		return nil, errors.ErrUnsupported
 	}
 	return r.opts.Results.Open(id)
-}
-
-// grep shows each match with the text around it, since a result may be one long line.
-func grep(text []byte, base int, pattern string, room int) string {
-	const around, longest, mostMatches = 120, 600, 500
-	var matches [][]int
-	// A pattern that is no regex, or finds nothing as one, was probably meant literally.
-	for _, source := range slices.Compact([]string{pattern, regexp.QuoteMeta(pattern)}) {
-		if re, err := regexp.Compile("(?m)" + source); err == nil && matches == nil {
-			matches = re.FindAllIndex(text, mostMatches)
-		}
-	}
-	if matches == nil {
-		return "No match. The pattern is case-sensitive unless it starts with (?i)."
-	}
-	var out strings.Builder
-	shown := 0
-	for i, match := range matches {
-		if match[1] <= shown && i < mostMatches-1 {
-			continue
-		}
-		from := runeStart(text, match[0]-around)
-		to := runeStart(text, min(match[1]+around, from+min(longest, room)))
-		if out.Len() > 0 && (out.Len()+to-from > room || i == mostMatches-1) {
-			fmt.Fprintf(&out, "[More matches follow; search again from offset %d.]", base+match[0])
-			break
-		}
-		fmt.Fprintf(&out, "[offset %d] %s\n", base+from, text[from:to])
-		shown = to
-	}
-	return out.String()
 }

@@ -3,22 +3,16 @@ package workspace
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
-const (
-	largestFile = 10 << 20
-	mostMatches = 200
-)
+const largestFile = 10 << 20
 
 // A tree is a directory that nothing can be read outside of.
 type tree struct {
@@ -122,48 +116,3 @@ func (t *tree) read(name string, first, count int) (string, error) {
 	}
 	return out.String(), err
 }
-
-func (t *tree) search(ctx context.Context, name, pattern string) (string, error) {
-	re, err := regexp.Compile("(?m)" + pattern)
-	if err != nil {
-		return "", err
-	}
-	top, err := t.resolve(name)
-	if err != nil {
-		return "", err
-	}
-	var out strings.Builder
-	found, unread := 0, 0
-	err = fs.WalkDir(t.root.FS(), top, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && !visible(path) {
-			return fs.SkipDir
-		}
-		if err != nil || !entry.Type().IsRegular() || !visible(path) {
-			return ctx.Err()
-		}
-		data, err := t.text(path)
-		if err != nil {
-			unread++
-		}
-		number := 0
-		for line := range bytes.Lines(data) {
-			if number++; re.Match(bytes.TrimRight(line, "\r\n")) {
-				if found++; found > mostMatches {
-					return errTooMany
-				}
-				fmt.Fprintf(&out, "%s:%d: %s\n", path, number, safetext.Cut(strings.TrimSpace(string(line)), 300))
-			}
-		}
-		return ctx.Err()
-	})
-	text := cmp.Or(out.String(), "No line matches.\n")
-	if errors.Is(err, errTooMany) {
-		return text + fmt.Sprintf("[Stopped after %d matches; narrow the pattern or the path.]", mostMatches), nil
-	}
-	if unread > 0 {
-		text += fmt.Sprintf("[%d files were not searched, being large, unreadable or not text.]", unread)
-	}
-	return text, err
-}
-
-var errTooMany = errors.New("too many matches")
