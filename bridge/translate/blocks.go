@@ -2,6 +2,7 @@ package translate
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -26,20 +27,17 @@ type Options struct {
 }
 
 // Blocks returns the content of the result's tool_result. It is never empty.
+// Its work on images is bounded as in [Convert], but cannot be cancelled.
 func (r Result) Blocks(opts Options) []json.RawMessage {
-	blocks := make([]json.RawMessage, len(r.Parts))
+	return newConversion(context.Background()).blocks(r, opts)
+}
+
+func (c *conversion) blocks(r Result, opts Options) []json.RawMessage {
+	files := make([]json.RawMessage, len(r.Parts))
 	texts := make([]string, len(r.Parts))
 	size := 0
 	for i, part := range r.Parts {
-		texts[i] = part.Text
-		if part.Data != nil {
-			var err error
-			if blocks[i], texts[i], err = r.fileBlock(part, opts); err != nil {
-				texts[i] = fmt.Sprintf("[%s; not shown: %v]", part.Label(), err)
-			}
-		} else if part.URI != "" {
-			texts[i] = "[" + part.URI + "]\n" + part.Text
-		}
+		files[i], texts[i] = c.show(part, r.IsError, opts)
 		size += len(texts[i])
 	}
 	if opts.Shorten != nil && size > opts.InlineBytes {
@@ -47,13 +45,13 @@ func (r Result) Blocks(opts Options) []json.RawMessage {
 		clear(texts)
 		texts[0] = short
 	}
-	content := make([]json.RawMessage, 0, len(blocks))
-	for i, block := range blocks {
+	content := make([]json.RawMessage, 0, len(files))
+	for i, file := range files {
 		if strings.TrimSpace(texts[i]) != "" {
 			content = append(content, TextBlock(texts[i]))
 		}
-		if block != nil {
-			content = append(content, block)
+		if file != nil {
+			content = append(content, file)
 		}
 	}
 	switch {
@@ -66,30 +64,50 @@ func (r Result) Blocks(opts Options) []json.RawMessage {
 	}
 }
 
+// show returns a part's text, and its block if it is a file that the model can be shown.
+func (c *conversion) show(part Part, isError bool, opts Options) (file json.RawMessage, text string) {
+	switch {
+	case part.Data == nil && part.URI == "":
+		return nil, part.Text
+	case part.Data == nil:
+		return nil, "[" + part.URI + "]\n" + part.Text
+	case isError:
+		return nil, notShown(part.Label(), errors.New("an error result holds only text"))
+	}
+	file, caption, err := c.fileBlock(part, opts)
+	if err != nil {
+		return nil, notShown(part.Label(), err)
+	}
+	return file, caption
+}
+
+func notShown(label string, why error) string { return fmt.Sprintf("[%s; not shown: %v]", label, why) }
+
 // fileBlock returns an image or document block, and a caption if it needs one.
-func (r Result) fileBlock(part Part, opts Options) (block json.RawMessage, caption string, err error) {
+func (c *conversion) fileBlock(part Part, opts Options) (block json.RawMessage, caption string, err error) {
 	kind := "image"
 	switch {
-	case r.IsError:
-		err = errors.New("an error result holds only text")
 	case part.MediaType == pdfType && opts.NoDocuments:
 		err = errors.New("this connection carries only text and images")
 	case part.MediaType == pdfType:
-		kind, err = "document", checkPDF(part.Data)
+		kind = "document"
+		err = checkPDF(part.Data)
 	case strings.HasPrefix(part.MediaType, "image"):
-		part, caption, err = fitImage(part)
+		part, caption, err = c.fitImage(part)
 	default:
 		err = errors.New("the model cannot read this type")
-	}
-	size := base64.StdEncoding.EncodedLen(len(part.Data))
-	if err == nil && opts.Admit != nil && !opts.Admit(size) {
-		err = errors.New("this turn's results already hold as many files as a request can take")
 	}
 	if err != nil {
 		return nil, "", err
 	}
-	block = fmt.Appendf(make([]byte, 0, size+128), `{"type":%q,"source":{"type":"base64","media_type":%q,"data":"`, kind, part.MediaType)
-	block = append(base64.StdEncoding.AppendEncode(block, part.Data), `"}}`...)
+	size := base64.StdEncoding.EncodedLen(len(part.Data))
+	if opts.Admit != nil && !opts.Admit(size) {
+		return nil, "", errors.New("this turn's results already hold as many files as a request can take")
+	}
+	block = make([]byte, 0, size+128)
+	block = fmt.Appendf(block, `{"type":%q,"source":{"type":"base64","media_type":%q,"data":"`, kind, part.MediaType)
+	block = base64.StdEncoding.AppendEncode(block, part.Data)
+	block = append(block, `"}}`...)
 	if part.URI != "" {
 		caption = strings.TrimSpace("[" + part.URI + "] " + caption)
 	}
