@@ -85,7 +85,7 @@ func excerpts(s *scanner, base, room int) string {
 func outOfTime(s *scanner, base int) string {
 	const advice = "Simplify the pattern (.* is slow on long lines; try .{0,200})"
 	if s.lastEnd < 0 {
-		const note = "[The search ran out of time near offset %d, with no match yet. %s, or search from a later offset.]"
+		const note = "[The search ran out of time near offset %d, with no match. %s, or search from a later offset.]"
 		return fmt.Sprintf(note, base+s.reached, advice)
 	}
 	return fmt.Sprintf("[The search ran out of time. %s, or search again from offset %d.]", advice, base+s.lastEnd)

@@ -47,13 +47,14 @@ func TestMatchesAreThoseOfRegexp(t *testing.T) {
 }
 
 func TestExcerpts(t *testing.T) {
+	const more = "[More matches follow; search again from offset 1249.]"
 	gap := strings.Repeat("-", 120)
 	text := []byte("one f(x) " + gap + gap + "two\nthree")
 	for name, c := range map[string]struct{ pattern, want string }{
 		"regex":        {`^th\w+$`, "[offset 1133] " + gap[4:] + "two\nthree\n"},
 		"no regex":     {`f(`, "[offset 1000] one f(x) " + gap[3:] + "\n"},
 		"literal":      {`f(x)`, "[offset 1000] one f(x) " + gap[1:] + "\n"},
-		"no room":      {`one|two`, "[offset 1000] one f(x) " + gap[6:] + "\n[More matches follow; search again from offset 1249.]"},
+		"no room":      {`one|two`, "[offset 1000] one f(x) " + gap[6:] + "\n" + more},
 		"no match":     {`\bwo`, "No match. The pattern is case-sensitive unless it starts with (?i)."},
 		"too long":     {strings.Repeat("a", 1<<20), "Not searched, as " + errTooLarge.Error() + "."},
 		"many repeats": {strings.Repeat("a{999}", 30), "Not searched, as " + errTooLarge.Error() + "."},

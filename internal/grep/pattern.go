@@ -17,7 +17,7 @@ const (
 	mostSteps      = 20_000
 )
 
-var errTooLarge = fmt.Errorf("the pattern is too large: keep it within %d bytes, with few counted repeats", longestPattern)
+var errTooLarge = fmt.Errorf("the pattern is too large: use at most %d bytes, and few counted repeats", longestPattern)
 
 // A Pattern is a regular expression in Go's syntax, in which ^ and $ match at each line.
 type Pattern struct {

@@ -25,8 +25,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// shell starts a script, and returns the first line that it prints.
-func shell(t *testing.T, script string) (*Child, string) {
+// shell starts a script, and waits until it prints "ready".
+func shell(t *testing.T, script string) *Child {
 	child := testkit.Must(Command(Spec{
 		Command: "sh",
 		Args:    []string{"-c", script},
@@ -39,23 +39,24 @@ func shell(t *testing.T, script string) (*Child, string) {
 		_ = child.Wait()
 	})
 	line, _ := bufio.NewReader(out).ReadString('\n')
-	return child, strings.TrimSpace(line)
+	testkit.Equal(t, line, "ready\n")
+	return child
 }
 
 func TestStopGivesTheWholeGroupItsGrace(t *testing.T) {
-	child, _ := shell(t, `(trap 'sleep 0.3; echo saved > state; exit' TERM; echo ready; sleep 60 & wait); true`)
+	child := shell(t, `(trap 'sleep 0.3; echo saved > state; exit' TERM; echo ready; sleep 60 & wait); true`)
 	child.Stop(0)
 	testkit.Equal(t, testkit.Read(child.Dir+"/state"), "saved\n")
 }
 
 func TestStopKillsWhatIgnoresIt(t *testing.T) {
-	child, _ := shell(t, `trap '' TERM; sleep 60 & echo ready`)
+	child := shell(t, `trap '' TERM; sleep 60 & echo ready`)
 	child.Stop(0)
 	testkit.Equal(t, len(child.group.members()), 0)
 }
 
 func TestStopDoesNotWaitForAZombie(t *testing.T) {
-	child, _ := shell(t, `echo ready`)
+	child := shell(t, `echo ready`)
 	child.Stop(time.Hour)
 	testkit.Equal(t, inspect(child.Process.Pid).alive, false)
 }
@@ -103,8 +104,8 @@ func init() {
 }
 
 func TestMemoryCountsTheGroup(t *testing.T) {
-	large, _ := shell(t, fmt.Sprintf("%q hold-memory; true", testkit.Must(os.Executable())))
-	small, _ := shell(t, "echo ready; sleep 60")
+	large := shell(t, fmt.Sprintf("%q hold-memory; true", testkit.Must(os.Executable())))
+	small := shell(t, "echo ready; sleep 60")
 	used := Memories([]int{large.Process.Pid, small.Process.Pid})
 	testkit.Equal(t, used[large.Process.Pid] >= 64<<20, true)
 	testkit.Equal(t, used[small.Process.Pid] > 0, true)
@@ -124,7 +125,7 @@ func TestSweep(t *testing.T) {
 	const script = "echo ready; sleep 60"
 
 	t.Run("ends a dead owner's group", func(t *testing.T) {
-		child, _ := shell(t, script)
+		child := shell(t, script)
 		record := orphan(t, folder, child.group)
 		Sweep(folder)
 		testkit.Equal(t, len(child.group.members()), 0)
@@ -132,13 +133,13 @@ func TestSweep(t *testing.T) {
 		testkit.Equal(t, os.IsNotExist(err), true)
 	})
 	t.Run("spares a live owner's group", func(t *testing.T) {
-		child, _ := shell(t, script)
+		child := shell(t, script)
 		testkit.Write(t, folder+"/"+recordName(child.group), "")
 		Sweep(folder)
 		testkit.Equal(t, inspect(child.group.id).alive, true)
 	})
 	t.Run("spares a reused pid", func(t *testing.T) {
-		child, _ := shell(t, script)
+		child := shell(t, script)
 		earlier := child.group
 		earlier.began--
 		orphan(t, folder, earlier)
@@ -146,7 +147,7 @@ func TestSweep(t *testing.T) {
 		testkit.Equal(t, inspect(child.group.id).alive, true)
 	})
 	t.Run("spares a reused group whose leader has ended", func(t *testing.T) {
-		child, _ := shell(t, "sleep 60 & echo ready")
+		child := shell(t, "sleep 60 & echo ready")
 		testkit.Equal(t, child.Wait(), nil)
 		defer child.Stop(0)
 		orphan(t, folder, child.group) // with a mark that its member does not carry
@@ -154,7 +155,7 @@ func TestSweep(t *testing.T) {
 		testkit.Equal(t, len(child.group.members()), 1)
 	})
 	t.Run("ignores a folder that others can write", func(t *testing.T) {
-		child, _ := shell(t, script)
+		child := shell(t, script)
 		shared := t.TempDir()
 		testkit.Equal(t, syscall.Chmod(shared, 0o777), nil)
 		orphan(t, shared, child.group)
@@ -173,7 +174,7 @@ func TestRecordsLastAsLongAsTheGroup(t *testing.T) {
 		blocked:          temp + "/mcpbridge-groups-",
 	} {
 		RecordIn(folder)
-		child, _ := shell(t, "echo ready; sleep 60")
+		child := shell(t, "echo ready; sleep 60")
 		testkit.Contains(t, child.record, want)
 		child.Stop(0)
 		_, err := os.Stat(child.record)
