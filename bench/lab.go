@@ -31,11 +31,9 @@ type lab struct {
 func newLab() *lab {
 	l := &lab{dir: must(os.MkdirTemp("/tmp", "bench")), model: newModel()}
 	l.later(func() { _ = os.RemoveAll(l.dir) })
-	for _, build := range [][]string{{"..", "./cmd/mcpbridge"}, {".", "./server"}, {".", "./runner"}} {
-		cmd := exec.CommandContext(context.Background(), "go", "build", "-C", build[0], "-o", l.dir+"/bin/", build[1])
-		cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), "CGO_ENABLED=0") // as releases are built
-		check(cmd.Run())
-	}
+	build("..", "./cmd/mcpbridge", l.dir+"/bin/")
+	build(".", "./server", l.dir+"/bin/")
+	build(".", "./runner", l.dir+"/bin/")
 	check(os.Setenv("PATH", l.dir+"/bin:"+must(filepath.Abs("npm/node_modules/.bin"))+":"+os.Getenv("PATH")))
 	l.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + l.dir, "XDG_RUNTIME_DIR=" + l.dir, "MCPBRIDGE_TOKEN=token",
@@ -68,15 +66,17 @@ func (l *lab) command(env []string, words ...string) *exec.Cmd {
 	return cmd
 }
 
-// run returns a command's stdout. That goes through a file, since a Node program may exit before a pipe has taken it all.
-func (l *lab) run(env []string, words ...string) string {
+func (l *lab) run(env []string, words ...string) string { return l.output(l.command(env, words...)) }
+
+// output runs a command and returns its stdout. That goes through a file, since
+// a Node program may exit before a pipe has taken it all.
+func (l *lab) output(cmd *exec.Cmd) string {
 	var stderr bytes.Buffer
 	stdout := must(os.Create(l.dir + "/stdout"))
 	defer stdout.Close()
-	cmd := l.command(env, words...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &stderr, time.Second
 	if err := cmd.Run(); err != nil {
-		panic(fmt.Sprintf("%q: %v\n%s", words, err, stderr.Bytes()))
+		panic(fmt.Sprintf("%q: %v\n%s", cmd.Args, err, stderr.Bytes()))
 	}
 	return string(readFile(stdout.Name()))
 }
@@ -87,10 +87,12 @@ func (l *lab) write(name string, value any) string {
 	return path
 }
 
-// A setup is one config, which each contender can read.
+// A setup is one config, which each contender can read. It has a state
+// directory of its own, since configs with the same one would share a daemon,
+// servers and saved listings.
 type setup struct {
 	*lab
-	name, path string
+	name, path, state string
 }
 
 func entry(words ...string) object {
@@ -101,6 +103,7 @@ func (l *lab) setup(servers object) *setup {
 	l.configs++
 	s := &setup{lab: l, name: "c" + strconv.Itoa(l.configs)}
 	s.path = l.write(s.name+".json", object{"mcpServers": servers, "imports": []string{}})
+	s.state = filepath.Join(l.dir, s.name+"-state")
 	l.later(func() { s.ours("stop") })
 	return s
 }
@@ -110,8 +113,19 @@ func (l *lab) trivial(tools int) *setup {
 	return l.setup(object{"s": entry("server", "-tools", strconv.Itoa(tools))})
 }
 
-func (s *setup) ours(args ...string) string {
-	return s.run(nil, append([]string{"mcpbridge", "--config", s.path}, args...)...)
+func (s *setup) ourCommand(args ...string) *exec.Cmd {
+	words := append([]string{"mcpbridge", "--config", s.path}, args...)
+	return s.command([]string{"XDG_STATE_HOME=" + s.state}, words...)
+}
+
+func (s *setup) ours(args ...string) string { return s.output(s.ourCommand(args...)) }
+
+// reset ends the running daemon and clears its state, so that the next start finds no saved listing.
+func (s *setup) reset() {
+	running := processTree(s.status("pid"))
+	s.ours("stop")
+	awaitExit(running)
+	check(os.RemoveAll(s.state))
 }
 
 func (s *setup) status(key string) string { return gjson.Get(s.ours("status", "--json"), key).String() }
@@ -135,7 +149,7 @@ func (s *setup) startPeers() (mcporter, mcpc string) {
 
 // serve starts a daemon with an endpoint, and returns its URL.
 func (s *setup) serve() string {
-	cmd := s.command(nil, "mcpbridge", "--config", s.path, "serve", "--listen", "127.0.0.1:0")
+	cmd := s.ourCommand("serve", "--listen", "127.0.0.1:0")
 	log := must(os.Create(s.path + ".log"))
 	defer log.Close()
 	cmd.Stderr = log

@@ -1,5 +1,6 @@
 // Command bench times mcpbridge beside its peers, in front of one trivial
-// server, checks every answer, prints tables and draws the README's chart.
+// server, and beside its released version, in front of eight published ones.
+// It checks every answer, prints tables and draws the README's chart.
 // Start it with bench/run.
 package main
 
@@ -15,6 +16,8 @@ import (
 var (
 	rounds = flag.Int("rounds", 15, "interleaved rounds for each row")
 	only   = flag.String("only", "", "run only the rows that match this regexp, and draw no chart")
+
+	revision = flag.String("released", "8096b1b", "the git revision of the released version, to compare with")
 )
 
 func wanted(name string) bool { return regexp.MustCompile(*only).MatchString(name) }
@@ -30,6 +33,7 @@ func main() {
 	if *only == "" {
 		check(os.WriteFile("../docs/speed.svg", chart(outcomes), 0o666))
 	}
+	lab.everyday()
 	lab.proportions()
 }
 

@@ -70,7 +70,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	ends := string(body[:min(len(body), 400)]) + string(body[max(0, len(body)-400):])
 	tool := p.tool
-	if strings.Contains(ends, `"max_tokens":32000`) { // the bridge, whose names have the server's in front
+	// The bridge's names have the server's in front, which is s unless the play names another.
+	if strings.Contains(ends, `"max_tokens":32000`) && !strings.Contains(tool, "__") {
 		tool = "s__" + tool
 	}
 	blocks, stop := []string{`{"type":"text","text":"finished"}`}, "end_turn"

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -112,7 +111,7 @@ func (l *lab) starts() {
 	s := l.setup(servers)
 	cold := func(want string, args ...string) timing {
 		return func() time.Duration {
-			s.ours("stop")
+			defer s.reset()
 			return timed(func() { expect(s.ours(args...), want) })()
 		}
 	}
@@ -166,8 +165,8 @@ func (l *lab) commands() {
 	results := make(map[string][]string)
 	commands := []string{"status", "search create invoice", "history", "calls", "calls --stats", "doctor", "import --dry-run other.json"}
 	for _, size := range []int{10, 10_000} {
-		state := store.Dir(l.dir + "/.local/state/mcpbridge")
-		check(os.RemoveAll(string(state)))
+		s := l.trivial(size)
+		state := store.Dir(s.state + "/mcpbridge")
 		log, others := state.OpenCallLog(), object{}
 		for i := range size {
 			journal := state.NewConversation(l.dir, "a prompt")
@@ -180,7 +179,6 @@ func (l *lab) commands() {
 		}
 		log.Close()
 		l.write("other.json", object{"mcpServers": others})
-		s := l.trivial(size)
 		for _, command := range commands {
 			results[command] = append(results[command], short(medians(timed(func() { s.ours(strings.Fields(command)...) }))[0]))
 		}

@@ -19,6 +19,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+var screenshots = flag.Bool("screenshots", false, "answer every call with a 4032x3024 PNG")
+
 func main() {
 	tools := flag.Int("tools", 1, "how many tools to list")
 	delay := flag.Duration("delay", 0, "how long the start takes")
@@ -70,6 +72,8 @@ func serve(r io.Reader, w io.Writer, tools int) {
 			answer(id, "result", "{}")
 		case method != "tools/call":
 			answer(id, "error", `{"code":-32601,"message":"Method not found"}`)
+		case *screenshots:
+			answer(id, "result", screenshotResult())
 		default:
 			arguments := gjson.Get(line, "params.arguments")
 			size := arguments.Get("bytes").Int()
