@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
@@ -170,10 +172,10 @@ func (l *lab) commands() {
 		log, others := state.OpenCallLog(), object{}
 		for i := range size {
 			journal := state.NewConversation(l.dir, "a prompt")
-			check(journal.Save(bridge.Entry{Kind: bridge.EntryTokens, Value: []byte("1")}))
+			check(journal.Save(agent.Entry{Kind: agent.EntryTokens, Value: []byte("1")}))
 			journal.Close()
 			for j := range 20 {
-				log.Add(bridge.Record{Invocation: bridge.Invocation{Tool: fmt.Sprint("s__t", j)}, Began: time.Now(), Outcome: "ok"}, false)
+				log.Add(tool.Record{Invocation: tool.Invocation{Tool: fmt.Sprint("s__t", j)}, Began: time.Now(), Outcome: "ok"}, false)
 			}
 			others[fmt.Sprint("other", i/10)] = entry("server")
 		}

@@ -1,29 +1,29 @@
-// Package bridge puts the tools of MCP servers in Claude's hands.
-//
-// [Open] returns a [Router], the only path to a tool. With your own loop, send
-// [Router.Tools] to the API and answer each turn with [Router.Execute]. To have
-// the loop run for you, call [Router.Run]. Permissions, hooks and the order of
-// calls hold whichever you use, and a Router is safe for concurrent use.
 package bridge
 
 import (
-	"cmp"
-	"context"
-	"encoding/json"
-	"time"
+	"net/http"
+	"os"
 
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/rs/zerolog"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
-// Config is what a user's config file says. Only Servers is needed.
+// Config says which tools there are, and on what terms. It needs Servers or Sources.
 type Config struct {
-	Servers     []Server
+	Servers []Server
+	// Sources are the program's own tools, by the server name that they appear
+	// under; see [tool.Funcs]. Rules, hooks and the order of calls apply to them too.
+	Sources     map[string]tool.Source
 	Permissions Permissions
-	Hooks       []Hook
+	Hooks       []tool.Hook
 
 	Model  string
 	System string
@@ -33,6 +33,9 @@ type Config struct {
 	Pinned  []string
 	NoDefer bool
 	Limits  Limits
+
+	// Notices say what [LoadConfig] skipped, and why.
+	Notices []string
 }
 
 // A Server is an MCP server and the user's word on its tools. The globs match
@@ -43,84 +46,103 @@ type Server struct {
 	ReadOnly []string
 	// Include, if not nil, and Exclude choose the tools that exist.
 	Include, Exclude []string
-	// Variables are the values that the entry was expanded with. A caller that
-	// has others is refused.
-	Variables map[string]string
-}
-
-// Permissions are globs over tool names. Deny beats Ask, and Ask beats Allow.
-type Permissions struct {
-	Allow []string `json:"allow,omitzero"`
-	Ask   []string `json:"ask,omitzero"`
-	Deny  []string `json:"deny,omitzero"`
-}
-
-// Limits bound a run. A zero field takes its default.
-type Limits struct {
-	MaxTurns      int           // 50
-	RunTime       time.Duration // 1 h
-	MaxCost       float64       // dollars; none
-	MaxTokens     int           // of one answer
-	Repeats       int           // of one call failing one way; 3
-	Retries       int           // of one request; 5
-	Stall         time.Duration // of the API's silence; 2 min
-	DeferAbove    int           // tools; 20
-	SearchResults int           // 5
-	InlineBytes   int           // of a result's text; 40,000
-	Tools         int           // in a catalog; 10,000
-}
-
-// DefaultMaxTokens is the max_tokens of a run that names none.
-const DefaultMaxTokens = 32_000
-
-func (l Limits) withDefaults() Limits {
-	return Limits{
-		MaxTurns: cmp.Or(l.MaxTurns, 50), RunTime: cmp.Or(l.RunTime, time.Hour), MaxCost: l.MaxCost,
-		MaxTokens: cmp.Or(l.MaxTokens, DefaultMaxTokens), Repeats: cmp.Or(l.Repeats, 3), Retries: cmp.Or(l.Retries, 5),
-		Stall: cmp.Or(l.Stall, 2*time.Minute), DeferAbove: cmp.Or(l.DeferAbove, 20), SearchResults: cmp.Or(l.SearchResults, 5),
-		InlineBytes: cmp.Or(l.InlineBytes, 40_000), Tools: cmp.Or(l.Tools, 10_000),
-	}
 }
 
 // Options connect a Router to its surroundings. All may be left zero.
 type Options struct {
 	Log zerolog.Logger
 	// Record is told of every call, whether it ran or not.
-	Record func(Record)
+	Record func(tool.Record)
 	// Billed is told of the tokens of every answer from the API.
 	Billed func(claude.Usage)
+
+	// HTTPClient sends the requests to the API.
+	HTTPClient *http.Client
+	// API are options of the Anthropic SDK, such as those of its bedrock and vertex
+	// packages. With any, a [Request] needs no Credentials.
+	API []option.RequestOption
+
 	// Results keeps long results. Without it, or if it fails, they stay in memory.
-	Results ResultStore
-	Grants  GrantStore
+	Results tool.ResultStore
+	// Grants keeps a person's "always" answers.
+	Grants  tool.GrantStore
 	SignIns oauth.Store
+	// Listings lets a server's tools be shown without starting it.
+	Listings mcpclient.ListingStore
+	// UserState takes those of the four stores above that are nil from the user's
+	// state directory, so that sign-ins and answers given to the command count here too.
+	UserState bool
 }
 
-// A Hook sees each call. An error from either step fails the call.
-type Hook interface {
-	// Before returns the arguments to run with.
-	Before(ctx context.Context, call Invocation) (json.RawMessage, error)
-	// After returns the MCP result to go on with.
-	After(ctx context.Context, call Invocation, result json.RawMessage) (json.RawMessage, error)
+// LoadConfig reads a config file in any dialect that the command takes. With an
+// empty path it reads what the command would in this directory: the user's
+// config, with the project's laid over it if that is trusted. Variables come
+// from this process's environment.
+func LoadConfig(path string) (Config, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return Config{}, err
+	}
+	state := store.Default()
+	loaded, err := config.Load(config.Find(path, dir, state.EverTrusted), state, config.Environment())
+	if err != nil {
+		return Config{}, err
+	}
+	inner := loaded.Router()
+	cfg := Config{
+		Permissions: inner.Permissions,
+		Hooks:       inner.Hooks,
+		Model:       inner.Model,
+		System:      inner.System,
+		Models:      inner.Models,
+		Pinned:      inner.Pinned,
+		NoDefer:     inner.NoDefer,
+		Limits:      inner.Limits,
+		Notices:     loaded.Notices,
+	}
+	for _, server := range inner.Servers {
+		cfg.Servers = append(cfg.Servers, Server{
+			Config:   server.Config,
+			ReadOnly: server.ReadOnly,
+			Include:  server.Include,
+			Exclude:  server.Exclude,
+		})
+	}
+	return cfg, nil
 }
 
-// An Invocation is a call as hooks and approvers see it.
-type Invocation struct {
-	Tool         string          `json:"tool"` // as Claude knows it
-	Server       string          `json:"server"`
-	Name         string          `json:"name"` // on its server
-	Arguments    json.RawMessage `json:"arguments"`
-	ReadOnly     bool            `json:"readOnly"`
-	Via          string          `json:"via"`
-	Conversation string          `json:"conversation,omitzero"`
+func (c Config) forRouter() router.Config {
+	inner := router.Config{Sources: c.Sources, Permissions: c.Permissions, Hooks: c.Hooks}
+	inner.Model = c.Model
+	inner.System = c.System
+	inner.Models = c.Models
+	inner.Pinned = c.Pinned
+	inner.NoDefer = c.NoDefer
+	inner.Limits = c.Limits
+	for _, server := range c.Servers {
+		inner.Servers = append(inner.Servers, router.Server{
+			Config:   server.Config,
+			ReadOnly: server.ReadOnly,
+			Include:  server.Include,
+			Exclude:  server.Exclude,
+		})
+	}
+	return inner
 }
 
-// A Record is the account of one call.
-type Record struct {
-	Invocation
-	Began    time.Time
-	Duration time.Duration
-	Decision Decision
-	// Outcome is "ok", "error", "not-run" or "unknown".
-	Outcome     string
-	ResultBytes int
+func (o Options) withUserState() Options {
+	state := store.Default()
+	if o.Results == nil {
+		o.Results = state.Results()
+	}
+	if o.Grants == nil {
+		o.Grants = state.Grants()
+	}
+	if o.SignIns == nil {
+		o.SignIns = state.SignIns()
+	}
+	if o.Listings == nil {
+		o.Listings = state.Listings()
+	}
+	return o
 }

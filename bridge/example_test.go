@@ -4,43 +4,82 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
 
 	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
-	"github.com/mcpbridge/mcpbridge/internal/fakemcp"
-	"github.com/mcpbridge/mcpbridge/internal/standin"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
-// A program with its own loop answers the model's turn, with no daemon.
+// A program with its own loop answers the model's turn, here with a Go function as the tool.
 func Example() {
-	command, args := fakemcp.Command() // any MCP server's
+	type city struct {
+		Name string `json:"name" jsonschema:"the city, in English"`
+	}
+	weather := tool.NewFunc("weather", "Tell the weather in a city.", func(_ context.Context, in city) (string, error) {
+		return "sunny in " + in.Name, nil
+	})
+	weather.ReadOnly = true
+
 	router, err := bridge.Open(bridge.Config{
-		Servers:     []bridge.Server{{Config: mcpclient.Config{Name: "demo", Command: command, Args: args}}},
-		Permissions: bridge.Permissions{Deny: []string{"demo__write"}},
+		Sources: map[string]tool.Source{"app": tool.Funcs(weather)},
 	}, bridge.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer router.Close()
 
-	answer, err := router.Execute(context.Background(), new(bridge.Caller),
-		[]byte(`[{"type": "tool_use", "id": "toolu_1", "name": "demo__get_weather", "input": {"tag": "Seoul"}}]`))
+	// Send router.Tools to the API. Its answer has blocks like this one.
+	turn := []byte(`[{"type": "tool_use", "id": "toolu_1", "name": "app__weather", "input": {"name": "Seoul"}}]`)
+	answer, err := router.Execute(context.Background(), new(bridge.Caller), turn)
 	fmt.Println(string(answer), err)
 	// Output: {"role":"user","content":[{"type":"tool_result","tool_use_id":"toolu_1","content":[{"type":"text","text":"sunny in Seoul"}]}]} <nil>
 }
 
+// The bridge runs the loop on an MCP server's tools.
 func ExampleRouter_Run() {
-	api := standin.Start(standin.Script(standin.Use("demo__get_weather", `{"tag":"Busan"}`), standin.Say("It is sunny.")))
-	defer api.Close()
-	command, args := fakemcp.Command()
-	router, _ := bridge.Open(bridge.Config{Servers: []bridge.Server{{Config: mcpclient.Config{Name: "demo", Command: command, Args: args}}}}, bridge.Options{})
+	files := mcpclient.Config{
+		Name:    "files",
+		Command: "npx",
+		Args:    []string{"-y", "@modelcontextprotocol/server-filesystem", "."},
+	}
+	router, err := bridge.Open(bridge.Config{
+		Servers:     []bridge.Server{{Config: files}},
+		Permissions: bridge.Permissions{Allow: []string{"files__write_file"}, Deny: []string{"files__move_*"}},
+	}, bridge.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer router.Close()
 
 	result, err := router.Run(context.Background(), new(bridge.Caller), bridge.Request{
-		Credentials: claude.Credentials{Key: standin.Key, BaseURL: api.URL},
-		Prompt:      "How is the weather in Busan?",
+		Credentials: claude.Credentials{Key: os.Getenv("ANTHROPIC_API_KEY")},
+		Prompt:      "Tidy my notes.",
 	})
-	fmt.Println(result.Text, result.StopReason, err)
-	// Output: It is sunny. end_turn <nil>
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(result.Text, result.StopReason)
+}
+
+// A program uses the servers, rules and sign-ins that the user has set up for the command.
+func ExampleLoadConfig() {
+	cfg, err := bridge.LoadConfig("")
+	if err != nil {
+		log.Fatal(err)
+	}
+	router, err := bridge.Open(cfg, bridge.Options{UserState: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer router.Close()
+
+	tools, err := router.Tools(context.Background(), nil, bridge.DeferIfMany)
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(string(tools.JSON()))
 }

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/standin"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
@@ -120,19 +122,19 @@ func TestToolChoice(t *testing.T) {
 func TestApprovals(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bridge.Config{}, "a")
-	for choice, want := range map[bridge.Choice]string{bridge.Once: "2 did w", bridge.ThisConversation: "1 did w", bridge.No: "2 not run: the user declined this call: too risky"} {
+	for choice, want := range map[tool.Choice]string{tool.Once: "2 did w", tool.ThisConversation: "1 did w", tool.No: "2 not run: the user declined this call: too risky"} {
 		asked := 0
 		conversation := new(bridge.Conversation)
 		for range 2 {
-			testkit.Must(r.try(&bridge.Caller{Approve: func(context.Context, bridge.Approval) (bridge.Answer, error) {
+			testkit.Must(r.try(&bridge.Caller{Approve: func(context.Context, tool.Approval) (tool.Answer, error) {
 				asked++
-				return bridge.Answer{Choice: choice, Reason: "too risky"}, nil
+				return tool.Answer{Choice: choice, Reason: "too risky"}, nil
 			}}, bridge.Request{Conversation: conversation}, write, done))
 		}
 		testkit.Equal(t, fmt.Sprint(asked, " ", r.lastRequest().Last().String()), want)
 	}
 	result := testkit.Must(r.try(new(bridge.Caller), bridge.Request{}, standin.Use("a__fetch", "{}", "a__echo", "{}"), done))
-	testkit.Contains(t, fmt.Sprint(result.Denied), "a__fetch unapproved", "--allow a__fetch", "!a__echo")
+	testkit.Contains(t, fmt.Sprint(result.Denied), "a__fetch unapproved", "add a__fetch to Permissions.Allow", "!a__echo")
 }
 
 func TestThePrefixIsFrozenAndCached(t *testing.T) {
@@ -205,8 +207,8 @@ func TestCompactionBeforeTheRequestLimit(t *testing.T) {
 func TestWhatCannotBeSavedDoesNotRun(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bridge.Config{}, "a")
-	conversation := &bridge.Conversation{Save: func(entry bridge.Entry) error {
-		if entry.Kind == bridge.EntryResult {
+	conversation := &bridge.Conversation{Save: func(entry agent.Entry) error {
+		if entry.Kind == agent.EntryResult {
 			return errors.New("no space left on device")
 		}
 		return nil

@@ -61,11 +61,17 @@ func (r *rig) execute(pairs ...string) standin.Content {
 	return testkit.Decode[standin.Message](r.t, answer).Content
 }
 
+// request returns one that reaches the stand-in.
+func (r *rig) request() bridge.Request {
+	return bridge.Request{Credentials: claude.Credentials{Key: standin.Key, BaseURL: r.api.URL}, Prompt: "go"}
+}
+
 func (r *rig) try(c *bridge.Caller, request bridge.Request, turns ...standin.Turn) (*bridge.Result, error) {
 	if turns != nil {
 		r.api.Play(standin.Script(turns...))
 	}
-	request.Credentials, request.Prompt = claude.Credentials{Key: standin.Key, BaseURL: r.api.URL}, cmp.Or(request.Prompt, "go")
+	request.Credentials = r.request().Credentials
+	request.Prompt = cmp.Or(request.Prompt, "go")
 	return r.Run(r.t.Context(), c, request)
 }
 

@@ -93,7 +93,7 @@ func TestAChangeOfConfigLetsCallsFinish(t *testing.T) {
 	r.cfg.Servers = slices.Clone(r.cfg.Servers)
 	r.cfg.Servers[0].Env = map[string]string{"NEW": "1"}
 	testkit.Equal(t, r.Apply(r.cfg), nil)
-	testkit.Contains(t, r.execute("a__env", "{}").String(), "NEW=1")
+	call.Go(func() { testkit.Contains(t, r.execute("a__env", "{}").String(), "NEW=1") })
 	testkit.Write(t, gate, "")
 	call.Wait()
 	testkit.Equal(t, r.Status()[1].PID, kept)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/standin"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
@@ -19,7 +20,7 @@ type bill struct{ uncached, cached, ours float64 }
 
 // billTask plays twelve calls, three to each of four tools, with 500 bytes each
 // way. Where a tool is deferred the model first searches, with the words of its name.
-func billTask(r *rig, tools []bridge.Offer) bill {
+func billTask(r *rig, tools []agent.Offer) bill {
 	play := func(noDefer bool) (requests []*standin.Request) {
 		r.api.Close()
 		r.api = standin.Start(nil) // a cold cache
@@ -37,7 +38,7 @@ func billTask(r *rig, tools []bridge.Offer) bill {
 				if searches++; searches > 1 { // the words missed, so it has cost a search
 					query = tool.Name
 				}
-				return standin.Use(bridge.SearchTool, fmt.Sprintf(`{"query":%q}`, query))
+				return standin.Use("bridge__search_tools", fmt.Sprintf(`{"query":%q}`, query))
 			}
 			calls, searches = calls+1, 0
 			var input rawjson.Object
@@ -58,7 +59,7 @@ func billTask(r *rig, tools []bridge.Offer) bill {
 	// text, and no tool of its own. The cached one never misses.
 	previous := 0.0
 	for _, request := range play(true) {
-		size := float64(request.TokensWithout(bridge.Reserved + "__"))
+		size := float64(request.TokensWithout("bridge__"))
 		b.uncached += size
 		b.cached += 0.1*previous + 1.25*(size-previous)
 		previous = size
@@ -81,7 +82,8 @@ func TestTokenBill(t *testing.T) {
 			}
 		}
 		r := newRig(t, bridge.Config{}, specs...)
-		offers := testkit.Must(r.ServerTools(t.Context(), new(bridge.Caller))).Offers
+		offers := testkit.Must(r.Tools(t.Context(), nil, bridge.DeferNever)).Offers
+		offers = slices.DeleteFunc(offers, func(o agent.Offer) bool { return o.Server == "bridge" })
 		const tasks = 10
 		var mean bill
 		random, worst := rand.New(rand.NewPCG(1, 2)), 1000.0

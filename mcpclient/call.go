@@ -1,7 +1,6 @@
 package mcpclient
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,10 +17,17 @@ import (
 type Call struct {
 	Tool      *Tool
 	Arguments json.RawMessage // a JSON object
-	// ReadOnly lets the call overlap others on a stdio server.
+	// ReadOnly lets the call overlap others on a stdio server, if all who share that agree.
 	ReadOnly bool
-	// Timeout replaces the server's, and progress does not extend it.
+	// Timeout replaces the server's. It covers the queue and a start too, and progress does not extend it.
 	Timeout time.Duration
+	// Spent is the part of Timeout that the caller has used already.
+	Spent time.Duration
+
+	// Admit is given the server's [Listing.Instance] just before the call is sent. An error keeps it from being sent.
+	Admit func(instance string) error
+	// Notice is told why the call has to wait, where a person could end that wait.
+	Notice func(text string)
 
 	// Caller is any comparable value that is the same for one person's calls.
 	// It decides whether a server's question can be tied to someone.
@@ -36,29 +42,35 @@ type Call struct {
 // Call runs a tool and returns the server's own result. The error is an
 // [*RPCError] if the server refused, and otherwise a [*CallError].
 func (s *Server) Call(ctx context.Context, call Call) (json.RawMessage, error) {
-	return s.use(ctx, &call, func(f *flight) (json.RawMessage, error) {
-		params := append(make(rawjson.Object, 0, 3),
-			rawjson.Member{Key: "name", Value: rawjson.String(call.Tool.Name)},
-			rawjson.Member{Key: "arguments", Value: wire.OneLine(call.Arguments)})
-		if call.Tool.needsTask {
+	return s.use(ctx, &call, func(f *flight, listing *Listing) (json.RawMessage, error) {
+		// The call was judged on a listing, which a restart may have replaced since.
+		tool := listing.Tool(call.Tool.Name)
+		if tool == nil || tool.ReadOnly != call.Tool.ReadOnly || tool.OpenWorld != call.Tool.OpenWorld {
+			return nil, unsentError{fmt.Errorf("its tool %s changed while the call waited; make the call again", call.Tool.Name)}
+		}
+		f.tool = tool
+		params := make(rawjson.Object, 0, 3)
+		params.Set("name", rawjson.String(tool.Name))
+		params.Set("arguments", wire.OneLine(call.Arguments))
+		if tool.needsTask {
 			return f.runLegacyTask(params)
 		}
 		return f.converse(string(mcp.MethodToolsCall), params)
 	})
 }
 
-// ReadResource returns the result of resources/read. Of call it uses only who is asking.
+// ReadResource returns the result of resources/read. It ignores call's Tool, Arguments and ReadOnly.
 func (s *Server) ReadResource(ctx context.Context, uri string, call Call) (json.RawMessage, error) {
-	call.Tool, call.ReadOnly = &Tool{Name: string(mcp.MethodResourcesRead)}, true
-	return s.use(ctx, &call, func(f *flight) (json.RawMessage, error) {
+	call = call.reading(mcp.MethodResourcesRead)
+	return s.use(ctx, &call, func(f *flight, _ *Listing) (json.RawMessage, error) {
 		return f.converse(call.Tool.Name, rawjson.Object{{Key: "uri", Value: rawjson.String(uri)}})
 	})
 }
 
 // Resources returns an array of the server's resources and resource templates.
 func (s *Server) Resources(ctx context.Context) (json.RawMessage, error) {
-	call := Call{Tool: &Tool{Name: string(mcp.MethodResourcesList)}, ReadOnly: true}
-	return s.use(ctx, &call, func(f *flight) (json.RawMessage, error) {
+	call := Call{}.reading(mcp.MethodResourcesList)
+	return s.use(ctx, &call, func(f *flight, _ *Listing) (json.RawMessage, error) {
 		resources, err := f.conn.pages(f.ctx, call.Tool.Name, "resources")
 		if err != nil {
 			return nil, err
@@ -67,74 +79,166 @@ func (s *Server) Resources(ctx context.Context) (json.RawMessage, error) {
 		if _, optional := errors.AsType[*RPCError](err); err != nil && !optional {
 			return nil, err
 		}
-		return rawjson.Array(append(resources, templates...)...), nil
+		return rawjson.Array(append(resources.items, templates.items...)...), nil
 	})
 }
 
-// use does work in its turn, on a live connection.
-func (s *Server) use(ctx context.Context, call *Call, work func(*flight) (json.RawMessage, error)) (json.RawMessage, error) {
-	// A server can exit on a line that is too long for it, and so can its other callers' work.
-	if len(call.Arguments) > s.cfg.MaxMessage {
-		return nil, s.explain(unsentError{&wire.TooLongError{Limit: s.cfg.MaxMessage}}, nil)
+func (c Call) reading(method mcp.MCPMethod) Call {
+	c.Tool = &Tool{Name: string(method), ReadOnly: true}
+	c.Arguments = nil
+	c.ReadOnly = true
+	return c
+}
+
+// work makes a call's requests.
+type work func(*flight, *Listing) (json.RawMessage, error)
+
+// use does a call's work in its turn, on a live connection.
+func (s *Server) use(ctx context.Context, call *Call, do work) (json.RawMessage, error) {
+	s.Hold()
+	defer s.Release()
+	limit := newTimeLimit(&s.cfg, call)
+	place, err := s.awaitTurn(ctx, call, &limit)
+	if err != nil {
+		return nil, s.explain(unsentError{err}, nil)
 	}
-	queued := s.cfg.URL == "" && !s.cfg.Parallel
-	if queued {
-		if err := s.queue.enter(ctx, call, cmp.Or(call.Timeout, s.cfg.Timeout)); err != nil {
-			return nil, s.explain(unsentError{err}, nil)
-		}
+	f, result, err := s.send(ctx, call, limit, do)
+	if f != nil && unsent(err) && f.conn.life.Err() != nil { // the connection was dead before it took the request
+		f.end()
+		f, result, err = s.send(ctx, call, limit, do)
 	}
-	f, result, err := s.fly(ctx, call, work)
-	if f != nil && unsent(err) && f.conn.life.Err() != nil {
-		f.land()
-		f, result, err = s.fly(ctx, call, work) // the connection was dead before it took the request
-	}
-	s.note(err)
-	if abandoned, ok := errors.AsType[abandonedError](err); ok {
-		// The server may still be at it, so a write keeps its place.
-		if queued && call.ReadOnly {
-			s.queue.leave(call)
-		}
-		go func() {
-			<-abandoned.over
-			if f.land(); queued && !call.ReadOnly {
-				s.queue.leave(call)
-			}
-		}()
-		return nil, s.explain(err, f)
-	}
-	if f.land(); queued {
-		s.queue.leave(call)
-	}
+	s.sup.noteOutcome(err)
+	s.finish(f, place, err)
 	return result, s.explain(err, f)
 }
 
-func (s *Server) fly(ctx context.Context, call *Call, work func(*flight) (json.RawMessage, error)) (*flight, json.RawMessage, error) {
-	c, _, err := s.ready(ctx, false)
+// awaitTurn returns the call's place in the queue, which is nil for a server that has none.
+func (s *Server) awaitTurn(ctx context.Context, call *Call, limit *timeLimit) (*ticket, error) {
+	// A server can exit on a line that is too long for it, and so can its other callers' work.
+	if len(call.Arguments) > s.cfg.MaxMessage {
+		return nil, &wire.TooLongError{Limit: s.cfg.MaxMessage}
+	}
+	if s.cfg.URL != "" {
+		return nil, nil
+	}
+	// A start does not take up a place, and a first start waits for the queue itself.
+	if _, _, err := s.connection(ctx, limit); err != nil {
+		return nil, err
+	}
+	alone := !s.mayOverlap(call)
+	place := &ticket{tool: call.Tool.Name, alone: alone, afterWrites: alone}
+	err := s.sup.entry.queue.enter(ctx, place, limit, func(by string) {
+		if call.Notice != nil {
+			call.Notice(fmt.Sprintf("server %q: %s waits for %s", s.cfg.Name, call.Tool.Name, givenUpWrite(by, s.cfg.Name)))
+		}
+	})
+	return place, err
+}
+
+// mayOverlap reports whether the server, or else everyone who shares it, takes the call to be safe beside others.
+func (s *Server) mayOverlap(call *Call) bool {
+	if !call.ReadOnly && !s.cfg.Parallel {
+		return false
+	}
+	if call.ReadOnly && call.Tool.ReadOnly {
+		return true
+	}
+	s.sup.mu.Lock()
+	defer s.sup.mu.Unlock()
+	for _, user := range s.sup.users {
+		vouches := user.terms.Vouches != nil && user.terms.Vouches(call.Tool.Name)
+		if user != s && !user.cfg.Parallel && !vouches {
+			return false
+		}
+	}
+	return true
+}
+
+// connection returns a connection that is not thought to be hung, within the call's limit.
+func (s *Server) connection(ctx context.Context, limit *timeLimit) (*conn, *Listing, error) {
+	if err := s.sup.awaitCheck(ctx, limit); err != nil {
+		return nil, nil, err
+	}
+	if limit.callers {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadlineCause(ctx, limit.deadline, limit.exceeded())
+		defer cancel()
+	}
+	return s.sup.ready(ctx, s, false)
+}
+
+func (s *Server) send(ctx context.Context, call *Call, limit timeLimit, do work) (*flight, json.RawMessage, error) {
+	c, listing, err := s.connection(ctx, &limit)
+	if err == nil && call.Admit != nil {
+		err = call.Admit(listing.Instance)
+	}
 	if err != nil {
 		return nil, nil, unsentError{err}
 	}
-	f := c.takeOff(ctx, call)
-	result, err := work(f)
+	s.sup.noteUse(s, call)
+	f := c.begin(ctx, call, limit)
+	result, err := do(f, listing)
 	return f, result, err
 }
 
+// finish ends the flight, if there was one, and gives up the call's place when that is safe.
+func (s *Server) finish(f *flight, place *ticket, err error) {
+	sent := f != nil && !unsent(err)
+	if sent && errors.Is(err, ErrTimeout) {
+		s.sup.suspect(f.conn, s)
+	}
+	// The server may still be at a call that was given up, or whose connection broke.
+	abandoned, wasAbandoned := errors.AsType[abandonedError](err)
+	broken := sent && err != nil && f.conn.stdio != nil && f.conn.life.Err() != nil
+	over := func() {}
+	if place != nil && place.alone && (wasAbandoned || broken) {
+		over = s.sup.entry.queue.abandon(place, wasAbandoned)
+	} else if place != nil {
+		s.sup.entry.queue.leave()
+	}
+	switch {
+	case wasAbandoned:
+		go func() {
+			if !f.awaitLate(abandoned) && !f.call.ReadOnly {
+				s.sup.suspect(f.conn, s)
+			}
+			f.end()
+			over()
+		}()
+	case broken:
+		f.end()
+		go func() {
+			f.conn.awaitExit()
+			over()
+		}()
+	case f != nil:
+		if sent && f.ctx.Err() == nil {
+			f.worked()
+		}
+		f.end()
+	}
+}
+
+// explain masks the server's secrets in err, and says whether the call may have run.
 func (s *Server) explain(err error, f *flight) error {
 	if err == nil {
 		return nil
 	}
+	mask := s.sup.mask
 	if rpc, ok := errors.AsType[*RPCError](err); ok {
-		masked := &RPCError{Code: rpc.Code, Message: s.mask.Replace(rpc.Message)}
-		if data := []byte(s.mask.Replace(string(rpc.Data))); rawjson.Check(data) == nil {
+		masked := &RPCError{Code: rpc.Code, Message: mask.Replace(rpc.Message)}
+		if data := []byte(mask.Replace(string(rpc.Data))); rawjson.Check(data) == nil {
 			masked.Data = data
 		}
 		return masked
 	}
-	sent := !unsent(err)
-	if sent && f.conn.life.Err() != nil {
+	failure := &CallError{Server: s.cfg.Name, Sent: !unsent(err)}
+	if failure.Sent && f.conn.life.Err() != nil {
 		if cause := f.conn.failure(); !errors.Is(err, cause) {
 			err = fmt.Errorf("%w: %w", err, cause)
 		}
-		err = fmt.Errorf("%w; it starts again on its next use, and its state may be gone", err)
+		err = fmt.Errorf("%w; %w", err, ErrStateLost)
 	}
-	return &CallError{Server: s.cfg.Name, Sent: sent, Err: s.mask.error(err)}
+	failure.Err = mask.error(err)
+	return failure
 }

@@ -1,9 +1,10 @@
 // Package mcpclient keeps live connections to MCP servers.
 //
-// Make a [Server] with [New], then use [Server.Ready] for its tools and
-// [Server.Call] to run one. A Server finds its transport and protocol version
-// by itself, comes back on the next use after it dies, and never sends a call
-// twice. Listings and results stay raw JSON. The package knows nothing of Claude.
+// Make a [Server] with [New], or share servers with [Pool.Join]. Then use
+// [Server.Ready] for its tools and [Server.Call] to run one. A Server starts
+// when it is needed, finds its transport and protocol version by itself, comes
+// back on the next use after it dies, and never sends a call twice. Listings
+// and results stay raw JSON. The package knows nothing of Claude.
 package mcpclient
 
 import (
@@ -26,8 +27,8 @@ type Config struct {
 	Args    []string
 	Env     map[string]string // added to a clean environment
 	Dir     string
-
-	Inherited map[string]string // stands in for this process's PATH, HOME and the like, unless nil
+	// Inherited is that clean environment: PATH, HOME, proxy settings and the like. Nil means this process's.
+	Inherited map[string]string
 
 	URL     string
 	Headers map[string]string
@@ -42,8 +43,9 @@ type Config struct {
 	Parallel bool
 
 	StartTimeout time.Duration // default 60 s
-	Timeout      time.Duration // for a call without progress; default 60 s
-	MaxTimeout   time.Duration // for a call with progress; default 30 min
+	Timeout      time.Duration // for a call without a sign of life; default 60 s
+	MaxTimeout   time.Duration // for a call with such signs; default 30 min
+	Idle         time.Duration // without use, after which a server that has only read stops; default 30 min
 	MaxMessage   int           // bytes; default 64 MiB
 	MaxTools     int           // default 10,000
 
@@ -57,15 +59,16 @@ func (c Config) withDefaults() Config {
 	c.StartTimeout = cmp.Or(c.StartTimeout, time.Minute)
 	c.Timeout = cmp.Or(c.Timeout, time.Minute)
 	c.MaxTimeout = cmp.Or(c.MaxTimeout, 30*time.Minute)
+	c.Idle = cmp.Or(c.Idle, 30*time.Minute)
 	c.MaxMessage = cmp.Or(c.MaxMessage, wire.MaxMessage)
 	c.MaxTools = cmp.Or(c.MaxTools, 10_000)
 	return c
 }
 
-// Options are a server's surroundings. The zero value logs nothing and knows no sign-ins.
+// Options are the surroundings of servers. The zero value logs nothing, knows
+// no sign-ins and saves no listings.
 type Options struct {
-	Log     zerolog.Logger
-	SignIns oauth.Store
-	// After, if set, holds the first start back until it is closed.
-	After <-chan struct{}
+	Log      zerolog.Logger
+	SignIns  oauth.Store
+	Listings ListingStore
 }

@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -21,27 +22,41 @@ import (
 type conn struct {
 	cfg     Config
 	output  *output
+	queue   *queue
 	changed func() // the server's tools have changed
+	id      string // is never the same for two
 
 	life context.Context // ends with the cause of death
 	fail context.CancelCauseFunc
 
 	// Set while connecting.
 	transport transport.Interface
-	stdio     *stdio // nil over HTTP
+	stdio     *stdio       // nil over HTTP
+	web       *http.Client // nil over stdio
 	kind      string
 	version   string
 	hello     json.RawMessage // the answer to initialize or server/discover
 	meta      rawjson.Object  // what 2026-07-28 wants in every request's _meta
 
-	ids atomic.Int64
+	ids      atomic.Int64
+	answered atomic.Int64 // answers to calls, and reports of their progress
+
+	answering chan struct{} // has an item for each unsent answer to the server
 
 	mu      sync.Mutex
 	flights map[int64]*flight // by progress token
 }
 
-func (s *Server) newConn() *conn {
-	c := &conn{cfg: s.cfg, output: s.output, flights: make(map[int64]*flight)}
+func (s *supervisor) newConn(cfg Config) *conn {
+	c := &conn{
+		cfg:     cfg,
+		output:  s.output,
+		queue:   &s.entry.queue,
+		id:      rand.Text()[:16],
+		flights: make(map[int64]*flight),
+
+		answering: make(chan struct{}, 256),
+	}
 	c.changed = func() { s.toolsChanged(c) }
 	c.life, c.fail = context.WithCancelCause(context.Background())
 	c.ids.Store(100) // clear of the ids that mcp-go uses to negotiate
@@ -57,6 +72,24 @@ func (c *conn) close() {
 	if c.transport != nil {
 		_ = c.transport.Close()
 	}
+	if c.web != nil {
+		c.web.CloseIdleConnections()
+	}
+}
+
+// awaitExit returns when the processes of a connection that has failed are gone.
+func (c *conn) awaitExit() {
+	if c.stdio != nil {
+		<-c.stdio.proc.gone
+	}
+}
+
+// instance is "" for a server that keeps nothing for this connection.
+func (c *conn) instance() string {
+	if c.kind == kindHTTP && c.transport.GetSessionId() == "" {
+		return ""
+	}
+	return c.id
 }
 
 // request sends one request, and tells the server if the caller stops waiting.
@@ -114,6 +147,7 @@ func (c *conn) notified(method string, params json.RawMessage) {
 		c.mu.Unlock()
 		if f != nil {
 			f.progressed(params)
+			c.queue.progressed()
 		}
 	case "notifications/message":
 		c.output.add("log", rawjson.Get(params, "data"))
@@ -134,6 +168,21 @@ func (c *conn) asked(f *flight, method string, params json.RawMessage) (json.Raw
 	default:
 		return nil, &RPCError{Code: mcp.METHOD_NOT_FOUND, Message: "mcpbridge does not offer " + method}
 	}
+}
+
+// answerLater runs an answer to one of the server's requests beside the reader.
+// The reader waits while many are unsent, so that a server that asks without
+// reading the answers is slowed down instead of filling memory.
+func (c *conn) answerLater(answer func()) {
+	select {
+	case c.answering <- struct{}{}:
+	case <-c.life.Done():
+		return
+	}
+	go func() {
+		answer()
+		<-c.answering
+	}()
 }
 
 // reply is asked for a transport that cannot tell the flight.

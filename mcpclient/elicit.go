@@ -2,7 +2,6 @@ package mcpclient
 
 import (
 	"encoding/json"
-	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
@@ -27,22 +26,6 @@ func (f *flight) elicit(params json.RawMessage) json.RawMessage {
 		return answer
 	default:
 		return declined
-	}
-}
-
-// pause stops the clock until the returned function is called.
-func (f *flight) pause() (resume func()) {
-	began := time.Now()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.asking++
-	f.clock.Stop()
-	return func() {
-		f.mu.Lock()
-		f.asking--
-		f.deadline = f.deadline.Add(time.Since(began))
-		f.mu.Unlock()
-		f.alive()
 	}
 }
 

@@ -44,6 +44,9 @@ func (e *RPCError) Error() string {
 // ErrTimeout is in the chain of every error that a time limit caused.
 var ErrTimeout = errors.New("timed out")
 
+// ErrStateLost is in the chain of the error of a call under which its server ended.
+var ErrStateLost = errors.New("it starts again on its next use, and its state may be gone")
+
 var errStopped = errors.New("it was stopped")
 
 func needsLogin(err error) bool {

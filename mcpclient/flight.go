@@ -1,56 +1,53 @@
 package mcpclient
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"sync"
 	"time"
-
-	"github.com/mark3labs/mcp-go/mcp"
-
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // A flight is a call while a server has it: its clock, its progress and its questions.
 type flight struct {
 	conn   *conn
 	call   *Call
+	tool   *Tool // as this connection lists it
 	token  int64
+	sent   time.Time
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	mu       sync.Mutex
-	clock    *time.Timer
-	patience time.Duration // without a sign of life
-	deadline time.Time     // whatever the progress
-	asking   int           // questions open; the clock waits for the person
+	mu     sync.Mutex
+	clock  *time.Timer
+	limit  timeLimit
+	sign   time.Time // the last sign of life
+	asking int       // questions open; the clock waits for the person
 }
 
 type flightKey struct{}
 
-func (c *conn) takeOff(ctx context.Context, call *Call) *flight {
-	f := &flight{conn: c, call: call, token: c.ids.Add(1), patience: cmp.Or(call.Timeout, c.cfg.Timeout)}
-	f.deadline = time.Now().Add(cmp.Or(call.Timeout, max(c.cfg.MaxTimeout, f.patience)))
+// begin starts a call's clock. The flight must be ended.
+func (c *conn) begin(ctx context.Context, call *Call, limit timeLimit) *flight {
+	now := time.Now()
+	f := &flight{conn: c, call: call, tool: call.Tool, token: c.ids.Add(1), sent: now, sign: now, limit: limit}
 	if c.stdio == nil {
 		ctx = context.WithValue(ctx, flightKey{}, f)
 	}
 	f.ctx, f.cancel = context.WithCancelCause(ctx)
-	f.clock = time.AfterFunc(f.patience, f.expire)
+	f.mu.Lock()
+	f.clock = time.AfterFunc(limit.left(now), f.checkClock)
+	f.mu.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.flights[f.token] = f
 	return f
 }
 
-func (f *flight) land() {
-	if f == nil {
-		return
-	}
-	f.clock.Stop()
+func (f *flight) end() {
 	f.cancel(nil)
+	f.mu.Lock()
+	f.clock.Stop()
+	f.mu.Unlock()
 	f.conn.mu.Lock()
 	defer f.conn.mu.Unlock()
 	delete(f.conn.flights, f.token)
@@ -62,83 +59,110 @@ func (c *conn) inFlight() int {
 	return len(c.flights)
 }
 
-func (f *flight) expire() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	limit, setting := f.patience, `the server's "timeout"`
-	if f.call.Timeout > 0 {
-		setting = "the call's timeout"
-	} else if f.conn.cfg.MaxTimeout > limit && !time.Now().Before(f.deadline) {
-		limit, setting = f.conn.cfg.MaxTimeout, `the server's "maxTimeout"`
+// writing reports whether the server may be at work on a write.
+func (c *conn) writing() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.flights {
+		if !f.call.ReadOnly {
+			return true
+		}
 	}
-	f.cancel(fmt.Errorf("%w after %v (%s)", ErrTimeout, limit, setting))
+	return false
 }
 
-// alive restarts the clock.
+func (f *flight) checkClock() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.asking > 0 || f.ctx.Err() != nil {
+		return
+	}
+	if left := f.limit.left(f.sign); left > 0 {
+		f.clock.Reset(left)
+		return
+	}
+	f.cancel(f.limit.exceeded())
+}
+
+// alive records a sign of life.
 func (f *flight) alive() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.asking == 0 {
-		f.clock.Reset(min(f.patience, time.Until(f.deadline)))
+	f.sign = time.Now()
+}
+
+// pause stops the clock until the returned function is called.
+func (f *flight) pause() (resume func()) {
+	began := time.Now()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.asking++
+	return func() {
+		f.mu.Lock()
+		f.asking--
+		f.sign = time.Now()
+		f.limit.deadline = f.limit.deadline.Add(time.Since(began))
+		f.mu.Unlock()
+		f.checkClock()
+	}
+}
+
+// worked counts the server's work on f as a sign of life for the calls behind
+// it, which a server that takes one call at a time has not yet looked at.
+func (f *flight) worked() {
+	// Calls that began this close together may have reached the server in either order.
+	const together = 50 * time.Millisecond
+	f.conn.answered.Add(1)
+	if time.Since(f.sent) < together { // no call has waited for it long
+		return
+	}
+	f.conn.mu.Lock()
+	defer f.conn.mu.Unlock()
+	for _, other := range f.conn.flights {
+		if other.sent.After(f.sent.Add(-together)) {
+			other.alive()
+		}
 	}
 }
 
 func (f *flight) progressed(params json.RawMessage) {
-	if f.ctx.Err() != nil {
-		return
-	}
 	f.alive()
-	if f.call.Progress != nil {
+	f.worked()
+	if f.call.Progress != nil && f.ctx.Err() == nil {
 		f.call.Progress(params)
 	}
 }
 
-// request sends params with this flight's progress token.
-func (f *flight) request(method string, params rawjson.Object) (json.RawMessage, error) {
-	meta := append(rawjson.Object{{Key: "progressToken", Value: rawjson.Number(int(f.token))}}, f.conn.meta...)
-	params.Set("_meta", meta.JSON())
-	return f.conn.request(f.ctx, method, params, f.call.Tool.header(params))
-}
+// lateGrace is the least time for which a call that was given up counts as still running.
+const lateGrace = 2 * time.Second
 
-// converse sends a request, and again with answers for as long as a 2026-07-28
-// server says that it needs input before it can run.
-func (f *flight) converse(method string, params rawjson.Object) (json.RawMessage, error) {
-	const maxRounds = 10
-	for range maxRounds {
-		result, err := f.request(method, params)
-		if err != nil || !f.conn.modern() {
-			return result, err
-		}
-		switch rawjson.Text(result, "resultType") {
-		case "task":
-			return f.followTask(result)
-		case "input_required":
-		default:
-			return result, nil
-		}
-		params.Take("inputResponses")
-		params.Take("requestState")
-		if requests := rawjson.Parse(rawjson.Get(result, "inputRequests")); len(requests) > 0 {
-			answers, err := f.answerAll(requests)
-			if err != nil {
-				return nil, err
+// awaitLate returns when a call that was given up has been answered, or its
+// process is gone. Failing that, it waits out a write's own time limit.
+func (f *flight) awaitLate(abandoned abandonedError) (answered bool) {
+	defer abandoned.forget()
+	for wait := lateGrace; wait > 0; wait = f.lateTimeLeft() {
+		select {
+		case _, answered = <-abandoned.answer:
+			if answered {
+				f.worked()
+			} else {
+				f.conn.awaitExit()
 			}
-			params.Set("inputResponses", answers)
-		}
-		if state := rawjson.Get(result, "requestState"); !rawjson.Absent(state) {
-			params.Set("requestState", state)
+			return answered
+		case <-time.After(wait):
 		}
 	}
-	return nil, unsentError{fmt.Errorf("it still asks for input after %d rounds", maxRounds)}
+	return false
 }
 
-func (f *flight) answerAll(requests rawjson.Object) (json.RawMessage, error) {
-	var answers rawjson.Object
-	for _, request := range requests {
-		if method := rawjson.Text(request.Value, "method"); method != string(mcp.MethodElicitationCreate) {
-			return nil, unsentError{errors.New("it needs " + method + ", which mcpbridge does not offer")}
-		}
-		answers.Set(request.Key, f.elicit(rawjson.Get(request.Value, "params")))
+// lateTimeLeft counts from the sending, as time in the queue was not the server's.
+func (f *flight) lateTimeLeft() time.Duration {
+	if f.call.ReadOnly {
+		return 0
 	}
-	return answers.JSON(), nil
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	limit := f.limit
+	limit.deadline = f.sent.Add(limit.whole)
+	return limit.left(f.sign)
 }

@@ -25,11 +25,12 @@ const (
 
 // connectHTTP tries 2026-07-28, then the handshake, then legacy SSE. The first
 // two need separate transports, as mcp-go cannot both probe and listen on one.
-func (s *Server) connectHTTP(ctx context.Context) (*conn, error) {
+func (s *supervisor) connectHTTP(ctx context.Context, cfg Config) (*conn, error) {
+	web := newWebClient(cfg, s.pool.opts.SignIns)
 	try := func(kind string) (*conn, error) {
-		return s.attempt(func(c *conn) error { return c.connectHTTP(ctx, kind, s.web) })
+		return s.attempt(cfg, func(c *conn) error { return c.connectHTTP(ctx, kind, web) })
 	}
-	if s.cfg.SSE {
+	if cfg.SSE {
 		if c, err := try(kindSSE); err == nil || unsent(err) || ctx.Err() != nil {
 			return c, err
 		}
@@ -41,7 +42,7 @@ func (s *Server) connectHTTP(ctx context.Context) (*conn, error) {
 	c, err = try(kindHTTP)
 	if errors.Is(err, transport.ErrLegacySSEServer) {
 		if c, err = try(kindSSE); err != nil && !unsent(err) && ctx.Err() == nil {
-			err = fmt.Errorf("%s speaks neither Streamable HTTP nor SSE at that path (%w); check the URL", origin(s.cfg.URL), err)
+			err = fmt.Errorf("%s speaks neither Streamable HTTP nor SSE at that path (%w); check the URL", origin(cfg.URL), err)
 		}
 	}
 	return c, err
@@ -49,6 +50,7 @@ func (s *Server) connectHTTP(ctx context.Context) (*conn, error) {
 
 func (c *conn) connectHTTP(ctx context.Context, kind string, web *http.Client) error {
 	c.kind = kind
+	c.web = web
 	var err error
 	if kind == kindSSE {
 		err = c.useSSE(web)

@@ -3,8 +3,10 @@ package mcpclient
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/webproxy"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
@@ -22,7 +24,7 @@ func Login(ctx context.Context, cfg Config, signIns oauth.Store, visit func(addr
 		return fmt.Errorf("server %q: %w", cfg.Name, err)
 	}
 	if err := client.Login(ctx, visit, pasted); err != nil {
-		return probe.mask.error(fmt.Errorf("sign in to %q: %w", cfg.Name, err))
+		return probe.sup.mask.error(fmt.Errorf("sign in to %q: %w", cfg.Name, err))
 	}
 	return nil
 }
@@ -37,5 +39,11 @@ func oauthClient(cfg Config, signIns oauth.Store) *oauth.Client {
 	if signIns == nil {
 		return nil
 	}
-	return &oauth.Client{Server: cfg.Name, URL: cfg.URL, Settings: cfg.OAuth, Store: signIns}
+	return &oauth.Client{
+		Server:    cfg.Name,
+		URL:       cfg.URL,
+		Settings:  cfg.OAuth,
+		Store:     signIns,
+		Transport: &http.Transport{Proxy: webproxy.For(cfg.Inherited)},
+	}
 }

@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"bytes"
 	"cmp"
 	"net/url"
 	"os"
@@ -13,14 +14,21 @@ import (
 const hidden = "[hidden]"
 
 // A masker removes a server's secrets from text that is logged or shown.
-type masker struct{ *strings.Replacer }
+type masker struct {
+	*strings.Replacer
+	credentials [][]byte // the secrets that stood under a secret-sounding name
+}
 
 // newMasker hides values under a secret-sounding name, and any other value
 // that is long enough to be a credential and is not a path.
 func newMasker(cfg Config) masker {
 	var secrets []string
+	var credentials [][]byte
 	add := func(name, value string) {
 		const shortest, longEnough = 4, 8
+		if words := strings.Fields(value); len(value) >= longEnough && len(words) > 0 && safetext.SecretName(name) {
+			credentials = append(credentials, []byte(words[len(words)-1])) // without a scheme such as Bearer
+		}
 		if len(value) >= shortest && safetext.SecretName(name) || len(value) >= longEnough && !isPath(value) {
 			secrets = append(secrets, value)
 			// Servers print the token without its scheme, and a key line by line.
@@ -67,7 +75,11 @@ func newMasker(cfg Config) masker {
 		}
 		pairs = append(pairs, secret, shown)
 	}
-	return masker{strings.NewReplacer(pairs...)}
+	return masker{strings.NewReplacer(pairs...), credentials}
+}
+
+func (m masker) findsCredential(text []byte) bool {
+	return slices.ContainsFunc(m.credentials, func(credential []byte) bool { return bytes.Contains(text, credential) })
 }
 
 func isPath(value string) bool {

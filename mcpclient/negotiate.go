@@ -17,15 +17,15 @@ import (
 )
 
 // connect returns a negotiated connection.
-func (s *Server) connect(ctx context.Context) (*conn, error) {
-	if s.cfg.URL != "" {
-		return s.connectHTTP(ctx)
+func (s *supervisor) connect(ctx context.Context, cfg Config) (*conn, error) {
+	if cfg.URL != "" {
+		return s.connectHTTP(ctx, cfg)
 	}
 	legacy := s.handshakeOnly.Load()
-	c, err := s.attempt(func(c *conn) error { return c.connectStdio(ctx, legacy) })
+	c, err := s.attempt(cfg, func(c *conn) error { return c.connectStdio(ctx, legacy) })
 	if _, died := errors.AsType[diedError](err); died && !legacy && ctx.Err() == nil {
 		// Some servers exit on a method that they do not know.
-		c, err = s.attempt(func(c *conn) error { return c.connectStdio(ctx, true) })
+		c, err = s.attempt(cfg, func(c *conn) error { return c.connectStdio(ctx, true) })
 	}
 	// Others hang on it, so a start that timed out is tried the other way next time.
 	s.handshakeOnly.Store(err == nil && !c.modern() || errors.Is(err, ErrTimeout) && !legacy)
@@ -33,9 +33,13 @@ func (s *Server) connect(ctx context.Context) (*conn, error) {
 }
 
 // attempt runs setUp on a new conn, which it disposes of on failure.
-func (s *Server) attempt(setUp func(*conn) error) (*conn, error) {
-	c := s.newConn()
-	if err := setUp(c); err != nil {
+func (s *supervisor) attempt(cfg Config, setUp func(*conn) error) (*conn, error) {
+	c := s.newConn(cfg)
+	err := setUp(c)
+	s.mu.Lock()
+	s.latest = c
+	s.mu.Unlock()
+	if err != nil {
 		s.work.Go(c.close)
 		return nil, err
 	}

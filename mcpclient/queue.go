@@ -1,46 +1,189 @@
 package mcpclient
 
 import (
+	"container/list"
 	"context"
 	"fmt"
-	"sync/atomic"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
+	"github.com/mcpbridge/mcpbridge/internal/advice"
 )
 
-// A queue admits calls to a stdio server first come, first served: read-only
-// ones together, any other alone. Most such servers were written for one client.
+// A queue admits calls to the copies of a stdio server first come, first
+// served: read-only ones together, any other alone. Most such servers were
+// written for one client. A write that was given up may still be running, so
+// later writes wait for its end while reads go on.
 type queue struct {
-	places *semaphore.Weighted
-	latest atomic.Pointer[Tool] // the last to be admitted
+	mu        sync.Mutex
+	running   int
+	alone     bool // the one that is running must be the only one
+	latest    string
+	abandoned int
+	givenUp   string // the tool of the latest write that was
+	quiet     bool
+	waiting   list.List
+	moved     time.Time // when a running call last ended or made progress while others waited
 }
 
-const allPlaces = 1 << 30
+// A ticket is a place in a queue.
+type ticket struct {
+	tool  string
+	alone bool
+	// afterWrites makes it wait for the writes that were given up.
+	afterWrites bool
 
-func newQueue() *queue { return &queue{places: semaphore.NewWeighted(allPlaces)} }
+	admitted chan struct{}
+	held     chan string // is sent the tool of such a write
+}
 
-func places(call *Call) int64 {
-	if call.ReadOnly {
-		return 1
+// enter returns once t may run. It must then leave, or be abandoned.
+func (q *queue) enter(ctx context.Context, t *ticket, limit *timeLimit, held func(by string)) error {
+	q.mu.Lock()
+	if q.waiting.Len() == 0 && !q.holdsBack(t) && q.fits(t) {
+		q.admit(t)
+		q.mu.Unlock()
+		return nil
 	}
-	return allPlaces
+	t.admitted = make(chan struct{})
+	t.held = make(chan string, 1)
+	place := q.waiting.PushBack(t)
+	q.advance()
+	q.mu.Unlock()
+
+	err := q.wait(ctx, t, limit, held)
+	if err != nil {
+		q.withdraw(t, place)
+	}
+	return err
 }
 
-func (q *queue) enter(ctx context.Context, call *Call, patience time.Duration) error {
-	if !q.places.TryAcquire(places(call)) {
-		waiting, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		if q.places.Acquire(waiting, places(call)) != nil {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
+func (q *queue) wait(ctx context.Context, t *ticket, limit *timeLimit, held func(by string)) error {
+	since := time.Now()
+	timer := time.NewTimer(limit.left(since))
+	defer timer.Stop()
+	for heldBy := t.held; ; {
+		select {
+		case <-t.admitted:
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case tool := <-heldBy:
+			heldBy = nil // once is enough
+			held(tool)
+		case <-timer.C:
+			left, behind := q.timeLeft(t, limit, since)
+			if left <= 0 {
+				return fmt.Errorf("%w in the queue behind %s", limit.exceeded(), behind)
 			}
-			return fmt.Errorf(`%w after %v in the queue behind a call to %s; try again, or set "parallel": true if the server can take that`,
-				ErrTimeout, patience, q.latest.Load().Name)
+			timer.Reset(left)
 		}
 	}
-	q.latest.Store(call.Tool)
-	return nil
 }
 
-func (q *queue) leave(call *Call) { q.places.Release(places(call)) }
+// timeLeft counts from the queue's last move, since a call that waits its turn is not stuck.
+func (q *queue) timeLeft(t *ticket, limit *timeLimit, since time.Time) (left time.Duration, behind string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.holdsBack(t) { // which has a time limit of its own
+		return time.Until(limit.deadline), givenUpWrite(q.givenUp, limit.server)
+	}
+	if q.moved.After(since) {
+		since = q.moved
+	}
+	return limit.left(since), "a call to " + q.latest + `; try again, or set "parallel": true if the server can take that`
+}
+
+func givenUpWrite(tool, server string) string {
+	skip := advice.Pick("`mcpbridge restart "+server+"`", "restarting the server")
+	return fmt.Sprintf("a call to %s that was given up and may still be running; %s ends that wait", tool, skip)
+}
+
+func (q *queue) withdraw(t *ticket, place *list.Element) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	select {
+	case <-t.admitted:
+		q.running--
+		q.alone = false
+	default:
+		q.waiting.Remove(place)
+	}
+	q.advance()
+}
+
+func (q *queue) holdsBack(t *ticket) bool { return t.afterWrites && q.abandoned > 0 }
+
+func (q *queue) fits(t *ticket) bool { return !q.alone && (!t.alone || q.running == 0) }
+
+func (q *queue) admit(t *ticket) {
+	q.running++
+	q.alone = t.alone
+	q.latest = t.tool
+}
+
+// advance admits those whose turn it is.
+func (q *queue) advance() {
+	for place := q.waiting.Front(); place != nil; {
+		t, next := place.Value.(*ticket), place.Next()
+		switch {
+		case q.holdsBack(t) && q.quiet:
+		case q.holdsBack(t):
+			select {
+			case t.held <- q.givenUp:
+			default:
+			}
+		case q.fits(t):
+			q.waiting.Remove(place)
+			q.admit(t)
+			close(t.admitted)
+		default:
+			return
+		}
+		place = next
+	}
+}
+
+// change applies a step that counts as a move of the queue.
+func (q *queue) change(step func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	step()
+	if q.waiting.Len() > 0 {
+		q.moved = time.Now()
+		q.advance()
+	}
+}
+
+func (q *queue) progressed() { q.change(func() {}) }
+
+func (q *queue) leave() {
+	q.change(func() {
+		q.running--
+		q.alone = false
+	})
+}
+
+// abandon is leave for a write that may still be running, until over is called.
+// If it was not given up then its process is ending, which is not worth a notice.
+func (q *queue) abandon(t *ticket, givenUp bool) (over func()) {
+	q.change(func() {
+		q.running--
+		q.alone = false
+		q.abandoned++
+		q.givenUp = t.tool
+		q.quiet = !givenUp
+	})
+	return func() {
+		q.change(func() { q.abandoned-- })
+	}
+}
+
+// awaitWrites returns when the writes that are running or waiting now have ended, or when ctx does.
+func (q *queue) awaitWrites(ctx context.Context) {
+	const forever = 1000 * time.Hour
+	limit := &timeLimit{patience: forever, deadline: time.Now().Add(forever)}
+	if q.enter(ctx, &ticket{afterWrites: true}, limit, func(string) {}) == nil {
+		q.leave()
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/webproxy"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
@@ -25,7 +26,7 @@ type roundTripper struct {
 
 func newWebClient(cfg Config, signIns oauth.Store) *http.Client {
 	t := &roundTripper{cfg: cfg, auth: oauthClient(cfg, signIns), base: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64,
+		Proxy: webproxy.For(cfg.Inherited), ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64,
 		// Below the 5 s of Node and uvicorn, lest a call be sent on a connection that is closing.
 		IdleConnTimeout: 4 * time.Second,
 	}}

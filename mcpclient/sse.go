@@ -14,9 +14,9 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
-// An eavesdropper reads a legacy SSE stream beside mcp-go's transport, which
+// An sseRequests reads a legacy SSE stream beside mcp-go's transport, which
 // drops the server's own requests: pings, and questions for the user.
-type eavesdropper struct {
+type sseRequests struct {
 	conn *conn
 	web  *http.Client
 	sse  *transport.SSE
@@ -24,7 +24,7 @@ type eavesdropper struct {
 
 func (c *conn) useSSE(web *http.Client) (err error) {
 	const never = 1000 * time.Hour // our own limits apply
-	e := &eavesdropper{conn: c, web: web}
+	e := &sseRequests{conn: c, web: web}
 	e.sse, err = transport.NewSSE(c.cfg.URL, transport.WithHTTPClient(&http.Client{Transport: e, CheckRedirect: web.CheckRedirect}),
 		transport.WithSSELogger(quiet), transport.WithMaxMessageBytes(int64(c.cfg.MaxMessage)), transport.WithResponseTimeout(never))
 	if err != nil {
@@ -35,7 +35,7 @@ func (c *conn) useSSE(web *http.Client) (err error) {
 	return nil
 }
 
-func (e *eavesdropper) RoundTrip(request *http.Request) (*http.Response, error) {
+func (e *sseRequests) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := e.web.Transport.RoundTrip(request)
 	if err == nil && request.Method == http.MethodGet && response.StatusCode == http.StatusOK {
 		copied, copying := io.Pipe()
@@ -49,19 +49,19 @@ func (e *eavesdropper) RoundTrip(request *http.Request) (*http.Response, error) 
 	return response, err
 }
 
-func (e *eavesdropper) listen(stream *io.PipeReader) {
+func (e *sseRequests) listen(stream *io.PipeReader) {
 	lines := wire.NewReader(stream, e.conn.cfg.MaxMessage)
 	line, err := lines.Next()
 	for ; err == nil; line, err = lines.Next() {
 		data, _ := bytes.CutPrefix(line, []byte("data:"))
 		if m := wire.Split(data); m.Method != "" && !rawjson.Absent(m.ID) && rawjson.Check(data) == nil {
-			go e.answer(m)
+			e.conn.answerLater(func() { e.answer(m) })
 		}
 	}
 	_ = stream.CloseWithError(err)
 }
 
-func (e *eavesdropper) answer(request wire.Message) {
+func (e *sseRequests) answer(request wire.Message) {
 	endpoint := e.sse.GetEndpoint()
 	if endpoint == nil {
 		return

@@ -3,8 +3,9 @@ package mcpclient
 // A State is where a server is in its life.
 type State string
 
-// A failed server, and one that needs a sign-in, is tried again on its next use.
+// An idle server starts on its next use. So does a failed one, and one that needs a sign-in.
 const (
+	Idle       State = "idle"
 	Starting   State = "starting"
 	Ready      State = "ready"
 	Failed     State = "failed"
@@ -20,46 +21,64 @@ type Status struct {
 	Protocol  string `json:"protocol,omitzero"`
 	PID       int    `json:"pid,omitzero"`
 	Restarts  int    `json:"restarts"`
-	// Error is the last failure, which a ready server has since got over.
+	// Error is the last failure, which a ready or idle server has since got over.
 	Error  string   `json:"error,omitzero"`
 	Stderr []string `json:"stderr,omitzero"`
 }
 
 // Status describes the server without waiting for it.
 func (s *Server) Status() Status {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	status := Status{Name: s.cfg.Name, State: Failed, Restarts: max(s.starts-1, 0), Stderr: s.output.tail()}
-	if s.listing != nil {
-		status.Tools = len(s.listing.Tools)
+	listing := s.Listing()
+	sup := s.sup
+	sup.mu.Lock()
+	defer sup.mu.Unlock()
+	status := Status{
+		Name:     s.cfg.Name,
+		State:    sup.state(),
+		Restarts: sup.health.restarts,
+		Stderr:   sup.output.tail(),
 	}
-	if s.lastErr != nil {
-		status.Error = s.lastErr.Error()
+	if listing != nil {
+		status.Tools = len(listing.Tools)
 	}
-	if c := s.conn; c != nil {
-		status.State, status.Transport, status.Protocol = Ready, c.kind, c.version
+	if sup.health.silent {
+		status.Error = errSilent.Error() + ", and is restarted when its write has had its time"
+	} else if sup.health.lastErr != nil {
+		status.Error = sup.health.lastErr.Error()
+	}
+	if c := sup.conn; c != nil {
+		status.Transport = c.kind
+		status.Protocol = c.version
 		if c.stdio != nil {
 			status.PID = c.stdio.proc.pid
 		}
-	} else if s.busy != nil && s.listing != nil || s.lastErr == nil {
-		status.State = Starting
-	}
-	if needsLogin(s.lastErr) {
-		status.State = NeedsLogin
 	}
 	return status
 }
 
-// note keeps what the outcome of a request says about the server's health.
-func (s *Server) note(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if needsLogin(err) {
-		s.lastErr = s.mask.error(err)
-	} else if err == nil && s.conn != nil {
-		s.failures = 0
-		if needsLogin(s.lastErr) {
-			s.lastErr = nil
-		}
+// Listing returns the running server's listing, or else the saved one, or else nil. It starts nothing.
+func (s *Server) Listing() *Listing {
+	s.sup.mu.Lock()
+	defer s.sup.mu.Unlock()
+	s.sup.noteDeath()
+	if s.sup.conn != nil {
+		return s.sup.listing
 	}
+	return s.sup.savedFor(s.cfg)
+}
+
+func (s *supervisor) state() State {
+	switch {
+	case needsLogin(s.health.lastErr):
+		return NeedsLogin
+	case s.health.silent:
+		return Failed
+	case s.conn != nil:
+		return Ready
+	case s.busy != nil && !s.health.startFailed:
+		return Starting
+	case s.health.down:
+		return Failed
+	}
+	return Idle
 }

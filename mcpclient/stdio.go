@@ -97,12 +97,20 @@ func (t *stdio) dispatch(data []byte) {
 	case m.Method != "" && rawjson.Absent(m.ID):
 		t.conn.notified(m.Method, m.Params)
 	case m.Method != "":
-		go func() { _ = t.out.SendMessage(t.conn.reply(m)) }() // the reader reports a dead server
+		t.conn.answerLater(func() { t.reply(m) })
 	case m.ID != nil && (m.Result != nil || m.Error != nil):
 		t.answer(m)
 	default:
 		t.conn.output.add("stdout", data)
 	}
+}
+
+// reply leaves it to the reader to report a dead server.
+func (t *stdio) reply(request wire.Message) {
+	const mostUnread = 1 << 20
+	answer := t.conn.reply(request)
+	_ = t.out.Wait(mostUnread)
+	_ = t.out.SendMessage(answer)
 }
 
 func (t *stdio) answer(m wire.Message) {
@@ -120,14 +128,12 @@ func (t *stdio) forget(id int64) chan wire.Message {
 	return answer
 }
 
-// lateGrace is how long a call that was given up may still be running.
-const lateGrace = 2 * time.Second
-
 // An abandonedError is a request whose caller left before the server answered.
 type abandonedError struct {
 	error
-	// over is closed by the late answer, or after lateGrace.
-	over chan struct{}
+	// answer gets the late answer, and is closed if the server ends first.
+	answer <-chan wire.Message
+	forget func()
 }
 
 func (e abandonedError) Unwrap() error { return e.error }
@@ -165,22 +171,10 @@ func (t *stdio) exchange(ctx context.Context, id int64, method string, params js
 }
 
 func (t *stdio) abandon(cause error, id int64, answer chan wire.Message) error {
-	t.mu.Lock()
-	alone := t.waiting == 1
-	t.mu.Unlock()
-	if alone && errors.Is(cause, ErrTimeout) && t.out.Backlog() > 0 {
+	if errors.Is(cause, ErrTimeout) && t.conn.inFlight() <= 1 && t.out.Backlog() > 0 {
 		t.conn.fail(errors.New("it stopped reading its input"))
 	}
-	over := make(chan struct{})
-	go func() {
-		select {
-		case <-answer:
-		case <-time.After(lateGrace):
-			t.forget(id)
-		}
-		close(over)
-	}()
-	return abandonedError{cause, over}
+	return abandonedError{error: cause, answer: answer, forget: func() { t.forget(id) }}
 }
 
 // SendRequest serves mcp-go's negotiation.

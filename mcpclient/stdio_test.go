@@ -23,6 +23,7 @@ import (
 func TestMain(m *testing.M) {
 	fakemcp.Main()
 	testkit.FindSystemTools()
+	testkit.Seed()
 	if len(os.Args) > 1 && os.Args[1] == "modern" {
 		serveModern()
 	}
@@ -158,11 +159,12 @@ func TestAWriteHasTheServerToItself(t *testing.T) {
 	testkit.Fails(t, err, "not run", "behind a call to write")
 	giveUp()
 	calls.Wait()
-	_, err = c.try(t.Context(), "read", `{"tag":"never"}`, impatient)
-	testkit.Fails(t, err, "not run") // the write keeps its place
+	testkit.Must(c.call("read", `{"tag":"r"}`)) // reads go on
+	_, err = c.try(t.Context(), "write", `{"tag":"never"}`, impatient)
+	testkit.Fails(t, err, "not run", "was given up", "restarting the server", "!mcpbridge")
 	testkit.Write(t, gate, "")
-	testkit.Must(c.call("read", `{"tag":"r"}`))
-	testkit.Contains(t, testkit.Read(c.journal), "start w\nend w\nstart r\n", "!never")
+	testkit.Must(c.call("write", `{"tag":"next"}`))
+	testkit.Contains(t, testkit.Read(c.journal), "start w\nstart r\nend r\nend w\nstart next\n", "!never")
 }
 
 func TestQuestions(t *testing.T) {

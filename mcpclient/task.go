@@ -73,7 +73,7 @@ func (f *flight) poll(task json.RawMessage, step func(task json.RawMessage, id r
 		}
 		if err == nil {
 			pause := time.Duration(cmp.Or(rawjson.Int(task, "pollIntervalMs"), rawjson.Int(task, "pollInterval"), 500)) * time.Millisecond
-			await(f.ctx.Done(), min(max(pause, 10*time.Millisecond), f.patience/2))
+			await(f.ctx.Done(), min(max(pause, 10*time.Millisecond), f.limit.patience/2))
 			task, err = f.conn.request(f.ctx, string(mcp.MethodTasksGet), id, nil)
 		}
 		if err != nil {

@@ -8,39 +8,100 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
 
+const module = "github.com/mcpbridge/mcpbridge/"
+
+// leaves may be imported by any package but registry, and import only each other.
+const leaves = `internal/advice internal/buildinfo internal/grep internal/panics internal/proc internal/rawjson
+	internal/safetext internal/stamp internal/webproxy internal/wire`
+
+// mayImport has, for every other package, what it may import of ours. docs/architecture.md gives the reasons.
+var mayImport = map[string]string{
+	// These know nothing of Claude.
+	"registry":           "",
+	"mcpclient/oauth":    "",
+	"mcpclient":          "mcpclient/oauth",
+	"bridge/tool":        "",
+	"internal/gate":      "bridge/tool registry",
+	"internal/hookrpc":   "",
+	"internal/hooks":     "bridge/tool internal/hookrpc",
+	"internal/rpc":       "",
+	"internal/workspace": "",
+	"hook":               "internal/hookrpc",
+	"hook/redact":        "hook",
+
+	// These know nothing of connections.
+	"bridge/claude":       "",
+	"bridge/translate":    "",
+	"internal/definition": "bridge/translate internal/gate",
+	"internal/builtin":    "bridge/tool bridge/translate internal/definition internal/gate registry",
+	"bridge/agent":        "bridge/claude bridge/tool bridge/translate internal/builtin internal/definition internal/gate",
+
+	// These put the two together.
+	"internal/router": "bridge/agent bridge/tool internal/gate internal/hooks mcpclient",
+	"internal/store":  "bridge/agent bridge/tool mcpclient mcpclient/oauth",
+	"internal/config": `bridge/agent bridge/claude bridge/tool internal/gate internal/hooks internal/router internal/store
+		internal/workspace mcpclient mcpclient/oauth`,
+	"bridge": `bridge/agent bridge/claude bridge/tool internal/config internal/gate internal/router internal/store
+		mcpclient mcpclient/oauth`,
+
+	// These are the ways in. None of them goes through the library's front door.
+	"internal/socket": "bridge/tool internal/config internal/store",
+	"internal/doctor": "bridge/agent bridge/tool internal/router mcpclient",
+	"internal/httpapi": `bridge/agent bridge/claude bridge/tool bridge/translate internal/builtin internal/gate
+		internal/router registry`,
+	"internal/control": `bridge/agent bridge/claude bridge/tool bridge/translate internal/config internal/doctor
+		internal/router internal/rpc internal/store mcpclient`,
+	"internal/daemon": `bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
+		internal/httpapi internal/router internal/socket internal/store mcpclient`,
+	"internal/terminal": "bridge/agent bridge/tool internal/control",
+	"internal/cli": `bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
+		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
+		internal/store internal/terminal mcpclient mcpclient/oauth`,
+	"cmd/mcpbridge": "internal/cli",
+}
+
+// standsAlone reports whether a package may import nothing of ours, not even a leaf.
+func standsAlone(name string) bool {
+	return slices.Contains([]string{"registry", "internal/standin", "internal/fakemcp", "internal/testkit", "test"}, name)
+}
+
 func TestImportDirections(t *testing.T) {
 	t.Parallel()
-	const module = "github.com/mcpbridge/mcpbridge/"
-	leaves := []string{
-		"internal/rawjson", "internal/wire", "internal/proc", "internal/safetext", "internal/buildinfo",
-		"internal/grep",
-	}
-	allowed := map[string][]string{
-		"registry":  nil,
-		"hook":      {"internal/hookrpc", "internal/proc"},
-		"mcpclient": leaves,
-		"bridge":    append([]string{"registry", "mcpclient"}, leaves...),
-		"cmd":       {"internal/cli", "internal/proc"},
-	}
 	out, err := tool(testkit.Root(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
 	testkit.Equal(t, err, nil)
 	for text := range strings.Lines(out) {
-		imports := strings.Fields(text)
-		from := strings.TrimPrefix(imports[0], module)
-		top, _, _ := strings.Cut(from, "/")
-		for _, path := range imports[1:] {
-			to, ours := strings.CutPrefix(path, module)
-			list, limited := allowed[top]
-			switch {
-			case from == "registry" && slices.Contains([]string{"os", "net", "net/http"}, path):
-				t.Errorf("registry does no I/O, so it may not import %s", path)
-			case from == "internal/standin" && ours:
-				t.Errorf("the stand-in checks the product, so it may not import %s", to)
-			case to == "internal/cli" && top != "cmd", slices.Contains([]string{"internal/standin", "internal/fakemcp", "internal/testkit"}, to):
-				t.Errorf("%s may not import %s", from, to)
-			case ours && limited && !slices.ContainsFunc(append([]string{top}, list...), func(dir string) bool { return strings.HasPrefix(to, dir) }):
-				t.Errorf("%s may import only %v of ours, not %s; see docs/architecture.md", from, list, to)
-			}
+		words := strings.Fields(text)
+		if from, ours := strings.CutPrefix(words[0], module); ours {
+			checkImports(t, from, words[1:])
 		}
 	}
+}
+
+func checkImports(t *testing.T, from string, imports []string) {
+	listed, known := mayImport[from]
+	allowed := strings.Fields(listed + " " + leaves)
+	switch {
+	case standsAlone(from):
+		allowed = nil
+	case strings.HasPrefix(from, "examples/"):
+		allowed = []string{"hook"}
+	case !known && !slices.Contains(allowed, from):
+		t.Errorf("%s has no place in the import test; give it one, and in docs/architecture.md", from)
+	}
+	for _, path := range imports {
+		to, ours := strings.CutPrefix(path, module)
+		switch {
+		case ours && !slices.Contains(allowed, to):
+			t.Errorf("%s may not import %s; see docs/architecture.md", from, to)
+		case from == "registry" && slices.Contains([]string{"os", "net", "net/http"}, path):
+			t.Errorf("registry does no I/O, so it may not import %s", path)
+		case path == "github.com/sourcegraph/jsonrpc2" && from != "internal/rpc":
+			t.Errorf("%s imports jsonrpc2; what is done to that belongs in internal/rpc", from)
+		}
+	}
+}
+
+func TestExamplesImportNothingInternal(t *testing.T) {
+	t.Parallel()
+	testkit.Contains(t, testkit.Read(testkit.Root()+"/bridge/example_test.go"), "func Example", "!/internal/")
 }

@@ -36,7 +36,7 @@ func newError(status int, header http.Header, body string) *Error {
 func (e *Error) Error() string {
 	switch {
 	case e.Status == http.StatusUnauthorized:
-		return fmt.Sprintf("the API refused the key (401): %s; check ANTHROPIC_API_KEY", e.Message)
+		return fmt.Sprintf("the API refused the key (401): %s; check %s", e.Message, keyName())
 	case e.Status != 0:
 		return fmt.Sprintf("the API answered %s: %s", strings.TrimSpace(strconv.Itoa(e.Status)+" "+e.Type), e.Message)
 	case e.Type != "":

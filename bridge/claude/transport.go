@@ -4,11 +4,13 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/mcpbridge/mcpbridge/internal/webproxy"
 )
 
 // Transport keeps connections to the API warm for every Client.
 var Transport = &http.Transport{
-	Proxy:               http.ProxyFromEnvironment,
+	Proxy:               webproxy.FromContext,
 	DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
 	ForceAttemptHTTP2:   true,
 	MaxIdleConnsPerHost: 256,

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 )
 
@@ -18,7 +18,7 @@ func (a *app) edit(project bool, change func(path string) (config.Edit, error)) 
 	source := a.source()
 	path := source.File
 	if project && source.Explicit {
-		return "", bridge.Usagef("--project and --config exclude each other")
+		return "", tool.Usagef("--project and --config exclude each other")
 	} else if project {
 		path = cmp.Or(source.Project, filepath.Join(source.Dir, config.ProjectFile))
 	}
@@ -45,7 +45,7 @@ func (a *app) add() *cobra.Command {
 				entry.Command, entry.Args = args[1], args[2:]
 			}
 			if entry.URL != "" && env != nil || entry.URL == "" && headers != nil {
-				return bridge.Usagef("--env is for a command, and --header for a URL")
+				return tool.Usagef("--env is for a command, and --header for a URL")
 			}
 			if entry.Env, err = pairs(env, "=", "--env takes NAME=value"); err != nil {
 				return err
@@ -78,7 +78,7 @@ func pairs(words []string, separators, usage string) (map[string]string, error) 
 	for _, word := range words {
 		at := strings.IndexAny(word, separators)
 		if at <= 0 {
-			return nil, bridge.Usagef("%s", usage)
+			return nil, tool.Usagef("%s", usage)
 		}
 		if table[word[:at]] = word[at+1:]; word[at] == ':' {
 			table[word[:at]] = strings.TrimSpace(word[at+1:])

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/control"
-	"github.com/mcpbridge/mcpbridge/internal/daemon"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
@@ -39,11 +39,10 @@ func (a *app) runFlags(cmd *cobra.Command, params *control.RunParams) {
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		for name, value := range map[string]float64{"max-turns": float64(params.MaxTurns), "max-tokens": float64(params.MaxTokens), "max-cost": params.MaxCost} {
 			if usable := value > 0 && !math.IsInf(value, 0); flags.Changed(name) && !usable {
-				return bridge.Usagef("--%s must be above 0", name)
+				return tool.Usagef("--%s must be above 0", name)
 			}
 		}
-		credentials := daemon.Credentials()
-		params.APIKey, params.BaseURL, params.Brief = credentials.Key, credentials.BaseURL, !a.json
+		params.Brief = !a.json
 		a.screen.Calls, a.screen.Text = true, !a.json
 		return nil
 	}
@@ -85,11 +84,11 @@ func pipedInput() (string, error) {
 }
 
 // report prints how a run ended, and returns an error unless it finished its answer.
-func (a *app) report(raw json.RawMessage, err error) (*bridge.Result, error) {
+func (a *app) report(raw json.RawMessage, err error) (*agent.Result, error) {
 	if remote, ok := errors.AsType[control.RemoteError](err); ok && remote.RPC.Data != nil {
 		raw, err = *remote.RPC.Data, nil // a failed run comes with the work so far
 	}
-	result := new(bridge.Result)
+	result := new(agent.Result)
 	if err == nil {
 		err = rawjson.Unmarshal(raw, result)
 	}
@@ -106,7 +105,7 @@ func (a *app) report(raw json.RawMessage, err error) (*bridge.Result, error) {
 		hint("mcpbridge: %s", result.Reason)
 	}
 	for _, denial := range result.Denied {
-		if denial.Decision == bridge.Unapproved {
+		if denial.Decision == tool.Unapproved {
 			hint("mcpbridge: %s", denial.Reason)
 			err = errShown
 		}

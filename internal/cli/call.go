@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
@@ -58,7 +58,7 @@ func (a *app) call() *cobra.Command {
 			}
 			if saveDir != "" { // before the call, whose result could not be had again
 				if err := os.MkdirAll(saveDir, 0o777); err != nil {
-					return bridge.Usagef("--save: %w", err)
+					return tool.Usagef("--save: %w", err)
 				}
 			}
 			result, err := a.request(cmd.Context(), "tools/call", &params)
@@ -96,12 +96,12 @@ func parseField(word string, read func(name string) ([]byte, error)) (field tran
 	key, text, found := strings.Cut(word, "=")
 	key, isJSON := strings.CutSuffix(key, ":")
 	if !found || key == "" || !utf8.ValidString(word) {
-		return field, bridge.Usagef("%q is not key=value, key:=JSON or key=@file in UTF-8; quote a value that has spaces", word)
+		return field, tool.Usagef("%q is not key=value, key:=JSON or key=@file in UTF-8; quote a value that has spaces", word)
 	}
 	if name, isFile := strings.CutPrefix(text, "@"); isFile {
 		data, err := read(name)
 		if err != nil {
-			return field, bridge.Usagef(`%w; for text that starts with @, write %s:='"@…"'`, err, key)
+			return field, tool.Usagef(`%w; for text that starts with @, write %s:='"@…"'`, err, key)
 		}
 		text = string(data)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -29,7 +29,7 @@ func (a *app) calls() *cobra.Command {
 				filter.Since = time.Now().Add(-since.Or(0))
 			}
 			if stats && follow {
-				return bridge.Usagef("--stats and --follow exclude each other")
+				return tool.Usagef("--stats and --follow exclude each other")
 			} else if stats {
 				limit = 0
 			}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
@@ -27,16 +27,16 @@ type chat struct {
 	*app
 	link   *link
 	params control.RunParams
-	total  bridge.Result
+	total  agent.Result
 }
 
 func (a *app) chat() *cobra.Command {
-	c := &chat{app: a, total: bridge.Result{Cost: new(float64)}}
+	c := &chat{app: a, total: agent.Result{Cost: new(float64)}}
 	cmd := &cobra.Command{
 		Use: "chat", Short: "Talk with Claude and the tools", Long: "Talk with Claude and the tools.\n\n" + chatHelp, Args: cobra.NoArgs,
 		Example: "  mcpbridge chat --server files\n  mcpbridge chat --continue",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if c.link, err = a.connect(cmd.Context(), true); err != nil {
+			if c.link, err = a.connect(cmd.Context()); err != nil {
 				return err
 			}
 			defer func() { c.link.close() }()
@@ -80,7 +80,7 @@ func (c *chat) converse(ctx context.Context, read func() (string, error)) error 
 			return err
 		}
 		if c.link.conn.Closed() { // the daemon was stopped meanwhile
-			next, err := c.connect(ctx, true)
+			next, err := c.connect(ctx)
 			if err != nil {
 				return err
 			}

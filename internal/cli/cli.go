@@ -6,17 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
-	"github.com/sourcegraph/jsonrpc2"
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/advice"
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/daemon"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/internal/socket"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
@@ -34,6 +38,7 @@ type app struct {
 // Main runs a command and returns its exit code: 0, 1 for a failed tool or an
 // unfinished run, or 2 for wrong usage or config.
 func Main(args []string) int {
+	advice.ForCommand()
 	a := &app{state: store.Default()}
 	root := a.root()
 	parsed := false
@@ -45,16 +50,23 @@ func Main(args []string) int {
 		return 0
 	}
 	if !parsed {
-		err = bridge.Usagef("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), cmd.CommandPath())
+		err = tool.Usagef("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
 	if !errors.Is(err, errShown) {
 		hint("mcpbridge: %s", err)
 	}
-	_, usage := errors.AsType[bridge.UsageError](err)
-	if remote, ok := errors.AsType[control.RemoteError](err); usage || ok && (remote.RPC.Code == jsonrpc2.CodeInvalidParams || remote.RPC.Code == control.CodeWrongDaemon) {
+	if isUsage(err) {
 		return 2
 	}
 	return 1
+}
+
+func isUsage(err error) bool {
+	if remote, ok := errors.AsType[control.RemoteError](err); ok {
+		return remote.RPC.Code == rpc.CodeInvalidParams || remote.RPC.Code == control.CodeWrongDaemon
+	}
+	_, usage := errors.AsType[tool.UsageError](err)
+	return usage
 }
 
 // errShown is a failure that the command's output has already explained.
@@ -107,11 +119,21 @@ func (a *app) version() *cobra.Command {
 
 func (a *app) source() config.Source {
 	dir, _ := os.Getwd()
-	return config.Locate(cmp.Or(a.configFile, os.Getenv("MCPBRIDGE_CONFIG")), cmp.Or(dir, "/"))
+	return config.Find(cmp.Or(a.configFile, os.Getenv("MCPBRIDGE_CONFIG")), cmp.Or(dir, "/"), a.knowsProject)
+}
+
+// knowsProject reports whether the project's file at path has been trusted, or has a scope open.
+func (a *app) knowsProject(path string) bool {
+	if a.state.EverTrusted(path) {
+		return true
+	}
+	source := config.Source{File: config.OwnFile(), Project: path}
+	sockets, err := daemon.Locate(a.state, source)
+	return err == nil && slices.ContainsFunc(sockets.Shared, socket.Held)
 }
 
 func (a *app) load() (*config.Config, error) {
-	return config.Load(a.source(), a.state, config.Environment)
+	return config.Load(a.source(), a.state, config.Environment())
 }
 
 // hint prints a line on stderr.

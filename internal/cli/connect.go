@@ -8,77 +8,107 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
-	"github.com/mcpbridge/mcpbridge/internal/socket"
+	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
 
-// A link is a command's connection to its daemon.
+// A link is a command's connection to its scope.
 type link struct {
-	app     *app
-	conn    *control.Conn
-	client  control.Client
-	env     map[string]string
-	person  *terminal.Person
-	private *daemon.Daemon
+	app      *app
+	conn     *control.Conn
+	opening  control.Opening
+	person   *terminal.Person
+	embedded *daemon.Daemon // with --no-daemon
 }
 
-// connect finds the daemon, or starts one if start is true. Otherwise the link may be nil.
-func (a *app) connect(ctx context.Context, start bool) (*link, error) {
-	source := a.source()
-	l := &link{app: a, client: control.Client{Protocol: control.Protocol, Build: buildinfo.Build(), Source: source}}
-	// A broken config does not keep a command from a daemon that has a good one.
-	cfg, broken := config.Load(source, a.state, config.Environment)
-	var conn net.Conn
-	var paths socket.Paths
-	var err error
-	if !a.noDaemon {
-		if paths, err = socket.Locate(source, a.state); err == nil {
-			conn, err = daemon.Find(paths)
-		}
+// credentials returns this shell's key and base URL.
+func credentials() claude.Credentials {
+	return claude.Credentials{Key: os.Getenv("ANTHROPIC_API_KEY"), BaseURL: os.Getenv("ANTHROPIC_BASE_URL")}
+}
+
+// opening describes the scope for source, and what this shell brings to it.
+// With a broken config it is still good for a scope that is open.
+func (a *app) opening(source config.Source) (opening control.Opening, broken error) {
+	opening.Source = source
+	opening.Environment = control.Environment{Inherited: proc.Inherited(), Credentials: credentials()}
+	cfg, broken := config.Load(source, a.state, config.Environment())
+	if broken != nil {
+		opening.Environment.Variables = config.VariablesIn(source)
+		return opening, broken
 	}
-	switch {
-	case err != nil || conn != nil:
-	case !start:
-		return nil, nil
-	case broken != nil:
-		err = broken
-	case a.noDaemon:
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed stdout must not orphan the servers
-		conn, l.private, err = daemon.Private(daemon.Options{Source: source, State: a.state})
-	default:
-		conn, err = daemon.Launch(ctx, source, paths.For(cfg.DirBound))
-	}
+	opening.FollowsDir = cfg.FollowsDir && source.Dir != ""
+	opening.Environment.Variables = cfg.Variables()
+	return opening, nil
+}
+
+// connect reaches the command's scope, which is opened if need be.
+func (a *app) connect(ctx context.Context) (*link, error) {
+	opening, broken := a.opening(a.source())
+	l := &link{app: a, opening: opening}
+	conn, err := l.dial(ctx, broken)
 	if err != nil {
 		return nil, err
 	}
 	callbacks := control.Callbacks{Event: a.screen.Event}
-	if l.person = terminal.Find(&a.screen); l.person != nil {
-		callbacks.Approve, callbacks.Elicit = l.person.Approve, l.person.Elicit
+	l.person = terminal.Find(&a.screen)
+	if l.person != nil {
+		callbacks.Approve = l.person.Approve
+		callbacks.Elicit = l.person.Elicit
 	}
 	l.conn = control.Connect(conn, callbacks)
-	if cfg != nil {
-		l.env = cfg.Variables()
-	} else {
-		l.env = config.VariablesIn(source)
-	}
 	return l, nil
 }
 
+func (l *link) dial(ctx context.Context, broken error) (conn net.Conn, err error) {
+	a := l.app
+	switch {
+	case broken != nil && a.noDaemon:
+		return nil, broken
+	case a.noDaemon:
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed stdout must not orphan the servers
+		conn, l.embedded, err = daemon.Embed(a.state, l.opening)
+		return conn, err
+	case broken == nil:
+		return daemon.Connect(ctx, a.state, l.opening)
+	}
+	// A broken config does not keep a command from a scope that has a good one.
+	sockets, err := daemon.Locate(a.state, l.opening.Source)
+	if err != nil {
+		return nil, err
+	}
+	conn, err = daemon.Dial(sockets.Scope(false)...)
+	if conn == nil && err == nil {
+		return nil, broken
+	}
+	return conn, err
+}
+
 func (l *link) call(ctx context.Context, method string, params control.Params) (json.RawMessage, error) {
+	env := l.opening.Environment
 	common := params.Shared()
-	common.Client, common.Env = &l.client, l.env
-	common.Approve, common.Elicit = l.person != nil, l.person != nil
+	common.Client = &control.Client{
+		Protocol:    control.Protocol,
+		Build:       buildinfo.Build(),
+		Source:      l.opening.Source,
+		Inherited:   env.Inherited,
+		Credentials: env.Credentials,
+	}
+	common.Env = env.Variables
+	common.Approve = l.person != nil
+	common.Elicit = l.person != nil
 	defer l.app.screen.Settle()
 	return l.conn.Call(ctx, method, params)
 }
 
 func (l *link) close() {
-	if l.conn.Close(); l.private != nil {
-		l.private.Close()
+	l.conn.Close()
+	if l.embedded != nil {
+		l.embedded.Close()
 	}
 }
 
@@ -90,12 +120,25 @@ func (a *app) request(ctx context.Context, method string, params control.Params)
 		ctx, stop = interruptible(ctx)
 		defer stop()
 	}
-	l, err := a.connect(ctx, true)
+	l, err := a.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer l.close()
 	return l.call(ctx, method, params)
+}
+
+// findDaemon connects to a running daemon, whichever scopes it has open. The connection is nil if there is none.
+func (a *app) findDaemon() (*control.Conn, error) {
+	sockets, err := daemon.Locate(a.state, a.source())
+	if err != nil || a.noDaemon {
+		return nil, err
+	}
+	conn, err := daemon.Dial(sockets.All()...)
+	if conn == nil {
+		return nil, err
+	}
+	return control.Connect(conn, control.Callbacks{}), nil
 }
 
 func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {

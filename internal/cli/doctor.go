@@ -11,7 +11,6 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/control"
-	"github.com/mcpbridge/mcpbridge/internal/daemon"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -46,7 +45,7 @@ func (a *app) doctor() *cobra.Command {
 // checkKey looks at this shell's key, which is the one that its runs would use. It sends nothing.
 func checkKey() doctor.Finding {
 	finding := doctor.Finding{Level: doctor.OK, Subject: "key", Message: "ANTHROPIC_API_KEY is set; the first run will show whether the API takes it"}
-	if _, err := claude.New(daemon.Credentials()); errors.Is(err, claude.ErrNoKey) {
+	if _, err := claude.New(credentials()); errors.Is(err, claude.ErrNoKey) {
 		finding.Level, finding.Message = doctor.Warning, err.Error()
 	} else if err != nil {
 		finding.Level, finding.Message = doctor.Error, err.Error()

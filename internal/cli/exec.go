@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
@@ -20,7 +20,7 @@ func (a *app) exec() *cobra.Command {
   echo '{"type":"tool_use","id":"t1","name":"workspace__list","input":{}}' | mcpbridge exec`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) == 0 && terminal.Is(os.Stdin) {
-				return bridge.Usagef("give a file with an assistant turn, or pipe one in")
+				return tool.Usagef("give a file with an assistant turn, or pipe one in")
 			}
 			if params.Turn, err = readJSON(append(args, "-")[0]); err != nil {
 				return err

@@ -8,8 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/builtin"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/store"
@@ -53,12 +54,12 @@ func (a *app) listConversations(limit int) error {
 func (a *app) exportConversation(id string) error {
 	conversation, _, err := a.state.ReadConversation(id)
 	if err == nil {
-		err = conversation.Settle() // in memory: the API refuses a call without a result
+		err = conversation.CloseOpenCalls() // in memory: the API refuses a call without a result
 	}
 	if err != nil {
 		return err
 	}
-	body := rawjson.Object{{Key: "model", Value: rawjson.String(conversation.Model)}, {Key: "max_tokens", Value: rawjson.Number(bridge.DefaultMaxTokens)}}
+	body := rawjson.Object{{Key: "model", Value: rawjson.String(conversation.Model)}, {Key: "max_tokens", Value: rawjson.Number(agent.DefaultMaxTokens)}}
 	body.Set("system", conversation.System)
 	body.Set("tools", conversation.Tools)
 	body.Set("messages", rawjson.Array(conversation.Messages...))
@@ -76,11 +77,11 @@ func (a *app) showConversation(id string) error {
 	var out strings.Builder
 	for _, entry := range entries {
 		switch entry.Kind {
-		case bridge.EntryMessage, bridge.EntrySummary:
+		case agent.EntryMessage, agent.EntrySummary:
 			for _, block := range translate.Content(rawjson.Get(entry.Value, "content")) {
 				out.WriteString(blockText(rawjson.Text(entry.Value, "role"), block))
 			}
-		case bridge.EntryResult:
+		case agent.EntryResult:
 			out.WriteString(blockText("user", entry.Value))
 		}
 	}
@@ -96,7 +97,7 @@ func blockText(role string, block json.RawMessage) string {
 		return fmt.Sprintf("  → %s %s\n", fields.Text("name"), safetext.Cut(string(fields.Get("input")), 300))
 	case "tool_result":
 		content := translate.Content(fields.Get("content"))
-		text, mark := bridge.ReferenceText(content), "←"
+		text, mark := builtin.ReferenceText(content), "←"
 		for _, part := range content {
 			text += rawjson.Text(part, "text") + " "
 		}

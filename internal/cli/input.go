@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
@@ -17,19 +17,19 @@ func readText(name string) ([]byte, error) {
 	if name != "-" {
 		var err error
 		if file, err = os.Open(name); err != nil {
-			return nil, bridge.Usagef("%w", err)
+			return nil, tool.Usagef("%w", err)
 		}
 		defer file.Close()
 	}
 	data, err := io.ReadAll(io.LimitReader(file, wire.MaxMessage+1))
 	if err == nil && len(data) > wire.MaxMessage {
-		return nil, bridge.Usagef("%s is over the limit of %d bytes", file.Name(), wire.MaxMessage)
+		return nil, tool.Usagef("%s is over the limit of %d bytes", file.Name(), wire.MaxMessage)
 	}
 	if err == nil {
 		data, err = safetext.Decode(data)
 	}
 	if err != nil {
-		return nil, bridge.Usagef("%s: %w", file.Name(), err)
+		return nil, tool.Usagef("%s: %w", file.Name(), err)
 	}
 	return data, nil
 }
@@ -47,7 +47,7 @@ func readJSON(name string) (json.RawMessage, error) {
 
 func checkJSON(what string, data []byte) (json.RawMessage, error) {
 	if err := rawjson.Check(data); err != nil {
-		return nil, bridge.Usagef("%s: %w; give one JSON value", what, err)
+		return nil, tool.Usagef("%s: %w; give one JSON value", what, err)
 	}
 	return data, nil
 }

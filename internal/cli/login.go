@@ -14,8 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
@@ -58,19 +59,21 @@ func (a *app) changeSignIn(ctx context.Context, name, done string, change func(m
 	if err != nil {
 		return err
 	}
-	at := slices.IndexFunc(cfg.Servers, func(s bridge.Server) bool { return s.Name == name && s.URL != "" })
+	at := slices.IndexFunc(cfg.Servers, func(s router.Server) bool { return s.Name == name && s.URL != "" })
 	if at < 0 {
-		return bridge.Usagef("%s", strings.Join(append(cfg.Notices, "no server with a URL is named "+name+"; `mcpbridge status` lists the servers"), "\n"))
+		return tool.Usagef("%s", strings.Join(append(cfg.Notices, "no server with a URL is named "+name+"; `mcpbridge status` lists the servers"), "\n"))
 	}
 	if err := change(cfg.Servers[at].Config); err != nil {
 		return err
 	}
+	a.state.Listings().Forget(name) // another account may have other tools
 	hint(done, name)
-	l, err := a.connect(ctx, false)
-	if l != nil {
-		defer l.close()
-		_, err = l.call(ctx, "reload", &control.ReloadParams{Restart: []string{name}})
+	conn, err := a.findDaemon()
+	if conn == nil {
+		return err
 	}
+	conn.Close()
+	_, err = a.request(ctx, "reload", &control.ReloadParams{Restart: []string{name}})
 	return err
 }
 

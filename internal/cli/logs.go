@@ -22,14 +22,12 @@ func (a *app) logs() *cobra.Command {
 		Use: "logs [SERVER]", Short: "Show the daemon's log, with what servers print", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeServer,
 		Example: "  mcpbridge logs files --follow",
 		RunE: func(_ *cobra.Command, args []string) error {
-			paths, err := socket.Locate(a.source(), a.state)
+			path, err := a.logPath()
 			if err != nil {
 				return err
 			}
-			cfg, err := a.load()
-			path := daemon.LogPath(a.state, paths.For(socket.Held(paths.Own) || err == nil && cfg.DirBound))
-			if crash, err := os.Stat(path + ".crash"); err == nil && crash.Size() > 0 {
-				hint("A daemon crashed on %s; the report is in %s.crash", crash.ModTime().Format(time.DateTime), path)
+			if crash, err := os.Stat(daemon.CrashPath(a.state)); err == nil && crash.Size() > 0 {
+				hint("A daemon crashed on %s; the report is in %s", crash.ModTime().Format(time.DateTime), daemon.CrashPath(a.state))
 			}
 			for seen := 0; ; time.Sleep(followEvery) {
 				if info, err := os.Stat(path); err != nil && !follow {
@@ -52,6 +50,23 @@ func (a *app) logs() *cobra.Command {
 	cmd.Flags().IntVarP(&limit, "limit", "n", 100, "show the last `n` lines; 0 shows all")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep showing new lines")
 	return cmd
+}
+
+// logPath returns the log of this command's scope, whether that is open or not.
+func (a *app) logPath() (string, error) {
+	opening, _ := a.opening(a.source()) // a broken config is a reason to read the log
+	sockets, err := daemon.Locate(a.state, opening.Source)
+	if err != nil {
+		return "", err
+	}
+	paths := sockets.Scope(opening.FollowsDir)
+	if at := slices.IndexFunc(paths, socket.Held); at >= 0 {
+		return daemon.LogPath(a.state, paths[at]), nil
+	}
+	if opening.FollowsDir || sockets.Shared == nil {
+		return daemon.LogPath(a.state, sockets.Own[0]), nil
+	}
+	return daemon.LogPath(a.state, sockets.Shared[0]), nil
 }
 
 func (a *app) printLog(data []byte, servers []string, limit int) error {

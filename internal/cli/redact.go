@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/hook"
 	"github.com/mcpbridge/mcpbridge/hook/redact"
 )
@@ -16,7 +16,7 @@ func redactHook() *cobra.Command {
 		RunE: func(_ *cobra.Command, patterns []string) error {
 			h, err := redact.New(patterns...)
 			if err != nil {
-				return bridge.Usagef("%w", err)
+				return tool.Usagef("%w", err)
 			}
 			hook.Serve(h)
 			return nil

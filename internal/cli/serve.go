@@ -2,15 +2,16 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
-	"syscall"
+	"path/filepath"
 	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -18,75 +19,99 @@ import (
 )
 
 func (a *app) serve() *cobra.Command {
-	opts := daemon.Options{State: a.state}
+	var listen, dir string
+	var onDemand bool
 	cmd := &cobra.Command{
-		Use: "serve", Short: "Run the daemon in the foreground", Args: cobra.NoArgs,
+		Use:   "serve",
+		Short: "Run the daemon in the foreground",
+		Long: "Run the daemon in the foreground. It takes over from one that a command started, and all commands then use it.\n" +
+			"With --config or MCPBRIDGE_SOCKET it is a private daemon, with servers of its own.",
 		Example: "  mcpbridge serve\n  mcpbridge serve --listen 127.0.0.1:7878   # also the Messages endpoint",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			opts.Source, opts.OnDemand = a.source(), opts.Socket != ""
-			if opts.OnDemand {
-				return a.serveOnDemand(ctx, opts)
+			if onDemand {
+				return daemon.ServeOnDemand(ctx, a.state)
 			}
-			cfg, err := a.load()
-			if err != nil {
-				return err
-			}
-			paths, err := socket.Locate(opts.Source, a.state)
-			if err != nil {
-				return err
-			}
-			if opts.Socket, opts.Console = paths.For(cfg.DirBound), logPrinter(os.Stderr); socket.Held(paths.Own) {
-				return socket.ErrTaken
-			}
-			opts.Shared = opts.Socket != paths.Own
-			return daemon.Serve(ctx, opts, func(address string) {
-				for _, notice := range cfg.Notices {
-					hint("mcpbridge: %s", notice)
-				}
-				if address != "" {
-					hint("Listening on http://%s; `mcpbridge token` prints the key for it.", address)
-				}
-			})
+			return a.serveInForeground(ctx, listen, dir)
 		},
 	}
-	cmd.Flags().StringVar(&opts.Listen, "listen", "", "serve the Messages endpoint on `host:port`")
-	cmd.Flags().StringVar(&opts.Socket, daemon.OnDemandFlag, "", "")
+	cmd.Flags().StringVar(&listen, "listen", "", "serve the Messages endpoint on `host:port`")
+	cmd.Flags().StringVar(&dir, "dir", "", "serve as if from this `folder`; needed to serve the home folder or /")
+	cmd.Flags().BoolVar(&onDemand, daemon.OnDemandFlag, false, "")
 	_ = cmd.Flags().MarkHidden(daemon.OnDemandFlag)
+	_ = cmd.MarkFlagDirname("dir")
 	return cmd
 }
 
-func (a *app) serveOnDemand(ctx context.Context, opts daemon.Options) error {
-	const reportDescriptor = 3
-	syscall.CloseOnExec(reportDescriptor) // or the servers would keep it open
-	report := os.NewFile(reportDescriptor, "report")
-	paths, err := socket.Locate(opts.Source, a.state)
-	if err == nil {
-		opts.Shared = opts.Socket != paths.Own
-		_ = os.Chdir("/") // keep no mount busy
-		err = daemon.Serve(ctx, opts, func(string) { _ = report.Close() })
+func (a *app) serveInForeground(ctx context.Context, listen, dir string) error {
+	source, err := a.sourceIn(dir)
+	if err != nil {
+		return err
 	}
-	if err != nil && !errors.Is(err, socket.ErrTaken) {
-		_, _ = report.WriteString(err.Error())
+	service := &daemon.Service{Dir: source.Dir, Listen: listen, Console: logPrinter(os.Stderr)}
+	if dir == "" && config.Unchosen(source.Dir) {
+		source.Dir = ""
 	}
-	return err
+	cfg, err := config.Load(source, a.state, config.Environment())
+	if err != nil {
+		return err
+	}
+	opts := daemon.Options{State: a.state, Service: service}
+	if opts.First, err = a.opening(source); err != nil {
+		return err
+	}
+	if opts.Socket, err = socket.Private(); err != nil {
+		return err
+	}
+	opts.Private = source.Explicit || opts.Socket != ""
+	return daemon.Serve(ctx, opts, func(address string) {
+		for _, notice := range cfg.Notices {
+			hint("mcpbridge: %s", notice)
+		}
+		if address != "" {
+			hint("Listening on http://%s; `mcpbridge token` prints the key for it.", address)
+		}
+	})
+}
+
+// sourceIn is the source of a command that is run in dir, or here if that is "".
+func (a *app) sourceIn(dir string) (config.Source, error) {
+	source := a.source()
+	if dir == "" {
+		return source, nil
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return source, err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return source, tool.Usagef("--dir: %s is not a folder", dir)
+	}
+	if source.Explicit {
+		return config.Find(source.File, dir, nil), nil
+	}
+	return config.Find("", dir, a.state.EverTrusted), nil
 }
 
 // logPrinter lays the daemon's JSON log out for reading.
 func logPrinter(out io.Writer) io.Writer {
-	return zerolog.ConsoleWriter{Out: out, NoColor: true, TimeFormat: time.DateTime, FormatMessage: func(message any) string {
+	escape := func(message any) string {
 		text, _ := message.(string)
 		return safetext.Exact(text)
-	}}
+	}
+	return zerolog.ConsoleWriter{Out: out, NoColor: true, TimeFormat: time.DateTime, FormatMessage: escape}
 }
 
 func (a *app) token() *cobra.Command {
 	return &cobra.Command{
-		Use: "token", Short: "Print the key for the Messages endpoint", Args: cobra.NoArgs,
+		Use:     "token",
+		Short:   "Print the key for the Messages endpoint",
 		Example: `  curl -H "x-api-key: $(mcpbridge token)" http://127.0.0.1:7878/metrics`,
-		RunE: func(*cobra.Command, []string) error {
-			token, err := daemon.Token(a.state)
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			token, err := a.endpointToken(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -96,4 +121,20 @@ func (a *app) token() *cobra.Command {
 			return printText(token)
 		},
 	}
+}
+
+// endpointToken asks a running service first, since its MCPBRIDGE_TOKEN may not be this shell's.
+func (a *app) endpointToken(ctx context.Context) (string, error) {
+	conn, err := a.findDaemon()
+	if err != nil {
+		return "", err
+	}
+	if conn != nil {
+		defer conn.Close()
+		result, _ := conn.Call(ctx, "token", struct{}{}) // one that cannot say has no endpoint to speak for
+		if token := rawjson.Text(result, "token"); token != "" {
+			return token, nil
+		}
+	}
+	return daemon.Token(a.state)
 }

@@ -4,124 +4,176 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
-	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
-	"github.com/mcpbridge/mcpbridge/internal/socket"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
 func (a *app) status() *cobra.Command {
-	return &cobra.Command{
-		Use: "status", Short: "Show the daemon and its servers", Example: "  mcpbridge status --json", Args: cobra.NoArgs,
+	var all bool
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Show the daemon and its servers",
+		Example: "  mcpbridge status --json\n  mcpbridge status --all",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := a.printStatus(a.request(cmd.Context(), "status", new(control.Common)))
+			if all {
+				return a.showOverview(cmd.Context())
+			}
+			raw, err := a.request(cmd.Context(), "status", new(control.StatusParams))
+			if err != nil {
+				return err
+			}
+			_, err = a.printStatus(raw)
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&all, "all", false, "show every scope and process, with memory")
+	return cmd
 }
 
-func (a *app) printStatus(raw json.RawMessage, err error) (status control.Status, _ error) {
-	if err = cmp.Or(err, rawjson.Unmarshal(raw, &status)); err != nil || a.json {
-		if err == nil {
-			err = printJSON(raw)
-		}
+func (a *app) printStatus(raw json.RawMessage) (status control.Status, err error) {
+	if err := rawjson.Unmarshal(raw, &status); err != nil {
 		return status, err
 	}
-	head := fmt.Sprintf("daemon  pid %d, version %s\nsocket  %s\nconfig  %s\n", status.PID, status.Version,
-		cmp.Or(status.Socket, "none"), cmp.Or(strings.Join(status.Config, ", "), "none; `mcpbridge add` or `mcpbridge import` makes one"))
-	if status.Listen != "" {
-		head += "listen  http://" + status.Listen + "\n"
+	if a.json {
+		return status, printJSON(raw)
+	}
+	if err := printText(safetext.Block(statusHead(status) + "\n")); err != nil {
+		return status, err
 	}
 	rows := [][]string{{"SERVER", "STATE", "TOOLS", "CONNECTION"}}
 	var troubles strings.Builder
 	for _, server := range status.Servers {
-		rows = append(rows, []string{server.Name, string(server.State), strconv.Itoa(server.Tools), server.Transport + " " + server.Protocol})
-		if server.Error != "" && server.State == mcpclient.Ready {
-			fmt.Fprintf(&troubles, "\n%s, earlier: %s\n", server.Name, server.Error)
-		} else if server.Error != "" {
-			fmt.Fprintf(&troubles, "\n%s: %s\n", server.Name, strings.Join(append([]string{server.Error}, server.Stderr...), "\n  │ "))
+		connection := server.Transport + " " + server.Protocol
+		rows = append(rows, []string{server.Name, string(server.State), strconv.Itoa(server.Tools), connection})
+		troubles.WriteString(trouble(server))
+	}
+	if err := printTable(rows); err != nil || troubles.Len() == 0 {
+		return status, err
+	}
+	return status, printText(safetext.Block(troubles.String()))
+}
+
+func statusHead(status control.Status) string {
+	files := cmp.Or(strings.Join(status.Config, ", "), "none; `mcpbridge add` or `mcpbridge import` makes one")
+	head := fmt.Sprintf("daemon  pid %d, version %s\nsocket  %s\nconfig  %s\n",
+		status.PID, status.Version, cmp.Or(status.Socket, "none"), files)
+	if status.Listen != "" {
+		head += "listen  http://" + status.Listen + "\n"
+	}
+	return head
+}
+
+func trouble(server mcpclient.Status) string {
+	switch {
+	case server.Error == "":
+		return ""
+	case server.State == mcpclient.Ready || server.State == mcpclient.Idle:
+		return fmt.Sprintf("\n%s, earlier: %s\n", server.Name, server.Error)
+	}
+	return fmt.Sprintf("\n%s: %s\n", server.Name, strings.Join(append([]string{server.Error}, server.Stderr...), "\n  │ "))
+}
+
+// showOverview starts no daemon.
+func (a *app) showOverview(ctx context.Context) error {
+	conn, err := a.findDaemon()
+	if err != nil {
+		return err
+	}
+	raw := rawjson.Marshal(control.Overview{})
+	if conn != nil {
+		defer conn.Close()
+		if raw, err = conn.Call(ctx, "status", control.StatusParams{All: true}); err != nil {
+			return err
 		}
 	}
-	if err = cmp.Or(printText(safetext.Block(head+"\n")), printTable(rows)); err == nil && troubles.Len() > 0 {
-		err = printText(safetext.Block(troubles.String()))
+	if a.json {
+		return printJSON(raw)
 	}
-	return status, err
+	if conn == nil {
+		hint("No daemon is running.")
+		return nil
+	}
+	var overview control.Overview
+	if err := rawjson.Unmarshal(raw, &overview); err != nil {
+		return err
+	}
+	if err := printTable(scopeRows(overview)); err != nil {
+		return err
+	}
+	if err := printText(""); err != nil {
+		return err
+	}
+	return printTable(processRows(overview))
+}
+
+func scopeRows(overview control.Overview) [][]string {
+	rows := [][]string{{"DIRECTORY", "CONFIG", "SERVERS"}}
+	for _, scope := range overview.Scopes {
+		var servers []string
+		for _, server := range scope.Servers {
+			servers = append(servers, server.Name)
+		}
+		file := "none"
+		if len(scope.Config) > 0 {
+			file = scope.Config[len(scope.Config)-1] // the project's, if there is one
+		}
+		rows = append(rows, []string{cmp.Or(scope.Dir, "any"), file, strings.Join(servers, ", ")})
+	}
+	return rows
+}
+
+func processRows(overview control.Overview) [][]string {
+	megabytes := func(bytes int64) string { return fmt.Sprintf("%.0f MB", float64(bytes)/1e6) }
+	rows := [][]string{
+		{"PROCESS", "PID", "MEMORY", "DIRECTORY"},
+		{"(daemon)", strconv.Itoa(overview.PID), megabytes(overview.Memory), ""},
+	}
+	total := overview.Memory
+	for _, process := range overview.Processes {
+		rows = append(rows, []string{process.Name, strconv.Itoa(process.PID), megabytes(process.Memory), process.Dir})
+		total += process.Memory
+	}
+	return append(rows, []string{"(all)", "", megabytes(total), ""})
 }
 
 func (a *app) restart() *cobra.Command {
 	return &cobra.Command{
-		Use: "restart [SERVER]", Short: "Restart one server or all, with this shell's variables", ValidArgsFunction: a.completeServer,
-		Example: "  GITHUB_TOKEN=… mcpbridge restart github",
-		RunE: func(cmd *cobra.Command, names []string) error {
-			if len(names) == 0 {
-				cfg, err := a.load()
-				if err != nil {
-					return err
-				}
-				for _, server := range cfg.Servers {
-					names = append(names, server.Name)
-				}
-			}
-			status, err := a.printStatus(a.request(cmd.Context(), "reload", &control.ReloadParams{Restart: names}))
-			if err == nil && slices.ContainsFunc(status.Servers, func(s mcpclient.Status) bool { return slices.Contains(names, s.Name) && s.State != mcpclient.Ready }) {
-				return errShown
-			}
-			return err
-		},
+		Use:               "restart [SERVER]",
+		Short:             "Restart one server or all, with this shell's variables",
+		Example:           "  GITHUB_TOKEN=… mcpbridge restart github",
+		ValidArgsFunction: a.completeServer,
+		RunE:              func(cmd *cobra.Command, names []string) error { return a.restartServers(cmd.Context(), names) },
 	}
 }
 
-func (a *app) stop() *cobra.Command {
-	return &cobra.Command{
-		Use: "stop", Short: "Stop the daemon and its servers", Example: "  mcpbridge stop", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			paths, err := socket.Locate(a.source(), a.state)
-			if err != nil {
-				return err
-			}
-			running := slices.DeleteFunc(paths.All(), func(path string) bool { return !socket.Held(path) })
-			if len(running) == 0 {
-				hint("No daemon is running.")
-				proc.Sweep(a.state.Path("groups")) // one may have been killed
-			}
-			for _, path := range running {
-				err = cmp.Or(err, stopDaemon(cmd.Context(), path))
-			}
-			return err
-		},
-	}
-}
-
-// stopDaemon returns once the lock is free, which the daemon gives up last.
-func stopDaemon(ctx context.Context, path string) error {
-	ctx, cancel := context.WithTimeout(ctx, 45*time.Second)
-	defer cancel()
-	for asked := false; socket.Held(path); time.Sleep(5 * time.Millisecond) {
-		if ctx.Err() != nil {
-			return errors.New("the daemon has not stopped; `mcpbridge logs` has its pid")
-		}
-		if asked {
-			continue
-		}
-		if conn, err := socket.Dial(path); err == nil {
-			client := control.Connect(conn, control.Callbacks{})
-			_, _ = client.Call(ctx, "shutdown", struct{}{}) // it may be gone before it answers
-			client.Close()
-			asked = true
-		} else if errors.Is(err, socket.ErrStranger) {
+func (a *app) restartServers(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		cfg, err := a.load()
+		if err != nil {
 			return err
 		}
+		for _, server := range cfg.Servers {
+			names = append(names, server.Name)
+		}
 	}
-	return nil
+	raw, err := a.request(ctx, "reload", &control.ReloadParams{Restart: names})
+	if err != nil {
+		return err
+	}
+	status, err := a.printStatus(raw)
+	failed := func(s mcpclient.Status) bool { return slices.Contains(names, s.Name) && s.State != mcpclient.Ready }
+	if err == nil && slices.ContainsFunc(status.Servers, failed) {
+		return errShown
+	}
+	return err
 }

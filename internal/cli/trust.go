@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
@@ -22,7 +22,7 @@ func (a *app) trust() *cobra.Command {
 				hint("%s was named, so it is the only config and needs no trust.", source.File)
 				return nil
 			case source.Project == "":
-				return bridge.Usagef("there is no %s in %s or above it", config.ProjectFile, source.Dir)
+				return tool.Usagef("there is no %s in %s or above it", config.ProjectFile, source.Dir)
 			case withdraw:
 				return a.state.Trust(source.Project, nil)
 			}
@@ -43,7 +43,7 @@ func (a *app) trust() *cobra.Command {
 				return err
 			}
 			if person := terminal.Find(&a.screen); !yes && person == nil {
-				return bridge.Usagef("not trusted, as there is no terminal to ask on; pass --yes if you agree")
+				return tool.Usagef("not trusted, as there is no terminal to ask on; pass --yes if you agree")
 			} else if !yes && !person.Confirm(cmd.Context(), "Trust it?") {
 				return errShown
 			}
@@ -65,7 +65,7 @@ func (a *app) revoke() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			n, err := a.state.Grants().Revoke(args[0])
 			if err == nil && n == 0 {
-				return bridge.Usagef(`no "always" answer matches %q; `+"`mcpbridge doctor` lists them", args[0])
+				return tool.Usagef(`no "always" answer matches %q; `+"`mcpbridge doctor` lists them", args[0])
 			} else if err == nil {
 				hint("Withdrew %d.", n)
 			}

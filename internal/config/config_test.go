@@ -18,13 +18,13 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
 
-func lookup(_, name string) (string, bool) {
+func lookup(name string) (string, bool) {
 	value, set := map[string]string{"PROBE_TOKEN": "probe-token", "MY_KEY": "k3y", "EMPTY": ""}[name]
 	return value, set
 }
 
 func loadFile(t *testing.T, path string) (*config.Config, error) {
-	return config.Load(config.Locate(path, "/"), store.Dir(t.TempDir()), lookup)
+	return config.Load(config.Find(path, "/", nil), store.Dir(t.TempDir()), config.Env{Lookup: lookup})
 }
 
 // summary loads content from a file of that name, and describes its servers.
@@ -122,8 +122,8 @@ func TestUserAndProject(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", "")
 	state := store.Dir(t.TempDir())
 	load := func() string {
-		cfg := testkit.Must(config.Load(config.Locate("", filepath.Join(project, "sub")), state, lookup))
-		text := fmt.Sprint(cfg.DirBound, cfg.Permissions, len(cfg.Hooks), len(cfg.Notices))
+		cfg := testkit.Must(config.Load(config.Find("", filepath.Join(project, "sub"), nil), state, config.Env{Lookup: lookup}))
+		text := fmt.Sprint(cfg.FollowsDir, cfg.Permissions, len(cfg.Hooks), len(cfg.Notices))
 		for _, s := range cfg.Servers {
 			text += " " + s.Name + "=" + s.Command + "@" + strings.NewReplacer(home, "HOME", project, "PROJECT").Replace(s.Dir)
 		}

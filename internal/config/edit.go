@@ -15,8 +15,8 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/tailscale/hujson"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -44,7 +44,8 @@ func Add(path string, entries ...Entry) (Edit, error) {
 			if slices.Contains(names, entry.Name) {
 				return fmt.Errorf("there is a server named %q already; remove it first, or choose another name", entry.Name)
 			}
-			if err := (bridge.Config{Servers: []bridge.Server{{Config: mcpclient.Config{Name: entry.Name}, ReadOnly: entry.ReadOnly}}}).Validate(); err != nil {
+			server := router.Server{Config: mcpclient.Config{Name: entry.Name}, ReadOnly: entry.ReadOnly}
+			if err := (router.Config{Servers: []router.Server{server}}).Validate(); err != nil {
 				return err
 			}
 			outer := strings.Repeat("  ", len(table))

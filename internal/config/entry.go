@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -81,6 +82,14 @@ func (f *File) restrict(e *Entry, dialect dialect) {
 			e.ExcludeTools = append(e.ExcludeTools, "*")
 		}
 	}
+}
+
+// clone returns a copy whose texts can be changed.
+func (e Entry) clone() Entry {
+	e.Args = slices.Clone(e.Args)
+	e.Env = maps.Clone(e.Env)
+	e.Headers = maps.Clone(e.Headers)
+	return e
 }
 
 // eachText visits the strings in which variables are expanded.

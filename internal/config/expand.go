@@ -15,28 +15,35 @@ import (
 
 	"github.com/joho/godotenv"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
 // An expansion turns one entry into a server that can be started.
 type expansion struct {
-	base   string // where relative paths start
-	lookup func(name string) (string, bool)
+	base string // where relative paths start
+	home string
+	env  Env
 
-	variables map[string]string
-	files     []string // that the outcome depends on
+	variables map[string]string // all that were looked up
+	files     []string          // that the outcome depends on
 	secrets   []string
 	usesBase  bool
 	err       error
+}
+
+func (x *expansion) lookup(name string) (string, bool) {
+	value, set := x.env.Lookup(name)
+	x.variables[name] = value
+	return value, set
 }
 
 var reference = lazyRegexp(`\$\{(?:(env|input|file):)?([^{}]+?)(:-[^{}]*)?\}`)
 
 // server expands e. With own set, the entry is in the user's config, and runs
 // in the caller's directory only if it refers to that.
-func (x *expansion) server(e Entry, own bool) bridge.Server {
+func (x *expansion) server(e Entry, own bool) mcpclient.Config {
+	e = e.clone()
 	wrapper := slices.ContainsFunc(append([]string{e.Command}, e.Args...), func(word string) bool { return strings.Contains(word, "mcp-remote") })
 	e.eachText(func(text *string, inArgs bool) {
 		if !strings.Contains(*text, "${") {
@@ -54,21 +61,38 @@ func (x *expansion) server(e Entry, own bool) bridge.Server {
 		})
 	})
 	cfg := mcpclient.Config{
-		Name: e.Name, Command: withHome(e.Command), Args: e.Args, Env: x.environment(e), URL: e.URL, Headers: e.Headers, OAuth: e.OAuth,
-		Parallel: e.Parallel, SSE: e.Type == "sse",
+		Name:      e.Name,
+		Command:   x.withHome(e.Command),
+		Args:      e.Args,
+		Env:       x.environment(e),
+		Inherited: x.env.Inherited,
+		URL:       e.URL,
+		Headers:   e.Headers,
+		OAuth:     e.OAuth,
+		Parallel:  e.Parallel,
+		SSE:       e.Type == "sse",
 	}
 	if e.URL != "" {
 		x.checkRemote(e)
-	} else if e.Cwd != "" {
-		cfg.Dir = x.path(e.Cwd)
-	} else if x.usesBase = x.usesBase || !own || x.relative(e); x.usesBase {
-		cfg.Dir = x.base
-	} else if cfg.Dir = home(); !exists(cfg.Dir) {
-		cfg.Dir = "/"
+	} else {
+		cfg.Dir = x.workingDir(e, own)
 	}
 	slices.Sort(x.secrets)
-	cfg.Secrets, cfg.Broken = x.secrets, x.err
-	return bridge.Server{Config: cfg, ReadOnly: e.ReadOnly, Include: e.IncludeTools, Exclude: e.ExcludeTools, Variables: x.variables}
+	cfg.Secrets = x.secrets
+	cfg.Broken = x.err
+	return cfg
+}
+
+func (x *expansion) workingDir(e Entry, own bool) string {
+	switch {
+	case e.Cwd != "":
+		return x.path(e.Cwd)
+	case x.usesBase || !own || x.relative(e):
+		return x.path(".")
+	case exists(x.home):
+		return x.home
+	}
+	return "/"
 }
 
 func (x *expansion) value(whole, kind, name, fallback string) string {
@@ -78,7 +102,7 @@ func (x *expansion) value(whole, kind, name, fallback string) string {
 	case ":workspaceFolderBasename":
 		return filepath.Base(x.path("."))
 	case ":userHome":
-		return home()
+		return x.home
 	case ":pathSeparator", ":/":
 		return "/"
 	}
@@ -96,7 +120,7 @@ func (x *expansion) value(whole, kind, name, fallback string) string {
 		return whole // for a shell
 	}
 	value, set := x.lookup(name)
-	x.variables[name], x.secrets = value, append(x.secrets, value)
+	x.secrets = append(x.secrets, value)
 	if value == "" && fallback != "" {
 		return fallback[len(":-"):]
 	}
@@ -113,15 +137,16 @@ func (x *expansion) fail(err error) {
 	}
 }
 
-func withHome(path string) string {
+func (x *expansion) withHome(path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
-		return home() + path[1:]
+		return x.home + path[1:]
 	}
 	return path
 }
 
 func (x *expansion) path(path string) string {
-	if path = withHome(path); filepath.IsAbs(path) {
+	path = x.withHome(path)
+	if filepath.IsAbs(path) {
 		return path
 	}
 	x.usesBase = true
@@ -131,6 +156,9 @@ func (x *expansion) path(path string) string {
 func (x *expansion) read(name string) []byte {
 	path := x.path(name)
 	x.files = append(x.files, path)
+	if x.env.Patient && lacking(path) {
+		reappears(path)
+	}
 	data, err := os.ReadFile(path)
 	if err == nil {
 		data, err = safetext.Decode(data)
@@ -161,7 +189,7 @@ func (x *expansion) relative(e Entry) bool {
 		first, _, _ := strings.Cut(cmp.Or(value, word), "/")
 		return first == "." || first == ".."
 	}
-	return strings.Contains(e.Command, "/") && !filepath.IsAbs(withHome(e.Command)) ||
+	return strings.Contains(e.Command, "/") && !filepath.IsAbs(x.withHome(e.Command)) ||
 		slices.ContainsFunc(slices.Collect(maps.Values(e.Env)), dotted) ||
 		slices.ContainsFunc(e.Args, func(arg string) bool {
 			return dotted(arg) || arg != "" && arg[0] != '-' && !filepath.IsAbs(arg) && exists(filepath.Join(x.base, arg))

@@ -15,7 +15,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -45,11 +45,11 @@ var tables = [][]string{{"mcpServers"}, {"servers"}, {"context_servers"}, {"mcp_
 // Read reads a config file. The error of a missing one is [fs.ErrNotExist].
 func Read(path string) (*File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // a pipe could be read only once, or never end
-		return nil, bridge.Usagef("the config %s is not a regular file", path)
+		return nil, tool.Usagef("the config %s is not a regular file", path)
 	}
 	handle, err := os.Open(path)
 	if err != nil {
-		return nil, bridge.Usagef("cannot read the config: %w", err)
+		return nil, tool.Usagef("cannot read the config: %w", err)
 	}
 	defer handle.Close()
 	f := &File{Path: path}
@@ -63,10 +63,10 @@ func (f *File) fault(err error) error {
 	if err == nil {
 		return nil
 	}
-	return bridge.Usagef("%s: %w", f.Path, err)
+	return tool.Usagef("%s: %w", f.Path, err)
 }
 
-var errEmpty = errors.New("the file is empty; write {} in it, or add a server with `mcpbridge add`")
+var errEmpty = errors.New("the file is empty; write {} in it")
 
 func (f *File) isTOML() bool { return strings.EqualFold(filepath.Ext(f.Path), ".toml") }
 

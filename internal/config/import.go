@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -80,7 +80,7 @@ func Plan(target string, files []string) ([]Candidate, error) {
 			}
 			c, text := Candidate{Entry: entry, From: path}, rawjson.Marshal(entry)
 			switch other, clash := taken[entry.Name]; {
-			case entry.Name == bridge.Reserved:
+			case entry.Name == gate.Reserved:
 				c.Skip = "the name is reserved; add it under another"
 			case entry.Command == "" && entry.URL == "":
 				c.Skip = "it has no command or URL"
@@ -113,7 +113,7 @@ func (e *Entry) anchor(base string) {
 			*text = strings.ReplaceAll(*text, opening, "${file:"+base+"/"+opening[len("${file:"):])
 		}
 	})
-	x := expansion{base: base}
+	x := expansion{base: base, home: home()}
 	if e.Cwd == "" && e.Command != "" && x.relative(*e) {
 		e.Cwd = base
 	}

@@ -10,184 +10,263 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/hooks"
+	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/stamp"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/workspace"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
-// A Config is everything that a daemon runs on.
+// A Config is everything that a scope runs on.
 type Config struct {
 	Settings
-	Servers     []bridge.Server
-	Permissions bridge.Permissions
+	Servers     []router.Server
+	Permissions tool.Permissions
 	Hooks       []hooks.Spec
 
 	// Notices say what was skipped, and why.
 	Notices []string
 	// Files are those, beside the source's, whose content went into the config.
 	Files []string
-	// DirBound is true if another caller's directory would give other servers.
-	DirBound bool
+	// Named has the variables that servers and hooks name.
+	Named map[string]bool
+	// FollowsDir is true if another caller's directory would give other servers.
+	FollowsDir bool
 }
-
-// A Lookup gives a variable's value for a server, or for a hook if server is "".
-type Lookup func(server, name string) (string, bool)
-
-// Environment looks variables up in this process's environment.
-func Environment(_, name string) (string, bool) { return os.LookupEnv(name) }
 
 type loader struct {
 	*Config
 	source  Source
-	lookup  Lookup
-	servers map[string]func() bridge.Server // nil for one that is withheld or disabled
+	env     Env
+	entries map[string]placedEntry
+}
+
+// A placedEntry knows where its relative paths start.
+type placedEntry struct {
+	Entry
+	base string
+	own  bool // it is in the user's own config, so base is the caller's directory
 }
 
 // Load reads the source's files. A fault of one server, such as an unset
 // variable, is that server's alone; the error is for a file that is wrong.
-func Load(source Source, state store.Dir, lookup Lookup) (*Config, error) {
-	l := &loader{Config: new(Config), source: source, lookup: lookup, servers: make(map[string]func() bridge.Server)}
-	file, err := Read(source.File)
-	if err == nil {
-		err = l.add(file, source.UserFile())
-	} else if errors.Is(err, fs.ErrNotExist) && !source.Explicit {
-		err = nil
+func Load(source Source, state store.Dir, env Env) (*Config, error) {
+	l := &loader{
+		Config:  &Config{Named: make(map[string]bool)},
+		source:  source,
+		env:     env,
+		entries: make(map[string]placedEntry),
 	}
+	if err := l.addMainFile(); err != nil {
+		return nil, err
+	}
+	withheld, err := l.addProject(state)
 	if err != nil {
 		return nil, err
 	}
-	withheld := make(map[string]bool)
-	if source.Project != "" {
-		if err := l.addProject(state, withheld); err != nil {
-			return nil, err
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(l.servers)) {
-		if expand := l.servers[name]; expand != nil && !withheld[name] {
-			l.Servers = append(l.Servers, expand())
-		}
-	}
-	if len(l.servers) == 0 && !withheld[workspace.Name] {
-		l.DirBound = true
-		l.Servers = []bridge.Server{{Config: mcpclient.Config{Name: workspace.Name, Serve: workspace.Server(source.Dir)}}}
-	}
-	if err := l.Bridge().Validate(); err != nil {
-		return nil, bridge.Usagef("%s: %w", cmp.Or(source.Project, source.File), err)
+	l.expandServers(withheld)
+	if err := l.Router().Validate(); err != nil {
+		return nil, tool.Usagef("%s: %w", cmp.Or(source.Project, source.File), err)
 	}
 	return l.Config, nil
 }
 
-func (l *loader) addProject(state store.Dir, withheld map[string]bool) error {
-	project, err := Read(l.source.Project)
-	if errors.Is(err, fs.ErrNotExist) {
+func (l *loader) addMainFile() error {
+	file, err := readSteady(l.source.File)
+	if errors.Is(err, fs.ErrNotExist) && !l.source.Explicit {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	if l.Files = append(l.Files, state.TrustFile()); state.Trusted(project.Path, project.Content) {
-		return l.add(project, false)
+	return l.add(file, l.source.UserFile())
+}
+
+// addProject returns the names of the servers in a project's file that is not trusted.
+func (l *loader) addProject(state store.Dir) (withheld []string, err error) {
+	if l.source.Project == "" {
+		return nil, nil
 	}
-	for _, name := range project.names() {
-		withheld[name] = true
+	project, err := readSteady(l.source.Project)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.Files = append(l.Files, state.TrustFile())
+	if state.Trusted(project.Path, project.Content) {
+		return nil, l.add(project, false)
 	}
 	// Rules that only restrict need no trust, and must not lapse when the file is edited.
 	if rules, err := project.Permissions(); err == nil {
-		l.Permissions.Ask, l.Permissions.Deny = append(l.Permissions.Ask, rules.Ask...), append(l.Permissions.Deny, rules.Deny...)
+		l.addRules(tool.Permissions{Ask: rules.Ask, Deny: rules.Deny})
 	}
-	l.Notices = append(l.Notices, fmt.Sprintf("%s was skipped, as its present content is not trusted (servers: %s); review it with `mcpbridge trust`",
+	l.Notices = append(l.Notices, fmt.Sprintf(
+		"%s was skipped, as its present content is not trusted (servers: %s); review it with `mcpbridge trust`",
 		project.Path, cmp.Or(strings.Join(project.names(), ", "), "none")))
-	return nil
+	return project.names(), nil
 }
 
 // add lays a file over what was read before. Rules and hooks only accumulate.
 func (l *loader) add(file *File, own bool) error {
-	entries, entriesErr := file.Entries()
-	rules, rulesErr := file.Permissions()
-	hookEntries, hooksErr := file.Hooks()
-	if err := cmp.Or(entriesErr, rulesErr, hooksErr, file.readSettings(&l.Settings)); err != nil {
+	entries, err := file.Entries()
+	if err != nil {
 		return err
 	}
-	l.Permissions = bridge.Permissions{
-		Allow: append(l.Permissions.Allow, rules.Allow...), Ask: append(l.Permissions.Ask, rules.Ask...), Deny: append(l.Permissions.Deny, rules.Deny...),
+	rules, err := file.Permissions()
+	if err != nil {
+		return err
 	}
+	hookEntries, err := file.Hooks()
+	if err != nil {
+		return err
+	}
+	if err := file.readSettings(&l.Settings); err != nil {
+		return err
+	}
+	l.addRules(rules)
 	base := baseOf(file.Path)
 	if own {
-		base = l.source.Dir
+		base = cmp.Or(l.source.Dir, os.DevNull) // under which there is nothing
 	}
 	for _, entry := range entries {
-		if l.servers[entry.Name] = nil; !entry.Disabled {
-			l.servers[entry.Name] = func() bridge.Server { return l.expand(entry, base, own) }
-		}
+		l.entries[entry.Name] = placedEntry{Entry: entry, base: base, own: own}
 	}
 	for _, entry := range hookEntries {
 		// A hook is never looked for in the caller's directory, where a clone could plant one.
-		s := l.expand(entry, baseOf(file.Path), false)
-		spec := hooks.Spec{Command: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir, Timeout: entry.Timeout.Or(0)}
-		if s.Broken != nil {
-			spec.Broken = s.Broken.Error() + ", and run `mcpbridge stop`"
-		}
-		l.Hooks = append(l.Hooks, spec)
+		l.addHook(placedEntry{Entry: entry, base: baseOf(file.Path)})
 	}
 	return nil
 }
 
-func (l *loader) expand(entry Entry, base string, own bool) bridge.Server {
-	x := &expansion{base: base, variables: make(map[string]string), lookup: func(name string) (string, bool) { return l.lookup(entry.Name, name) }}
-	s := x.server(entry, own)
-	l.Files, l.DirBound = append(l.Files, x.files...), l.DirBound || own && x.usesBase
-	limits := l.Limits
-	s.Timeout, s.MaxTimeout = entry.Timeout.Or(limits.Timeout.Or(0)), entry.MaxTimeout.Or(limits.MaxTimeout.Or(0))
-	s.StartTimeout, s.MaxMessage = entry.StartTimeout.Or(limits.StartTimeout.Or(0)), limits.MessageBytes
-	return s
+func (l *loader) addRules(rules tool.Permissions) {
+	l.Permissions.Allow = append(l.Permissions.Allow, rules.Allow...)
+	l.Permissions.Ask = append(l.Permissions.Ask, rules.Ask...)
+	l.Permissions.Deny = append(l.Permissions.Deny, rules.Deny...)
 }
 
-// Bridge returns the Router's part of the config, without the hooks, which must be started.
-func (c *Config) Bridge() bridge.Config {
-	l := c.Limits
-	return bridge.Config{
-		Servers: c.Servers, Permissions: c.Permissions, Model: c.Model, System: c.System, Models: c.Models,
-		Pinned: c.Pinned, NoDefer: c.Defer != nil && !*c.Defer,
-		Limits: bridge.Limits{
-			MaxTurns: l.MaxTurns, RunTime: l.RunTime.Or(0), MaxCost: l.MaxCost, MaxTokens: l.MaxTokens, Repeats: l.Repeats, Retries: l.Retries,
-			Stall: l.Stall.Or(0), DeferAbove: l.DeferAbove, SearchResults: l.SearchResults, InlineBytes: l.InlineBytes, Tools: l.Tools,
+func (l *loader) addHook(entry placedEntry) {
+	cfg, x := entry.expand(l.env, l.Limits)
+	l.note(x)
+	spec := hooks.Spec{
+		Command:   cfg.Command,
+		Args:      cfg.Args,
+		Env:       cfg.Env,
+		Inherited: cfg.Inherited,
+		Dir:       cfg.Dir,
+		Folder:    stamp.Folder(cfg.Dir),
+		Timeout:   entry.Timeout.Or(0),
+	}
+	if cfg.Broken != nil {
+		spec.Broken = cfg.Broken.Error()
+	}
+	l.Hooks = append(l.Hooks, spec)
+}
+
+// note keeps what an expansion depended on.
+func (l *loader) note(x *expansion) {
+	l.Files = append(l.Files, x.files...)
+	for name := range x.variables {
+		l.Named[name] = true
+	}
+}
+
+func (l *loader) expandServers(withheld []string) {
+	var following []string // the servers that follow the caller's directory
+	add := func(server router.Server, follows bool) {
+		if follows {
+			following = append(following, server.Name)
+		}
+		if !follows || l.source.Dir != "" {
+			l.Servers = append(l.Servers, server)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.entries)) {
+		if entry := l.entries[name]; !entry.Disabled && !slices.Contains(withheld, name) {
+			add(l.server(entry))
+		}
+	}
+	if len(l.entries) == 0 && !slices.Contains(withheld, workspace.Name) {
+		builtIn := mcpclient.Config{Name: workspace.Name, Dir: l.source.Dir, Serve: workspace.Server(l.source.Dir)}
+		add(router.Server{Config: builtIn}, true)
+	}
+	l.FollowsDir = following != nil
+	if l.FollowsDir && l.source.Dir == "" {
+		l.Notices = append(l.Notices, fmt.Sprintf("left out, since no directory was chosen for them to follow: %s; "+
+			"`mcpbridge serve --dir DIR` chooses one", strings.Join(following, ", ")))
+	}
+}
+
+func (l *loader) server(entry placedEntry) (server router.Server, followsDir bool) {
+	cfg, x := entry.expand(l.env, l.Limits)
+	l.note(x)
+	set := make(map[string]bool)
+	for name := range x.variables {
+		_, set[name] = l.env.Lookup(name)
+	}
+	inherited, limits := l.env.Inherited, l.Limits
+	return router.Server{
+		Config:    cfg,
+		ReadOnly:  entry.ReadOnly,
+		Include:   entry.IncludeTools,
+		Exclude:   entry.ExcludeTools,
+		Variables: x.variables,
+		Expand: func(values map[string]string) mcpclient.Config {
+			lookup := func(name string) (string, bool) { return values[name], set[name] || values[name] != "" }
+			cfg, _ := entry.expand(Env{Lookup: lookup, Inherited: inherited}, limits)
+			return cfg
+		},
+	}, entry.own && x.usesBase
+}
+
+func (e placedEntry) expand(env Env, limits Limits) (mcpclient.Config, *expansion) {
+	x := &expansion{
+		base:      e.base,
+		home:      cmp.Or(env.Inherited["HOME"], home()),
+		env:       env,
+		variables: make(map[string]string),
+	}
+	cfg := x.server(e.Entry, e.own)
+	cfg.Timeout = cmp.Or(e.Timeout, limits.Timeout).Or(0)
+	cfg.MaxTimeout = cmp.Or(e.MaxTimeout, limits.MaxTimeout).Or(0)
+	cfg.StartTimeout = cmp.Or(e.StartTimeout, limits.StartTimeout).Or(0)
+	cfg.Idle = limits.Idle.Or(0)
+	cfg.MaxMessage = limits.MessageBytes
+	return cfg, x
+}
+
+// Router returns the config as a Router takes it. Its hooks start when they are first needed.
+func (c *Config) Router() router.Config {
+	cfg := router.Config{
+		Servers:     c.Servers,
+		Permissions: c.Permissions,
+		Settings: agent.Settings{
+			Model:   c.Model,
+			System:  c.System,
+			Models:  c.Models,
+			Pinned:  c.Pinned,
+			NoDefer: c.Defer != nil && !*c.Defer,
+			Limits: agent.Limits{
+				MaxTurns:      c.Limits.MaxTurns,
+				RunTime:       c.Limits.RunTime.Or(0),
+				MaxCost:       c.Limits.MaxCost,
+				MaxTokens:     c.Limits.MaxTokens,
+				Repeats:       c.Limits.Repeats,
+				Retries:       c.Limits.Retries,
+				Stall:         c.Limits.Stall.Or(0),
+				DeferAbove:    c.Limits.DeferAbove,
+				SearchResults: c.Limits.SearchResults,
+				InlineBytes:   c.Limits.InlineBytes,
+				Tools:         c.Limits.Tools,
+			},
 		},
 	}
-}
-
-// Variables returns this process's values of the variables that the servers' entries name.
-func (c *Config) Variables() map[string]string {
-	var values map[string]string
-	for _, s := range c.Servers {
-		for name := range s.Variables {
-			if value := os.Getenv(name); value != "" {
-				if values == nil {
-					values = make(map[string]string)
-				}
-				values[name] = value
-			}
-		}
+	for _, spec := range c.Hooks {
+		cfg.Hooks = append(cfg.Hooks, &hooks.Hook{Spec: spec})
 	}
-	return values
-}
-
-var nameLike = lazyRegexp(`[A-Za-z_][\w-]*`)
-
-// VariablesIn is [Config.Variables] for files that do not load: the values of
-// all the variables that their text mentions. A broken edit thus does not let
-// a caller run on another's credentials.
-func VariablesIn(source Source) map[string]string {
-	values := make(map[string]string)
-	for _, path := range []string{source.File, source.Project} {
-		content, _ := os.ReadFile(path)
-		for _, word := range nameLike().FindAllString(string(content), -1) {
-			for _, name := range []string{word, strings.ToUpper(strings.ReplaceAll(word, "-", "_"))} {
-				if value := os.Getenv(name); value != "" {
-					values[name] = value
-				}
-			}
-		}
-	}
-	return values
+	return cfg
 }

@@ -9,9 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 )
 
 // Settings are the keys of a config beside its servers, hooks and permissions.
@@ -91,13 +92,13 @@ func (f *File) names() []string {
 }
 
 // Permissions returns the file's own rules.
-func (f *File) Permissions() (rules bridge.Permissions, err error) {
+func (f *File) Permissions() (rules tool.Permissions, err error) {
 	if value := f.top.Get("permissions"); value != nil {
 		if err := rawjson.UnmarshalStrict(value, &rules); err != nil {
 			return rules, f.fault(fmt.Errorf(`permissions: %w; it takes the lists "allow", "ask" and "deny"`, err))
 		}
 	}
-	return rules, f.fault(cmp.Or(checkPlace(f.top, "allow", "ask", "deny"), bridge.Config{Permissions: rules}.Validate()))
+	return rules, f.fault(cmp.Or(checkPlace(f.top, "allow", "ask", "deny"), router.Config{Permissions: rules}.Validate()))
 }
 
 // Hooks returns the file's hooks, in order.

@@ -1,7 +1,7 @@
 // Package config reads the user's and the project's config, in any client's
 // dialect, into what the bridge runs on. It also edits and imports configs.
 //
-// [Locate] says which files count, and [Load] reads them.
+// [Find] says which files count, and [Load] reads them.
 package config
 
 import (
@@ -20,35 +20,55 @@ type Source struct {
 	File     string `json:"file"`
 	Explicit bool   `json:"explicit,omitzero"`
 	Project  string `json:"project,omitzero"`
-	// Dir is the caller's directory.
+	// Dir is the caller's directory. Without one, what would follow it is left out.
 	Dir string `json:"dir"`
+	// Own is true if File was named, and lies in the folder of the user's own config.
+	Own bool `json:"own,omitzero"`
 }
 
-// Locate returns the source for a caller in dir who names explicit, which may be "".
-func Locate(explicit, dir string) Source {
-	if explicit != "" {
-		if !filepath.IsAbs(explicit) {
-			explicit = filepath.Join(dir, explicit)
-		}
-		return Source{File: filepath.Join(resolved(filepath.Dir(explicit)), filepath.Base(explicit)), Explicit: true, Dir: resolved(dir)}
+// Find returns the source for a caller in dir who names explicit, which may be
+// "". known, if not nil, reports whether a project's file was at a path before.
+// Such a file is waited for if it may be missing only for a moment.
+func Find(explicit, dir string, known func(path string) bool) Source {
+	if explicit == "" {
+		source := Source{File: OwnFile(), Dir: resolved(dir)}
+		source.Project = FindProject(source.Dir, known)
+		return source
 	}
-	source := Source{File: filepath.Join(configHome(), "mcpbridge", "config.json"), Dir: resolved(dir)}
-	// The search ends at a repository's top, and before the home directory's parent.
-	for at := source.Dir; ; at = filepath.Dir(at) {
-		if exists(filepath.Join(at, ProjectFile)) {
-			source.Project = filepath.Join(at, ProjectFile)
-			return source
+	if !filepath.IsAbs(explicit) {
+		explicit = filepath.Join(dir, explicit)
+	}
+	folder := resolved(filepath.Dir(explicit))
+	return Source{
+		File:     filepath.Join(folder, filepath.Base(explicit)),
+		Explicit: true,
+		Dir:      resolved(dir),
+		Own:      folder == resolved(filepath.Dir(OwnFile())),
+	}
+}
+
+// OwnFile returns the path of the user's own config.
+func OwnFile() string { return filepath.Join(configHome(), "mcpbridge", "config.json") }
+
+// FindProject returns the nearest project's file, or "". The search ends at a
+// repository's top, and before the home directory's parent. known is as in [Find].
+func FindProject(dir string, known func(path string) bool) string {
+	for at := dir; ; at = filepath.Dir(at) {
+		path := filepath.Join(at, ProjectFile)
+		if exists(path) || known != nil && justChanged(path) && known(path) && reappears(path) {
+			return path
 		}
 		if at == filepath.Dir(at) || at == home() || exists(filepath.Join(at, ".git")) {
-			return source
+			return ""
 		}
 	}
 }
 
 // UserFile reports whether File is the user's own config, however it was named.
-func (s Source) UserFile() bool {
-	return !s.Explicit || filepath.Dir(s.File) == resolved(filepath.Join(configHome(), "mcpbridge"))
-}
+func (s Source) UserFile() bool { return !s.Explicit || s.Own }
+
+// Unchosen reports whether dir is where a service manager starts a program, rather than a choice of the user's.
+func Unchosen(dir string) bool { return dir == "/" || dir == resolved(home()) }
 
 func home() string { return cmp.Or(os.Getenv("HOME"), "/") }
 

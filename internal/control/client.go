@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
@@ -27,10 +27,10 @@ type RemoteError = rpc.RemoteError
 // Callbacks are how a client hears from the daemon during a request.
 type Callbacks struct {
 	// Event is called in order, and holds up the connection while it runs.
-	Event func(bridge.Event)
+	Event func(tool.Event)
 	// Approve and Elicit must be set if a request offers to answer. Their
 	// context ends with that request.
-	Approve func(context.Context, bridge.Approval) (bridge.Answer, error)
+	Approve func(context.Context, tool.Approval) (tool.Answer, error)
 	Elicit  func(context.Context, Question) (json.RawMessage, error)
 }
 
@@ -56,7 +56,7 @@ func (c *Conn) notified(notification *rpc.Request) {
 	if notification.Method != "run/event" || c.callbacks.Event == nil {
 		return
 	}
-	var event bridge.Event
+	var event tool.Event
 	if err := rawjson.Unmarshal(notification.Params, &event); err != nil {
 		return
 	}
@@ -67,7 +67,7 @@ func (c *Conn) answer(_ context.Context, request *rpc.Request) (json.RawMessage,
 	ctx := *c.current.Load()
 	switch request.Method {
 	case "run/approve":
-		var approval bridge.Approval
+		var approval tool.Approval
 		if err := rawjson.Unmarshal(request.Params, &approval); err != nil {
 			return nil, err
 		}

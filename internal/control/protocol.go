@@ -7,11 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
-	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
 // Protocol changes when a CLI and a daemon of different builds can no longer work together.
@@ -44,13 +44,20 @@ type Common struct {
 func (c *Common) Shared() *Common { return c }
 
 // Params are a method's params.
-type Params interface{ Shared() *Common }
+type Params interface {
+	Shared() *Common
+	environment() Environment
+}
 
 // A Client is a CLI, which says what daemon it expects.
 type Client struct {
 	Protocol int           `json:"protocol"`
 	Build    string        `json:"build"`
 	Source   config.Source `json:"source"`
+	// Inherited is the PATH and the like for the servers that it starts.
+	Inherited map[string]string `json:"inherited,omitzero"`
+	// Credentials are for a scope that has none yet.
+	Credentials claude.Credentials `json:"credentials,omitzero"`
 }
 
 // ListParams are those of tools/list and tools/describe.
@@ -139,22 +146,9 @@ type ReloadParams struct {
 	Restart []string `json:"restart,omitzero"`
 }
 
-// Status is the result of status and reload.
-type Status struct {
-	PID     int                `json:"pid"`
-	Socket  string             `json:"socket"`
-	Version string             `json:"version"`
-	Config  []string           `json:"config"`
-	Dir     string             `json:"dir,omitzero"` // if it serves only that
-	Listen  string             `json:"listen,omitzero"`
-	Log     string             `json:"log"`
-	Notices []string           `json:"notices"`
-	Servers []mcpclient.Status `json:"servers"`
-}
-
 func toRPC(err error) *rpc.Error {
 	failure := rpc.AsError(err)
-	if _, usage := errors.AsType[bridge.UsageError](err); usage && failure.Code == rpc.CodeFailed {
+	if _, usage := errors.AsType[tool.UsageError](err); usage && failure.Code == rpc.CodeFailed {
 		failure.Code = rpc.CodeInvalidParams
 	}
 	return failure

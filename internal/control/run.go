@@ -4,22 +4,39 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/store"
+	"github.com/mcpbridge/mcpbridge/internal/webproxy"
 )
 
-func (sv *Service) run(ctx context.Context, c *bridge.Caller, params *RunParams) (json.RawMessage, error) {
-	request := bridge.Request{
-		Credentials: sv.credentials(params), Prompt: params.Prompt, Messages: params.Messages,
-		Model: params.Model, System: params.System, NoDefer: params.NoDefer, ToolChoice: params.ToolChoice, NoParallel: params.NoParallel,
-		Limits: bridge.Limits{MaxTurns: params.MaxTurns, RunTime: c.Timeout, MaxCost: params.MaxCost, MaxTokens: params.MaxTokens},
+func (s *session) run(ctx context.Context, c *tool.Caller, params *RunParams) (json.RawMessage, error) {
+	credentials, inherited := s.route(params)
+	request := agent.Request{
+		Credentials: credentials,
+		Prompt:      params.Prompt,
+		Messages:    params.Messages,
+		Model:       params.Model,
+		System:      params.System,
+		NoDefer:     params.NoDefer,
+		ToolChoice:  params.ToolChoice,
+		NoParallel:  params.NoParallel,
+		Limits: agent.Limits{
+			MaxTurns:  params.MaxTurns,
+			RunTime:   c.Timeout,
+			MaxCost:   params.MaxCost,
+			MaxTokens: params.MaxTokens,
+		},
 	}
-	c.Yes, c.Timeout = params.Yes, 0
-	journal, err := sv.journal(params)
+	c.Yes = params.Yes
+	c.Timeout = 0 // it bounds the whole run
+	journal, err := s.journal(params)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +44,7 @@ func (sv *Service) run(ctx context.Context, c *bridge.Caller, params *RunParams)
 		defer journal.Close()
 		request.Conversation = journal.Conversation
 	}
-	result, err := sv.Router.Run(ctx, c, request)
+	result, err := s.scope.Router().Agent.Run(webproxy.With(ctx, inherited), c, request)
 	if result == nil {
 		return nil, err
 	}
@@ -43,27 +60,41 @@ func (sv *Service) run(ctx context.Context, c *bridge.Caller, params *RunParams)
 	return encoded, nil
 }
 
-// credentials lends the daemon's key only for the daemon's own URL.
-func (sv *Service) credentials(params *RunParams) claude.Credentials {
-	theirs := claude.Credentials{Key: params.APIKey, BaseURL: params.BaseURL}
-	if theirs.Key == "" && (theirs.BaseURL == "" || theirs.BaseURL == sv.Credentials.BaseURL) {
-		return sv.Credentials
+// route returns a run's credentials, and the variables that choose its proxy.
+// The scope's key is lent only for the URL that it came with.
+func (s *session) route(params *RunParams) (claude.Credentials, map[string]string) {
+	theirs := params.environment()
+	ours := s.scope.Environment()
+	if theirs.Credentials.Key == "" && slices.Contains([]string{"", ours.Credentials.BaseURL}, theirs.Credentials.BaseURL) {
+		theirs.Credentials = ours.Credentials
 	}
-	return theirs
+	if theirs.Inherited == nil || len(proc.Settings(theirs.Inherited)) == 0 {
+		theirs.Inherited = ours.Inherited
+	}
+	return theirs.Credentials, theirs.Inherited
 }
 
-func (sv *Service) journal(params *RunParams) (_ *store.Journal, err error) {
-	dir, id := sv.Dir, params.Resume
+func (p *RunParams) environment() Environment {
+	env := p.Common.environment()
+	if p.APIKey != "" || p.BaseURL != "" {
+		env.Credentials = claude.Credentials{Key: p.APIKey, BaseURL: p.BaseURL}
+	}
+	return env
+}
+
+func (s *session) journal(params *RunParams) (_ *store.Journal, err error) {
+	state := s.service.State
+	dir, id := s.scope.Dir(), params.Resume
 	if params.Client != nil {
 		dir = params.Client.Source.Dir
 	}
 	switch {
 	case params.Continue && id != "" || params.NoSave && (params.Continue || id != ""):
-		return nil, bridge.Usagef("continue, resume and no-save exclude one another")
+		return nil, tool.Usagef("continue, resume and no-save exclude one another")
 	case params.NoSave:
 		return nil, nil
 	case params.Continue:
-		if id, err = sv.State.Latest(dir); err != nil {
+		if id, err = state.Latest(dir); err != nil {
 			return nil, err
 		}
 	case id == "":
@@ -73,7 +104,7 @@ func (sv *Service) journal(params *RunParams) (_ *store.Journal, err error) {
 				title = cmp.Or(title, rawjson.Text(block, "text"))
 			}
 		}
-		return sv.State.NewConversation(dir, title), nil
+		return state.NewConversation(dir, title), nil
 	}
-	return sv.State.OpenConversation(id)
+	return state.OpenConversation(id)
 }

@@ -8,93 +8,108 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
-	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
-// A Host is the daemon behind a Service.
-type Host interface {
-	// Refresh picks up a changed config, and the variables in env that servers lack.
-	Refresh(env map[string]string)
-	// Serves reports why this is not the daemon for source.
-	Serves(source config.Source, env map[string]string) error
-	Reload(restart []string, env map[string]string) error
-	Status(ctx context.Context) Status
-	Notices() []string
+// A Scope is what the callers on one socket see: a config, its servers, and the environment that it was given.
+type Scope interface {
+	Router() *router.Router
 	Limits() config.Limits
+	Log() *zerolog.Logger
+	// Dir and Environment stand in for those of a caller that gives none.
+	Dir() string
+	Environment() Environment
+
+	// Serves reports why this is not the scope for source.
+	Serves(source config.Source, env Environment) error
+	// Refresh picks up a changed config, and what env has that the scope lacks.
+	Refresh(env Environment)
+	// Reload reads the config again. The servers in restart start anew, with env.
+	Reload(restart []string, env Environment) error
+
+	Status(ctx context.Context, c *tool.Caller) Status
+	Notices() []string
 	Checks() []doctor.Finding
-	Shutdown()
 }
 
-// A Service answers the socket's methods.
-type Service struct {
-	Host   Host
-	Router *bridge.Router
-	State  store.Dir
-	Log    zerolog.Logger
-	// Dir and Credentials stand in for those of a caller that gives none.
-	Dir         string
-	Credentials claude.Credentials
+// A Daemon holds the scopes. Its methods that stop something return before that is done.
+type Daemon interface {
+	// Open has a scope listen on its socket.
+	Open(Opening) error
+	Overview() Overview
+	Token() string
+	// Shutdown closes a scope, or every one if that is nil.
+	Shutdown(scope Scope, params ShutdownParams) ShutDown
+	// HandOver is Shutdown for a service that takes over: the work in flight may finish.
+	HandOver(scope Scope) (HandedOver, error)
+}
 
-	clients sync.Map // its keys are the open connections
+// A Service answers the methods of a daemon's sockets.
+type Service struct {
+	Daemon Daemon
+	State  store.Dir
+
+	clients sync.Map // each open connection's Scope
 }
 
 func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawMessage, error) {
-	sv := s.service
 	switch request.Method {
 	case "tools/call":
-		return method(ctx, s, request, sv.call)
+		return inScope(ctx, s, request, s.call)
 	case "tools/execute":
-		return method(ctx, s, request, func(ctx context.Context, c *bridge.Caller, params *ExecuteParams) (json.RawMessage, error) {
-			if params.Turn == nil {
-				params.Turn = request.Params
-			}
-			return sv.Router.Execute(ctx, c, params.Turn)
-		})
+		return inScope(ctx, s, request, s.execute)
 	case "tools/list":
-		return method(ctx, s, request, sv.list)
+		return inScope(ctx, s, request, s.list)
 	case "tools/describe":
-		return method(ctx, s, request, sv.describe)
+		return inScope(ctx, s, request, s.describe)
 	case "tools/search":
-		return method(ctx, s, request, sv.search)
+		return inScope(ctx, s, request, s.search)
 	case "run":
-		return method(ctx, s, request, sv.run)
-	case "status":
-		return method(ctx, s, request, func(ctx context.Context, _ *bridge.Caller, _ *Common) (json.RawMessage, error) {
-			return rawjson.Marshal(sv.Host.Status(ctx)), nil
-		})
+		return inScope(ctx, s, request, s.run)
 	case "reload":
-		return method(ctx, s, request, sv.reload)
+		return inScope(ctx, s, request, s.reload)
 	case "doctor":
-		return method(ctx, s, request, sv.doctor)
-	case "shutdown": // it takes no params, so that any build can stop any other
-		sv.Host.Shutdown()
-		return json.RawMessage("{}"), nil
+		return inScope(ctx, s, request, s.doctor)
+	case "status":
+		if rawjson.Bool(request.Params, "all") {
+			return rawjson.Marshal(s.service.Daemon.Overview()), nil
+		}
+		return inScope(ctx, s, request, s.status)
+	case "shutdown":
+		return s.shutdown(request.Params)
+	case "token":
+		return rawjson.Marshal(Token{Token: s.service.Daemon.Token()}), nil
+	case "scope/open":
+		return s.open(request.Params)
+	case "handover":
+		handed, err := s.service.Daemon.HandOver(s.scope)
+		return rawjson.Marshal(handed), err
 	}
-	return nil, &rpc.Error{Code: rpc.CodeMethodNotFound, Message: fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, "+
-		"tools/search, tools/execute, tools/call, run, cancel, status, doctor, reload and shutdown", request.Method)}
+	message := fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, tools/search, "+
+		"tools/execute, tools/call, run, cancel, status, doctor, reload and shutdown", request.Method)
+	return nil, &rpc.Error{Code: rpc.CodeMethodNotFound, Message: message}
 }
 
-// method reads a request's params, makes sure that it has come to the right
-// daemon, and runs it. Unknown params are refused: a daemon that skipped one
-// from a newer client could do what that client forbade.
-func method[P any, PP interface {
+// inScope reads a request's params, makes sure that it has come to the right scope, and runs it.
+func inScope[P any, PP interface {
 	*P
 	Params
-}](ctx context.Context, s *session, request *rpc.Request, run func(context.Context, *bridge.Caller, PP) (json.RawMessage, error)) (json.RawMessage, error) {
-	params := PP(new(P))
-	var err error
-	if raw := request.Params; request.Method == "tools/execute" && rawjson.Get(raw, "content") != nil {
-		err = rawjson.Unmarshal(raw, params) // a message has any fields
-	} else if !rawjson.Absent(raw) && string(raw) != "[]" {
-		err = rawjson.UnmarshalStrict(raw, params)
+}](
+	ctx context.Context, s *session, request *rpc.Request,
+	run func(context.Context, *tool.Caller, PP) (json.RawMessage, error),
+) (json.RawMessage, error) {
+	if s.scope == nil {
+		return nil, &rpc.Error{Code: CodeWrongDaemon, Message: "this socket serves no tools; use the one that `mcpbridge status` prints"}
 	}
+	params := PP(new(P))
+	err := readParams(request.Params, params)
 	common := params.Shared()
 	if common.Client != nil {
 		if wrong := s.checkClient(common, err); wrong != nil {
@@ -102,9 +117,9 @@ func method[P any, PP interface {
 		}
 	}
 	if err != nil {
-		return nil, bridge.Usagef("invalid params for %s: %w", request.Method, err)
+		return nil, tool.Usagef("invalid params for %s: %w", request.Method, err)
 	}
-	s.service.Host.Refresh(common.Env)
+	s.scope.Refresh(params.environment())
 	c := s.caller(request, common)
 	if common.Client != nil {
 		s.notify(c, common.Client)
@@ -112,40 +127,30 @@ func method[P any, PP interface {
 	return run(ctx, c, params)
 }
 
-const upgradeHint = "run `mcpbridge stop`, and the next command starts a new one"
+const upgradeHint = "run `mcpbridge stop --all`, and the next command starts a new one"
+
+func errAnotherVersion() error {
+	return fmt.Errorf("the running daemon is another version of mcpbridge (%s), which cannot serve this command; %s",
+		buildinfo.Version(), upgradeHint)
+}
 
 func (s *session) checkClient(common *Common, paramsErr error) error {
 	client := common.Client
 	if client.Protocol != Protocol || paramsErr != nil && client.Build != buildinfo.Build() {
-		return fmt.Errorf("the running daemon is another version of mcpbridge (%s), which cannot serve this command; %s", buildinfo.Version(), upgradeHint)
+		return errAnotherVersion()
 	}
-	return s.service.Host.Serves(client.Source, common.Env)
+	return s.scope.Serves(client.Source, common.environment())
 }
 
-// notify gives a CLI each of the daemon's notices once.
-func (s *session) notify(c *bridge.Caller, client *Client) {
-	notices := s.service.Host.Notices()
+// notify gives a CLI each of the scope's notices once.
+func (s *session) notify(c *tool.Caller, client *Client) {
+	notices := s.scope.Notices()
 	if client.Build != buildinfo.Build() {
 		notices = append(notices, "the running daemon is another build of mcpbridge; to use this one, "+upgradeHint)
 	}
 	for _, notice := range notices {
 		if _, given := s.noticed.LoadOrStore(notice, true); !given {
-			c.Events(bridge.Event{Type: "notice", Text: notice})
+			c.Notify(notice)
 		}
 	}
-}
-
-func (sv *Service) reload(ctx context.Context, c *bridge.Caller, params *ReloadParams) (json.RawMessage, error) {
-	if err := sv.Host.Reload(params.Restart, params.Env); err != nil {
-		return nil, err
-	}
-	for _, name := range params.Restart { // wait for each; the status has any failure
-		_, _ = sv.Router.ServerTools(ctx, &bridge.Caller{Servers: []string{name}, Env: c.Env})
-	}
-	return rawjson.Marshal(sv.Host.Status(ctx)), nil
-}
-
-func (sv *Service) doctor(ctx context.Context, c *bridge.Caller, _ *Common) (json.RawMessage, error) {
-	findings, err := doctor.Examine(ctx, sv.Router, c)
-	return rawjson.Marshal(doctor.Report{Findings: append(sv.Host.Checks(), findings...)}), err
 }

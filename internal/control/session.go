@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 )
@@ -16,26 +16,28 @@ import (
 // A session is the daemon's end of one connection.
 type session struct {
 	service *Service
+	scope   Scope    // nil on the daemon's own socket
 	noticed sync.Map // the notices already given
 }
 
-// Serve answers conn until it closes or ctx ends, and returns when its work has stopped.
-func (sv *Service) Serve(ctx context.Context, conn net.Conn) {
-	s := &session{service: sv}
-	client := rpc.Open(ctx, conn, rpc.Options{
-		Handle:     s.answer,
-		Panicked:   s.panicked,
-		MaxMessage: sv.Host.Limits().MessageBytes,
-	})
-	sv.clients.Store(client, nil)
+// Serve answers conn for scope until it closes or ctx ends, and returns when its
+// work has stopped. Without a scope it answers only what concerns the whole daemon.
+func (sv *Service) Serve(ctx context.Context, conn net.Conn, scope Scope) {
+	s := &session{service: sv, scope: scope}
+	opts := rpc.Options{Handle: s.answer, Panicked: s.panicked}
+	if scope != nil {
+		opts.MaxMessage = scope.Limits().MessageBytes
+	}
+	client := rpc.Open(ctx, conn, opts)
+	sv.clients.Store(client, scope)
 	defer sv.clients.Delete(client)
 	client.Serve(ctx)
 }
 
-// Busy reports whether a request is in flight, or its answer is still being sent.
-func (sv *Service) Busy() bool {
-	for client := range sv.clients.Range {
-		if client.(*rpc.Conn).Busy() {
+// Busy reports whether a request for scope is in flight, or its answer is still being sent.
+func (sv *Service) Busy(scope Scope) bool {
+	for client, serves := range sv.clients.Range {
+		if serves == scope && client.(*rpc.Conn).Busy() {
 			return true
 		}
 	}
@@ -51,13 +53,16 @@ func (s *session) answer(ctx context.Context, request *rpc.Request) (json.RawMes
 }
 
 func (s *session) panicked(request *rpc.Request, value any, stack []byte) string {
-	s.service.Log.Error().Str("method", request.Method).Bytes("stack", stack).Msgf("panic: %v", value)
+	if s.scope == nil {
+		return fmt.Sprintf("mcpbridge has a bug: %v\n%s", value, stack)
+	}
+	s.scope.Log().Error().Str("method", request.Method).Bytes("stack", stack).Msgf("panic: %v", value)
 	return "mcpbridge has a bug; `mcpbridge logs` has the details to report"
 }
 
 // caller builds the Caller of a request, with the questions and events that it asked for.
-func (s *session) caller(request *rpc.Request, params *Common) *bridge.Caller {
-	c := &bridge.Caller{
+func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
+	c := &tool.Caller{
 		Via:     "socket",
 		Servers: params.Servers,
 		Allow:   params.Allow,
@@ -67,10 +72,11 @@ func (s *session) caller(request *rpc.Request, params *Common) *bridge.Caller {
 	}
 	if params.Client != nil {
 		c.Via = "cli"
+		c.Inherited = params.Client.Inherited
 	}
 	if params.Approve {
-		c.Approve = func(ctx context.Context, approval bridge.Approval) (bridge.Answer, error) {
-			var answer bridge.Answer
+		c.Approve = func(ctx context.Context, approval tool.Approval) (tool.Answer, error) {
+			var answer tool.Answer
 			result, err := s.ask(ctx, request, "run/approve", rawjson.Marshal(approval))
 			if err != nil {
 				return answer, err
@@ -86,8 +92,8 @@ func (s *session) caller(request *rpc.Request, params *Common) *bridge.Caller {
 	}
 	allEvents := params.Events || request.Method == "run"
 	if allEvents || params.Client != nil {
-		c.Events = func(event bridge.Event) {
-			if allEvents || event.Type == "notice" {
+		c.Events = func(event tool.Event) {
+			if allEvents || event.Type == tool.EventNotice {
 				sendEvent(request, event)
 			}
 		}
@@ -99,15 +105,15 @@ func (s *session) caller(request *rpc.Request, params *Common) *bridge.Caller {
 func (s *session) ask(
 	ctx context.Context, request *rpc.Request, method string, params json.RawMessage,
 ) (json.RawMessage, error) {
-	limit := s.service.Host.Limits().Approval.Or(10 * time.Minute)
+	limit := s.scope.Limits().Approval.Or(10 * time.Minute)
 	unanswered := fmt.Errorf("no one answered within %v (limits.approval)", limit)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, unanswered)
 	defer cancel()
 	return request.Conn.Call(ctx, method, withRequestID(params, request))
 }
 
-func sendEvent(request *rpc.Request, event bridge.Event) {
-	if event.Type == "progress" && request.Conn.Behind() {
+func sendEvent(request *rpc.Request, event tool.Event) {
+	if event.Type == tool.EventProgress && request.Conn.Behind() {
 		return // it would be out of date when it was read
 	}
 	request.Conn.Notify("run/event", withRequestID(rawjson.Marshal(event), request))

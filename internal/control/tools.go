@@ -3,37 +3,51 @@ package control
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
-func (p *ListParams) deferral() bridge.Deferral {
+func (p *ListParams) deferral() agent.Deferral {
 	if p.Defer {
-		return bridge.DeferAlways
+		return agent.DeferAlways
 	}
-	return bridge.DeferNever
+	return agent.DeferNever
 }
 
-func (sv *Service) list(ctx context.Context, c *bridge.Caller, params *ListParams) (json.RawMessage, error) {
-	set, err := sv.Router.Tools(ctx, c, params.deferral())
+// withinTimeout bounds a listing, which may have to wait for servers to start.
+func withinTimeout(ctx context.Context, c *tool.Caller) (context.Context, context.CancelFunc) {
+	if c.Timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("timed out after %v, waiting for servers to start", c.Timeout))
+}
+
+func (s *session) list(ctx context.Context, c *tool.Caller, params *ListParams) (json.RawMessage, error) {
+	ctx, cancel := withinTimeout(ctx, c)
+	defer cancel()
+	set, err := s.scope.Router().Agent.Tools(ctx, c, params.deferral())
 	if err != nil {
 		return nil, err
 	}
 	return toolsResult(set, true), nil
 }
 
-func (sv *Service) search(ctx context.Context, c *bridge.Caller, params *SearchParams) (json.RawMessage, error) {
-	set, err := sv.Router.Search(ctx, c, params.Query, params.Limit)
+func (s *session) search(ctx context.Context, c *tool.Caller, params *SearchParams) (json.RawMessage, error) {
+	ctx, cancel := withinTimeout(ctx, c)
+	defer cancel()
+	set, err := s.scope.Router().Agent.Search(ctx, c, params.Query, params.Limit)
 	if err != nil {
 		return nil, err
 	}
 	return toolsResult(set, false), nil
 }
 
-func toolsResult(set *bridge.Toolset, mark bool) json.RawMessage {
+func toolsResult(set *agent.Toolset, mark bool) json.RawMessage {
 	result := set.Append([]byte(`{"tools":`), mark)
 	if set.Failed != nil {
 		result = append(append(result, `,"failed":`...), rawjson.Marshal(set.Failed)...)
@@ -41,19 +55,29 @@ func toolsResult(set *bridge.Toolset, mark bool) json.RawMessage {
 	return append(result, '}')
 }
 
-func (sv *Service) describe(ctx context.Context, c *bridge.Caller, params *DescribeParams) (json.RawMessage, error) {
-	set, err := sv.Router.Tools(ctx, c, params.deferral())
+func (s *session) describe(ctx context.Context, c *tool.Caller, params *DescribeParams) (json.RawMessage, error) {
+	ctx, cancel := withinTimeout(ctx, c)
+	defer cancel()
+	set, err := s.scope.Router().Agent.Tools(ctx, c, params.deferral())
 	if err != nil {
 		return nil, err
 	}
 	if params.Name != "" {
-		if set.Offers = slices.DeleteFunc(set.Offers, func(o bridge.Offer) bool { return o.Name != params.Name }); len(set.Offers) == 0 {
-			return nil, sv.Router.UnknownTool(ctx, c, params.Name)
+		set.Offers = slices.DeleteFunc(set.Offers, func(o agent.Offer) bool { return o.Name != params.Name })
+		if len(set.Offers) == 0 {
+			return nil, s.scope.Router().Gate.UnknownTool(ctx, c, tool.Authority{Origin: tool.User}, params.Name)
 		}
 	}
 	tools := make([]ToolInfo, len(set.Offers))
 	for i, o := range set.Offers {
-		tools[i] = ToolInfo{Name: o.Name, Server: o.Server, Original: o.Original, ReadOnly: o.ReadOnly, Deferred: o.Deferred, Summary: Summary(o.Description)}
+		tools[i] = ToolInfo{
+			Name:     o.Name,
+			Server:   o.Server,
+			Original: o.Original,
+			ReadOnly: o.ReadOnly,
+			Deferred: o.Deferred,
+			Summary:  Summary(o.Description),
+		}
 		if params.Name != "" {
 			tools[i].Definition = o.AppendDefinition(nil, "")
 		}
@@ -66,14 +90,21 @@ func Summary(description json.RawMessage) string {
 	return safetext.Line(safetext.Cut(rawjson.Text(description), 160))
 }
 
-func (sv *Service) call(ctx context.Context, c *bridge.Caller, params *CallParams) (json.RawMessage, error) {
+func (s *session) call(ctx context.Context, c *tool.Caller, params *CallParams) (json.RawMessage, error) {
 	switch {
 	case params.Name == "":
-		return nil, bridge.Usagef(`tools/call needs a "name"`)
+		return nil, tool.Usagef(`tools/call needs a "name"`)
 	case params.Fields == nil:
-		return sv.Router.Call(ctx, c, params.Name, params.Arguments)
+		return s.scope.Router().Agent.Call(ctx, c, params.Name, params.Arguments)
 	case params.Arguments != nil:
-		return nil, bridge.Usagef(`give "arguments" or "fields", not both`)
+		return nil, tool.Usagef(`give "arguments" or "fields", not both`)
 	}
-	return sv.Router.CallFields(ctx, c, params.Name, params.Fields)
+	return s.scope.Router().Agent.CallFields(ctx, c, params.Name, params.Fields)
+}
+
+func (s *session) execute(ctx context.Context, c *tool.Caller, params *ExecuteParams) (json.RawMessage, error) {
+	if params.Turn == nil {
+		return nil, tool.Usagef(`tools/execute needs the turn's "content", or its whole message`)
+	}
+	return s.scope.Router().Agent.Execute(ctx, c, params.Turn)
 }

@@ -1,160 +1,148 @@
-// Package daemon wires the bridge to its config, its state and its listeners,
-// and decides how long it lives.
+// Package daemon runs one pool of servers for a state directory, and a scope
+// for each set of config files that commands bring to it.
+//
+// [Serve] runs a daemon, and [Embed] runs one inside a command. Commands reach a
+// scope with [Connect], which starts the daemon if need be.
 package daemon
 
 import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
-	"os"
+	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/rs/zerolog"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
-	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
-	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
+	"github.com/mcpbridge/mcpbridge/internal/socket"
 	"github.com/mcpbridge/mcpbridge/internal/store"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
 // Options say what a daemon serves, and where.
 type Options struct {
-	Source config.Source
-	State  store.Dir
-	// Socket is empty for a private daemon inside a command.
+	State store.Dir
+	// First is the scope that it opens at its start.
+	First control.Opening
+	// Private makes that its only scope, and its servers its own.
+	Private bool
+	// Socket, if set, is a private daemon's socket in place of its scope's usual one.
 	Socket string
-	// Shared is true if callers from any directory find this socket.
-	Shared bool
-	// OnDemand makes the daemon exit when it has been idle.
-	OnDemand bool
+
+	// Service is set for a daemon in the foreground, whose first scope never closes by itself.
+	Service *Service
+}
+
+// Service is what a daemon in the foreground has beside its scope.
+type Service struct {
+	// Dir is the directory that it was started in.
+	Dir string
 	// Listen is the HTTP endpoint's address, if it is on.
 	Listen string
-	// Console, if set, gets a copy of the log.
+	// Console gets a copy of its scope's log.
 	Console io.Writer
 }
 
-// A Daemon is a running bridge.
+// A Daemon is a running bridge. It implements [control.Daemon].
 type Daemon struct {
 	opts    Options
-	began   time.Time
-	log     zerolog.Logger
-	logFile *store.LogFile
+	folder  socket.Folder
+	pool    *mcpclient.Pool
 	calls   *store.CallLog
-	results *store.Results
+	control *control.Service
 	metrics *httpapi.Metrics // nil without an endpoint
-	router  *bridge.Router
-	service *control.Service
-	address string // of the endpoint
+	address string           // of the endpoint
+	token   string           // likewise
 
-	life context.Context
-	stop context.CancelCauseFunc
+	// life ends all work. Before that, winding ends the taking of new work.
+	life     context.Context
+	stop     context.CancelCauseFunc
+	winding  context.Context
+	windDown context.CancelFunc
 
-	sessions   sync.WaitGroup
-	open       atomic.Int64
-	lastActive atomic.Int64 // when a connection last closed, in Unix nanoseconds
+	opening sync.Mutex // one scope at a time
+	closing sync.WaitGroup
 
-	obsolete atomic.Bool // new commands no longer come here
-
-	reloading sync.Mutex
-	current   atomic.Pointer[loaded]
+	mu     sync.Mutex
+	scopes map[string]*scope         // by socket
+	logs   map[string]*store.LogFile // by socket; kept, since each has a goroutine that cannot be ended
 }
 
 var errStopping = errors.New("the daemon is stopping")
 
-// LogPath returns the log of the daemon on a socket.
-func LogPath(state store.Dir, socket string) string {
-	return state.Path("logs", store.Digest([]byte(socket))[:16]+".log")
-}
-
-// Open starts a daemon's servers. It takes connections through [Daemon.Attach].
-func Open(opts Options) (*Daemon, error) {
-	d := &Daemon{opts: opts, began: time.Now(), results: opts.State.Results(), calls: opts.State.OpenCallLog()}
+func newDaemon(opts Options) *Daemon {
 	buildinfo.Build()
+	d := &Daemon{
+		opts:   opts,
+		calls:  opts.State.OpenCallLog(),
+		scopes: make(map[string]*scope),
+		logs:   make(map[string]*store.LogFile),
+	}
 	d.life, d.stop = context.WithCancelCause(context.Background())
-	d.lastActive.Store(d.began.UnixNano())
-	d.openLog()
-	routerOpts := bridge.Options{Log: d.log, Record: d.record, Results: d.results, Grants: opts.State.Grants(), SignIns: opts.State.SignIns()}
-	if opts.Listen != "" {
-		d.metrics = httpapi.NewMetrics()
-		routerOpts.Billed = d.metrics.Billed
-	}
-	// Strays of a daemon that was killed may hold what the new servers need.
-	proc.RecordIn(opts.State.Path("groups"))
-	proc.Sweep(opts.State.Path("groups"))
-	var err error
-	if d.router, err = bridge.Open(bridge.Config{}, routerOpts); err != nil {
-		return nil, err
-	}
-	d.current.Store(&loaded{Config: new(config.Config), source: opts.Source})
-	d.service = &control.Service{
-		Host: d, Router: d.router, State: opts.State, Log: d.log, Dir: opts.Source.Dir, Credentials: Credentials(),
-	}
-	if err := d.Reload(nil, nil); err != nil {
-		d.Close()
-		return nil, err
-	}
-	return d, nil
-}
-
-// Credentials returns this process's key and base URL.
-func Credentials() claude.Credentials {
-	return claude.Credentials{Key: os.Getenv("ANTHROPIC_API_KEY"), BaseURL: os.Getenv("ANTHROPIC_BASE_URL")}
-}
-
-func (d *Daemon) openLog() {
-	d.log = zerolog.Nop()
-	if d.opts.Socket == "" {
-		return
-	}
-	d.logFile = store.OpenLog(LogPath(d.opts.State, d.opts.Socket), 5, 1)
-	var out io.Writer = d.logFile
-	if d.opts.Console != nil {
-		out = zerolog.MultiLevelWriter(out, d.opts.Console)
-	}
-	d.log = zerolog.New(out).With().Timestamp().Logger()
-	d.log.Info().Int("pid", os.Getpid()).Str("version", buildinfo.Version()).Str("socket", d.opts.Socket).Msg("started")
-}
-
-func (d *Daemon) record(r bridge.Record) {
-	d.calls.Add(r, d.current.Load().LogArguments)
-	if d.metrics != nil {
-		d.metrics.Call(r)
-	}
-}
-
-// Attach serves a connection in the background.
-func (d *Daemon) Attach(conn net.Conn) {
-	d.open.Add(1)
-	d.sessions.Go(func() {
-		d.service.Serve(d.life, conn)
-		d.lastActive.Store(time.Now().UnixNano())
-		d.open.Add(-1)
+	d.winding, d.windDown = context.WithCancel(d.life)
+	d.control = &control.Service{Daemon: d, State: opts.State}
+	d.pool = mcpclient.NewPool(mcpclient.Options{
+		Log:      newLogger(io.Discard), // each scope gives the writer
+		SignIns:  opts.State.SignIns(),
+		Listings: opts.State.Listings(),
 	})
+	if opts.Service != nil && opts.Service.Listen != "" {
+		d.metrics = httpapi.NewMetrics()
+	}
+	// The servers of a daemon that was killed may hold what the new ones need.
+	proc.RecordIn(groupsFolder(opts.State))
+	Sweep(opts.State)
+	return d
 }
 
-// Shutdown implements [control.Host]. It cancels all work.
-func (d *Daemon) Shutdown() { d.stop(errStopping) }
+func newLogger(out io.Writer) zerolog.Logger { return zerolog.New(out).With().Timestamp().Logger() }
 
-// Close returns once the daemon's work has stopped and its children are gone.
+func groupsFolder(state store.Dir) string { return state.Path("groups") }
+
+// Sweep ends the servers of daemons that were killed.
+func Sweep(state store.Dir) { proc.Sweep(groupsFolder(state)) }
+
+// Embed starts a private daemon inside this process, and returns a connection to it.
+func Embed(state store.Dir, opening control.Opening) (net.Conn, *Daemon, error) {
+	d := newDaemon(Options{State: state, First: opening, Private: true})
+	s := d.newScope("", opening)
+	if err := d.add(s, opening); err != nil {
+		d.Close()
+		return nil, nil, err
+	}
+	ours, theirs := net.Pipe()
+	s.attach(theirs)
+	return ours, d, nil
+}
+
+// openScopes returns the scopes in the order of their sockets.
+func (d *Daemon) openScopes() []*scope {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var scopes []*scope
+	for _, path := range slices.Sorted(maps.Keys(d.scopes)) {
+		scopes = append(scopes, d.scopes[path])
+	}
+	return scopes
+}
+
+// Close cancels all work, and returns once the daemon's children are gone. Its scopes' sockets stay locked.
 func (d *Daemon) Close() {
-	d.Shutdown()
-	d.sessions.Wait()
-	d.reloading.Lock()
-	defer d.reloading.Unlock()
-	d.router.Close()
-	for _, hook := range d.current.Load().hooks {
-		hook.Retire()
+	d.mu.Lock()
+	d.stop(errStopping)
+	d.mu.Unlock()
+	d.opening.Lock() // a scope that is being opened sees the end, and goes
+	defer d.opening.Unlock()
+	for _, s := range d.openScopes() {
+		d.closing.Go(s.close)
 	}
+	d.closing.Wait()
+	d.pool.Close()
 	d.calls.Close()
-	if d.logFile != nil {
-		d.log.Info().Msg("stopped")
-		d.logFile.Close()
-	}
 }

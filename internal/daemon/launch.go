@@ -1,55 +1,40 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
+	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
-// OnDemandFlag is the flag of serve with which [Launch] starts a daemon. That
-// daemon writes any failure to start on descriptor 3, and closes it when ready.
+// OnDemandFlag is the flag of serve that has it call [ServeOnDemand].
 const OnDemandFlag = "on-demand"
 
-// Find connects to a running daemon. The connection is nil if there is none.
-func Find(paths socket.Paths) (net.Conn, error) {
-	for _, path := range paths.All() {
-		if conn, err := socket.Dial(path); err == nil || errors.Is(err, socket.ErrStranger) {
-			return conn, err
-		}
-	}
-	return nil, nil
+// A launchOrder goes to the new daemon on its stdin. So the key and the
+// variables in it are for the first scope alone, and not in the daemon's environment.
+type launchOrder struct {
+	Opening control.Opening `json:"opening"`
+	Socket  string          `json:"socket,omitzero"` // of a private daemon
 }
 
-// Launch starts a daemon on path and connects to it. Commands may race: the
-// socket's lock picks one daemon, and all of them get that one.
-func Launch(ctx context.Context, source config.Source, path string) (net.Conn, error) {
-	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-		if !socket.Held(path) { // else one is starting, stopping or mending its socket
-			if err := spawn(source, path, deadline); err != nil {
-				return nil, err
-			}
-		}
-		if conn, err := socket.Dial(path); err == nil || errors.Is(err, socket.ErrStranger) {
-			return conn, err
-		}
-	}
-	return nil, fmt.Errorf("the daemon does not answer on %s; see `mcpbridge logs`, or use --no-daemon", path)
-}
+// reportDescriptor is where the new daemon writes any failure to start. It closes it when it is ready.
+const reportDescriptor = 3
 
-func spawn(source config.Source, path string, deadline time.Time) error {
+// launch starts a daemon, and returns when that is ready or has found another in its place.
+func launch(order launchOrder) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -60,25 +45,40 @@ func spawn(source config.Source, path string, deadline time.Time) error {
 	}
 	defer report.Close()
 	cmd := &exec.Cmd{
-		Path: self, Args: []string{os.Args[0], "serve", "--" + OnDemandFlag, path}, Dir: source.Dir,
-		// A daemon that a server's tool starts is not that server's stray.
-		Env:        slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, proc.MarkVariable+"=") }),
-		ExtraFiles: []*os.File{childEnd}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	if source.Explicit {
-		cmd.Args = append(cmd.Args, "--config", source.File)
+		Path:        self,
+		Args:        []string{os.Args[0], "serve", "--" + OnDemandFlag},
+		Dir:         "/", // keep no mount busy
+		Env:         daemonEnvironment(),
+		Stdin:       bytes.NewReader(rawjson.Marshal(order)),
+		ExtraFiles:  []*os.File{childEnd},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	closeInherited()
 	err = cmd.Start()
-	if _ = childEnd.Close(); err != nil {
+	_ = childEnd.Close()
+	if err != nil {
 		return fmt.Errorf("cannot start the daemon: %w", err)
 	}
 	go func() { _ = cmd.Wait() }()
-	_ = report.SetReadDeadline(deadline)
+	_ = report.SetReadDeadline(time.Now().Add(endingWait))
 	if failure, _ := io.ReadAll(report); len(failure) > 0 {
 		return fmt.Errorf("the daemon could not start: %s", failure)
 	}
 	return nil
+}
+
+// daemonEnvironment is what a server would inherit, and the settings of the Go runtime.
+func daemonEnvironment() []string {
+	env := []string{}
+	for name, value := range proc.Inherited() {
+		env = append(env, name+"="+value)
+	}
+	for name := range strings.FieldsSeq("GOMAXPROCS GOGC GOMEMLIMIT GODEBUG GOTRACEBACK GORACE GOCOVERDIR") {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
 }
 
 // closeInherited keeps the caller's descriptors from the daemon, which would
@@ -92,13 +92,26 @@ func closeInherited() {
 	}
 }
 
-// Private starts a daemon inside this process, and returns a connection to it.
-func Private(opts Options) (net.Conn, *Daemon, error) {
-	d, err := Open(opts)
-	if err != nil {
-		return nil, nil, err
+// ServeOnDemand is [Serve] in a process that a command has launched.
+func ServeOnDemand(ctx context.Context, state store.Dir) error {
+	syscall.CloseOnExec(reportDescriptor) // or the servers would keep it open
+	report := os.NewFile(reportDescriptor, "report")
+	order, err := readOrder()
+	if err == nil {
+		opts := Options{State: state, First: order.Opening, Private: order.Socket != "", Socket: order.Socket}
+		err = Serve(ctx, opts, func(string) { _ = report.Close() })
 	}
-	ours, theirs := net.Pipe()
-	d.Attach(theirs)
-	return ours, d, nil
+	if err != nil && !errors.Is(err, socket.ErrTaken) {
+		_, _ = report.WriteString(err.Error())
+	}
+	return err
+}
+
+func readOrder() (order launchOrder, err error) {
+	data, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return order, err
+	}
+	err = rawjson.Unmarshal(data, &order)
+	return order, err
 }

@@ -2,180 +2,162 @@ package daemon
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"reflect"
 	"slices"
+	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
-	"github.com/mcpbridge/mcpbridge/internal/hooks"
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/stamp"
 )
 
-// loaded is the config in force, and what it was made from. It never changes.
+// loaded is a scope's config in force, and what it was made from. It never changes.
 type loaded struct {
 	*config.Config
 	source config.Source
-	hooks  []*hooks.Hook
-	// given holds, by server, the variables that callers have supplied.
-	given map[string]map[string]string
+	// given is the first of each thing that callers have brought, or what the last restart did.
+	given control.Environment
 
-	stamps []stamp
-	err    error // why the files as they are now are not in force
+	watched []watchedFile
+	err     error // why the files as they are now are not in force
 }
 
-// A stamp tells whether a file has changed.
-type stamp struct {
-	path    string
-	inode   uint64
-	size    int64
-	changed unix.Timespec
+type watchedFile struct {
+	path  string
+	stamp stamp.Stamp
 }
 
-func stampOf(path string) stamp {
-	var stat unix.Stat_t
-	_ = unix.Stat(path, &stat) // a missing file has the zero stamp
-	return stamp{path, stat.Ino, stat.Size, stat.Ctim}
-}
+func (f watchedFile) changed() bool { return stamp.File(f.path) != f.stamp }
 
-func (l *loaded) outdated() bool {
-	return slices.ContainsFunc(l.stamps, func(s stamp) bool { return stampOf(s.path) != s })
-}
-
-// lacks reports whether env has a variable for want of which a server cannot start.
-func (l *loaded) lacks(env map[string]string) bool {
-	for i := range l.Servers {
-		if s := &l.Servers[i]; s.Broken != nil && l.err == nil {
-			for name, value := range s.Variables {
-				if value == "" && env[name] != "" {
-					return true
-				}
-			}
+func (l *loaded) watch(paths ...string) {
+	for _, path := range paths {
+		if path != "" && !l.watches(path) {
+			l.watched = append(l.watched, watchedFile{path: path, stamp: stamp.File(path)})
 		}
 	}
-	return false
 }
 
-// Refresh implements [control.Host].
-func (d *Daemon) Refresh(env map[string]string) {
-	if l := d.current.Load(); !l.outdated() && !l.lacks(env) {
+func (l *loaded) watches(path string) bool {
+	return slices.ContainsFunc(l.watched, func(f watchedFile) bool { return f.path == path })
+}
+
+// changedFile returns the path of a file that has changed since it was read, or "".
+func (l *loaded) changedFile() string {
+	if at := slices.IndexFunc(l.watched, watchedFile.changed); at >= 0 {
+		return l.watched[at].path
+	}
+	return ""
+}
+
+// Refresh implements [control.Scope].
+func (s *scope) Refresh(env control.Environment) {
+	l := s.current.Load()
+	changed := l.changedFile()
+	if changed == "" && !l.lacks(env) {
 		return
 	}
-	d.reloading.Lock()
-	defer d.reloading.Unlock()
-	if l := d.current.Load(); l.outdated() || l.lacks(env) {
-		_ = d.load(l.source, nil, env) // it becomes a notice
+	// A server that the edit replaces stops only when every scope has let go of it, and its successor waits for that.
+	for _, other := range s.daemon.openScopes() {
+		if other != s && other.current.Load().watches(changed) {
+			other.loadIfOutdated(control.Environment{})
+		}
+	}
+	s.loadIfOutdated(env)
+}
+
+func (s *scope) loadIfOutdated(env control.Environment) {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	if l := s.current.Load(); l.changedFile() != "" || l.lacks(env) {
+		_ = s.load(l.source, nil, env) // it becomes a notice
 	}
 }
 
-// Reload implements [control.Host].
-func (d *Daemon) Reload(restart []string, env map[string]string) error {
-	d.reloading.Lock()
-	defer d.reloading.Unlock()
+// refreshInBackground picks up an edit that no request has, so that the servers that it removed stop.
+func (s *scope) refreshInBackground() {
+	if s.current.Load().changedFile() == "" || !s.refreshing.CompareAndSwap(false, true) {
+		return
+	}
+	const writing = 100 * time.Millisecond // the file may still be half written
+	time.AfterFunc(writing, func() {
+		defer s.refreshing.Store(false)
+		s.Refresh(control.Environment{})
+	})
+}
+
+// Reload implements [control.Scope].
+func (s *scope) Reload(restart []string, env control.Environment) error {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
 	for _, name := range restart {
-		if !d.router.Serves(name) {
-			return bridge.Usagef("no server is named %q; `mcpbridge status` lists them", name)
+		if !s.router.Gate.Serves(name) {
+			return tool.Usagef("no server is named %q; `mcpbridge status` lists them", name)
 		}
 	}
-	return d.load(d.current.Load().source, restart, env)
+	return s.load(s.current.Load().source, restart, env)
 }
 
 // load puts the files in force, or keeps the running config if they are broken.
-func (d *Daemon) load(source config.Source, restart []string, env map[string]string) error {
-	old := d.current.Load()
-	next := &loaded{source: source, given: maps.Clone(old.given)}
+func (s *scope) load(source config.Source, restart []string, env control.Environment) error {
+	if s.life.Err() != nil {
+		return errStopping
+	}
+	old := s.current.Load()
+	next := &loaded{source: source, given: old.taking(env, restart)}
 	// Stamps come first, so that an edit during the load is seen afterwards.
-	watch := func(paths ...string) {
-		for _, path := range paths {
-			if path != "" && !slices.ContainsFunc(next.stamps, func(s stamp) bool { return s.path == path }) {
-				next.stamps = append(next.stamps, stampOf(path))
-			}
-		}
-	}
-	watch(append([]string{source.File, source.Project}, old.Files...)...)
-	cfg, err := config.Load(source, d.opts.State, next.lookup(old, restart, env))
-	if err == nil && cfg.DirBound && d.opts.Shared {
-		err = errors.New("the config now refers to the caller's directory, so each directory gets a daemon of its own")
-		if d.opts.OnDemand {
-			d.obsolete.Store(true)
-		}
-	}
+	next.watch(source.File, source.Project)
+	next.watch(old.Files...)
+	cfg, err := config.Load(source, s.daemon.opts.State, config.Env{
+		Lookup:    s.lookup(next.given.Variables, env.Variables),
+		Inherited: next.given.Inherited,
+		Patient:   true,
+	})
 	if err == nil {
-		next.Config = cfg
-		watch(cfg.Files...)
-		err = d.apply(old, next, restart)
+		next.watch(cfg.Files...)
+		err = s.router.Apply(cfg.Router(), restart...)
 	}
 	if err != nil {
-		next.Config, next.hooks, next.given, next.err = old.Config, old.hooks, old.given, err
-		d.log.Warn().Err(err).Msg("config not loaded")
-	}
-	d.current.Store(next)
-	return err
-}
-
-// lookup gives a server that is restarted, new or unable to start the caller's
-// values. Any other keeps those that it has.
-func (l *loaded) lookup(old *loaded, restart []string, env map[string]string) config.Lookup {
-	return func(server, name string) (string, bool) {
-		at := slices.IndexFunc(old.Servers, func(s bridge.Server) bool { return s.Name == server })
-		settled := false
-		if at >= 0 && !slices.Contains(restart, server) {
-			value, named := old.Servers[at].Variables[name]
-			settled = named && (value != "" || old.Servers[at].Broken == nil)
-		}
-		if env[name] != "" && !settled {
-			values := map[string]string{}
-			maps.Copy(values, l.given[server])
-			if values[name] = env[name]; l.given == nil {
-				l.given = make(map[string]map[string]string)
-			}
-			l.given[server] = values
-		}
-		value, set := os.LookupEnv(name)
-		return cmp.Or(l.given[server][name], value), set || l.given[server][name] != ""
-	}
-}
-
-func (d *Daemon) apply(old, next *loaded, restart []string) error {
-	cfg, unused := next.Bridge(), slices.Clone(old.hooks)
-	for _, spec := range next.Hooks {
-		hook := &hooks.Hook{Spec: spec}
-		if at := slices.IndexFunc(unused, func(h *hooks.Hook) bool { return reflect.DeepEqual(h.Spec, spec) }); at >= 0 {
-			hook, unused = unused[at], slices.Delete(slices.Clone(unused), at, at+1)
-		}
-		next.hooks, cfg.Hooks = append(next.hooks, hook), append(cfg.Hooks, hook)
-	}
-	if err := d.router.Apply(cfg, restart...); err != nil {
+		next.Config = old.Config
+		next.given.Variables = old.given.Variables
+		next.err = err
+		s.current.Store(next)
+		s.log.Warn().Err(err).Msg("config not loaded")
 		return err
 	}
-	for _, hook := range unused {
-		hook.Retire()
-	}
-	d.results.Limit(next.Limits.ResultsAge.Or(0), next.Limits.ResultsBytes)
-	d.log.Info().Int("servers", len(cfg.Servers)).Msg("config loaded")
+	next.Config = cfg
+	s.current.Store(next)
+	s.results.Limit(cfg.Limits.ResultsAge.Or(0), cfg.Limits.ResultsBytes)
+	s.log.Info().Int("servers", len(cfg.Servers)).Msg("config loaded")
 	return nil
 }
 
-// Serves implements [control.Host].
-func (d *Daemon) Serves(theirs config.Source, env map[string]string) error {
-	ours := d.current.Load().source
+// Serves implements [control.Scope].
+func (s *scope) Serves(theirs config.Source, env control.Environment) error {
+	ours := s.current.Load().source
 	sameFile := ours.File == theirs.File && ours.Explicit == theirs.Explicit
-	if sameFile && ours.Dir == theirs.Dir && ours.Project != theirs.Project { // a project file came or went
-		d.reloading.Lock()
-		defer d.reloading.Unlock()
-		_ = d.load(theirs, nil, env) // it becomes a notice
+	if sameFile && ours.Dir == theirs.Dir && ours.Project != theirs.Project {
+		s.findProject(env)
 		return nil
 	}
 	if sameFile && ours.Project == theirs.Project {
-		// An edit may have tied the config to a directory.
-		if d.Refresh(env); ours.Dir == theirs.Dir || !d.current.Load().DirBound {
+		s.Refresh(control.Environment{}) // an edit may have tied the config to a directory
+		if ours.Dir == "" || ours.Dir == theirs.Dir || !s.current.Load().FollowsDir {
 			return nil
 		}
 	}
-	return fmt.Errorf("the daemon on %s serves another config or directory (%s, in %s); use another MCPBRIDGE_SOCKET, or end it with `mcpbridge stop`",
-		d.opts.Socket, cmp.Or(ours.Project, ours.File), ours.Dir)
+	return fmt.Errorf("the daemon on %s serves another config or directory (%s, in %s); "+
+		"use another MCPBRIDGE_SOCKET, or end it with `mcpbridge stop`", s.socket, cmp.Or(ours.Project, ours.File), s.Dir())
+}
+
+// findProject follows a project's file that has come or gone.
+func (s *scope) findProject(env control.Environment) {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	source := s.current.Load().source
+	before := source.Project
+	source.Project = config.FindProject(source.Dir, func(path string) bool { return path == before })
+	if source.Project != before {
+		_ = s.load(source, nil, env) // it becomes a notice
+	}
 }

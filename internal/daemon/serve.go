@@ -1,138 +1,176 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
+	"net"
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
-// Serve runs a daemon until it is stopped, and calls ready once it takes
-// connections. The end of ctx lets the work in flight finish first.
+// A server is a Daemon with its ways in.
+type server struct {
+	*Daemon
+	door     *door             // nil for a private daemon
+	endpoint *httpapi.Endpoint // nil if it is off
+}
+
+// Serve runs a daemon until it is stopped or its last scope closes, and calls
+// ready once it takes connections. The end of ctx lets the work in flight finish
+// first. A service takes over from a daemon that a command started.
 func Serve(ctx context.Context, opts Options, ready func(address string)) error {
-	listener, err := socket.Listen(opts.Socket)
+	sv, inherited, err := startOrTakeOver(ctx, opts)
 	if err != nil {
 		return err
 	}
-	defer func() { listener.Unlock() }()
-	d, err := Open(opts)
-	if err != nil {
-		listener.Close()
-		return err
+	defer sv.release()
+	keepCrashes(opts.State)
+	go trimMemory(sv.life)
+	go opts.State.Listings().DeleteExpired()
+	for _, opening := range inherited {
+		_, _ = sv.open(opening) // one that fails is opened by its next command, which is told why
 	}
-	defer d.Close()
-	var accepting sync.WaitGroup
-	defer accepting.Wait()
-	defer func() { listener.Close() }()
-	endpoint, err := d.listenHTTP()
-	if err != nil {
-		return err
-	}
-	d.keepCrashes()
-	accept := func(from *socket.Listener) {
-		accepting.Go(func() {
-			for conn, err := from.Accept(); err == nil; conn, err = from.Accept() {
-				d.Attach(conn)
-			}
-		})
-	}
-	accept(listener)
-	ready(d.address)
-	go trimMemory(d.life)
-	for tick := time.NewTicker(500 * time.Millisecond); ctx.Err() == nil && d.life.Err() == nil && !d.idle(); {
-		select {
-		case <-ctx.Done():
-		case <-d.life.Done():
-		case <-tick.C:
-			d.refreshWhenSettled()
-			if listener.Intact() {
-				continue
-			}
-			listener.Close()
-			listener.Unlock()
-			again, err := socket.Listen(opts.Socket)
-			if err != nil {
-				d.log.Warn().Err(err).Msg("the socket was deleted, and cannot be made again")
-				d.drain(endpoint)
-				return err
-			}
-			listener = again
-			accept(listener)
+	ready(sv.address)
+	err = sv.watch(ctx)
+	sv.drain()
+	return err
+}
+
+// start fails with [socket.ErrTaken] if another daemon is in the way.
+func start(opts Options, folder socket.Folder) (_ *server, err error) {
+	sv := new(server)
+	if !opts.Private {
+		if sv.door, err = openDoor(opts.State, folder.Door()); err != nil {
+			return nil, err
 		}
 	}
-	listener.Close()
-	d.drain(endpoint)
-	return nil
-}
-
-// refreshWhenSettled leaves alone a file that may still be half written.
-func (d *Daemon) refreshWhenSettled() {
-	for _, s := range d.current.Load().stamps {
-		if now := stampOf(s.path); now != s && time.Since(time.Unix(now.changed.Unix())) > 100*time.Millisecond {
-			d.Refresh(nil)
-			return
-		}
-	}
-}
-
-func (d *Daemon) idle() bool {
-	return d.opts.OnDemand && d.open.Load() == 0 &&
-		(d.obsolete.Load() || time.Since(time.Unix(0, d.lastActive.Load())) > d.Limits().Idle.Or(30*time.Minute))
-}
-
-// drain waits for the requests in flight, unless the daemon was told to stop or is signalled again.
-func (d *Daemon) drain(endpoint *httpapi.Endpoint) {
-	ctx, cancel := context.WithTimeout(d.life, d.Limits().Drain.Or(30*time.Second))
-	defer cancel()
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	if endpoint != nil {
-		endpoint.Shutdown(ctx)
-	}
-	for ctx.Err() == nil && d.service.Busy() {
-		time.Sleep(10 * time.Millisecond)
-	}
-}
-
-func (d *Daemon) listenHTTP() (endpoint *httpapi.Endpoint, err error) {
-	if d.opts.Listen == "" {
-		return nil, nil
-	}
-	token, err := Token(d.opts.State)
-	if err != nil {
+	sv.Daemon = newDaemon(opts)
+	sv.folder = folder
+	if err := sv.openFirst(); err != nil {
+		sv.release()
 		return nil, err
 	}
-	settings := d.current.Load().HTTP
-	endpoint, err = httpapi.Listen(d.opts.Listen, httpapi.Options{
-		Router: d.router, Refresh: func() { d.Refresh(nil) }, Metrics: d.metrics, Log: d.log, Token: token, Credentials: Credentials(),
-		AllowRemote: settings.AllowRemote, Hosts: settings.Hosts, MaxRuns: cmp.Or(settings.MaxRuns, 1024),
-	})
-	if err == nil {
-		d.address = endpoint.Address()
+	if sv.door != nil {
+		sv.door.accept(sv.life, sv.serveDoor)
 	}
-	return endpoint, err
+	return sv, nil
 }
 
-// Token returns the endpoint's token.
-func Token(state store.Dir) (string, error) {
-	if token := strings.TrimSpace(os.Getenv("MCPBRIDGE_TOKEN")); token != "" {
-		return token, nil
+func (sv *server) openFirst() error {
+	first, err := sv.open(sv.opts.First)
+	if err != nil || sv.opts.Service == nil {
+		return err
 	}
-	return state.Token()
+	first.router.StartUnlisted(new(tool.Caller))
+	if sv.opts.Service.Listen != "" {
+		sv.endpoint, err = sv.listenHTTP(first)
+	}
+	return err
 }
 
-// keepCrashes puts a panic beside the log, as a daemon on demand has no stderr.
-func (d *Daemon) keepCrashes() {
-	if file, err := os.OpenFile(LogPath(d.opts.State, d.opts.Socket)+".crash", os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+func (sv *server) serveDoor(ctx context.Context, conn net.Conn) { sv.control.Serve(ctx, conn, nil) }
+
+// watch looks after the sockets and scopes until the daemon is to end.
+func (sv *server) watch(ctx context.Context) error {
+	tick := time.NewTicker(500 * time.Millisecond)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-sv.winding.Done():
+			return nil
+		case <-tick.C:
+		}
+		if err := sv.mendDoor(); err != nil {
+			return err
+		}
+		for _, s := range sv.openScopes() {
+			sv.tend(s)
+		}
+	}
+}
+
+func (sv *server) mendDoor() error {
+	if sv.door == nil {
+		return nil
+	}
+	remade, err := sv.door.mend()
+	if remade {
+		sv.door.accept(sv.life, sv.serveDoor)
+	}
+	return err
+}
+
+// tend closes a scope that is idle or has lost its socket, and keeps any other up to date.
+func (sv *server) tend(s *scope) {
+	idle, wasHidden := s.hideIfIdle()
+	if wasHidden {
+		sv.closeScope(s, gracefully)
+	}
+	if idle {
+		return
+	}
+	if err := s.mendSocket(); err != nil {
+		s.log.Warn().Err(err).Msg("the socket was deleted, and cannot be made again")
+		sv.closeScope(s, gracefully)
+		return
+	}
+	s.refreshInBackground()
+}
+
+// drain takes no new work, and waits for that in flight unless the daemon was told to stop or is signalled again.
+func (sv *server) drain() {
+	sv.mu.Lock()
+	sv.end(gracefully)
+	sv.mu.Unlock()
+	ctx, stop := signal.NotifyContext(sv.life, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if sv.door != nil {
+		sv.door.listener.Close()
+	}
+	var draining sync.WaitGroup
+	var longest time.Duration
+	for _, s := range sv.openScopes() {
+		s.stopListening()
+		longest = max(longest, s.drainLimit())
+		draining.Go(func() { s.drain(ctx) })
+	}
+	if sv.endpoint != nil {
+		ctx, cancel := context.WithTimeout(ctx, longest)
+		defer cancel()
+		sv.endpoint.Shutdown(ctx)
+	}
+	draining.Wait()
+}
+
+// release ends everything, and gives up the locks last, since commands wait on those.
+func (sv *server) release() {
+	sv.Close()
+	if sv.door != nil {
+		sv.door.listener.Close()
+		sv.door.sessions.Wait()
+		sv.door.release()
+	}
+	for _, s := range sv.openScopes() {
+		s.unlock()
+	}
+}
+
+// CrashPath returns where a daemon reports its own crash.
+func CrashPath(state store.Dir) string { return state.Path("logs", "daemon.crash") }
+
+// keepCrashes puts a panic beside the logs, as a daemon that a command started has no stderr.
+func keepCrashes(state store.Dir) {
+	if file, err := os.OpenFile(CrashPath(state), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
 		_ = debug.SetCrashOutput(file, debug.CrashOptions{})
 		_ = file.Close()
 	}

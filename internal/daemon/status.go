@@ -7,86 +7,86 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
-	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
-	"github.com/mcpbridge/mcpbridge/internal/doctor"
+	"github.com/mcpbridge/mcpbridge/internal/proc"
+	"github.com/mcpbridge/mcpbridge/internal/stamp"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
-// Status implements [control.Host]. A daemon that has just started gives its servers a moment.
-func (d *Daemon) Status(ctx context.Context) control.Status {
-	starting := func(s mcpclient.Status) bool { return s.State == mcpclient.Starting }
-	for ctx.Err() == nil && time.Since(d.began) < 2*time.Second && slices.ContainsFunc(d.router.Status(), starting) {
-		time.Sleep(2 * time.Millisecond)
+// Status implements [control.Scope]. It starts the servers of which nothing is known, and gives them a moment.
+func (s *scope) Status(ctx context.Context, c *tool.Caller) control.Status {
+	const moment = 2 * time.Second
+	deadline := s.opened.Add(moment)
+	if s.router.StartUnlisted(c) {
+		deadline = time.Now().Add(moment)
 	}
-	l := d.current.Load()
-	status := control.Status{
-		PID: os.Getpid(), Socket: d.opts.Socket, Version: buildinfo.Version(), Listen: d.address,
-		Config: l.files(), Notices: d.Notices(), Servers: d.router.Status(),
-	}
-	if d.logFile != nil {
-		status.Log = LogPath(d.opts.State, d.opts.Socket)
-	}
-	if l.DirBound {
-		status.Dir = l.source.Dir
+	starting := func(server mcpclient.Status) bool { return server.State == mcpclient.Starting }
+	status := s.describe(c)
+	for ctx.Err() == nil && time.Now().Before(deadline) && slices.ContainsFunc(status.Servers, starting) {
+		time.Sleep(pollEvery)
+		status = s.describe(c)
 	}
 	return status
 }
 
-func (l *loaded) files() []string {
-	return slices.DeleteFunc([]string{l.source.File, l.source.Project}, func(path string) bool { return stampOf(path).inode == 0 })
+func (s *scope) describe(c *tool.Caller) control.Status {
+	l := s.current.Load()
+	status := control.Status{
+		PID:     os.Getpid(),
+		Socket:  s.socket,
+		Version: buildinfo.Version(),
+		Config:  l.files(),
+		Notices: s.Notices(),
+		Servers: s.router.Status(c),
+	}
+	if s.socket != "" {
+		status.Log = LogPath(s.daemon.opts.State, s.socket)
+	}
+	if l.FollowsDir {
+		status.Dir = l.source.Dir
+	}
+	s.daemon.mu.Lock()
+	defer s.daemon.mu.Unlock()
+	status.Listen = s.daemon.address
+	return status
 }
 
-// Notices implements [control.Host].
-func (d *Daemon) Notices() []string {
-	l := d.current.Load()
+// files returns those of the source's that exist.
+func (l *loaded) files() []string {
+	missing := func(path string) bool { return !stamp.File(path).Exists() }
+	return slices.DeleteFunc([]string{l.source.File, l.source.Project}, missing)
+}
+
+// Notices implements [control.Scope].
+func (s *scope) Notices() []string {
+	l := s.current.Load()
 	notices := slices.Clone(l.Notices)
 	if l.err != nil {
 		notices = append(notices, fmt.Sprintf("the config was not reloaded, and the daemon keeps the one it had: %v", l.err))
 	}
-	if err := d.calls.Err(); err != nil {
+	if err := s.daemon.calls.Err(); err != nil {
 		notices = append(notices, fmt.Sprintf("calls are not being logged: %v", err))
 	}
 	return notices
 }
 
-// Limits implements [control.Host].
-func (d *Daemon) Limits() config.Limits { return d.current.Load().Limits }
-
-// Checks implements [control.Host].
-func (d *Daemon) Checks() []doctor.Finding {
-	l := d.current.Load()
-	var findings []doctor.Finding
-	if l.err != nil {
-		findings = append(findings, doctor.Finding{Level: doctor.Error, Subject: "config", Message: l.err.Error(), Fix: "correct the file; until then the daemon keeps the config it had"})
-	} else {
-		for _, path := range l.files() {
-			findings = append(findings, doctor.Finding{Level: doctor.OK, Subject: "config", Message: path})
-		}
+// Overview implements [control.Daemon].
+func (d *Daemon) Overview() control.Overview {
+	overview := control.Overview{PID: os.Getpid()}
+	for _, s := range d.openScopes() {
+		overview.Scopes = append(overview.Scopes, s.describe(new(tool.Caller)))
 	}
-	for _, notice := range l.Notices {
-		findings = append(findings, doctor.Finding{Level: doctor.Warning, Subject: "config", Message: notice})
+	processes := d.pool.Processes()
+	pids := []int{overview.PID}
+	for _, process := range processes {
+		pids = append(pids, process.PID)
 	}
-	for _, hook := range l.hooks {
-		finding := doctor.Finding{Level: doctor.OK, Subject: "hook " + hook.Name(), Message: "running"}
-		if err := hook.Check(); err != nil {
-			finding.Level, finding.Message = doctor.Error, err.Error()
-		}
-		findings = append(findings, finding)
+	memory := proc.Memories(pids)
+	overview.Memory = memory[overview.PID]
+	for _, process := range processes {
+		overview.Processes = append(overview.Processes, control.Process{Process: process, Memory: memory[process.PID]})
 	}
-	if err := d.calls.Err(); err != nil {
-		findings = append(findings, doctor.Finding{Level: doctor.Error, Subject: "state", Message: err.Error()})
-	}
-	grants, err := d.opts.State.Grants().List()
-	if err != nil {
-		findings = append(findings, doctor.Finding{Level: doctor.Error, Subject: "state", Message: err.Error()})
-	}
-	for _, grant := range grants {
-		findings = append(findings, doctor.Finding{
-			Level: doctor.Info, Subject: "permissions", Message: `approved with "always"`, Tools: []string{grant.Tool},
-			Fix: "withdraw it with `mcpbridge revoke " + grant.Tool + "`",
-		})
-	}
-	return findings
+	return overview
 }

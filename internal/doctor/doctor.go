@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
 // A Level says how much a finding matters. Only an Error fails the check.
@@ -36,36 +39,63 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 }
 
-// Examine connects to every server and looks at its tools and at the rules.
-func Examine(ctx context.Context, router *bridge.Router, c *bridge.Caller) ([]Finding, error) {
-	quiet := &bridge.Caller{Env: c.Env}
-	set, err := router.ServerTools(ctx, quiet)
+// Examine starts every server, and looks at its tools and at the rules.
+func Examine(ctx context.Context, r *router.Router, c *tool.Caller) ([]Finding, error) {
+	quiet := &tool.Caller{Env: c.Env, Inherited: c.Inherited}
+	failures := r.Ping(ctx, quiet)
+	view, err := r.Gate.View(ctx, quiet, tool.AtHand)
 	if err != nil {
 		return nil, err
 	}
-	inspection, err := router.Inspect(ctx, quiet)
-	offers := make(map[string][]bridge.Offer)
+	set, err := r.Agent.ServerTools(quiet, view)
+	if err != nil {
+		return nil, err
+	}
+	offers := make(map[string][]agent.Offer)
 	for _, o := range set.Offers {
 		offers[o.Server] = append(offers[o.Server], o)
 	}
+	skipped := make(map[string][]string)
+	for _, catalog := range view.Catalogs {
+		skipped[catalog.Server] = catalog.Listing.Skipped
+	}
 	var findings []Finding
-	for _, server := range router.Status() {
-		subject := "server " + server.Name
-		if at := slices.IndexFunc(set.Failed, func(f bridge.Failure) bool { return f.Server == server.Name }); at >= 0 {
-			message := strings.Join(append([]string{set.Failed[at].Error}, server.Stderr[max(0, len(server.Stderr)-3):]...), " | ")
-			findings = append(findings, Finding{Error, subject, message, nil, fmt.Sprintf("see `mcpbridge logs %s`, correct its entry, then `mcpbridge restart %[1]s`", server.Name)})
+	for _, server := range r.Status(quiet) {
+		if err := failures[server.Name]; err != nil {
+			findings = append(findings, failed(server, err))
 			continue
 		}
-		findings = append(findings, Finding{Level: OK, Subject: subject, Message: fmt.Sprintf("%d tools, over %s, protocol %s", server.Tools, server.Transport, server.Protocol)})
-		for _, skipped := range inspection.Skipped[server.Name] {
-			findings = append(findings, Finding{Warning, subject, "left out " + skipped, nil, reportIt})
-		}
-		findings = append(findings, lint(subject, offers[server.Name])...)
+		findings = append(findings, working(server, skipped[server.Name], offers[server.Name])...)
 	}
-	for _, glob := range inspection.IdleRules {
-		findings = append(findings, Finding{Warning, "permissions", fmt.Sprintf("the rule %q matches no tool", glob), nil, "compare it with `mcpbridge tools`; names have the form server__tool"})
+	for _, glob := range r.Gate.IdleRules(view, r.Agent.Settings().Pinned) {
+		findings = append(findings, Finding{
+			Level:   Warning,
+			Subject: "permissions",
+			Message: fmt.Sprintf("the rule %q matches no tool", glob),
+			Fix:     "compare it with `mcpbridge tools`; names have the form server__tool",
+		})
 	}
-	return findings, err
+	return findings, nil
+}
+
+func failed(server mcpclient.Status, err error) Finding {
+	lastLines := server.Stderr[max(0, len(server.Stderr)-3):]
+	return Finding{
+		Level:   Error,
+		Subject: "server " + server.Name,
+		Message: strings.Join(append([]string{err.Error()}, lastLines...), " | "),
+		Fix:     fmt.Sprintf("see `mcpbridge logs %s`, correct its entry, then `mcpbridge restart %[1]s`", server.Name),
+	}
+}
+
+func working(server mcpclient.Status, skipped []string, offers []agent.Offer) []Finding {
+	subject := "server " + server.Name
+	summary := fmt.Sprintf("%d tools, over %s, protocol %s", server.Tools, server.Transport, server.Protocol)
+	findings := []Finding{{Level: OK, Subject: subject, Message: summary}}
+	for _, reason := range skipped {
+		findings = append(findings, Finding{Level: Warning, Subject: subject, Message: "left out " + reason, Fix: reportIt})
+	}
+	return append(findings, lint(subject, offers)...)
 }
 
 const reportIt = "report it to the server's makers"
@@ -73,23 +103,23 @@ const reportIt = "report it to the server's makers"
 var checks = []struct {
 	level        Level
 	message, fix string
-	applies      func(bridge.Offer) bool
+	applies      func(agent.Offer) bool
 }{
 	{
 		Warning, "thin description, so Claude has to guess when to use it", `explain these tools in the config's "system", or ` + reportIt,
-		func(o bridge.Offer) bool { return len(strings.Fields(rawjson.Text(o.Description))) < 4 },
+		func(o agent.Offer) bool { return len(strings.Fields(rawjson.Text(o.Description))) < 4 },
 	},
 	{
 		Info, `arguments, but no "required" list, so Claude may leave out needed ones`, "if some are needed, " + reportIt,
-		func(o bridge.Offer) bool { return len(o.Parameters()) > 0 && rawjson.Get(o.Schema, "required") == nil },
+		func(o agent.Offer) bool { return len(o.Parameters()) > 0 && rawjson.Get(o.Schema, "required") == nil },
 	},
 	{
 		Warning, "the definition costs over 1,500 tokens on each turn that it is loaded", `leave it unpinned, or drop it with the server's "excludeTools"`,
-		func(o bridge.Offer) bool { return o.Size()/4 > 1500 },
+		func(o agent.Offer) bool { return o.Size()/4 > 1500 },
 	},
 }
 
-func lint(subject string, offers []bridge.Offer) (findings []Finding) {
+func lint(subject string, offers []agent.Offer) (findings []Finding) {
 	for _, check := range checks {
 		var names []string
 		for _, o := range offers {
@@ -108,7 +138,7 @@ func lint(subject string, offers []bridge.Offer) (findings []Finding) {
 			findings = append(findings, Finding{Info, subject, "schema repaired: " + strings.Join(o.Repairs, "; "), []string{o.Name}, "the tool works; " + reportIt})
 		}
 	}
-	if len(offers) > 0 && !slices.ContainsFunc(offers, func(o bridge.Offer) bool { return o.ReadOnly }) {
+	if len(offers) > 0 && !slices.ContainsFunc(offers, func(o agent.Offer) bool { return o.ReadOnly }) {
 		findings = append(findings, Finding{
 			Warning, subject, "no tool has a read-only hint, so every call needs approval and runs alone", nil,
 			`list those that change nothing in the server's "readOnly", such as ["get_*"]`,

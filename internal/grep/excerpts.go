@@ -7,7 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode/utf8"
+
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 const (
@@ -71,8 +72,8 @@ func excerpts(s *scanner, base, room int) string {
 		if match.End <= shown && out.Len() > 0 && !last {
 			continue
 		}
-		from := runeStart(s.text, match.Start-around)
-		to := runeStart(s.text, min(match.End+around, from+min(longestExcerpt, room)))
+		from := safetext.RuneStart(s.text, match.Start-around)
+		to := safetext.RuneStart(s.text, min(match.End+around, from+min(longestExcerpt, room)))
 		if out.Len() > 0 && (out.Len()+to-from > room || last) {
 			fmt.Fprintf(&out, "[More matches follow; search again from offset %d.]", base+match.Start)
 			return out.String()
@@ -89,15 +90,4 @@ func outOfTime(s *scanner, base int) string {
 		return fmt.Sprintf(note, base+s.reached, advice)
 	}
 	return fmt.Sprintf("[The search ran out of time. %s, or search again from offset %d.]", advice, base+s.lastEnd)
-}
-
-// runeStart returns the last boundary between characters at or before at.
-func runeStart(text []byte, at int) int {
-	if at >= len(text) {
-		return len(text)
-	}
-	for at > 0 && !utf8.RuneStart(text[at]) {
-		at--
-	}
-	return max(at, 0)
 }

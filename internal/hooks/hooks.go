@@ -13,9 +13,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/hookrpc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/stamp"
 )
 
 // A Spec says how to run a hook.
@@ -26,7 +27,9 @@ type Spec struct {
 	// Inherited stands in for this process's PATH, HOME and the like, unless it is nil.
 	Inherited map[string]string
 	Dir       string
-	Timeout   time.Duration // for a step, and for the start; default 10 s
+	// Folder tells Dir from an earlier folder at that path, in which an equal hook may be running.
+	Folder  stamp.Stamp
+	Timeout time.Duration // for a step, and for the start; default 10 s
 	// Broken is a fault in the entry. Every call then fails with it.
 	Broken string
 }
@@ -45,25 +48,14 @@ type Hook struct {
 	retired bool
 }
 
-// Before implements [bridge.Hook].
-func (h *Hook) Before(ctx context.Context, call bridge.Invocation) (json.RawMessage, error) {
-	changed, err := h.step(ctx, hookrpc.Step{Call: rawjson.Marshal(call)})
-	if changed == nil && err == nil {
-		return call.Arguments, nil
-	}
-	return changed, err
+// Before implements [tool.Hook].
+func (h *Hook) Before(ctx context.Context, call tool.Invocation) (json.RawMessage, error) {
+	return h.step(ctx, hookrpc.Step{Call: rawjson.Marshal(call)})
 }
 
-// After implements [bridge.Hook].
-func (h *Hook) After(ctx context.Context, call bridge.Invocation, result json.RawMessage) (json.RawMessage, error) {
-	changed, err := h.step(ctx, hookrpc.Step{
-		Call:   rawjson.Marshal(call),
-		Result: result,
-	})
-	if changed == nil && err == nil {
-		return result, nil
-	}
-	return changed, err
+// After implements [tool.Hook].
+func (h *Hook) After(ctx context.Context, call tool.Invocation, result json.RawMessage) (json.RawMessage, error) {
+	return h.step(ctx, hookrpc.Step{Call: rawjson.Marshal(call), Result: result})
 }
 
 // step returns nil if the hook changes nothing.

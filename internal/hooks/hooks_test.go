@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/hook"
 	"github.com/mcpbridge/mcpbridge/internal/hooks"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
@@ -66,7 +66,7 @@ func newHook(t *testing.T, timeout time.Duration) *hooks.Hook {
 }
 
 func before(t *testing.T, h *hooks.Hook, how string) (string, error) {
-	out, err := h.Before(t.Context(), bridge.Invocation{Arguments: []byte(strconv.Quote(how))})
+	out, err := h.Before(t.Context(), tool.Invocation{Arguments: []byte(strconv.Quote(how))})
 	return string(out), err
 }
 

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
@@ -20,7 +20,7 @@ import (
 )
 
 // An answer folds the turns of a run into one assistant message, whole or
-// streamed. It implements [bridge.Relay].
+// streamed. It implements [agent.Client].
 type answer struct {
 	w       http.ResponseWriter
 	stream  bool
@@ -46,7 +46,7 @@ type answer struct {
 }
 
 func newAnswer(w http.ResponseWriter, stream bool, p *plan, servers []string) *answer {
-	return &answer{w: w, stream: stream, plan: p, servers: append(slices.Clone(servers), bridge.Reserved)}
+	return &answer{w: w, stream: stream, plan: p, servers: append(slices.Clone(servers), gate.Reserved)}
 }
 
 // origin returns the server and own name of a local tool, even a made-up one, which gets an error result.
@@ -56,7 +56,7 @@ func (a *answer) origin(tool string) (server, name string, local bool) {
 	}
 	local = !a.plan.theirs[tool] && slices.ContainsFunc(a.servers, func(server string) bool { return registry.Owns(server, tool) })
 	if server, name, _ = strings.Cut(tool, "__"); toolName(server, name) != tool {
-		server, name = bridge.Reserved, tool
+		server, name = gate.Reserved, tool
 	}
 	return server, name, local
 }
@@ -64,6 +64,15 @@ func (a *answer) origin(tool string) (server, name string, local bool) {
 func (a *answer) Local(tool string) bool {
 	_, _, local := a.origin(tool)
 	return local
+}
+
+// Returns keeps the fields of a tool_use that survive folding.
+func (*answer) Returns(use json.RawMessage) json.RawMessage {
+	var bare rawjson.Object
+	for _, key := range []string{"type", "id", "name", "input"} {
+		bare.Set(key, rawjson.Get(use, key))
+	}
+	return bare.JSON()
 }
 
 // fold returns a block as the caller sees it.

@@ -23,15 +23,16 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 )
 
 // Options are what an endpoint serves, and to whom.
 type Options struct {
-	Router *bridge.Router
-	// Refresh picks up a changed config before a request is read.
-	Refresh     func()
+	// Enter gives a request its Router, with any changed config picked up, and a context
+	// that ends when that is closed. leave is called at the request's end.
+	Enter       func(context.Context) (r *router.Router, ctx context.Context, leave func(), err error)
 	Metrics     *Metrics
 	Log         zerolog.Logger
 	Token       string
@@ -60,14 +61,14 @@ type Endpoint struct {
 func Listen(address string, opts Options) (*Endpoint, error) {
 	upstream, err := opts.Credentials.URL()
 	if err != nil {
-		return nil, bridge.Usagef("%w", err)
+		return nil, tool.Usagef("%w", err)
 	}
 	local, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
-		return nil, bridge.Usagef("--listen needs HOST:PORT, such as 127.0.0.1:7878: %w", err)
+		return nil, tool.Usagef("--listen needs HOST:PORT, such as 127.0.0.1:7878: %w", err)
 	}
 	if !local.IP.IsLoopback() && !opts.AllowRemote {
-		return nil, bridge.Usagef(`%s is not a loopback address, and the endpoint has no TLS; listen on 127.0.0.1, or set "http": {"allowRemote": true} in the config`, address)
+		return nil, tool.Usagef(`%s is not a loopback address, and the endpoint has no TLS; listen on 127.0.0.1, or set "http": {"allowRemote": true} in the config`, address)
 	}
 	listener, err := net.ListenTCP("tcp", local)
 	if err != nil {
@@ -76,9 +77,10 @@ func Listen(address string, opts Options) (*Endpoint, error) {
 	e := &Endpoint{Options: opts, address: listener.Addr().(*net.TCPAddr), via: "1.1 mcpbridge-" + rand.Text(), runs: make(chan struct{}, opts.MaxRuns)}
 	if e.isSelf(upstream) {
 		_ = listener.Close()
-		return nil, bridge.Usagef("%s", pointsBack)
+		return nil, tool.Usagef("%s", pointsBack)
 	}
-	if e.api, e.apiErr = claude.New(opts.Credentials); e.apiErr != nil {
+	e.api, e.apiErr = claude.New(opts.Credentials)
+	if e.apiErr != nil {
 		opts.Log.Warn().Err(e.apiErr).Msg("the endpoint cannot reach the API")
 	}
 	e.proxy = e.newProxy(upstream)

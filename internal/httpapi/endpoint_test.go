@@ -13,10 +13,12 @@ import (
 	"testing"
 
 	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/fakemcp"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/standin"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
@@ -30,21 +32,25 @@ func TestMain(m *testing.M) {
 
 type rig struct {
 	t            testing.TB
-	router       *bridge.Router
+	router       *router.Router
 	api          *standin.Server
 	url, journal string
 }
 
 func newRig(t testing.TB, limits bridge.Limits, maxRuns int) *rig {
 	r := &rig{t: t, api: standin.Start(standin.Script(standin.Say("Done."))), journal: filepath.Join(t.TempDir(), "journal")}
-	cfg := bridge.Config{Limits: limits, Permissions: bridge.Permissions{Allow: []string{"a__write", "a__odd.write"}, Deny: []string{"*__crash"}}}
+	cfg := router.Config{Settings: agent.Settings{Limits: limits}, Permissions: bridge.Permissions{Allow: []string{"a__write", "a__odd.write"}, Deny: []string{"*__crash"}}}
 	for _, name := range []string{"a", "b"} {
 		command, args := fakemcp.Command("-journal", r.journal)
-		cfg.Servers = append(cfg.Servers, bridge.Server{Config: mcpclient.Config{Name: name, Command: command, Args: args}})
+		cfg.Servers = append(cfg.Servers, router.Server{Config: mcpclient.Config{Name: name, Command: command, Args: args}})
 	}
-	r.router = testkit.Must(bridge.Open(cfg, bridge.Options{}))
+	r.router = router.New(mcpclient.NewPool(mcpclient.Options{}), router.Options{})
+	testkit.Equal(t, r.router.Apply(cfg), nil)
+	enter := func(ctx context.Context) (*router.Router, context.Context, func(), error) {
+		return r.router, ctx, func() {}, nil
+	}
 	endpoint := testkit.Must(httpapi.Listen("127.0.0.1:0", httpapi.Options{
-		Router: r.router, Refresh: func() {}, Metrics: httpapi.NewMetrics(), Token: "token", MaxRuns: cmp.Or(maxRuns, 100),
+		Enter: enter, Metrics: httpapi.NewMetrics(), Token: "token", MaxRuns: cmp.Or(maxRuns, 100),
 		Credentials: claude.Credentials{Key: standin.Key, BaseURL: r.api.URL},
 	}))
 	r.url = "http://" + endpoint.Address()

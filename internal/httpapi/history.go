@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/builtin"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/registry"
 )
@@ -21,7 +22,7 @@ const idPrefix = "mcp" // toolu_1 is shown as mcptoolu_1
 // toolName returns the name for Claude. One that no server and tool give is
 // shown whole, under the bridge's own server name.
 func toolName(server, name string) string {
-	if server == bridge.Reserved && strings.Contains(name, "__") {
+	if server == gate.Reserved && strings.Contains(name, "__") {
 		return name
 	}
 	return registry.Name(server, name)
@@ -38,7 +39,7 @@ func foldUse(block json.RawMessage, server, name string) json.RawMessage {
 func foldResult(block json.RawMessage) json.RawMessage {
 	fields := rawjson.Parse(block)
 	content := fields.Get("content")
-	if text := bridge.ReferenceText(rawjson.List(content)); text != "" {
+	if text := builtin.ReferenceText(rawjson.List(content)); text != "" {
 		content = rawjson.Array(translate.TextBlock(text))
 	}
 	return rawjson.Object{
@@ -141,8 +142,8 @@ func (h *history) unfoldResult(id string, fields rawjson.Object) json.RawMessage
 		}
 	}
 	isError := rawjson.Bool(fields.Get("is_error"))
-	if h.names[id] == bridge.SearchTool && len(content) == 1 && !isError {
-		references := bridge.References(rawjson.Text(content[0], "text"))
+	if h.names[id] == builtin.SearchTool && len(content) == 1 && !isError {
+		references := builtin.References(rawjson.Text(content[0], "text"))
 		if references != nil && !slices.ContainsFunc(references, func(r json.RawMessage) bool { return !h.declared(rawjson.Text(r, "tool_name")) }) {
 			content = references
 		}

@@ -4,14 +4,16 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 )
 
 const countTokensPath = "/v1/messages/count_tokens"
@@ -23,7 +25,8 @@ type request struct {
 	declared []string // the servers that the caller reaches by URL
 	header   http.Header
 	listings bool // the caller's beta has mcp_tool_listing
-	caller   *bridge.Caller
+	router   *router.Router
+	caller   *tool.Caller
 }
 
 func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte) error {
@@ -34,18 +37,22 @@ func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte)
 	if err := rawjson.Check(body); err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
-	e.Refresh()
-	q := e.readRequest(r, body)
+	scope, ctx, leave, err := e.Enter(r.Context())
+	if err != nil {
+		return refuse(http.StatusServiceUnavailable, "%v", err)
+	}
+	defer leave()
+	q := e.readRequest(r, body, scope)
 	if len(q.caller.Servers) == 0 {
 		e.pass(w, r, body)
 		return nil
 	}
-	plan, err := e.plan(r.Context(), q)
+	plan, err := q.plan(ctx)
 	if err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
 	if r.URL.Path != countTokensPath {
-		return e.converse(r.Context(), w, q, plan)
+		return e.converse(ctx, w, q, plan)
 	}
 	q.fields.Set("tools", plan.Tools)
 	q.fields.Set("messages", rawjson.Array(plan.Messages...))
@@ -55,8 +62,8 @@ func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte)
 	return nil
 }
 
-func (e *Endpoint) readRequest(r *http.Request, body []byte) *request {
-	q := &request{fields: rawjson.Parse(rawjson.Clean(body)), caller: &bridge.Caller{Via: "http"}}
+func (e *Endpoint) readRequest(r *http.Request, body []byte, scope *router.Router) *request {
+	q := &request{fields: rawjson.Parse(rawjson.Clean(body)), router: scope, caller: &tool.Caller{Via: "http"}}
 	for server := range rawjson.Items(q.fields.Get("mcp_servers")) {
 		q.declared = append(q.declared, rawjson.Text(server, "name"))
 	}
@@ -64,8 +71,9 @@ func (e *Endpoint) readRequest(r *http.Request, body []byte) *request {
 		q.fields.Take("mcp_servers")
 	}
 	q.tools = rawjson.List(q.fields.Take("tools"))
-	for _, tool := range q.tools {
-		if name := rawjson.Text(tool, "mcp_server_name"); rawjson.Text(tool, "type") == "mcp_toolset" && e.isLocal(q, name) {
+	for _, declared := range q.tools {
+		name := rawjson.Text(declared, "mcp_server_name")
+		if rawjson.Text(declared, "type") == "mcp_toolset" && q.isLocal(name) {
 			q.caller.Servers = append(q.caller.Servers, name)
 		}
 	}
@@ -88,31 +96,33 @@ func (e *Endpoint) readRequest(r *http.Request, body []byte) *request {
 	return q
 }
 
-func (e *Endpoint) isLocal(q *request, server string) bool {
-	return e.Router.Serves(server) && !slices.Contains(q.declared, server)
+func (q *request) isLocal(server string) bool {
+	return q.router.Gate.Serves(server) && !slices.Contains(q.declared, server)
 }
 
 // A plan is a request as it goes upstream.
 type plan struct {
-	*bridge.Conversation
-	offers   map[string]bridge.Offer // the bridge's tools, by their names for Claude
-	theirs   map[string]bool         // the names of the caller's
-	listings []json.RawMessage       // to open the answer with
+	*agent.Conversation
+	set      *agent.Toolset
+	offers   map[string]agent.Offer // the bridge's tools, by their names for Claude
+	theirs   map[string]bool        // the names of the caller's
+	listings []json.RawMessage      // to open the answer with
 }
 
-func (e *Endpoint) plan(ctx context.Context, q *request) (*plan, error) {
+func (q *request) plan(ctx context.Context) (*plan, error) {
 	history := history{local: func(server string) bool {
-		return server == bridge.Reserved && !slices.Contains(q.declared, server) || e.isLocal(q, server)
+		return server == gate.Reserved && !slices.Contains(q.declared, server) || q.isLocal(server)
 	}}
 	messages := rawjson.List(q.fields.Take("messages"))
 	if len(messages) == 0 {
-		return nil, bridge.Usagef("messages: at least one message is required")
+		return nil, tool.Usagef("messages: at least one message is required")
 	}
-	p := &plan{Conversation: new(bridge.Conversation), offers: make(map[string]bridge.Offer), theirs: make(map[string]bool)}
-	set, err := e.expand(ctx, q, p, history.listings(messages))
+	p := &plan{Conversation: new(agent.Conversation), offers: make(map[string]agent.Offer), theirs: make(map[string]bool)}
+	set, err := q.expand(ctx, p, history.listings(messages))
 	if err != nil {
 		return nil, err
 	}
+	p.set = set
 	for _, offer := range set.Offers {
 		if offer.Foreign == nil {
 			p.offers[offer.Name] = offer
@@ -122,7 +132,7 @@ func (e *Endpoint) plan(ctx context.Context, q *request) (*plan, error) {
 	}
 	for name := range p.theirs {
 		if p.offers[name].Tool != nil {
-			return nil, bridge.Usagef("tools: the name %q is that of a local toolset's tool; rename yours", name)
+			return nil, tool.Usagef("tools: the name %q is that of a local toolset's tool; rename yours", name)
 		}
 	}
 	history.declared = func(name string) bool { return p.offers[name].Tool != nil }
@@ -135,7 +145,7 @@ func (e *Endpoint) plan(ctx context.Context, q *request) (*plan, error) {
 		p.System = rawjson.Array(system...)
 	}
 	// The tools get our mark only if one is left for the messages, and no hour's mark would follow it.
-	left, hour := bridge.MarksLeft(slices.Concat(q.tools, p.Messages, []json.RawMessage{p.System, q.fields.JSON()})...)
+	left, hour := agent.MarksLeft(slices.Concat(q.tools, p.Messages, []json.RawMessage{p.System, q.fields.JSON()})...)
 	p.Tools = set.Append(nil, left > 1 && !hour)
 	return p, nil
 }
@@ -143,24 +153,30 @@ func (e *Endpoint) plan(ctx context.Context, q *request) (*plan, error) {
 func (e *Endpoint) converse(ctx context.Context, w http.ResponseWriter, q *request, p *plan) error {
 	answer := newAnswer(w, rawjson.Bool(q.fields.Get("stream")), p, q.caller.Servers)
 	defer answer.stopPings()
-	q.caller.Events = func(event bridge.Event) {
-		if event.Type == "call" {
+	q.caller.Events = func(event tool.Event) {
+		if event.Type == tool.EventCall {
 			answer.ran.Store(true)
 		}
 	}
-	loop := &bridge.Loop{
-		Router: e.Router, Caller: q.caller, API: e.api, Conversation: p.Conversation, Offered: slices.Collect(maps.Keys(p.offers)),
-		Fields: q.fields.JSON(), Header: q.header, Limits: e.Router.Limits(), Hosted: true, Relay: answer,
+	relayed := agent.Relayed{
+		API:          e.api,
+		Conversation: p.Conversation,
+		Toolset:      p.set,
+		Fields:       q.fields.JSON(),
+		Header:       q.header,
 	}
-	result, err := loop.Run(ctx)
+	result, err := q.router.Agent.Relay(ctx, q.caller, relayed, answer)
+	if result == nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
 	switch result.StopReason {
-	case bridge.StopError:
+	case agent.StopError:
 		return answer.fail(err)
-	case bridge.StopTimeout, bridge.StopCancelled:
+	case agent.StopTimeout, agent.StopCancelled:
 		return answer.fail(refuse(http.StatusGatewayTimeout, "%s", result.Reason))
-	case bridge.StopMaxTurns:
+	case agent.StopMaxTurns:
 		answer.finish("pause_turn")
-	case bridge.StopRepeated, bridge.StopMaxCost: // a pause would have the caller's SDK go on
+	case agent.StopRepeated, agent.StopMaxCost: // a pause would have the caller's SDK go on
 		answer.add(translate.TextBlock("[mcpbridge stopped this turn: " + result.Reason + "]"))
 		answer.finish("end_turn")
 	default:

@@ -7,8 +7,8 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 )
 
 // Metrics count what the daemon does, by any way in, for Prometheus.
@@ -26,17 +26,18 @@ func NewMetrics() *Metrics {
 }
 
 // Call counts a tool call.
-func (m *Metrics) Call(r bridge.Record) {
-	tool := r.Tool
+func (m *Metrics) Call(r tool.Record) {
+	name := r.Tool
 	if r.Server == "" { // a made-up name must not make a series
-		tool = "unknown"
+		name = "unknown"
 	}
-	m.set.GetOrCreateCounter(`mcpbridge_calls_total{tool="` + tool + `",outcome="` + r.Outcome + `"}`).Inc()
-	if r.Outcome != "ok" {
+	m.set.GetOrCreateCounter(`mcpbridge_calls_total{tool="` + name + `",outcome="` + string(r.Outcome) + `"}`).Inc()
+	if r.Outcome != tool.Succeeded {
 		m.set.GetOrCreateCounter("mcpbridge_call_errors_total").Inc()
 	}
-	if r.Outcome != "not-run" {
-		m.set.GetOrCreatePrometheusHistogramExt(`mcpbridge_call_duration_seconds{tool="`+tool+`"}`, seconds).Update(r.Duration.Seconds())
+	if r.Outcome != tool.NotRun {
+		series := `mcpbridge_call_duration_seconds{tool="` + name + `"}`
+		m.set.GetOrCreatePrometheusHistogramExt(series, seconds).Update(r.Duration.Seconds())
 	}
 }
 

@@ -24,7 +24,7 @@ var anyBlock = rapid.SampledFrom([]standin.Block{
 	{Text: "Let me <see> & €."},
 	{Name: "a__echo", Input: `{"n":12,"z":"<é>"}`}, {Name: "a__fail", Input: "{}"}, {Name: "a__nothing", Input: "{}"}, {Name: registry.Name("a", "no.such"), Input: "{}"}, {Name: "b__write", Input: "{}"},
 	{Name: registry.Name("a", "odd.write"), Input: "{}"}, {Name: "a__big", Input: `{"n":900,"tag":"€"}`}, {Name: "mine", Input: "{}"},
-	{Name: bridge.SearchTool, Input: `{"query":"echo"}`}, {Name: bridge.SearchTool, Input: `{"query":"zzz"}`},
+	{Name: "bridge__search_tools", Input: `{"query":"echo"}`}, {Name: "bridge__search_tools", Input: `{"query":"zzz"}`},
 	{Name: "a__raw", Input: `{"result":{"content":[{"data":"` + pixel + `","type":"image"},{"resource":{"blob":"JVBERi0lJUVPRg=="},"type":"resource"}]}}`},
 })
 

@@ -8,7 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/registry"
@@ -16,42 +17,45 @@ import (
 
 // expand puts each local toolset's tools in its place. pinned holds the tools
 // of the listings in the history, by server.
-func (e *Endpoint) expand(ctx context.Context, q *request, p *plan, pinned map[string]json.RawMessage) (*bridge.Toolset, error) {
-	q.caller.Tolerant = true
-	set, err := e.Router.ServerTools(ctx, q.caller)
+func (q *request) expand(ctx context.Context, p *plan, pinned map[string]json.RawMessage) (*agent.Toolset, error) {
+	view, err := q.router.Gate.View(ctx, q.caller, tool.ToShow)
 	if err != nil {
 		return nil, err
 	}
-	live := make(map[string][]bridge.Offer)
+	set, err := q.router.Agent.ServerTools(q.caller, view)
+	if err != nil {
+		return nil, err
+	}
+	live := make(map[string][]agent.Offer)
 	for _, offer := range set.Offers {
 		live[offer.Server] = append(live[offer.Server], offer)
 	}
 	set.Offers = nil
 	marks := make(map[string]json.RawMessage)
-	for _, tool := range q.tools {
-		server := rawjson.Text(tool, "mcp_server_name")
-		if rawjson.Text(tool, "type") != "mcp_toolset" || !slices.Contains(q.caller.Servers, server) {
-			set.Offers = append(set.Offers, bridge.Offer{Foreign: tool})
+	for _, declared := range q.tools {
+		server := rawjson.Text(declared, "mcp_server_name")
+		if rawjson.Text(declared, "type") != "mcp_toolset" || !slices.Contains(q.caller.Servers, server) {
+			set.Offers = append(set.Offers, agent.Offer{Foreign: declared})
 			continue
 		}
 		if _, twice := marks[server]; twice {
 			return nil, errors.New("tools: the server " + server + " has two toolsets; give it one")
 		}
-		marks[server] = rawjson.Get(tool, "cache_control")
-		offers, pin := live[server], rawjson.Get(tool, "tools")
+		marks[server] = rawjson.Get(declared, "cache_control")
+		offers, pin := live[server], rawjson.Get(declared, "tools")
 		if rawjson.Absent(pin) {
 			pin = pinned[server]
 		}
 		if pin != nil {
 			offers = pinnedOffers(server, pin, offers)
-		} else if at := slices.IndexFunc(set.Failed, func(f bridge.Failure) bool { return f.Server == server }); at >= 0 {
+		} else if at := slices.IndexFunc(set.Failed, func(f agent.Failure) bool { return f.Server == server }); at >= 0 {
 			return nil, errors.New("the MCP server " + server + " failed: " + set.Failed[at].Error)
 		} else if q.listings {
 			p.listings = append(p.listings, listing(server, offers))
 		}
-		set.Offers = append(set.Offers, configure(offers, tool)...)
+		set.Offers = append(set.Offers, configure(offers, declared)...)
 	}
-	e.Router.Complete(set, q.caller, bridge.DeferIfMany, rawjson.Text(q.fields.Get("tool_choice"), "name"))
+	q.router.Agent.Complete(set, q.caller, agent.DeferIfMany, rawjson.Text(q.fields.Get("tool_choice"), "name"))
 	// A toolset's mark lands on its last tool that can take one.
 	for i, offer := range slices.Backward(set.Offers) {
 		if mark := marks[offer.Server]; !rawjson.Absent(mark) && !offer.Deferred {
@@ -62,7 +66,7 @@ func (e *Endpoint) expand(ctx context.Context, q *request, p *plan, pinned map[s
 }
 
 // configure applies a toolset's default_config and configs, field by field.
-func configure(offers []bridge.Offer, toolset json.RawMessage) (enabled []bridge.Offer) {
+func configure(offers []agent.Offer, toolset json.RawMessage) (enabled []agent.Offer) {
 	defaults, configs := rawjson.Get(toolset, "default_config"), make(map[string]json.RawMessage)
 	maps.Insert(configs, rawjson.Members(rawjson.Get(toolset, "configs")))
 	for _, offer := range offers {
@@ -74,14 +78,14 @@ func configure(offers []bridge.Offer, toolset json.RawMessage) (enabled []bridge
 			return rawjson.Bool(value), !rawjson.Absent(value)
 		}
 		if on, given := setting("enabled"); on || !given {
-			offer.Deferred, offer.Settled = setting("defer_loading")
+			offer.Deferred, offer.Decided = setting("defer_loading")
 			enabled = append(enabled, offer)
 		}
 	}
 	return enabled
 }
 
-func listing(server string, offers []bridge.Offer) json.RawMessage {
+func listing(server string, offers []agent.Offer) json.RawMessage {
 	tools := make([]json.RawMessage, len(offers))
 	for i, offer := range offers {
 		tools[i] = (&translate.Tool{Name: offer.Original, Description: offer.Description, Schema: offer.Schema}).AppendDefinition(nil, "")
@@ -95,8 +99,8 @@ func listing(server string, offers []bridge.Offer) json.RawMessage {
 // pinnedOffers decides only what the model is shown; each call is still looked
 // up and judged by the Router. An entry that an SDK has merely respelled gets
 // its first bytes back, so that the cache still hits.
-func pinnedOffers(server string, pin json.RawMessage, live []bridge.Offer) (offers []bridge.Offer) {
-	byName := make(map[string]bridge.Offer, len(live))
+func pinnedOffers(server string, pin json.RawMessage, live []agent.Offer) (offers []agent.Offer) {
+	byName := make(map[string]agent.Offer, len(live))
 	for _, offer := range live {
 		byName[offer.Original] = offer
 	}
@@ -107,7 +111,7 @@ func pinnedOffers(server string, pin json.RawMessage, live []bridge.Offer) (offe
 		offer := byName[name]
 		if offer.Tool == nil || rawjson.Text(offer.Description) != entry.Text("description") || !rawjson.Equal(offer.Schema, schema) {
 			entry.Set("inputSchema", json.RawMessage(cmp.Or(string(schema), "{}")))
-			offer = bridge.Offer{Tool: translate.NewTool(registry.Name(server, name), entry.JSON()), Server: server, Original: name}
+			offer = agent.Offer{Tool: translate.NewTool(registry.Name(server, name), entry.JSON()), Server: server, Original: name}
 		}
 		if !seen[name] {
 			seen[name], offers = true, append(offers, offer)

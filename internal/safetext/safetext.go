@@ -56,6 +56,17 @@ func Cut(text string, limit int) string {
 	return text
 }
 
+// RuneStart returns the last boundary between characters at or before at.
+func RuneStart[T string | []byte](text T, at int) int {
+	if at >= len(text) {
+		return len(text)
+	}
+	for at > 0 && !utf8.RuneStart(text[at]) {
+		at--
+	}
+	return max(at, 0)
+}
+
 // SecretName reports whether a variable, header or flag of that name is likely to hold a credential.
 func SecretName(name string) bool {
 	name = strings.ToLower(name)

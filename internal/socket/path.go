@@ -1,5 +1,5 @@
-// Package socket finds, opens and guards the daemon's unix socket. Both ends
-// must belong to one user, since the socket runs tools.
+// Package socket finds, opens and guards the daemon's unix sockets. Both ends
+// must belong to one user, since a socket runs tools.
 package socket
 
 import (
@@ -7,71 +7,93 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
-// Variable names a socket that replaces the default ones.
+// Variable names the socket of a private daemon, which replaces the default ones.
 const Variable = "MCPBRIDGE_SOCKET"
 
 const longestPath = len(syscall.RawSockaddrUnix{}.Path) - 1
 
-// Paths are the sockets on which a caller's daemon may be.
-type Paths struct {
-	// Own serves the caller's directory alone, and Shared any with the same config files.
-	Own, Shared string
+// Private returns the path that [Variable] gives, or "".
+func Private() (string, error) {
+	given := os.Getenv(Variable)
+	if given == "" {
+		return "", nil
+	}
+	path, err := filepath.Abs(given)
+	if len(path) > longestPath {
+		return "", tool.Usagef("the socket path %s is too long: it has %d bytes, and the system takes %d; "+
+			"set %s to a shorter one", path, len(path), longestPath, Variable)
+	}
+	return path, err
 }
 
-// All returns each socket once, in the order to try them.
-func (p Paths) All() []string { return slices.Compact([]string{p.Own, p.Shared}) }
-
-// For returns the socket for a new daemon.
-func (p Paths) For(dirBound bool) string {
-	if dirBound {
-		return p.Own
-	}
-	return p.Shared
+// A Folder holds the sockets of a state directory's daemon.
+type Folder struct {
+	dir   string
+	state store.Dir
 }
 
-// Locate returns the sockets for a config, making their folder if need be.
-func Locate(source config.Source, state store.Dir) (Paths, error) {
-	if given := os.Getenv(Variable); given != "" {
-		path, err := filepath.Abs(given)
-		if len(path) > longestPath {
-			err = bridge.Usagef("the socket path %s is too long: it has %d bytes, and the system takes %d; set %s to a shorter one", path, len(path), longestPath, Variable)
-		}
-		return Paths{path, path}, err
-	}
-	name := func(scope string) string {
-		return store.Digest([]byte(strings.Join([]string{string(state), source.File, fmt.Sprint(source.Explicit), scope}, "\x00")))[:16] + ".sock"
-	}
+// DefaultFolder returns where a daemon that is started now would have its sockets, and makes that if need be.
+func DefaultFolder(state store.Dir) (Folder, error) {
 	var firstErr error
 	for _, base := range []string{os.Getenv("XDG_RUNTIME_DIR"), os.TempDir(), "/tmp"} {
-		dir := filepath.Join(base, fmt.Sprintf("mcpbridge-%d", os.Getuid()))
-		paths := Paths{filepath.Join(dir, name("dir "+source.Dir)), filepath.Join(dir, name("project "+source.Project))}
-		if !filepath.IsAbs(base) || len(paths.Own) > longestPath {
+		folder := Folder{dir: filepath.Join(base, fmt.Sprintf("mcpbridge-%d", os.Getuid())), state: state}
+		if !filepath.IsAbs(base) || len(folder.Door()) > longestPath {
 			continue
 		}
-		err := private(dir)
-		if firstErr = cmp.Or(firstErr, err); err == nil {
-			return paths, nil
+		err := makePrivate(folder.dir)
+		if err == nil {
+			return folder, nil
 		}
+		firstErr = cmp.Or(firstErr, err)
 	}
-	return Paths{}, fmt.Errorf("no folder can hold the socket: %w; set %s to a path of yours", firstErr, Variable)
+	return Folder{}, fmt.Errorf("no folder can hold the socket: %w; set %s to a path of yours", firstErr, Variable)
 }
 
-func private(dir string) error {
+// Running returns the folder of the running daemon, which may have been started with other variables.
+// If none is running, it returns f.
+func (f Folder) Running() Folder {
+	if door, _ := f.state.Daemon(); door != "" {
+		f.dir = filepath.Dir(door)
+	}
+	return f
+}
+
+// Door returns the daemon's own socket, on which commands have their scopes opened.
+func (f Folder) Door() string { return f.socket("daemon") }
+
+// Scope returns the socket of a scope. One that follows the directory has the
+// caller's to itself. Any other serves every caller with the same config files.
+func (f Folder) Scope(source config.Source, followsDir bool) string {
+	place := "project " + source.Project
+	if followsDir {
+		place = "dir " + source.Dir
+	}
+	return f.socket(source.File, fmt.Sprint(source.Explicit), place)
+}
+
+func (f Folder) socket(parts ...string) string {
+	name := strings.Join(append([]string{string(f.state)}, parts...), "\x00")
+	return filepath.Join(f.dir, store.Digest([]byte(name))[:16]+".sock")
+}
+
+func makePrivate(dir string) error {
 	if err := os.Mkdir(dir, 0o700); !os.IsExist(err) {
 		return err
 	}
 	info, err := os.Lstat(dir)
-	if err == nil && (!info.IsDir() || info.Mode().Perm()&0o077 != 0 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid()) {
-		err = fmt.Errorf("%s is not a folder for this user alone", dir)
+	if err != nil {
+		return err
 	}
-	return err
+	if !info.IsDir() || info.Mode().Perm()&0o077 != 0 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+		return fmt.Errorf("%s is not a folder for this user alone", dir)
+	}
+	return nil
 }

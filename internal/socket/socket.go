@@ -1,7 +1,6 @@
 package socket
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,10 +10,12 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
 // ErrTaken reports that another daemon has the socket.
-var ErrTaken = errors.New("a daemon is already running on this socket; see `mcpbridge status`, or end it with `mcpbridge stop`")
+var ErrTaken = errors.New("a daemon is already running on this socket; see `mcpbridge status`, or end it with `mcpbridge stop --all`")
 
 // A Listener is a socket whose lock this process holds. The lock file is never
 // deleted, and only its holder unlinks the socket.
@@ -27,27 +28,33 @@ type Listener struct {
 
 // Listen takes the socket at path.
 func Listen(path string) (*Listener, error) {
-	l := &Listener{path: path, lock: lockOf(path)}
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	l := &Listener{path: path, lock: flock.New(lockPath(path))}
+	err := l.take()
 	if err == nil {
-		// A command that waits for a daemon's end holds the lock for an instant.
-		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Millisecond)
-		defer cancel()
-		if _, err = l.lock.TryLockContext(ctx, 10*time.Millisecond); ctx.Err() != nil && !l.lock.Locked() {
-			return nil, ErrTaken
-		}
+		return l, nil
 	}
-	if err == nil {
-		err = l.bind()
+	l.Unlock()
+	if errors.Is(err, ErrTaken) {
+		return nil, err
 	}
-	if err != nil {
-		l.Unlock()
-		return nil, fmt.Errorf("cannot listen on %s: %w; set %s to another path", path, err, Variable)
-	}
-	return l, nil
+	return nil, fmt.Errorf("cannot listen on %s: %w; set %s to another path", path, err, Variable)
 }
 
-func lockOf(path string) *flock.Flock { return flock.New(path + ".lock") }
+func lockPath(path string) string { return path + ".lock" }
+
+func (l *Listener) take() error {
+	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
+		return err
+	}
+	locked, err := store.TakeLock(l.lock)
+	if err != nil {
+		return err
+	}
+	if !locked {
+		return ErrTaken
+	}
+	return l.bind()
+}
 
 func (l *Listener) bind() (err error) {
 	if info, err := os.Lstat(l.path); err == nil {
@@ -93,11 +100,16 @@ func (l *Listener) Intact() bool {
 	return err == nil && os.SameFile(now, l.file)
 }
 
-// Close stops listening but keeps the lock, so that no daemon starts before this one's servers are gone.
-func (l *Listener) Close() {
+// Hide takes the socket away from new clients. Those that have connected are still accepted.
+func (l *Listener) Hide() {
 	if l.Intact() {
 		_ = os.Remove(l.path)
 	}
+}
+
+// Close stops listening but keeps the lock, so that no daemon takes the socket before its servers are gone.
+func (l *Listener) Close() {
+	l.Hide()
 	_ = l.listener.Close()
 }
 
@@ -105,12 +117,7 @@ func (l *Listener) Close() {
 func (l *Listener) Unlock() { _ = l.lock.Close() }
 
 // Held reports whether a daemon holds the lock of the socket at path.
-func Held(path string) bool {
-	lock := flock.New(lockOf(path).Path(), flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}
+func Held(path string) bool { return store.Locked(lockPath(path)) }
 
 // ErrStranger reports a socket with another user at its other end.
 var ErrStranger = errors.New("another user is at the other end of the socket")

@@ -16,7 +16,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -37,14 +37,17 @@ func (d Dir) OpenCallLog() *CallLog {
 const callTime = "2006-01-02T15:04:05.000000Z"
 
 // Add logs a call, with its arguments if the user has asked for those.
-func (l *CallLog) Add(r bridge.Record, arguments bool) {
+func (l *CallLog) Add(r tool.Record, arguments bool) {
 	var ended [len(callTime)]byte
 	line := l.log.Log().Int("v", version).Bytes("time", r.Began.Add(r.Duration).UTC().AppendFormat(ended[:0], callTime)).Str("via", r.Via)
 	if r.Conversation != "" {
 		line.Str("conversation", r.Conversation)
 	}
+	if r.Parent != "" {
+		line.Str("parent", r.Parent)
+	}
 	line.Str("tool", safetext.Cut(r.Tool, 200)).Str("decision", string(r.Decision)).Float64("ms", float64(r.Duration.Microseconds())/1000).
-		Int("argument_bytes", len(r.Arguments)).Int("result_bytes", r.ResultBytes).Str("outcome", r.Outcome)
+		Int("argument_bytes", len(r.Arguments)).Int("result_bytes", r.ResultBytes).Str("outcome", string(r.Outcome))
 	const longest = 64 << 10
 	if arguments && len(r.Arguments) > longest {
 		line.Str("arguments", safetext.Cut(string(r.Arguments[:longest]), longest/4))

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
@@ -33,6 +33,12 @@ func (d Dir) Trusted(path string, content []byte) bool {
 	return trusted[path] == Digest(content)
 }
 
+// EverTrusted reports whether the project file at path was trusted with any content.
+func (d Dir) EverTrusted(path string) bool {
+	trusted, _ := load[map[string]string](d.TrustFile())
+	return trusted[path] != ""
+}
+
 // Trust records the content of a project file as trusted; nil withdraws that.
 func (d Dir) Trust(path string, content []byte) error {
 	return update(d.TrustFile(), func(trusted *map[string]string) error {
@@ -46,24 +52,24 @@ func (d Dir) Trust(path string, content []byte) error {
 	})
 }
 
-// Grants are the "always" answers. They implement [bridge.GrantStore].
+// Grants are the "always" answers. They implement [tool.GrantStore].
 type Grants struct{ path string }
 
 // Grants returns the "always" answers.
 func (d Dir) Grants() Grants { return Grants{d.Path("grants.json")} }
 
 // List returns every grant.
-func (g Grants) List() ([]bridge.Grant, error) { return load[[]bridge.Grant](g.path) }
+func (g Grants) List() ([]tool.Grant, error) { return load[[]tool.Grant](g.path) }
 
 // Has reports whether grant was given.
-func (g Grants) Has(grant bridge.Grant) bool {
+func (g Grants) Has(grant tool.Grant) bool {
 	all, _ := g.List() // unreadable grants are none
 	return slices.Contains(all, grant)
 }
 
 // Add saves grant.
-func (g Grants) Add(grant bridge.Grant) error {
-	return update(g.path, func(all *[]bridge.Grant) error {
+func (g Grants) Add(grant tool.Grant) error {
+	return update(g.path, func(all *[]tool.Grant) error {
 		if !slices.Contains(*all, grant) {
 			*all = append(*all, grant)
 		}
@@ -73,9 +79,9 @@ func (g Grants) Add(grant bridge.Grant) error {
 
 // Revoke withdraws the grants for tools that match glob, and returns how many there were.
 func (g Grants) Revoke(glob string) (n int, err error) {
-	err = update(g.path, func(all *[]bridge.Grant) error {
+	err = update(g.path, func(all *[]tool.Grant) error {
 		before := len(*all)
-		*all = slices.DeleteFunc(*all, func(grant bridge.Grant) bool {
+		*all = slices.DeleteFunc(*all, func(grant tool.Grant) bool {
 			matched, _ := filepath.Match(glob, grant.Tool)
 			return matched
 		})

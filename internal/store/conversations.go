@@ -16,13 +16,14 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 // A conversation is a file of JSON Lines: a Header, then one {"kind": value}
-// for each bridge.Entry. It is only ever appended to.
+// for each agent.Entry. It is only ever appended to.
 const journalSuffix = ".jsonl"
 
 // A Header opens a conversation's file.
@@ -37,7 +38,7 @@ type Header struct {
 
 // A Journal is a conversation that this process alone may write, until Close.
 type Journal struct {
-	*bridge.Conversation
+	*agent.Conversation
 	path   string
 	header []byte // until the file exists
 	lock   *flock.Flock
@@ -54,7 +55,7 @@ func (d Dir) NewConversation(dir, title string) *Journal {
 	id := now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
 	header := Header{Version: version, ID: id, Dir: dir, Title: safetext.Line(safetext.Cut(title, 200)), Created: now.UTC().Truncate(time.Second)}
 	j := &Journal{path: d.journalPath(id), header: append(rawjson.Marshal(header), '\n')}
-	j.Conversation = &bridge.Conversation{ID: id, Save: j.append}
+	j.Conversation = &agent.Conversation{ID: id, Save: j.append}
 	return j
 }
 
@@ -98,7 +99,7 @@ func (j *Journal) open(flags int) (err error) {
 }
 
 // append takes nothing after a failure, so that the file never has a gap.
-func (j *Journal) append(entry bridge.Entry) error {
+func (j *Journal) append(entry agent.Entry) error {
 	if j.failed == nil && j.file == nil {
 		if j.failed = makeParent(j.path); j.failed == nil {
 			j.failed = j.open(os.O_CREATE | os.O_EXCL)
@@ -127,7 +128,7 @@ func (j *Journal) Close() {
 }
 
 // ReadConversation loads a conversation to look at, with all the entries that made it.
-func (d Dir) ReadConversation(id string) (*bridge.Conversation, []bridge.Entry, error) {
+func (d Dir) ReadConversation(id string) (*agent.Conversation, []agent.Entry, error) {
 	id, err := d.resolve(id)
 	if err != nil {
 		return nil, nil, err
@@ -139,9 +140,9 @@ func (d Dir) ReadConversation(id string) (*bridge.Conversation, []bridge.Entry, 
 	return replay(d.journalPath(id), data)
 }
 
-func replay(path string, data []byte) (*bridge.Conversation, []bridge.Entry, error) {
-	conversation := new(bridge.Conversation)
-	var entries []bridge.Entry
+func replay(path string, data []byte) (*agent.Conversation, []agent.Entry, error) {
+	conversation := new(agent.Conversation)
+	var entries []agent.Entry
 	number := 0
 	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
 		number++
@@ -153,7 +154,7 @@ func replay(path string, data []byte) (*bridge.Conversation, []bridge.Entry, err
 			continue
 		}
 		for kind, value := range rawjson.Members(line) {
-			entries = append(entries, bridge.Entry{Kind: bridge.EntryKind(kind), Value: value})
+			entries = append(entries, agent.Entry{Kind: agent.EntryKind(kind), Value: value})
 			if err == nil {
 				err = conversation.Replay(entries[len(entries)-1])
 			}
@@ -195,7 +196,7 @@ func (d Dir) resolve(id string) (string, error) {
 		}
 	}
 	if len(found) != 1 {
-		return "", bridge.Usagef("%d conversations match %q; `mcpbridge history` lists their ids", len(found), id)
+		return "", tool.Usagef("%d conversations match %q; `mcpbridge history` lists their ids", len(found), id)
 	}
 	return found[0], nil
 }
@@ -228,5 +229,5 @@ func (d Dir) Latest(dir string) (string, error) {
 			return header.ID, nil
 		}
 	}
-	return "", bridge.Usagef("there is no conversation in %s to continue; start one, or see `mcpbridge history`", dir)
+	return "", tool.Usagef("there is no conversation in %s to continue; start one, or see `mcpbridge history`", dir)
 }

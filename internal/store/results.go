@@ -13,7 +13,7 @@ import (
 )
 
 // Results keeps long results, and clears them by age and total size. It
-// implements [bridge.ResultStore].
+// implements [tool.ResultStore].
 type Results struct {
 	dir string
 
@@ -24,14 +24,22 @@ type Results struct {
 	cleared  time.Time
 }
 
+const (
+	defaultResultsAge   = 7 * 24 * time.Hour
+	defaultResultsBytes = 1 << 30
+)
+
 // Results returns the long results.
-func (d Dir) Results() *Results { return &Results{dir: d.Path("results")} }
+func (d Dir) Results() *Results {
+	return &Results{dir: d.Path("results"), age: defaultResultsAge, capacity: defaultResultsBytes}
+}
 
 // Limit sets how long and how many bytes are kept, by default 7 days and 1 GiB, and clears the excess.
 func (r *Results) Limit(age time.Duration, capacity int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.age, r.capacity = cmp.Or(age, 7*24*time.Hour), cmp.Or(int64(capacity), 1<<30)
+	r.age = cmp.Or(age, defaultResultsAge)
+	r.capacity = cmp.Or(int64(capacity), defaultResultsBytes)
 	r.clear("")
 }
 

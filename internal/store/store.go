@@ -97,5 +97,11 @@ func update[T any](path string, change func(*T) error) error {
 	if err != nil {
 		return err
 	}
-	return unwritable(renameio.WriteFile(path, rawjson.Marshal(document[T]{version, value}), 0o600, renameio.WithTempDir(filepath.Dir(path))))
+	return save(path, value)
+}
+
+// save replaces a file in one step.
+func save[T any](path string, value T) error {
+	data := rawjson.Marshal(document[T]{Version: version, Data: value})
+	return unwritable(renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))))
 }

@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
@@ -20,11 +21,11 @@ func TestVersion1Opens(t *testing.T) {
 	testkit.Equal(t, os.CopyFS(string(dir), os.DirFS("testdata/v1")), nil)
 	journal := testkit.Must(dir.OpenConversation(testkit.Must(dir.Latest("/project"))))
 	defer journal.Close()
-	testkit.Equal(t, journal.Settle(), nil)
+	testkit.Equal(t, journal.CloseOpenCalls(), nil)
 	testkit.Equal(t, journal.Model, "claude-sonnet-5-6")
 	testkit.Contains(t, journal.Messages[2], `"t1","content":"saved"`, `"t2","is_error":true`, "outcome is unknown")
 	testkit.Equal(t, dir.Trusted("/project/.mcp.json", []byte("{}")), true)
-	testkit.Equal(t, dir.Grants().Has(bridge.Grant{Tool: "a__write", Identity: "abc"}), true)
+	testkit.Equal(t, dir.Grants().Has(tool.Grant{Tool: "a__write", Identity: "abc"}), true)
 	testkit.Equal(t, testkit.Must(dir.Token()), "mcpb_example")
 	testkit.Equal(t, testkit.Must(dir.SignIns().Load("https://example.com/mcp")).Token.AccessToken, "example")
 	testkit.Equal(t, testkit.Must(dir.Calls(store.CallFilter{}).Next(0))[0].Tool, "a__write")
@@ -33,7 +34,7 @@ func TestVersion1Opens(t *testing.T) {
 func TestConversationFiles(t *testing.T) {
 	dir := store.Dir(t.TempDir())
 	journal := dir.NewConversation("/project", "hello")
-	message := bridge.Entry{Kind: bridge.EntryMessage, Value: []byte(`{"role":"user","content":"hi"}`)}
+	message := agent.Entry{Kind: agent.EntryMessage, Value: []byte(`{"role":"user","content":"hi"}`)}
 	testkit.Equal(t, journal.Save(message), nil)
 	_, err := dir.OpenConversation(journal.ID)
 	testkit.Fails(t, err, "in use")
@@ -85,10 +86,10 @@ func TestCallLog(t *testing.T) {
 	dir := store.Dir(t.TempDir())
 	testkit.Write(t, dir.Path("calls", "0.jsonl"), `{"v":1,"tool":"torn`)
 	first, second := dir.OpenCallLog(), dir.OpenCallLog()
-	add := func(log *store.CallLog, tool string, ms int, arguments string) {
-		log.Add(bridge.Record{
-			Invocation: bridge.Invocation{Tool: tool, Arguments: []byte(arguments)}, Began: time.Now().Add(-time.Duration(ms) * time.Millisecond),
-			Duration: time.Duration(ms) * time.Millisecond, Outcome: map[bool]string{true: "error", false: "ok"}[ms%10 == 0],
+	add := func(log *store.CallLog, name string, ms int, arguments string) {
+		log.Add(tool.Record{
+			Invocation: tool.Invocation{Tool: name, Arguments: []byte(arguments)}, Began: time.Now().Add(-time.Duration(ms) * time.Millisecond),
+			Duration: time.Duration(ms) * time.Millisecond, Outcome: map[bool]tool.Outcome{true: "error", false: "ok"}[ms%10 == 0],
 		}, arguments != "")
 	}
 	for ms := 1; ms <= 100; ms++ {

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -71,18 +71,18 @@ func (p *Person) Confirm(ctx context.Context, question string) bool {
 }
 
 var choices = []struct {
-	choice bridge.Choice
+	choice tool.Choice
 	label  string
 	words  []string
 }{
-	{bridge.Once, "[y] once", []string{"y", "yes", "o", "once"}},
-	{bridge.ThisConversation, "[c] for this conversation", []string{"c", "conversation"}},
-	{bridge.Always, "[a] always", []string{"a", "always"}},
-	{bridge.No, "[n] no, with an optional reason", []string{"n", "no", ""}},
+	{tool.Once, "[y] once", []string{"y", "yes", "o", "once"}},
+	{tool.ThisConversation, "[c] for this conversation", []string{"c", "conversation"}},
+	{tool.Always, "[a] always", []string{"a", "always"}},
+	{tool.No, "[n] no, with an optional reason", []string{"n", "no", ""}},
 }
 
 // Approve shows a call whole and asks whether it may run.
-func (p *Person) Approve(ctx context.Context, approval bridge.Approval) (bridge.Answer, error) {
+func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answer, error) {
 	defer p.hold()()
 	p.say("%s server %s, tool %s\n", Paint(p.tty, Yellow, "Approve "+safetext.Exact(approval.Tool)+"?"), safetext.Exact(approval.Server), safetext.Exact(approval.Name))
 	for line := range strings.Lines(string(rawjson.Indent(approval.Arguments))) {
@@ -97,13 +97,13 @@ func (p *Person) Approve(ctx context.Context, approval bridge.Approval) (bridge.
 	for {
 		line, err := p.ask(ctx, strings.Join(labels, "  ")+": ")
 		if err != nil {
-			return bridge.Answer{Choice: bridge.No}, nil // no answer is a no
+			return tool.Answer{Choice: tool.No}, nil // no answer is a no
 		}
 		word, reason, _ := strings.Cut(line, " ")
 		for _, c := range choices {
 			// "a file would be better" is not an "always".
-			if slices.Contains(approval.Choices, c.choice) && slices.Contains(c.words, strings.ToLower(strings.TrimRight(word, ",:."))) && (reason == "" || c.choice == bridge.No) {
-				return bridge.Answer{Choice: c.choice, Reason: strings.TrimSpace(reason)}, nil
+			if slices.Contains(approval.Choices, c.choice) && slices.Contains(c.words, strings.ToLower(strings.TrimRight(word, ",:."))) && (reason == "" || c.choice == tool.No) {
+				return tool.Answer{Choice: c.choice, Reason: strings.TrimSpace(reason)}, nil
 			}
 		}
 	}

@@ -13,7 +13,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/mcpbridge/mcpbridge/bridge"
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
@@ -57,53 +58,53 @@ type Screen struct {
 
 	mu      sync.Mutex
 	midLine *os.File // has an unfinished line
-	running []bridge.Event
+	running []tool.Event
 	spinner *time.Timer
 	drawn   bool
 	frame   int
 }
 
 // Event shows an event.
-func (s *Screen) Event(event bridge.Event) {
+func (s *Screen) Event(event tool.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	at := slices.IndexFunc(s.running, func(e bridge.Event) bool { return e.ID == event.ID })
+	at := slices.IndexFunc(s.running, func(e tool.Event) bool { return e.ID == event.ID })
 	switch event.Type {
-	case "text":
+	case tool.EventText:
 		if s.Text {
 			s.stream(os.Stdout, safetext.Block(event.Text))
 		}
-	case "thinking":
+	case tool.EventThinking:
 		if s.Text && Is(os.Stderr) {
 			s.stream(os.Stderr, Paint(os.Stderr, Dim, safetext.Block(event.Text)))
 		}
-	case "call":
+	case tool.EventCall:
 		s.running = append(s.running, event)
 		if s.spinner == nil && decorated(os.Stderr) {
 			s.spinner = time.AfterFunc(spinEvery, s.spin)
 		}
-	case "progress":
+	case tool.EventProgress:
 		if at >= 0 {
 			s.running[at].Text = event.Text
 		}
 		if !decorated(os.Stderr) && !s.Calls {
 			s.line(safetext.Line("… " + event.Text))
 		}
-	case "result":
+	case tool.EventResult:
 		if at >= 0 {
 			s.running = slices.Delete(s.running, at, at+1)
 		}
 		if s.Calls {
 			s.line(callLine(event))
 		}
-	case "retry":
+	case tool.EventRetry:
 		s.line(Paint(os.Stderr, Yellow, fmt.Sprintf("%s; starting this turn again in %.1f s", safetext.Line(event.Text), event.Millis/1000)))
-	case "compact", "notice":
+	case tool.EventCompact, tool.EventNotice:
 		s.line(Paint(os.Stderr, Yellow, "mcpbridge: "+safetext.Line(event.Text)))
 	}
 }
 
-func callLine(event bridge.Event) string {
+func callLine(event tool.Event) string {
 	mark, failure := Paint(os.Stderr, Green, "✓"), ""
 	if event.IsError {
 		mark, failure = Paint(os.Stderr, Red, "✗"), "\n  "+safetext.Line(safetext.Cut(event.Text, 400))
@@ -184,7 +185,7 @@ func (s *Screen) Settle() {
 }
 
 // Summary words a run's turns, tokens and cost.
-func Summary(r *bridge.Result) string {
+func Summary(r *agent.Result) string {
 	cost, turns := "cost unknown", "turns"
 	if r.Cost != nil {
 		cost = fmt.Sprintf("about $%.4f", *r.Cost)

@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 // A discovery is what a server says about signing in to it. mcp-go's handler
 // does the protocol; this adds the look-ups and fields that it lacks.
 type discovery struct {
+	base        http.RoundTripper
 	resource    string
 	metadataURL string // empty for a 2025-03-26 server, which has no such document
 	scopes      []string
@@ -34,7 +36,7 @@ func (c *Client) discover(ctx context.Context, advertised string) (*discovery, e
 	origin := server.Scheme + "://" + server.Host
 	path := strings.TrimSuffix(server.EscapedPath(), "/")
 	root := origin + "/.well-known/oauth-protected-resource"
-	d := &discovery{resource: origin}
+	d := &discovery{resource: origin, base: cmp.Or(c.Transport, http.DefaultTransport)}
 	for _, address := range union([]string{advertised, root + path, root}) {
 		if address == "" {
 			continue
@@ -91,7 +93,7 @@ func (d *discovery) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	request = request.Clone(request.Context())
 	request.Close = true // these requests are rare
-	response, err := http.DefaultTransport.RoundTrip(request)
+	response, err := d.base.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}

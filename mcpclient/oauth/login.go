@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+
+	"github.com/mcpbridge/mcpbridge/internal/advice"
 )
 
 // Login signs in and stores the token. It gives visit the address for the
@@ -80,7 +82,9 @@ func (c *Client) identify(ctx context.Context, found *discovery, before SignIn, 
 	switch {
 	case c.Settings.ClientID != "":
 		if before.ClientID == c.Settings.ClientID && before.Issuer != s.Issuer {
-			return s, fmt.Errorf("the clientId belongs to %s, but the server now points to %s; if that is right, run `mcpbridge logout %s` first", before.Issuer, s.Issuer, c.Server)
+			forget := advice.Pick("run `mcpbridge logout "+c.Server+"`", "clear its sign-in in the store")
+			return s, fmt.Errorf("the clientId belongs to %s, but the server now points to %s; if that is right, %s first",
+				before.Issuer, s.Issuer, forget)
 		}
 		s.ClientID, s.ClientSecret = c.Settings.ClientID, c.Settings.ClientSecret
 	case c.Settings.ClientMetadataURL != "" && found.takesMetadataURL:

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+
+	"github.com/mcpbridge/mcpbridge/internal/advice"
 )
 
 // Settings are optional: without them the client registers itself.
@@ -57,7 +59,7 @@ type Store interface {
 type LoginError struct{ Server, Reason string }
 
 func (e *LoginError) Error() string {
-	return fmt.Sprintf("%s; run `mcpbridge login %s`", e.Reason, e.Server)
+	return e.Reason + advice.Pick("; run `mcpbridge login "+e.Server+"`", "; sign in with mcpclient.Login")
 }
 
 // A Client holds the sign-in to one server.
@@ -66,6 +68,8 @@ type Client struct {
 	URL      string
 	Settings Settings
 	Store    Store
+	// Transport reaches the authorization server. Nil means [http.DefaultTransport].
+	Transport http.RoundTripper
 }
 
 // Send sends request with the stored token, refreshing that when it has

@@ -1,0 +1,136 @@
+// Package agent is the bridge's side of a conversation with Claude: the tools
+// array, the answer to a turn's calls, and the loop with its caching and compaction.
+//
+// Programs reach an [Agent] through bridge.Open, and import this package for
+// the types of its requests and results. [Agent.Run] and [Agent.Relay] are the
+// only ways into the loop.
+package agent
+
+import (
+	"cmp"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/builtin"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+)
+
+// Settings are the part of a config that concerns Claude.
+type Settings struct {
+	Model  string
+	System string
+	// Models adds to or corrects the known prices and context sizes.
+	Models map[string]claude.Model
+	// Pinned globs name tools that are never deferred. NoDefer turns deferral off.
+	Pinned  []string
+	NoDefer bool
+	Limits  Limits
+}
+
+// Limits bound a run. A zero field takes its default.
+type Limits struct {
+	MaxTurns      int           // 50
+	RunTime       time.Duration // 1 h
+	MaxCost       float64       // dollars; none
+	MaxTokens     int           // of one answer
+	Repeats       int           // of one call failing one way; 3
+	Retries       int           // of one request; 5
+	Stall         time.Duration // of the API's silence; 2 min
+	DeferAbove    int           // tools; 20
+	SearchResults int           // 5
+	InlineBytes   int           // of a result's text; 40,000
+	Tools         int           // in a listing; 10,000
+}
+
+// DefaultMaxTokens is the max_tokens of a run that names none.
+const DefaultMaxTokens = 32_000
+
+var defaultLimits = Limits{
+	MaxTurns:      50,
+	RunTime:       time.Hour,
+	MaxTokens:     DefaultMaxTokens,
+	Repeats:       3,
+	Retries:       5,
+	Stall:         2 * time.Minute,
+	DeferAbove:    20,
+	SearchResults: 5,
+	InlineBytes:   40_000,
+	Tools:         10_000,
+}
+
+// or returns l with its zero fields taken from other.
+func (l Limits) or(other Limits) Limits {
+	return Limits{
+		MaxTurns:      cmp.Or(l.MaxTurns, other.MaxTurns),
+		RunTime:       cmp.Or(l.RunTime, other.RunTime),
+		MaxCost:       cmp.Or(l.MaxCost, other.MaxCost),
+		MaxTokens:     cmp.Or(l.MaxTokens, other.MaxTokens),
+		Repeats:       cmp.Or(l.Repeats, other.Repeats),
+		Retries:       cmp.Or(l.Retries, other.Retries),
+		Stall:         cmp.Or(l.Stall, other.Stall),
+		DeferAbove:    cmp.Or(l.DeferAbove, other.DeferAbove),
+		SearchResults: cmp.Or(l.SearchResults, other.SearchResults),
+		InlineBytes:   cmp.Or(l.InlineBytes, other.InlineBytes),
+		Tools:         cmp.Or(l.Tools, other.Tools),
+	}
+}
+
+// Options connect an Agent to its surroundings. All may be left zero.
+type Options struct {
+	Log zerolog.Logger
+	// Billed is told of the tokens of every answer from the API.
+	Billed func(claude.Usage)
+	// Results keeps long results.
+	Results tool.ResultStore
+	// API says how to reach the API.
+	API claude.Options
+}
+
+// An Agent puts one gate's tools in Claude's hands. It is safe for concurrent use.
+type Agent struct {
+	gate     *gate.Gate
+	opts     Options
+	settings atomic.Pointer[Settings]
+	recent   recentCalls
+
+	search   *builtin.Search
+	results  *builtin.Results
+	builtins []*gate.Server
+}
+
+// New returns an Agent on g, whose config must have [Agent.Builtins].
+func New(g *gate.Gate, opts Options) *Agent {
+	a := &Agent{
+		gate:    g,
+		opts:    opts,
+		search:  builtin.NewSearch(g),
+		results: builtin.NewResults(g, opts.Results),
+	}
+	for _, source := range []tool.Source{a.search, a.results, builtin.NewResources(g)} {
+		a.builtins = append(a.builtins, &gate.Server{Name: gate.Reserved, Source: source})
+	}
+	a.Apply(Settings{})
+	return a
+}
+
+// Builtins returns the sources of the bridge's own tools.
+func (a *Agent) Builtins() []*gate.Server { return a.builtins }
+
+// Apply puts settings in force for later requests.
+func (a *Agent) Apply(settings Settings) {
+	settings.Limits = settings.Limits.or(defaultLimits)
+	settings.Model = cmp.Or(settings.Model, claude.DefaultModel)
+	a.search.Limit(settings.Limits.SearchResults)
+	a.results.Limit(settings.Limits.InlineBytes)
+	a.settings.Store(&settings)
+}
+
+// Settings returns those in force, with their defaults.
+func (a *Agent) Settings() Settings { return *a.settings.Load() }
+
+// direct is the authority of a caller that chooses its own calls.
+var direct = tool.Authority{Origin: tool.User}

@@ -1,0 +1,186 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// A Conversation is a frozen start and a history that only grows, since any
+// edit would invalidate the model's thinking blocks and the prompt cache. The
+// zero value is a new one. It serves one run at a time.
+type Conversation struct {
+	ID string
+	// Save, if set, is given each entry as it happens. [Conversation.Replay]
+	// of the same entries rebuilds the conversation.
+	Save func(Entry) error
+
+	Setup
+	Tools    json.RawMessage
+	Messages []json.RawMessage
+
+	mu      sync.Mutex
+	open    []string                   // the calls of the last message
+	results map[string]json.RawMessage // those of them that are answered
+	grants  []tool.Grant
+	tokens  int // the size of the prompt and answer that were last counted
+	counted int // how many messages that covers
+}
+
+// Setup is what a conversation is started with, beside its tools.
+type Setup struct {
+	Model   string          `json:"model,omitzero"`
+	System  json.RawMessage `json:"system,omitzero"`
+	Servers []string        `json:"servers,omitzero"`
+	// Instances names, by server, the process or session that the model has been working with.
+	Instances map[string]string `json:"instances,omitzero"`
+}
+
+// An Entry is one step of a conversation.
+type Entry struct {
+	Kind  EntryKind
+	Value json.RawMessage
+}
+
+// An EntryKind says what an entry's value is.
+type EntryKind string
+
+// The kinds of entry.
+const (
+	EntrySetup   EntryKind = "setup"   // a Setup, of which a later one changes the fields that it has
+	EntryTools   EntryKind = "tools"   // the tools array
+	EntryMessage EntryKind = "message" // a message
+	EntryResult  EntryKind = "result"  // a tool_result; the last of a turn completes its user message
+	EntryTokens  EntryKind = "tokens"  // the conversation's size, as the API counted it
+	EntrySummary EntryKind = "summary" // a message that replaces all before it
+	EntryGrant   EntryKind = "grant"   // a tool.Grant for this conversation
+)
+
+// Replay applies an entry without saving it.
+func (c *Conversation) Replay(entry Entry) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.apply(entry)
+}
+
+// record saves an entry and applies it, even if saving fails.
+func (c *Conversation) record(kind EntryKind, value json.RawMessage) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	entry := Entry{Kind: kind, Value: value}
+	if err := c.apply(entry); err != nil {
+		return err
+	}
+	if c.Save == nil {
+		return nil
+	}
+	if err := c.Save(entry); err != nil {
+		return fmt.Errorf("the conversation cannot be saved: %w", err)
+	}
+	return nil
+}
+
+func (c *Conversation) apply(entry Entry) error {
+	switch entry.Kind {
+	case EntrySetup:
+		return rawjson.Unmarshal(entry.Value, &c.Setup)
+	case EntryTools:
+		c.Tools = entry.Value
+	case EntrySummary:
+		c.Messages = []json.RawMessage{entry.Value}
+		c.open = nil
+		c.tokens = 0
+		c.counted = 0
+	case EntryMessage:
+		c.Messages = append(c.Messages, entry.Value)
+		c.open = callsIn(entry.Value)
+		c.results = make(map[string]json.RawMessage)
+	case EntryResult:
+		c.answer(entry.Value)
+	case EntryTokens:
+		c.tokens = rawjson.Int(entry.Value)
+		c.counted = len(c.Messages)
+	case EntryGrant:
+		var grant tool.Grant
+		if err := rawjson.Unmarshal(entry.Value, &grant); err != nil {
+			return err
+		}
+		c.grants = append(c.grants, grant)
+	default:
+		return fmt.Errorf("unknown entry %q", entry.Kind)
+	}
+	return nil
+}
+
+// callsIn returns the ids of a message's tool_use blocks.
+func callsIn(message json.RawMessage) []string {
+	var ids []string
+	for block := range rawjson.Items(rawjson.Get(message, "content")) {
+		if rawjson.Text(block, "type") == "tool_use" {
+			ids = append(ids, rawjson.Text(block, "id"))
+		}
+	}
+	return ids
+}
+
+func (c *Conversation) answer(result json.RawMessage) {
+	if c.open == nil {
+		return
+	}
+	c.results[rawjson.Text(result, "tool_use_id")] = result
+	if len(c.results) < len(c.open) {
+		return
+	}
+	content := make([]json.RawMessage, len(c.open))
+	for i, id := range c.open {
+		content[i] = c.results[id]
+	}
+	c.Messages = append(c.Messages, translate.Message("user", content...))
+	c.open = nil
+}
+
+// CloseOpenCalls answers the calls that an earlier run left open. They are never
+// run again, since they may have run before it died.
+func (c *Conversation) CloseOpenCalls() error {
+	return c.answerOpen("The bridge stopped before this call was answered, so its outcome is unknown: " +
+		"it may or may not have run. Check before repeating it.")
+}
+
+func (c *Conversation) answerOpen(text string) error {
+	for _, id := range slices.Clone(c.open) {
+		if c.results[id] != nil {
+			continue
+		}
+		if err := c.record(EntryResult, errorResult(id, text)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func errorResult(id, text string) json.RawMessage {
+	return translate.ToolResult(id, []json.RawMessage{translate.TextBlock(text)}, true)
+}
+
+// endsWithUser reports whether the conversation is waiting for the model.
+func (c *Conversation) endsWithUser() bool {
+	return len(c.Messages) > 0 && rawjson.Text(c.Messages[len(c.Messages)-1], "role") == "user"
+}
+
+// conversationGrants are the answers that hold for one conversation. They implement [tool.GrantStore].
+type conversationGrants struct{ *Conversation }
+
+func (g conversationGrants) Add(grant tool.Grant) error {
+	return g.record(EntryGrant, rawjson.Marshal(grant))
+}
+
+func (g conversationGrants) Has(grant tool.Grant) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Contains(g.grants, grant)
+}

@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// Execute runs the tool_use blocks of an assistant turn as the caller's own
+// order. It returns the user message that answers the turn: one tool_result for
+// each, in order, with failures as error results. The turn is a message, an API
+// response, a content array or one block. A response that stopped for another
+// reason than tool_use runs nothing.
+func (a *Agent) Execute(ctx context.Context, c *tool.Caller, assistant json.RawMessage) (json.RawMessage, error) {
+	blocks, stopReason, err := readTurn(assistant)
+	if err != nil {
+		return nil, err
+	}
+	uses, err := readUses(blocks)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.gate.Check(c); err != nil {
+		return nil, err
+	}
+	session := &gate.Session{Caller: c, Authority: direct}
+	whole := stopReason == "" || stopReason == "tool_use"
+	if whole && len(uses) > 1 {
+		session.Instances = gate.NewInstances(nil, nil) // a later call may rely on an earlier one
+		for _, u := range uses[1:] {
+			a.gate.Prestart(c, u.name)
+		}
+	}
+	t := a.newTurn(ctx, session, true)
+	if whole {
+		t.commit(nil)
+	} else {
+		t.void(stoppedFor(stopReason))
+	}
+	for _, u := range uses {
+		t.add(u)
+	}
+	return translate.Message("user", t.wait()...), nil
+}
+
+func readTurn(assistant json.RawMessage) (blocks []json.RawMessage, stopReason string, err error) {
+	if err := rawjson.Check(assistant); err != nil {
+		return nil, "", tool.Usagef("the turn: %w", err)
+	}
+	switch fields := rawjson.Parse(assistant); {
+	case rawjson.Kind(assistant) == '[':
+		return rawjson.List(assistant), "", nil
+	case fields.Get("content") != nil:
+		blocks, err = readContent(fields.Get("content"))
+		return blocks, fields.Text("stop_reason"), err
+	case fields.Text("type") == "error":
+		return nil, "", tool.Usagef("this is an error from the API, not an assistant turn: %s",
+			rawjson.Text(fields.Get("error"), "message"))
+	case fields.Get("type") != nil:
+		return []json.RawMessage{assistant}, "", nil
+	}
+	return nil, "", tool.Usagef("this is not an assistant message, an API response, a content array or a tool_use block")
+}
+
+func readContent(content json.RawMessage) ([]json.RawMessage, error) {
+	switch {
+	case rawjson.Kind(content) == '[':
+		return rawjson.List(content), nil
+	case rawjson.Kind(content) == '"': // text alone, which has no calls
+		return nil, nil
+	case rawjson.Text(content, "type") == "tool_use":
+		return []json.RawMessage{content}, nil
+	}
+	return nil, tool.Usagef(`"content" must be the turn's list of blocks, or one tool_use block; nothing was run`)
+}
+
+func readUses(blocks []json.RawMessage) ([]*use, error) {
+	var uses []*use
+	seen := make(map[string]bool)
+	for i, block := range blocks {
+		switch rawjson.Text(block, "type") {
+		case "":
+			return nil, tool.Usagef(`content item %d has no "type"; give one assistant turn, not a list of messages`, i+1)
+		case "tool_use":
+			u := readUse(block)
+			if u.id == "" || seen[u.id] {
+				return nil, tool.Usagef(`the tool_use at content item %d needs an "id" of its own; nothing was run`, i+1)
+			}
+			seen[u.id] = true
+			uses = append(uses, u)
+		}
+	}
+	return uses, nil
+}

@@ -1,0 +1,68 @@
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// A Caller is who a request is made for. The bridge never changes one, so
+// requests may share it. The zero value, and nil, is a Go program with no one to ask.
+type Caller struct {
+	// Via is the way in, for hooks and the call log. It is "go" by default.
+	Via string
+	// Servers, if not empty, are the only ones that this caller sees.
+	Servers []string
+	// Allow and Deny add to the permissions.
+	Allow, Deny []string
+	// Yes approves the calls that no rule speaks of.
+	Yes bool
+	// Timeout, if set, bounds each call in place of its server's.
+	Timeout time.Duration
+
+	// Env holds the values that a client of the daemon has for the variables that
+	// the config names. One with other values than the daemon's gets its own copy of that server.
+	Env map[string]string
+	// Inherited, if set, is the PATH and the like for a server that this caller starts.
+	Inherited map[string]string
+
+	// Approve asks a person whether a call may run. An error is a no.
+	Approve func(context.Context, Approval) (Answer, error)
+	// Elicit answers a server's elicitation/create with its result.
+	// One request asks one question at a time, of either kind.
+	Elicit func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error)
+	// Events is told what happens, from several goroutines. It must not block.
+	Events func(Event)
+}
+
+// Emit passes an event on, if the caller wants events.
+func (c *Caller) Emit(event Event) {
+	if c.Events != nil {
+		c.Events(event)
+	}
+}
+
+// Notify emits a notice.
+func (c *Caller) Notify(text string) { c.Emit(Event{Type: EventNotice, Text: text}) }
+
+// An Origin says who chose a call.
+type Origin int
+
+// The zero value is the one that is trusted less.
+const (
+	Model Origin = iota // needs a rule or an approval, unless it only reads
+	User                // the caller's own order
+)
+
+// An Authority says on whose word a call is made. The zero value is a model
+// that was offered nothing, so a call that leaves it out does not run.
+type Authority struct {
+	Origin Origin
+	// Offered holds the names of the tools that the model was given. It does not bind a [User].
+	Offered map[string]bool
+	// Parent is the id of the call that made this one, if one did.
+	Parent string
+}
+
+// Covers reports whether the tool of that name may be chosen.
+func (a Authority) Covers(name string) bool { return a.Origin == User || a.Offered[name] }

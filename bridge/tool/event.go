@@ -1,0 +1,31 @@
+package tool
+
+import "encoding/json"
+
+// An Event is news of a request in progress.
+type Event struct {
+	Type EventType `json:"type"`
+	Text string    `json:"text,omitzero"`
+	// ID is the tool_use's, or in a start event the conversation's.
+	ID      string          `json:"id,omitzero"`
+	Tool    string          `json:"tool,omitzero"`
+	Input   json.RawMessage `json:"input,omitzero"`
+	IsError bool            `json:"is_error,omitzero"`
+	Millis  float64         `json:"ms,omitzero"`
+}
+
+// An EventType says what has happened.
+type EventType string
+
+// The types of event.
+const (
+	EventStart    EventType = "start"    // of a run
+	EventText     EventType = "text"     // a piece of the model's answer
+	EventThinking EventType = "thinking" // a piece of its thinking
+	EventCall     EventType = "call"     // a call was let through
+	EventProgress EventType = "progress" // of a call
+	EventResult   EventType = "result"   // a call has ended
+	EventRetry    EventType = "retry"    // the turn's text starts again
+	EventCompact  EventType = "compact"  // the conversation is being summarized
+	EventNotice   EventType = "notice"   // something that the person should know
+)

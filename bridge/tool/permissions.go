@@ -1,0 +1,46 @@
+package tool
+
+// Permissions are globs over tool names. Deny beats Ask, and Ask beats Allow.
+type Permissions struct {
+	Allow []string `json:"allow,omitzero"`
+	Ask   []string `json:"ask,omitzero"`
+	Deny  []string `json:"deny,omitzero"`
+}
+
+// An Approval asks a person whether a call may run with exactly these arguments.
+type Approval struct {
+	Invocation
+	// Choices are the answers on offer.
+	Choices []Choice `json:"choices"`
+}
+
+// A Choice is a person's answer. Any other value is a No.
+type Choice string
+
+// How long a yes lasts.
+const (
+	Once             Choice = "once"
+	ThisConversation Choice = "conversation"
+	Always           Choice = "always"
+	No               Choice = "no"
+)
+
+// An Answer replies to an Approval.
+type Answer struct {
+	Choice Choice `json:"choice"`
+	// Reason tells the model why not.
+	Reason string `json:"reason,omitzero"`
+}
+
+// A Grant is a remembered yes. It holds for one tool of one command or URL.
+type Grant struct {
+	Tool string `json:"tool"`
+	// Identity is a digest of the server's command or URL.
+	Identity string `json:"identity"`
+}
+
+// A GrantStore keeps remembered answers.
+type GrantStore interface {
+	Has(Grant) bool
+	Add(Grant) error
+}

@@ -1,0 +1,70 @@
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// An Invocation is a call as hooks and approvers see it.
+type Invocation struct {
+	Tool         string          `json:"tool"` // as Claude knows it
+	Server       string          `json:"server"`
+	Name         string          `json:"name"` // on its server
+	Arguments    json.RawMessage `json:"arguments"`
+	ReadOnly     bool            `json:"readOnly"`
+	Via          string          `json:"via"`
+	Conversation string          `json:"conversation,omitzero"`
+	Parent       string          `json:"parent,omitzero"`
+}
+
+// A Hook sees each call. An error from either step fails the call.
+type Hook interface {
+	// Before returns new arguments, or nil to keep them.
+	Before(ctx context.Context, call Invocation) (json.RawMessage, error)
+	// After is given the whole MCP result, and returns a new one, or nil to keep it.
+	After(ctx context.Context, call Invocation, result json.RawMessage) (json.RawMessage, error)
+}
+
+// A Record is the account of one call.
+type Record struct {
+	Invocation
+	Began       time.Time
+	Duration    time.Duration
+	Decision    Decision
+	Outcome     Outcome
+	ResultBytes int
+}
+
+// A Decision is why a call was let through, or was not.
+type Decision string
+
+// These let a call run.
+const (
+	Direct     Decision = "direct"    // the caller's own order
+	Harmless   Decision = "read-only" // read-only, and unable to carry data out
+	Allowed    Decision = "allowed"   // by a rule
+	Assumed    Decision = "yes"       // by Caller.Yes
+	Remembered Decision = "remembered"
+	Approved   Decision = "approved"
+)
+
+// These do not.
+const (
+	Denied     Decision = "denied"     // by a rule
+	Declined   Decision = "declined"   // by a person
+	Unapproved Decision = "unapproved" // there was no one to ask
+	Blocked    Decision = "blocked"    // by a hook
+	Invalid    Decision = "invalid"    // no such tool, or unusable arguments
+)
+
+// An Outcome is how a call ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded Outcome = "ok"
+	Failed    Outcome = "error"   // it ran, and its result is an error or was withheld
+	NotRun    Outcome = "not-run" // it is known not to have run
+	Unknown   Outcome = "unknown" // it may have run
+)

@@ -1,0 +1,37 @@
+// Package builtin has the bridge's own tools. Each of [Search], [Results] and
+// [Resources] is a tool.Source, so their calls pass the gate like any other.
+//
+// Every request pays for the definitions of these tools, so they are terse.
+package builtin
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// The full names of the tools.
+const (
+	SearchTool        = gate.Reserved + "__search_tools"
+	ReadResultTool    = gate.Reserved + "__read_result"
+	ListResourcesTool = gate.Reserved + "__list_resources"
+	ReadResourceTool  = gate.Reserved + "__read_resource"
+)
+
+// fixedTools is the List method of a source whose tools never change, and only read.
+type fixedTools struct{ listing *tool.Listing }
+
+func newFixedTools(entries ...string) fixedTools {
+	listing := new(tool.Listing)
+	for _, text := range entries {
+		entry := json.RawMessage(text)
+		listing.Tools = append(listing.Tools, tool.Tool{Name: rawjson.Text(entry, "name"), JSON: entry, ReadOnly: true})
+	}
+	return fixedTools{listing}
+}
+
+// List implements [tool.Source].
+func (f fixedTools) List(context.Context, tool.Need) (*tool.Listing, error) { return f.listing, nil }

@@ -1,0 +1,40 @@
+package builtin
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+const loadedTools = "Loaded tools: "
+
+// References returns the tool_reference blocks that a search's text stands for,
+// or nil for other text. [ReferenceText] is its inverse.
+func References(text string) []json.RawMessage {
+	names, found := strings.CutPrefix(text, loadedTools)
+	if !found {
+		return nil
+	}
+	var blocks []json.RawMessage
+	for name := range strings.SplitSeq(names, ", ") {
+		block := rawjson.Object{
+			{Key: "type", Value: rawjson.String("tool_reference")},
+			{Key: "tool_name", Value: rawjson.String(name)},
+		}
+		blocks = append(blocks, block.JSON())
+	}
+	return blocks
+}
+
+// ReferenceText returns the text for a list of tool_reference blocks, or "" for other blocks.
+func ReferenceText(blocks []json.RawMessage) string {
+	if len(blocks) == 0 || rawjson.Text(blocks[0], "type") != "tool_reference" {
+		return ""
+	}
+	names := make([]string, len(blocks))
+	for i, block := range blocks {
+		names[i] = rawjson.Text(block, "tool_name")
+	}
+	return loadedTools + strings.Join(names, ", ")
+}

@@ -1,0 +1,183 @@
+package builtin
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/grep"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
+)
+
+// Results keeps the whole text of results that the model saw shortened, and is the source of bridge__read_result.
+type Results struct {
+	fixedTools
+	gate   *gate.Gate
+	store  tool.ResultStore
+	memory memoryResults
+	inline atomic.Int64
+}
+
+// NewResults returns Results in store. Without one, or if it fails, they stay in memory.
+func NewResults(g *gate.Gate, store tool.ResultStore) *Results {
+	return &Results{gate: g, store: store, fixedTools: newFixedTools(`{
+		"name": "read_result",
+		"description": "Read a shortened result from a byte offset, or search it with a regex.",
+		"inputSchema": {"type": "object", "properties": {"id": {"type": "string"}, "offset": {"type": "integer"},
+			"pattern": {"type": "string"}}, "required": ["id"]}}`)}
+}
+
+// Limit sets how many bytes of text the model gets at once.
+func (r *Results) Limit(inlineBytes int) { r.inline.Store(int64(inlineBytes)) }
+
+// room is what is left of a page beside the words around it.
+func (r *Results) room() int {
+	const noteRoom = 300
+	return max(int(r.inline.Load())-noteRoom, 0)
+}
+
+// origin opens a stored result, on a line of its own, so that a rule against a
+// tool also covers what it returned earlier.
+type origin struct {
+	Version int    `json:"version"`
+	Server  string `json:"server"`
+	Tool    string `json:"tool"`
+}
+
+// Shorten stores the text of a call's result, and returns its start and end with the way to the rest.
+func (r *Results) Shorten(c *tool.Caller, call tool.Invocation, text string) string {
+	id := rand.Text()
+	head := string(rawjson.Marshal(origin{Version: 1, Server: call.Server, Tool: call.Name})) + "\n"
+	if r.store == nil {
+		r.memory.put(id, head+text)
+	} else if err := r.store.Put(id, io.MultiReader(strings.NewReader(head), strings.NewReader(text))); err != nil {
+		c.Notify("a long result is kept in memory only: " + err.Error())
+		r.memory.put(id, head+text)
+	}
+	start := safetext.RuneStart(text, r.room()*3/4)
+	end := safetext.RuneStart(text, len(text)-r.room()/4)
+	note := fmt.Sprintf("[Shortened: this result has %d bytes, and %d are left out here. "+
+		"Call %s with id %q and offset %d to go on, or with a pattern to search.]",
+		len(text), end-start, ReadResultTool, id, start)
+	return text[:start] + "\n\n" + note + "\n\n" + text[end:]
+}
+
+// Call gives a page of a stored result, or the places in it that match a pattern.
+func (r *Results) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {
+	stored, err := r.open(call.Caller, rawjson.Text(call.Arguments, "id"))
+	if err != nil {
+		return nil, err
+	}
+	defer stored.Close()
+	offset, err := readOffset(rawjson.Get(call.Arguments, "offset"), stored.size)
+	if err != nil {
+		return nil, err
+	}
+	room := max(r.room(), 2*utf8.UTFMax)
+	pattern := rawjson.Text(call.Arguments, "pattern")
+	if pattern == "" {
+		return stored.page(offset, room)
+	}
+	text, offset, err := stored.read(offset, stored.size)
+	if err != nil {
+		return nil, err
+	}
+	found, err := grep.Excerpts(ctx, text, offset, pattern, room)
+	return tool.TextResult(found), err
+}
+
+func readOffset(given json.RawMessage, size int) (int, error) {
+	if rawjson.Absent(given) {
+		return 0, nil
+	}
+	offset, err := strconv.Atoi(strings.Trim(string(given), `"`))
+	if err != nil || offset < 0 || offset > size {
+		return 0, fmt.Errorf("offset must be a whole number from 0 to %d", size)
+	}
+	return offset, nil
+}
+
+// A storedResult is a result's text, which starts after its origin.
+type storedResult struct {
+	io.ReadSeekCloser
+	start, size int
+}
+
+func (r *Results) open(c *tool.Caller, id string) (*storedResult, error) {
+	file, err := r.openFile(id)
+	if err != nil {
+		return nil, errors.New("no stored result has that id: it has expired, or another replica of the bridge keeps it. " +
+			"Run the tool again if that is safe")
+	}
+	stored, from, err := readOrigin(file)
+	if t := gate.Named(from.Server, from.Tool); err == nil && r.gate.Denies(c, t) {
+		err = gate.DeniedError(t)
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return stored, nil
+}
+
+func (r *Results) openFile(id string) (io.ReadSeekCloser, error) {
+	if file, kept := r.memory.open(id); kept {
+		return file, nil
+	}
+	if r.store == nil || len(id) != 26 || strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") != "" {
+		return nil, errors.ErrUnsupported
+	}
+	return r.store.Open(id)
+}
+
+func readOrigin(file io.ReadSeekCloser) (*storedResult, origin, error) {
+	var from origin
+	head, err := bufio.NewReader(file).ReadBytes('\n')
+	if err != nil || rawjson.Unmarshal(head, &from) != nil {
+		return nil, from, errors.New("the stored result is damaged; run the tool again if that is safe")
+	}
+	end, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, from, fmt.Errorf("read the stored result: %w", err)
+	}
+	return &storedResult{ReadSeekCloser: file, start: len(head), size: int(end) - len(head)}, from, nil
+}
+
+// read returns about length bytes from the start of the character at offset, and where that is.
+func (s *storedResult) read(offset, length int) ([]byte, int, error) {
+	lead := min(offset, utf8.UTFMax-1)
+	text := make([]byte, lead+min(length, s.size-offset))
+	_, err := s.Seek(int64(s.start+offset-lead), io.SeekStart)
+	if err == nil {
+		_, err = io.ReadFull(s, text)
+	}
+	if err != nil {
+		return nil, 0, fmt.Errorf("read the stored result: %w", err)
+	}
+	start := safetext.RuneStart(text, lead)
+	return text[start:], offset - lead + start, nil
+}
+
+func (s *storedResult) page(offset, room int) (json.RawMessage, error) {
+	text, offset, err := s.read(offset, room+1) // one more, to see whether the last character is whole
+	if err != nil {
+		return nil, err
+	}
+	text = text[:safetext.RuneStart(text, room)]
+	note := fmt.Sprintf("[End of the result, at byte %d.]", s.size)
+	if next := offset + len(text); next < s.size {
+		note = fmt.Sprintf("[%d bytes remain; go on at offset %d.]", s.size-next, next)
+	}
+	return tool.TextResult(string(text) + "\n\n" + note), nil
+}

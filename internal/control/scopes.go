@@ -1,0 +1,92 @@
+package control
+
+import (
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
+)
+
+// These are the params and results of the methods that look after scopes and the daemon.
+
+// Environment is what a caller brings from its shell. Any part may be missing.
+type Environment struct {
+	// Variables are its values of those that the config names.
+	Variables   map[string]string  `json:"variables,omitzero"`
+	Inherited   map[string]string  `json:"inherited,omitzero"`
+	Credentials claude.Credentials `json:"credentials,omitzero"`
+}
+
+func (c *Common) environment() Environment {
+	env := Environment{Variables: c.Env}
+	if c.Client != nil {
+		env.Inherited = c.Client.Inherited
+		env.Credentials = c.Client.Credentials
+	}
+	return env
+}
+
+// An Opening says which scope a command needs.
+type Opening struct {
+	Source config.Source `json:"source"`
+	// FollowsDir is true if the config depends on the source's directory.
+	FollowsDir  bool        `json:"follows_dir,omitzero"`
+	Environment Environment `json:"environment,omitzero"`
+}
+
+// ShutdownParams are those of shutdown. Unknown ones are ignored, so that any build can stop any other.
+type ShutdownParams struct {
+	// All ends the daemon, with every scope.
+	All bool `json:"all,omitzero"`
+	// OnlyFrom spares the scope of a service that was started in another directory than this.
+	OnlyFrom string `json:"only_from,omitzero"`
+}
+
+// ShutDown is the result of shutdown.
+type ShutDown struct {
+	Spared bool `json:"spared,omitzero"`
+}
+
+// HandedOver is the result of handover: the scopes that were open, without their environments.
+type HandedOver struct {
+	Scopes []Opening `json:"scopes"`
+}
+
+// Token is the result of token.
+type Token struct {
+	// Token is "" if the daemon has no endpoint.
+	Token string `json:"token"`
+}
+
+// StatusParams are those of status.
+type StatusParams struct {
+	Common
+	// All asks for an [Overview].
+	All bool `json:"all,omitzero"`
+}
+
+// An Overview is the whole daemon. Memory is in bytes.
+type Overview struct {
+	PID       int       `json:"pid"`
+	Memory    int64     `json:"memory"`
+	Scopes    []Status  `json:"scopes"`
+	Processes []Process `json:"processes"`
+}
+
+// A Process is a running server, with the memory of its whole process group.
+type Process struct {
+	mcpclient.Process
+	Memory int64 `json:"memory"`
+}
+
+// Status is the result of status and reload: one scope.
+type Status struct {
+	PID     int                `json:"pid"`
+	Socket  string             `json:"socket"`
+	Version string             `json:"version"`
+	Config  []string           `json:"config"`
+	Dir     string             `json:"dir,omitzero"` // if the scope follows one
+	Listen  string             `json:"listen,omitzero"`
+	Log     string             `json:"log"`
+	Notices []string           `json:"notices"`
+	Servers []mcpclient.Status `json:"servers"`
+}

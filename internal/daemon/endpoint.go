@@ -1,0 +1,92 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/httpapi"
+	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/socket"
+	"github.com/mcpbridge/mcpbridge/internal/store"
+)
+
+// listenHTTP starts the endpoint, which serves the service's scope.
+func (d *Daemon) listenHTTP(first *scope) (*httpapi.Endpoint, error) {
+	token, err := Token(d.opts.State)
+	if err != nil {
+		return nil, err
+	}
+	settings := first.current.Load().HTTP
+	endpoint, err := httpapi.Listen(d.opts.Service.Listen, httpapi.Options{
+		Enter:       d.enterService,
+		Metrics:     d.metrics,
+		Log:         first.log,
+		Token:       token,
+		Credentials: d.opts.First.Environment.Credentials,
+		AllowRemote: settings.AllowRemote,
+		Hosts:       settings.Hosts,
+		MaxRuns:     cmp.Or(settings.MaxRuns, 1024),
+	})
+	if err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.address = endpoint.Address()
+	d.token = token
+	return endpoint, nil
+}
+
+// enterService implements [httpapi.Options.Enter].
+func (d *Daemon) enterService(ctx context.Context) (*router.Router, context.Context, func(), error) {
+	s, err := d.serviceScope(ctx)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	leave, err := s.enter()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	s.Refresh(control.Environment{})
+	ctx, cancel := context.WithCancelCause(ctx)
+	unlink := context.AfterFunc(s.life, func() { cancel(context.Cause(s.life)) })
+	return s.router, ctx, func() {
+		unlink()
+		cancel(nil)
+		leave()
+	}, nil
+}
+
+// serviceScope opens the scope again if `stop` closed it while other scopes kept the daemon going.
+func (d *Daemon) serviceScope(ctx context.Context) (*scope, error) {
+	if s := d.find(d.socketOf(d.opts.First)); s != nil {
+		return s, nil
+	}
+	for {
+		s, err := d.open(d.opts.First)
+		if stillClosing := errors.Is(err, socket.ErrTaken); !stillClosing || ctx.Err() != nil {
+			return s, err
+		}
+		time.Sleep(pollEvery)
+	}
+}
+
+// Token implements [control.Daemon].
+func (d *Daemon) Token() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.token
+}
+
+// Token returns the token that an endpoint started by this process would take.
+func Token(state store.Dir) (string, error) {
+	if token := strings.TrimSpace(os.Getenv("MCPBRIDGE_TOKEN")); token != "" {
+		return token, nil
+	}
+	return state.Token()
+}

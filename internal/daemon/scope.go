@@ -1,0 +1,210 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
+	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/socket"
+	"github.com/mcpbridge/mcpbridge/internal/store"
+)
+
+// A scope is what one kind of caller sees: its config files, its rules and, if
+// an entry follows it, its directory. It implements [control.Scope].
+type scope struct {
+	daemon  *Daemon
+	socket  string          // "" inside a command
+	opening control.Opening // without its environment
+	opened  time.Time
+	log     zerolog.Logger
+	logFile *store.LogFile
+	results *store.Results
+	router  *router.Router
+
+	life context.Context
+	stop context.CancelCauseFunc
+
+	reloading  sync.Mutex
+	refreshing atomic.Bool // in the background
+	current    atomic.Pointer[loaded]
+
+	mu       sync.Mutex
+	listener *socket.Listener
+	closed   bool // to new clients
+	clients  int
+	lastUsed time.Time
+	work     sync.WaitGroup
+}
+
+var errScopeClosed = errors.New("mcpbridge was stopped")
+
+func (d *Daemon) newScope(path string, opening control.Opening) *scope {
+	s := &scope{
+		daemon:   d,
+		socket:   path,
+		opening:  control.Opening{Source: opening.Source, FollowsDir: opening.FollowsDir},
+		opened:   time.Now(),
+		lastUsed: time.Now(),
+		results:  d.opts.State.Results(),
+	}
+	s.life, s.stop = context.WithCancelCause(d.life)
+	first := &loaded{Config: new(config.Config), source: opening.Source}
+	if path != "" && d.opts.Socket == "" && !opening.FollowsDir {
+		first.source.Dir = "" // callers come to this socket from any directory
+	}
+	if s.isService() { // also when a command opens it again
+		first.given = d.opts.First.Environment
+	}
+	s.current.Store(first)
+
+	logWriter := s.openLog()
+	opts := router.Options{
+		Gate:      gate.Options{Log: s.log, Record: s.record, Grants: d.opts.State.Grants()},
+		Agent:     agent.Options{Log: s.log, Results: s.results},
+		ServerLog: logWriter,
+	}
+	if d.metrics != nil {
+		opts.Agent.Billed = d.metrics.Billed
+	}
+	s.router = router.New(d.pool, opts)
+	return s
+}
+
+// isService reports whether this is the scope of a daemon in the foreground.
+func (s *scope) isService() bool {
+	d := s.daemon
+	return d.opts.Service != nil && s.socket == d.socketOf(d.opts.First)
+}
+
+// LogPath returns the log of the scope on a socket.
+func LogPath(state store.Dir, socket string) string {
+	return state.Path("logs", store.Digest([]byte(socket))[:16]+".log")
+}
+
+func (s *scope) openLog() io.Writer {
+	if s.socket == "" {
+		s.log = zerolog.Nop()
+		return io.Discard
+	}
+	d := s.daemon
+	d.mu.Lock()
+	if d.logs[s.socket] == nil {
+		d.logs[s.socket] = store.OpenLog(LogPath(d.opts.State, s.socket), 5, 1)
+	}
+	s.logFile = d.logs[s.socket]
+	d.mu.Unlock()
+	var out io.Writer = s.logFile
+	if s.isService() {
+		out = &teeWriter{zerolog.MultiLevelWriter(out, d.opts.Service.Console)}
+	}
+	s.log = newLogger(out)
+	s.log.Info().Int("pid", os.Getpid()).Str("version", buildinfo.Version()).Str("socket", s.socket).Msg("started")
+	return out
+}
+
+// A teeWriter can be compared, through its pointer.
+type teeWriter struct{ io.Writer }
+
+func (s *scope) record(r tool.Record) {
+	s.daemon.calls.Add(r, s.current.Load().LogArguments)
+	if s.daemon.metrics != nil {
+		s.daemon.metrics.Call(r)
+	}
+}
+
+// Router implements [control.Scope].
+func (s *scope) Router() *router.Router { return s.router }
+
+// Log implements [control.Scope].
+func (s *scope) Log() *zerolog.Logger { return &s.log }
+
+// Limits implements [control.Scope].
+func (s *scope) Limits() config.Limits { return s.current.Load().Limits }
+
+// Environment implements [control.Scope].
+func (s *scope) Environment() control.Environment { return s.current.Load().given }
+
+// Dir implements [control.Scope].
+func (s *scope) Dir() string {
+	if s.opening.Source.Dir == "" && s.daemon.opts.Service != nil {
+		return s.daemon.opts.Service.Dir
+	}
+	return s.opening.Source.Dir
+}
+
+// enter counts a client until leave is called. It fails once the scope is closed.
+func (s *scope) enter() (leave func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return nil, errScopeClosed
+	}
+	s.clients++
+	s.work.Add(1)
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.clients--
+		s.lastUsed = time.Now()
+		s.work.Done()
+	}, nil
+}
+
+// attach serves a connection in the background.
+func (s *scope) attach(conn net.Conn) {
+	leave, err := s.enter()
+	if err != nil {
+		_ = conn.Close()
+		return
+	}
+	go func() {
+		defer leave()
+		s.daemon.control.Serve(s.life, conn, s)
+	}()
+}
+
+// idle reports whether a scope that a command opened has had no client for limits.idle.
+func (s *scope) idle() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.isService() && s.clients == 0 && time.Since(s.lastUsed) > s.Limits().Idle.Or(30*time.Minute)
+}
+
+// drain waits for the requests in flight, until limits.drain is over or ctx ends.
+func (s *scope) drain(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, s.drainLimit())
+	defer cancel()
+	for ctx.Err() == nil && s.daemon.control.Busy(s) {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func (s *scope) drainLimit() time.Duration { return s.Limits().Drain.Or(30 * time.Second) }
+
+// close cancels the scope's work, and returns once the servers that only it used are gone.
+func (s *scope) close() {
+	s.stopListening()
+	s.mu.Lock()
+	s.stop(errScopeClosed)
+	s.mu.Unlock()
+	s.work.Wait()
+	s.router.Close()
+	if s.logFile != nil {
+		s.log.Info().Msg("stopped")
+		s.logFile.Close()
+	}
+}

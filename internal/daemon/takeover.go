@@ -1,0 +1,108 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/socket"
+)
+
+// startOrTakeOver also returns the scopes of a daemon that has made way.
+func startOrTakeOver(ctx context.Context, opts Options) (*server, []control.Opening, error) {
+	var folder socket.Folder
+	if opts.Socket == "" {
+		var err error
+		if folder, err = socket.DefaultFolder(opts.State); err != nil {
+			return nil, nil, err
+		}
+	}
+	var inherited []control.Opening
+	// A command may start another daemon just as one has made way.
+	const tries = 5
+	for range tries {
+		if opts.Service != nil {
+			scopes, err := askToMakeWay(ctx, inTheWay(opts, folder))
+			if err != nil {
+				return nil, nil, err
+			}
+			inherited = append(inherited, scopes...)
+		}
+		sv, err := start(opts, folder)
+		if !errors.Is(err, socket.ErrTaken) || opts.Service == nil {
+			return sv, inherited, err
+		}
+	}
+	return nil, nil, socket.ErrTaken
+}
+
+// inTheWay returns the socket whose holder a service has to take over from.
+func inTheWay(opts Options, folder socket.Folder) string {
+	switch {
+	case opts.Socket != "":
+		return opts.Socket
+	case opts.Private:
+		return folder.Running().Scope(opts.First.Source, opts.First.FollowsDir)
+	}
+	return folder.Running().Door()
+}
+
+// askToMakeWay returns once the socket is free. It fails if a service has it.
+func askToMakeWay(ctx context.Context, path string) ([]control.Opening, error) {
+	var handed control.HandedOver
+	err := askAndAwait(ctx, path, func(conn *control.Conn) (ending bool, err error) {
+		result, err := conn.Call(ctx, "handover", struct{}{})
+		if _, refused := errors.AsType[control.RemoteError](err); refused {
+			return false, socket.ErrTaken
+		}
+		_ = rawjson.Unmarshal(result, &handed) // there is none if it was ending anyway
+		return true, nil
+	})
+	return handed.Scopes, err
+}
+
+// Stop has what holds the socket at path shut down, and returns once its servers
+// are gone. It reports whether there was anything to stop.
+func Stop(ctx context.Context, path string, params control.ShutdownParams) (stopped bool, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, endingWait, errors.New("the daemon has not stopped; `mcpbridge logs` has its pid"))
+	defer cancel()
+	stopped = socket.Held(path)
+	err = askAndAwait(ctx, path, func(conn *control.Conn) (ending bool, err error) {
+		result, _ := conn.Call(ctx, "shutdown", params) // it may be gone before it answers
+		stopped = !rawjson.Bool(result, "spared")
+		return stopped, nil
+	})
+	return stopped, err
+}
+
+// askAndAwait asks the holder of a socket to end, and waits for its lock, which it gives up last.
+func askAndAwait(ctx context.Context, path string, ask func(*control.Conn) (ending bool, err error)) error {
+	asked, closed := false, false
+	for ; socket.Held(path); time.Sleep(pollEvery) {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		conn, err := Dial(path)
+		switch {
+		case err != nil:
+			return err
+		case conn == nil:
+			closed = asked
+			continue
+		case closed: // a successor has it already
+			return conn.Close()
+		case asked:
+			_ = conn.Close()
+			continue
+		}
+		client := control.Connect(conn, control.Callbacks{})
+		asked, err = ask(client)
+		client.Close()
+		if err != nil || !asked {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,61 @@
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/panics"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+func (k *call) beforeHooks(ctx context.Context) error {
+	for _, hook := range k.rules.Hooks {
+		arguments, err := k.hookStep(k.record.Arguments, func() (json.RawMessage, error) {
+			return hook.Before(ctx, k.record.Invocation)
+		})
+		if err == nil && rawjson.Kind(arguments) != '{' {
+			err = errors.New("a hook returned arguments that are not a JSON object")
+		}
+		if err != nil {
+			k.record.Decision = tool.Blocked
+			return err
+		}
+		k.record.Arguments = arguments
+	}
+	return nil
+}
+
+func (k *call) afterHooks(ctx context.Context, result json.RawMessage) (json.RawMessage, error) {
+	for _, hook := range k.rules.Hooks {
+		changed, err := k.hookStep(result, func() (json.RawMessage, error) {
+			return hook.After(ctx, k.record.Invocation, result)
+		})
+		if err != nil {
+			return nil, err
+		}
+		result = changed
+	}
+	return result, nil
+}
+
+// hookStep returns what the step made of a value. A step that returns nothing keeps it.
+func (k *call) hookStep(value json.RawMessage, step func() (json.RawMessage, error)) (json.RawMessage, error) {
+	var changed json.RawMessage
+	err := panics.Catch(&k.gate.opts.Log, func() (err error) {
+		changed, err = step()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(changed) == 0 {
+		return value, nil
+	}
+	if err := rawjson.Check(changed); err != nil {
+		return nil, fmt.Errorf("a hook returned %w", err)
+	}
+	return changed, nil
+}

@@ -1,0 +1,72 @@
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/panics"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// invoke hands the call to its source.
+func (k *call) invoke(ctx context.Context) (json.RawMessage, error) {
+	call := k.forSource()
+	if k.target != nil {
+		return k.target.Run(ctx, k.target.resources, call)
+	}
+	return k.tool.owner.Source.Call(ctx, call)
+}
+
+// forSource returns the call as its source sees it. The source may use the
+// callbacks on goroutines of its own, where a panic would end the process.
+func (k *call) forSource() tool.Call {
+	session := k.session
+	call := tool.Call{
+		Tool:      k.tool.Tool,
+		Arguments: k.record.Arguments,
+		ReadOnly:  k.tool.Reads,
+		Caller:    session.Caller,
+		Authority: session.Authority,
+		Spent:     k.spent,
+	}
+	if session.Instances != nil {
+		call.Admit = k.admitInstance
+	}
+	if session.Caller.Elicit != nil {
+		call.Elicit = k.elicit
+	}
+	if session.Caller.Events != nil {
+		call.Progress = k.progress
+	}
+	return call
+}
+
+func (k *call) admitInstance(instance string) error {
+	return k.session.Instances.admit(k.subject().Server, instance, k.tool.Reads)
+}
+
+func (k *call) elicit(ctx context.Context, params json.RawMessage) (answer json.RawMessage, err error) {
+	k.session.asking.Lock()
+	defer k.session.asking.Unlock()
+	err = panics.Catch(&k.gate.opts.Log, func() (err error) {
+		answer, err = k.session.Caller.Elicit(ctx, k.subject().Server, params)
+		return err
+	})
+	return answer, err
+}
+
+func (k *call) progress(params json.RawMessage) {
+	text := string(rawjson.Get(params, "progress"))
+	if total := rawjson.Get(params, "total"); !rawjson.Absent(total) {
+		text += "/" + string(total)
+	}
+	text = strings.TrimSpace(text + " " + rawjson.Text(params, "message"))
+	_ = panics.Catch(&k.gate.opts.Log, func() error { // the call can do without the event
+		k.session.Caller.Emit(tool.Event{Type: tool.EventProgress, ID: k.id, Tool: k.tool.FullName, Text: text})
+		return nil
+	})
+}
+
+func isError(result json.RawMessage) bool { return rawjson.Bool(result, "isError") }

@@ -1,0 +1,136 @@
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// A Forwarder is a built-in source whose calls may be for a server's resources.
+// Such a call is judged, approved and leased as a call to that server, and is
+// still one call to hooks and in the log.
+type Forwarder interface {
+	// Forward returns nil for a call that the source's own Call answers.
+	Forward(ctx context.Context, call tool.Call) (*Forward, error)
+}
+
+// A Forward is a use of one server's resources.
+type Forward struct {
+	Server string
+	// Harmless says that it sends the server nothing that the model wrote.
+	Harmless bool
+	Run      func(ctx context.Context, resources tool.Resources, call tool.Call) (json.RawMessage, error)
+}
+
+// A target is where a call was forwarded to.
+type target struct {
+	*Forward
+	catalog   *Catalog
+	tool      *Tool
+	resources tool.Resources
+}
+
+// ErrNoResources does not tell resources that are denied from those that do not exist.
+var ErrNoResources = errors.New("there are no such resources, or the user's rules deny them")
+
+func (k *call) forward(ctx context.Context) error {
+	forwarder, forwards := k.tool.owner.Source.(Forwarder)
+	if !forwards {
+		return nil
+	}
+	forward, err := forwarder.Forward(ctx, k.forSource())
+	if forward == nil || err != nil {
+		return err
+	}
+	catalog, release, err := k.gate.leaseResources(ctx, k.session.Caller, forward.Server)
+	if err != nil {
+		return err
+	}
+	k.release = release
+	k.target = &target{
+		Forward:   forward,
+		catalog:   catalog,
+		tool:      catalog.resourceTool(),
+		resources: catalog.owner.Source.(tool.Resources),
+	}
+	k.target.tool.harmless = k.target.tool.harmless || forward.Harmless
+	if k.ruleUnder(k.gate.state.Load()) == denyRule {
+		k.record.Decision = tool.Denied
+		return ErrNoResources
+	}
+	return nil
+}
+
+// leaseResources returns the catalog of a running server that has resources.
+func (g *Gate) leaseResources(ctx context.Context, c *tool.Caller, name string) (*Catalog, func(), error) {
+	if !slices.Contains(g.state.Load().seenBy(c), name) {
+		return nil, nil, ErrNoResources
+	}
+	server, release := g.lease(c, name)
+	if server == nil {
+		return nil, nil, ErrNoResources
+	}
+	catalog, err := g.catalog(ctx, server, tool.ToCall)
+	if err != nil {
+		release()
+		return nil, nil, fmt.Errorf("server %q: %w", name, err)
+	}
+	if _, has := server.Source.(tool.Resources); !has || !catalog.Listing.Resources {
+		release()
+		return nil, nil, ErrNoResources
+	}
+	return catalog, release, nil
+}
+
+// ErrAsks reports resources that are under an ask rule.
+var ErrAsks = errors.New("they need approval")
+
+// ListResources returns the resources and templates of a server, for a built-in
+// that looks at several. It asks no one, so it fails where a rule asks.
+func (g *Gate) ListResources(ctx context.Context, c *tool.Caller, server string) (json.RawMessage, error) {
+	catalog, release, err := g.leaseResources(ctx, c, server)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	switch g.state.Load().ruleForResources(c, catalog) {
+	case denyRule:
+		return nil, ErrNoResources
+	case askRule:
+		return nil, ErrAsks
+	}
+	return catalog.owner.Source.(tool.Resources).ListResources(ctx)
+}
+
+// HasResources reports whether a server has resources that c is not denied.
+func (g *Gate) HasResources(c *tool.Caller, catalog *Catalog) bool {
+	return catalog.Listing.Resources && g.state.Load().ruleForResources(c, catalog) != denyRule
+}
+
+// ruleForResources is the rule on the server's resources as a whole. They can
+// hold whatever its reading tools return, so a stricter rule on one of those wins.
+func (st *state) ruleForResources(c *tool.Caller, catalog *Catalog) rule {
+	strictest := st.ruleFor(c, catalog.resourceTool())
+	for _, t := range catalog.Tools {
+		markedAsWriting := !t.Reads && rawjson.Get(t.JSON, "annotations", "readOnlyHint") != nil
+		if onTool := st.ruleFor(c, t); !markedAsWriting && onTool >= askRule {
+			strictest = max(strictest, onTool)
+		}
+	}
+	return strictest
+}
+
+// resourceTool stands for reading the server's resources, to the rules and to a person.
+func (c *Catalog) resourceTool() *Tool {
+	t := Named(c.Server, "resources")
+	t.owner = c.owner
+	t.Reads = true
+	// A URI can carry data out of a server that reaches the open world.
+	t.harmless = !slices.ContainsFunc(c.Tools, func(t *Tool) bool { return t.Reads && !t.harmless })
+	return t
+}

@@ -1,0 +1,125 @@
+package gate
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/panics"
+	"github.com/mcpbridge/mcpbridge/registry"
+)
+
+// An Entry is a server of the config, of which callers may get different copies.
+type Entry interface {
+	// Lease returns c's copy, which is kept going through a change of config
+	// until release is called. The server is nil once the entry has been retired.
+	Lease(c *tool.Caller) (server *Server, release func())
+}
+
+// A Server is a source of tools under a name, with the user's word on them.
+type Server struct {
+	Name   string
+	Source tool.Source
+	// Identity stands for what the source runs or reaches. A remembered answer holds for that alone.
+	Identity string
+	// ReadOnly globs vouch for tools, whatever their annotations say.
+	ReadOnly []string
+	// Include, if not nil, and Exclude are globs that choose the tools that exist.
+	Include, Exclude []string
+	// Parallel lets any of its calls overlap their neighbours in a turn.
+	Parallel bool
+
+	latest atomic.Pointer[Catalog]
+}
+
+// Lease makes a Server an [Entry] that is the same for every caller.
+func (s *Server) Lease(*tool.Caller) (*Server, func()) { return s, func() {} }
+
+// A Starter is a source that can begin to get ready before it is called.
+type Starter interface{ Start() }
+
+// A Tool is a source's tool under the name by which callers know it.
+type Tool struct {
+	tool.Tool
+	// FullName is server__tool, or a cleaned form of that.
+	FullName string
+	Server   string
+	// Reads is true if the tool says that it is read-only, or the user vouches for that.
+	Reads bool
+	// Memo is for the layer above to keep what it has worked out from the tool.
+	Memo atomic.Value
+
+	qualified string // server__tool with the tool's own name, however it was changed
+	harmless  bool   // read-only, and unable to carry data out
+	disabled  bool
+	owner     *Server
+}
+
+// Named returns as much of a tool as the rules look at.
+func Named(server, name string) *Tool {
+	return &Tool{
+		Tool:      tool.Tool{Name: name},
+		FullName:  registry.Name(server, name),
+		Server:    server,
+		qualified: server + "__" + name,
+	}
+}
+
+// A Catalog is one listing of a server. It never changes.
+type Catalog struct {
+	Server  string
+	Listing *tool.Listing
+	// Tools are sorted by their full names.
+	Tools []*Tool
+
+	owner  *Server
+	byName map[string]*Tool
+}
+
+// Tool returns the tool with that full name, or nil.
+func (c *Catalog) Tool(fullName string) *Tool { return c.byName[fullName] }
+
+var nothing = new(tool.Listing)
+
+// catalog lists the server's tools. The catalog is empty if nothing is at hand.
+func (g *Gate) catalog(ctx context.Context, s *Server, need tool.Need) (*Catalog, error) {
+	var listing *tool.Listing
+	err := panics.Catch(&g.opts.Log, func() (err error) {
+		listing, err = s.Source.List(ctx, need)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if listing == nil {
+		return s.newCatalog(nothing), nil
+	}
+	catalog := s.latest.Load()
+	if catalog == nil || catalog.Listing != listing {
+		catalog = s.newCatalog(listing)
+		s.latest.Store(catalog)
+	}
+	return catalog, nil
+}
+
+func (s *Server) newCatalog(listing *tool.Listing) *Catalog {
+	catalog := &Catalog{Server: s.Name, Listing: listing, owner: s, byName: make(map[string]*Tool, len(listing.Tools))}
+	for _, listed := range listing.Tools {
+		t := Named(s.Name, listed.Name)
+		if catalog.byName[t.FullName] != nil {
+			continue
+		}
+		vouched := t.Matches(s.ReadOnly)
+		t.Tool = listed
+		t.Reads = vouched || listed.ReadOnly
+		t.harmless = vouched || listed.ReadOnly && !listed.OpenWorld
+		t.disabled = t.Matches(s.Exclude) || s.Include != nil && !t.Matches(s.Include)
+		t.owner = s
+		catalog.Tools = append(catalog.Tools, t)
+		catalog.byName[t.FullName] = t
+	}
+	slices.SortFunc(catalog.Tools, func(a, b *Tool) int { return strings.Compare(a.FullName, b.FullName) })
+	return catalog
+}

@@ -1,0 +1,131 @@
+package mcpclient
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// predecessorWait is a little longer than a server may take to stop.
+const predecessorWait = 5 * time.Second
+
+func startContext(ctx context.Context, cfg Config) (context.Context, context.CancelFunc) {
+	cause := fmt.Errorf(`it %w after %v without answering; check its command or URL, or raise "startTimeout"`,
+		ErrTimeout, cfg.StartTimeout)
+	return context.WithTimeoutCause(ctx, cfg.StartTimeout, cause)
+}
+
+// start brings the server up, or records why it cannot.
+func (s *supervisor) start(ctx context.Context, cfg Config) {
+	began := time.Now()
+	files := cfg.fileStamps() // first, so that an edit during the start is seen afterwards
+	ctx, cancel := startContext(ctx, cfg)
+	defer cancel()
+	c, listing, err := s.connectAndList(ctx, cfg)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.finishListing()
+	s.abort = nil
+	if err != nil {
+		s.failedToStart(err, time.Since(began))
+		return
+	}
+	s.conn = c
+	s.listing = listing
+	s.health.cameUp()
+	s.save(cfg, listing, files)
+	s.watchIdleness(c)
+	s.log.Info().Str("protocol", c.version).Int("tools", len(listing.Tools)).Dur("ms", time.Since(began)).Msg("ready")
+}
+
+func (s *supervisor) connectAndList(ctx context.Context, cfg Config) (*conn, *Listing, error) {
+	if ctx.Err() != nil {
+		return nil, nil, context.Cause(ctx)
+	}
+	c, err := s.connect(ctx, cfg)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.work.Go(func() { s.watch(c) })
+	if c.modern() && rawjson.Bool(c.hello, "capabilities", "tools", "listChanged") {
+		s.work.Go(c.listen)
+	}
+	listing, err := c.list(ctx)
+	// Some servers add tools once they know the client. A cold start must list those too.
+	if err == nil && s.takeOutdated() {
+		listing, err = c.list(ctx)
+	}
+	if err != nil {
+		c.fail(err)
+	}
+	return c, listing, err
+}
+
+func (s *supervisor) takeOutdated() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	outdated := s.outdated
+	s.outdated = false
+	return outdated
+}
+
+// finishListing ends a start or a refresh, and begins the next refresh if one is owed.
+func (s *supervisor) finishListing() {
+	close(s.busy)
+	s.busy = nil
+	s.refreshIfOutdated(100 * time.Millisecond) // the pause bounds what a chatty server costs
+}
+
+func (s *supervisor) toolsChanged(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c.life.Err() == nil {
+		s.outdated = true
+		s.refreshIfOutdated(0)
+	}
+}
+
+// relist asks a running server for its tools again.
+func (s *supervisor) relist() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.conn != nil && s.busy == nil {
+		s.outdated = true
+		s.refreshIfOutdated(0)
+	}
+}
+
+func (s *supervisor) refreshIfOutdated(pause time.Duration) {
+	c := s.conn
+	if !s.outdated || s.busy != nil || c == nil || s.life.Err() != nil {
+		return
+	}
+	s.busy = make(chan struct{})
+	s.outdated = false
+	s.work.Go(func() { s.refresh(c, pause) })
+}
+
+func (s *supervisor) refresh(c *conn, pause time.Duration) {
+	ctx, cancel := startContext(c.life, c.cfg)
+	defer cancel()
+	await(ctx.Done(), pause)
+	listing, err := c.list(ctx)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.finishListing()
+	if err != nil {
+		s.log.Warn().Err(s.mask.error(err)).Msg("kept the old listing")
+		return
+	}
+	if s.conn != c {
+		return
+	}
+	s.listing = listing
+	if !s.usage.called { // tools that a call turned on will not be there after the next start
+		s.save(c.cfg, listing, s.saved.files)
+	}
+}
