@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -37,35 +38,56 @@ func TestEachRuleByEachWayIn(t *testing.T) {
 		object{"permissions": object{"allow": []string{"allow__*", "ask__*", "deny__*"}, "ask": []string{"ask__read", "deny__read"}, "deny": []string{"deny__read", "deny__odd.write"}}})
 	_, url := u.serve()
 	l := u.dial()
-	ways := []func(server, tool, input string){
-		func(_, tool, input string) { _ = u.start("call", tool, input).Wait() },
-		func(_, tool, input string) {
-			u.piping(`{"type":"tool_use","id":"t","name":"` + tool + `","input":` + input + `}`).ok("exec")
-		},
-		func(_, tool, input string) { l.call("tools/call", `{"name":"`+tool+`","arguments":`+input+`}`) },
-		func(_, tool, input string) {
-			l.call("tools/execute", `{"content":[{"type":"tool_use","id":"t","name":"`+tool+`","input":`+input+`}]}`)
-		},
-		func(string, string, string) { _ = u.start("ask", "go").Wait() },
-		func(string, string, string) { l.call("run", `{"prompt":"go"}`) },
-		func(server, _, _ string) { post(t, url+"/v1/messages", toolsetRequest(server)) },
-		func(string, string, string) { _ = u.start("ask", "go", "--yes").Wait() },
-		func(_, tool, _ string) { _ = u.start("ask", "go", "--allow", tool).Wait() },
-		func(_, tool, _ string) { _ = u.start("ask", "go", "--yes", "--deny", tool).Wait() },
+	type call struct{ server, tool, input string }
+	ways := []struct {
+		name string
+		try  func(call)
+	}{
+		{"call", func(c call) { _ = u.start("call", c.tool, c.input).Wait() }},
+		{"exec", func(c call) { u.piping(useBlock(c.tool, c.input)).ok("exec") }},
+		{"socket call", func(c call) { l.call("tools/call", `{"name":"`+c.tool+`","arguments":`+c.input+`}`) }},
+		{"socket execute", func(c call) { l.call("tools/execute", `{"content":[`+useBlock(c.tool, c.input)+`]}`) }},
+		{"ask", func(call) { _ = u.start("ask", "go").Wait() }},
+		{"socket run", func(call) { l.call("run", `{"prompt":"go"}`) }},
+		{"endpoint", func(c call) { post(t, url+"/v1/messages", toolsetRequest(c.server)) }},
+		{"ask --yes", func(call) { _ = u.start("ask", "go", "--yes").Wait() }},
+		{"ask --allow", func(c call) { _ = u.start("ask", "go", "--allow", c.tool).Wait() }},
+		{"ask --deny", func(c call) { _ = u.start("ask", "go", "--yes", "--deny", c.tool).Wait() }},
 	}
-	// call, exec, tools/call, tools/execute, ask, run, HTTP, --yes, --allow, --deny
-	for _, c := range [][3]string{
-		{"free", "read", "yyyyyyyyy-"}, {"free", "write", "yyyy---yy-"}, {"free", "fetch", "yyyy---yy-"}, {"vouch", "fetch", "yyyyyyyyy-"},
-		{"allow", "write", "yyyyyyyyy-"}, {"ask", "read", "----------"}, {"deny", "read", "----------"}, {"deny", "odd.write", "----------"}, {"hide", "read", "----------"},
+	approved := []string{"call", "exec", "socket call", "socket execute", "ask --yes", "ask --allow"}
+	unlessDenied := append([]string{"ask", "socket run", "endpoint"}, approved...)
+	for _, rule := range []struct {
+		name, server, tool string
+		runsBy             []string
+	}{
+		{"a read", "free", "read", unlessDenied},
+		{"a write", "free", "write", approved},
+		{"a read of the open world", "free", "fetch", approved},
+		{"a read that readOnly vouches for", "vouch", "fetch", unlessDenied},
+		{"a write under allow", "allow", "write", unlessDenied},
+		{"a read under ask", "ask", "read", nil},
+		{"a read under deny", "deny", "read", nil},
+		{"a write denied by its own name", "deny", "odd.write", nil},
+		{"an excluded read", "hide", "read", nil},
 	} {
-		tool, ran := registry.Name(c[0], c[1]), ""
+		tool := registry.Name(rule.server, rule.tool)
 		for i, way := range ways {
+			// The call is made outside its subtest, as the totals below count every one.
 			tag := fmt.Sprintf("%s-%d.", tool, i)
-			u.play(standin.Use(tool, `{"tag":"`+tag+`"}`), done)
-			way(c[0], tool, `{"tag":"`+tag+`"}`)
-			ran += map[bool]string{true: "y", false: "-"}[strings.Contains(testkit.Read(u.journal), "start "+tag)]
+			input := `{"tag":"` + tag + `"}`
+			u.play(standin.Use(tool, input), done)
+			way.try(call{rule.server, tool, input})
+			t.Run(rule.name+" by "+way.name, func(t *testing.T) {
+				ran := strings.Contains(testkit.Read(u.journal), "start "+tag)
+				want := slices.Contains(rule.runsBy, way.name)
+				if ran && !want {
+					t.Errorf("%s ran, and should have been refused", tool)
+				}
+				if want && !ran {
+					t.Errorf("%s did not run, and should have", tool)
+				}
+			})
 		}
-		testkit.Equal(t, tool+" "+ran, tool+" "+c[2])
 	}
 	testkit.Contains(t, u.ok("tools")+u.ok("search", "deny__read"), "ask__read", "!deny__read", "!deny__odd", "!hide__read")
 	testkit.Equal(t, len(testkit.Decode[[]object](t, u.ok("calls", "--json", "--limit", "0"))), 90)
@@ -193,8 +215,8 @@ func TestVariablesAndSecrets(t *testing.T) {
 	u.start("tools").exits(0, "variable TOKEN is not set", "b__echo")
 	old, fresh := u.with("TOKEN=old-secret"), u.with("TOKEN=new-secret")
 	testkit.Contains(t, old.ok("call", "a__env"), "old-secret")
-	testkit.Contains(t, u.ok("call", "a__env"), "old-secret") // a caller with no value uses the daemon's
-	fresh.start("call", "a__env").exits(1, "another value of TOKEN", "restart a", "!-secret")
+	testkit.Contains(t, fresh.ok("call", "a__env"), "new-secret")
+	testkit.Contains(t, u.ok("call", "a__env"), "old-secret") // a caller with no value uses its scope's first
 	fresh.ok("call", "b__echo")
 	fresh.ok("restart", "a")
 	testkit.Contains(t, fresh.ok("call", "a__env"), "new-secret")

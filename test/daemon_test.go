@@ -25,7 +25,6 @@ func TestRacingCommandsStartOneDaemon(t *testing.T) {
 	testkit.Equal(t, len(u.pids()), 1)
 	status := u.status()
 	testkit.Equal(t, testkit.Must(os.Stat(status.Socket)).Mode().Perm(), 0o600)
-	u.start("serve").exits(1, "already running")
 	u.ok("stop")
 	testkit.Equal(t, alive(u.pids()[0]), false)
 	gone(t, status.PID)
@@ -47,7 +46,7 @@ func TestIdleExitAndNoDaemon(t *testing.T) {
 	gone(t, u.pids()...)
 }
 
-func TestEachConfigAndDirectoryHasItsDaemon(t *testing.T) {
+func TestEachConfigAndDirectoryHasItsScope(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	other := u.in(filepath.Dir(testkit.Write(t, u.home+"/other/b.txt", "")))
@@ -89,7 +88,8 @@ func TestAnotherBuildOrProtocol(t *testing.T) {
 		return fmt.Sprintf(`"client":{"protocol":%d,"build":"newer","source":{"file":%q,"dir":%q}}`, protocol, u.config, u.dir)
 	}
 	l := u.dial()
-	testkit.Contains(t, l.call("tools/call", `{`+client(2)+`,"name":"a__write"}`), "another version", "mcpbridge stop")
+	refusal := l.call("tools/call", `{`+client(999)+`,"name":"a__write"}`)
+	testkit.Contains(t, refusal, "another version", "mcpbridge stop")
 	testkit.Contains(t, l.call("tools/call", `{`+client(1)+`,"name":"a__write","dry_run":true}`), "another version")
 	testkit.Contains(t, testkit.Read(u.journal), "!start")
 	upgraded := u.home + "/upgraded"
@@ -165,5 +165,6 @@ func TestStateIsPrivate(t *testing.T) {
 			t.Errorf("others can read %s", path)
 		}
 	}
-	testkit.Contains(t, strings.Join(kinds, " "), "calls", "conversations", "logs", "results", "token.json")
+	names := strings.Join(kinds, " ")
+	testkit.Contains(t, names, "calls", "conversations", "listings", "logs", "results", "token.json")
 }

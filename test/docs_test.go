@@ -36,7 +36,7 @@ func TestManual(t *testing.T) {
 			for _, block := range fenced.FindAllStringSubmatch(testkit.Read(page), -1) {
 				switch block[1] {
 				case "jsonc":
-					_, err := config.Load(config.Locate(testkit.Write(t, t.TempDir()+"/c.json", block[2]), "/"), store.Dir(t.TempDir()), config.Environment)
+					_, err := config.Load(config.Find(testkit.Write(t, t.TempDir()+"/c.json", block[2]), "/", nil), store.Dir(t.TempDir()), config.Environment())
 					testkit.Equal(t, err, nil)
 				case "go":
 					testkit.Contains(t, strings.Join(strings.Fields(built), " "), strings.Join(strings.Fields(block[2]), " "))

@@ -31,7 +31,7 @@ func TestFaultyServers(t *testing.T) {
 	u.start("call", "a__misbehave", "how=endless").exits(1, "longer than the limit", "outcome is unknown")
 	u.start("call", "a__crash", "tag=once").exits(1, "exit status 3", "state may be gone")
 	u.ok("call", "a__echo")
-	u.start("call", "a__write", "tag=late", "how=late", "ms=600", "--timeout", "100ms").exits(1, "timed out after 100ms")
+	u.start("call", "a__write", "tag=late", "how=late", "ms=1500", "--timeout", "1s").exits(1, "timed out after 1s")
 	testkit.Equal(t, u.ok("call", "a__write", "tag=next"), "did next\n")
 	testkit.Contains(t, testkit.Read(u.journal), "end late\nstart next")
 	testkit.Equal(t, strings.Count(testkit.Read(u.journal), "start once"), 1)
@@ -39,6 +39,10 @@ func TestFaultyServers(t *testing.T) {
 	u.ok("call", "a__deaf")
 	u.piping(`{"tag":"`+strings.Repeat("x", 1<<20)+`"}`).start("call", "a__echo", "-", "--timeout", "3s").exits(1, "stopped reading its input")
 	u.ok("call", "a__echo")
+	// No call has needed the other servers, so it is status that starts them.
+	testkit.Eventually(t, "the failed start", func() bool {
+		return strings.Contains(u.ok("status"), "licence expired")
+	})
 	testkit.Contains(t, u.ok("status"), "exit status 9", "licence expired", `"no-such-program" is not on PATH`, "starting")
 }
 
@@ -204,7 +208,9 @@ func TestFaultSoak(t *testing.T) {
 		}
 		started[text] = true
 	}
-	testkit.Eventually(t, "both servers", func() bool { return strings.Contains(u.ok("tools"), "a__echo") })
+	testkit.Eventually(t, "both servers", func() bool {
+		return u.start("call", "a__echo").Wait() == nil && u.start("call", "b__echo").Wait() == nil
+	})
 	testkit.Eventually(t, "no more goroutines, descriptors or processes than before", func() bool {
 		running := 0
 		for _, pid := range u.pids() {

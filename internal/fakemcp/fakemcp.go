@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"syscall"
@@ -29,6 +30,7 @@ type server struct {
 	listing, probe, version, instructions, journal string
 	page                                           int
 	stuck, resources                               bool
+	modes
 
 	mu      sync.Mutex
 	tools   []json.RawMessage
@@ -66,13 +68,19 @@ func Main() {
 	flags.BoolVar(&s.resources, "resources", false, "offer a resource")
 	delay := flags.Duration("delay", 0, "wait before serving")
 	stubborn := flags.Bool("stubborn", false, "outlive stdin and SIGTERM")
+	s.declareModes(flags)
 	_ = flags.Parse(os.Args[2:])
+	if s.scratch != "" {
+		s.journal = filepath.Join(s.scratch, "journal")
+	}
 	if *stubborn {
 		signal.Ignore(syscall.SIGTERM)
 	}
 	s.note("pid %d", os.Getpid())
 	s.loadTools()
+	s.loadExtraTools()
 	time.Sleep(*delay)
+	s.waitIfHeld("start")
 	s.serve()
 	if *stubborn {
 		time.Sleep(time.Minute)
@@ -88,7 +96,13 @@ func (s *server) serve() {
 		if json.Unmarshal(lines.Bytes(), &m) != nil {
 			continue
 		}
-		if s.handle(m); m.Params.Name == "deaf" {
+		if s.serial && m.Method == "tools/call" {
+			s.call(context.Background(), m)
+		} else {
+			s.handle(m)
+		}
+		if m.Params.Name == "deaf" {
+			s.floodPings()
 			time.Sleep(time.Minute)
 		}
 	}
@@ -116,7 +130,7 @@ func (s *server) handle(m message) {
 			cursor = fmt.Sprintf(`,"nextCursor":"%d"`, to)
 		}
 		page, _ := json.Marshal(s.tools[from:to])
-		reply(m.ID, `{"tools":%s%s}`, page, cursor)
+		reply(m.ID, `{"tools":%s%s%s}`, page, cursor, s.ttlField())
 	case "tools/call":
 		ctx, cancel := context.WithCancel(context.Background())
 		s.cancels[string(m.ID)] = cancel
@@ -124,7 +138,9 @@ func (s *server) handle(m message) {
 	case "resources/list":
 		reply(m.ID, `{"resources":[{"uri":"note://1","name":"first note"}]}`)
 	case "resources/read":
-		reply(m.ID, `{"contents":[{"uri":%q,"text":"the note's text"}]}`, m.Params.URI)
+		go s.readResource(m)
+	case "ping":
+		s.answerPing(m)
 	case "notifications/cancelled":
 		if cancel := s.cancels[string(m.Params.RequestID)]; cancel != nil {
 			cancel()
