@@ -31,8 +31,9 @@ var errTooMany = fmt.Errorf("this connection has %d requests in flight already",
 // window of requests, which widens while the peer has nothing left to read.
 // So slow calls soon all run, and quick ones with large answers do not.
 type requests struct {
-	ctx  context.Context
-	conn *Conn
+	ctx     context.Context
+	conn    *Conn
+	workers *workers
 
 	mu           sync.Mutex
 	changed      sync.Cond
@@ -56,6 +57,7 @@ func newRequests(ctx context.Context, conn *Conn) *requests {
 	r := &requests{
 		ctx:     ctx,
 		conn:    conn,
+		workers: newWorkers(conn.calls.answerable.Done()),
 		running: make(map[*task]struct{}),
 		window:  firstWindow,
 	}
@@ -120,7 +122,7 @@ func (r *requests) start(t *task) {
 	ctx, cancel := context.WithCancelCause(r.ctx)
 	t.cancel = cancel
 	r.running[t] = struct{}{}
-	go r.run(ctx, t)
+	r.workers.run(func() { r.run(ctx, t) })
 }
 
 func (r *requests) run(ctx context.Context, t *task) {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"io"
+	"runtime"
 	"slices"
 	"sync"
 )
@@ -88,6 +89,7 @@ func (w *Writer) discard() {
 
 // flush writes a part at a time, so that each is freed, and leaves the backlog, once it has been read.
 func (w *Writer) flush() {
+	runtime.Gosched() // senders that are ready to run can share the first write
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.backlog > 0 && w.err == nil {
