@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
@@ -92,7 +94,11 @@ func (a *app) showOverview(ctx context.Context) error {
 	raw := rawjson.Marshal(control.Overview{})
 	if conn != nil {
 		defer conn.Close()
-		if raw, err = conn.Call(ctx, "status", control.StatusParams{All: true}); err != nil {
+		raw, err = conn.Call(ctx, "status", control.StatusParams{All: true})
+		if remote, ok := errors.AsType[rpc.RemoteError](err); ok && remote.RPC.Code == rpc.CodeInvalidParams {
+			return errors.New("the running daemon is another version of mcpbridge; run `mcpbridge stop`")
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -78,6 +79,9 @@ func (d *Daemon) Overview() control.Overview {
 	for _, s := range d.openScopes() {
 		overview.Scopes = append(overview.Scopes, s.describe(new(tool.Caller)))
 	}
+	slices.SortFunc(overview.Scopes, func(a, b control.Status) int {
+		return cmp.Or(cmp.Compare(a.Dir, b.Dir), cmp.Compare(a.Socket, b.Socket))
+	})
 	processes := d.pool.Processes()
 	pids := []int{overview.PID}
 	for _, process := range processes {
