@@ -16,11 +16,10 @@ func trimMemory(ctx context.Context) {
 		worthTrimming = 2 << 20  // allocated since the last trim
 	)
 
-	// Large results need a collector that runs early, or their garbage doubles the
-	// peak. But the usual heap is so small that it would then run every few hundred
-	// calls. The ballast spaces that out, and is never touched.
-	debug.SetGCPercent(50)
-	ballast := make([]byte, 14<<20)
+	// The live heap is so small that the collector would run every few hundred
+	// calls. The ballast spaces that out, and is never touched. A larger GOGC
+	// would do the same, but would multiply a large result's peak.
+	ballast := make([]byte, 6<<20)
 	defer runtime.KeepAlive(ballast)
 
 	tick := time.NewTicker(500 * time.Millisecond)
