@@ -32,7 +32,10 @@ type Config struct {
 
 	URL     string
 	Headers map[string]string
-	OAuth   oauth.Settings
+	// HeadersHelper is a shell command, run in Dir, that prints more headers as a JSON object.
+	HeadersHelper string
+	OAuth         oauth.Settings
+	TLS           TLS
 	// SSE has the legacy transport tried first.
 	SSE bool
 
@@ -53,6 +56,15 @@ type Config struct {
 	Secrets []string
 	// Broken is a fault in the server's configuration. It never starts, and says why.
 	Broken error `json:"-"`
+}
+
+// TLS names PEM files. All may be left empty.
+type TLS struct {
+	// CA has authorities to trust beside the system's.
+	CA string `json:"ca,omitzero"`
+	// Cert is a client certificate, and Key its private key, unless Cert has that too.
+	Cert string `json:"cert,omitzero"`
+	Key  string `json:"key,omitzero"`
 }
 
 func (c Config) withDefaults() Config {

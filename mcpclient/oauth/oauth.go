@@ -28,6 +28,8 @@ type Settings struct {
 	Scopes            []string `json:"scopes,omitzero"`
 	// CallbackPort fixes the redirect URI, for a client that was registered with one.
 	CallbackPort int `json:"callbackPort,omitzero"`
+	// RedirectURI is the whole of it, on loopback.
+	RedirectURI string `json:"redirectUri,omitzero"`
 }
 
 // A SignIn is all that is remembered about one server URL.
