@@ -45,7 +45,7 @@ func (s *Server) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 	return s.use(ctx, &call, func(f *flight, listing *Listing) (json.RawMessage, error) {
 		// The call was judged on a listing, which a restart may have replaced since.
 		tool := listing.Tool(call.Tool.Name)
-		if tool == nil || tool.ReadOnly != call.Tool.ReadOnly || tool.OpenWorld != call.Tool.OpenWorld {
+		if !tool.judgedAs(call.Tool) {
 			return nil, unsentError{fmt.Errorf("its tool %s changed while the call waited; make the call again", call.Tool.Name)}
 		}
 		f.tool = tool
@@ -55,7 +55,11 @@ func (s *Server) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 		if tool.needsTask {
 			return f.runLegacyTask(params)
 		}
-		return f.converse(string(mcp.MethodToolsCall), params)
+		result, err := f.converse(string(mcp.MethodToolsCall), params)
+		if f.headersChanged(err) {
+			return f.converse(string(mcp.MethodToolsCall), params)
+		}
+		return result, err
 	})
 }
 
@@ -178,7 +182,10 @@ func (s *Server) send(ctx context.Context, call *Call, limit timeLimit, do work)
 	s.sup.noteUse(s, call)
 	f := c.begin(ctx, call, limit)
 	result, err := do(f, listing)
-	return f, result, err
+	if err != nil && f.reached {
+		err = reachedError{err}
+	}
+	return f, result, c.withStraySince(f.sent, err)
 }
 
 // finish ends the flight, if there was one, and gives up the call's place when that is safe.
@@ -225,7 +232,7 @@ func (s *Server) explain(err error, f *flight) error {
 		return nil
 	}
 	mask := s.sup.mask
-	if rpc, ok := errors.AsType[*RPCError](err); ok {
+	if rpc, ok := errors.AsType[*RPCError](err); ok && f != nil { // else it refused the handshake
 		masked := &RPCError{Code: rpc.Code, Message: mask.Replace(rpc.Message)}
 		if data := []byte(mask.Replace(string(rpc.Data))); rawjson.Check(data) == nil {
 			masked.Data = data

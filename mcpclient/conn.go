@@ -5,8 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,6 +41,11 @@ type conn struct {
 	ids      atomic.Int64
 	answered atomic.Int64 // answers to calls, and reports of their progress
 
+	listed      atomic.Bool // it has answered tools/list
+	stray       atomic.Pointer[strayError]
+	subscribed  atomic.Bool // it has promised to say when its tools change
+	unsubscribe atomic.Pointer[context.CancelFunc]
+
 	answering chan struct{} // has an item for each unsent answer to the server
 
 	mu      sync.Mutex
@@ -59,7 +64,6 @@ func (s *supervisor) newConn(cfg Config) *conn {
 	}
 	c.changed = func() { s.toolsChanged(c) }
 	c.life, c.fail = context.WithCancelCause(context.Background())
-	c.ids.Store(100) // clear of the ids that mcp-go uses to negotiate
 	return c
 }
 
@@ -97,34 +101,27 @@ func (c *conn) request(ctx context.Context, method string, params rawjson.Object
 	if err := cmp.Or(context.Cause(ctx), c.failure()); err != nil {
 		return nil, unsentError{err}
 	}
-	if c.modern() && params.Get("_meta") == nil {
-		params = append(params[:len(params):len(params)], rawjson.Member{Key: "_meta", Value: c.meta.JSON()})
-	}
+	params = c.withMeta(params)
 	id := c.ids.Add(1)
 	var result json.RawMessage
 	var err error
 	if c.stdio != nil {
-		result, err = c.overStdio(ctx, id, method, params)
+		result, err = c.stdio.exchange(ctx, id, method, params.JSON())
 	} else {
 		result, err = c.overHTTP(ctx, id, method, params, header)
 	}
 	// On 2026-07-28 over HTTP, dropping the request is the cancellation.
-	if err != nil && ctx.Err() != nil && (c.stdio != nil || !c.modern()) {
+	if err != nil && !unsent(err) && ctx.Err() != nil && (c.stdio != nil || !c.modern()) {
 		c.cancel(id, context.Cause(ctx))
 	}
 	return result, err
 }
 
-func (c *conn) overStdio(ctx context.Context, id int64, method string, params rawjson.Object) (json.RawMessage, error) {
-	m, err := c.stdio.exchange(ctx, id, method, params.JSON())
-	if err != nil || m.Error == nil {
-		return m.Result, err
+func (c *conn) withMeta(params rawjson.Object) rawjson.Object {
+	if !c.modern() || params.Get("_meta") != nil {
+		return params
 	}
-	return nil, &RPCError{
-		Code:    rawjson.Int(m.Error, "code"),
-		Message: cmp.Or(rawjson.Text(m.Error, "message"), string(m.Error)),
-		Data:    rawjson.Get(m.Error, "data"),
-	}
+	return append(slices.Clip(params), rawjson.Member{Key: "_meta", Value: c.meta.JSON()})
 }
 
 func (c *conn) cancel(id int64, reason error) {
@@ -148,6 +145,12 @@ func (c *conn) notified(method string, params json.RawMessage) {
 		if f != nil {
 			f.progressed(params)
 			c.queue.progressed()
+		}
+	case "notifications/subscriptions/acknowledged":
+		c.subscribed.Store(rawjson.Bool(params, "notifications", "toolsListChanged"))
+	case string(mcp.MethodNotificationCancelled): // in 2026-07-28 it can only mean the subscription
+		if unsubscribe := c.unsubscribe.Load(); unsubscribe != nil {
+			(*unsubscribe)()
 		}
 	case "notifications/message":
 		c.output.add("log", rawjson.Get(params, "data"))
@@ -208,16 +211,4 @@ func (c *conn) onlyCaller() *flight {
 		}
 	}
 	return only
-}
-
-// listen keeps a 2026-07-28 server's change notifications coming.
-func (c *conn) listen() {
-	params := rawjson.Object{{Key: "notifications", Value: json.RawMessage(`{"toolsListChanged":true}`)}}
-	for delay := time.Second; ; delay = min(2*delay, time.Minute) {
-		_, err := c.request(c.life, string(mcp.MethodSubscriptionsListen), params, nil)
-		if _, refused := errors.AsType[*RPCError](err); refused || await(c.life.Done(), delay) {
-			return
-		}
-		c.changed() // something may have been missed
-	}
 }

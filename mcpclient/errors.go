@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
@@ -26,7 +27,7 @@ func (e *CallError) Error() string {
 
 func (e *CallError) Unwrap() error { return e.Err }
 
-// An RPCError is a server's own JSON-RPC error.
+// An RPCError is a server's own JSON-RPC error. Its Code is 0 if it came as a bare HTTP status.
 type RPCError struct {
 	Code    int             `json:"code"`
 	Message string          `json:"message"`
@@ -34,11 +35,17 @@ type RPCError struct {
 }
 
 func (e *RPCError) Error() string {
-	text := fmt.Sprintf("the server answered with error %d: %s", e.Code, e.Message)
-	if len(e.Data) > 0 && string(e.Data) != "null" {
-		text += " " + string(e.Data)
+	if e.Code == 0 {
+		return "the server answered with an error: " + e.words()
 	}
-	return text
+	return fmt.Sprintf("the server answered with error %d: %s", e.Code, e.words())
+}
+
+func (e *RPCError) words() string {
+	if rawjson.Absent(e.Data) {
+		return e.Message
+	}
+	return e.Message + " " + string(e.Data)
 }
 
 // ErrTimeout is in the chain of every error that a time limit caused.
@@ -59,12 +66,26 @@ func unreachable(err error) bool {
 	return ok && failure.Op == "dial"
 }
 
+// A markedError says whether the server may have run the request. The outermost
+// mark counts, since a call can fail for the failure of another request.
+type markedError interface {
+	error
+	sent() bool
+}
+
 // unsentError marks a failure after which the server cannot have run the request.
 type unsentError struct{ error }
 
 func (e unsentError) Unwrap() error { return e.error }
+func (unsentError) sent() bool      { return false }
+
+// reachedError marks a failure that came after the server took the request.
+type reachedError struct{ error }
+
+func (e reachedError) Unwrap() error { return e.error }
+func (reachedError) sent() bool      { return true }
 
 func unsent(err error) bool {
-	_, ok := errors.AsType[unsentError](err)
-	return ok
+	mark, marked := errors.AsType[markedError](err)
+	return marked && !mark.sent()
 }

@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,12 +27,15 @@ func (f *flight) converse(method string, params rawjson.Object) (json.RawMessage
 		if err != nil || !f.conn.modern() {
 			return result, err
 		}
-		switch rawjson.Text(result, "resultType") {
+		switch kind := rawjson.Text(result, "resultType"); kind {
+		case "", "complete":
+			return result, nil
 		case "task":
 			return f.followTask(result)
 		case "input_required":
+			f.reached = true
 		default:
-			return result, nil
+			return nil, unknownResult(kind)
 		}
 		params.Take("inputResponses")
 		params.Take("requestState")
@@ -46,16 +50,55 @@ func (f *flight) converse(method string, params rawjson.Object) (json.RawMessage
 			params.Set("requestState", state)
 		}
 	}
-	return nil, unsentError{fmt.Errorf("it still asks for input after %d rounds", maxRounds)}
+	return nil, fmt.Errorf("it still asks for input after %d rounds", maxRounds)
+}
+
+func unknownResult(kind string) error {
+	return fmt.Errorf("it answered with a result of type %q, which mcpbridge does not know", kind)
 }
 
 func (f *flight) answerAll(requests rawjson.Object) (json.RawMessage, error) {
 	var answers rawjson.Object
 	for _, request := range requests {
-		if method := rawjson.Text(request.Value, "method"); method != string(mcp.MethodElicitationCreate) {
-			return nil, unsentError{errors.New("it needs " + method + ", which mcpbridge does not offer")}
+		answer, err := f.answer(request.Value)
+		if err != nil {
+			return nil, err
 		}
-		answers.Set(request.Key, f.elicit(rawjson.Get(request.Value, "params")))
+		answers.Set(request.Key, answer)
 	}
 	return answers.JSON(), nil
+}
+
+// An unanswerableError is a server's request of a kind that is not offered.
+type unanswerableError struct{ method string }
+
+func (e unanswerableError) Error() string {
+	return "it needs " + e.method + ", which mcpbridge does not offer"
+}
+
+func (f *flight) answer(request json.RawMessage) (json.RawMessage, error) {
+	if method := rawjson.Text(request, "method"); method != string(mcp.MethodElicitationCreate) {
+		return nil, unanswerableError{method: method}
+	}
+	return f.elicit(rawjson.Get(request, "params")), nil
+}
+
+// headersChanged reports whether the server refused the call for headers that its
+// tool has since declared anew. The flight then has the new declaration.
+func (f *flight) headersChanged(err error) bool {
+	refusal, ok := errors.AsType[*RPCError](err)
+	if !ok || refusal.Code != mcp.HEADER_MISMATCH || f.reached || f.conn.stdio != nil || !f.conn.modern() {
+		return false
+	}
+	f.conn.changed()
+	listing, err := f.conn.list(f.ctx)
+	if err != nil {
+		return false
+	}
+	tool := listing.Tool(f.tool.Name)
+	if !tool.judgedAs(f.tool) || bytes.Equal(tool.JSON, f.tool.JSON) {
+		return false
+	}
+	f.tool = tool
+	return true
 }

@@ -16,6 +16,8 @@ type flight struct {
 	sent   time.Time
 	ctx    context.Context
 	cancel context.CancelCauseFunc
+	// reached is set once the server has answered the call with a question or a task.
+	reached bool
 
 	mu     sync.Mutex
 	clock  *time.Timer

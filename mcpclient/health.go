@@ -17,6 +17,9 @@ type health struct {
 	retryAt  time.Time
 	restarts int
 
+	// unreachable is true while a server over HTTP takes no connection. Its session may outlast that.
+	unreachable bool
+
 	startFailed bool
 	slowToFail  bool // the start that failed kept its caller waiting
 
@@ -27,6 +30,7 @@ type health struct {
 
 func (h *health) cameUp() {
 	h.down = false
+	h.unreachable = false
 	h.startFailed = false
 	h.slowToFail = false
 }
@@ -94,7 +98,8 @@ func (s *supervisor) noteOutcome(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.usage.last = time.Now()
-	if needsLogin(err) {
+	s.health.unreachable = unreachable(err) && s.conn != nil
+	if needsLogin(err) || s.health.unreachable {
 		s.health.lastErr = s.mask.error(err)
 		return
 	}
@@ -113,23 +118,39 @@ var errSilent = fmt.Errorf("it did not answer a ping within %v", pingWait)
 
 // Ping reports whether the server answers, and starts it if need be. It restarts nothing.
 func (s *Server) Ping(ctx context.Context) error {
+	err := s.ping(ctx)
+	if errors.Is(err, errSessionExpired) {
+		err = s.ping(ctx)
+	}
+	return err
+}
+
+func (s *Server) ping(ctx context.Context) error {
 	c, _, err := s.sup.ready(ctx, s, false)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, pingWait, errSilent)
 	defer cancel()
-	c.ping(ctx)
-	return context.Cause(ctx)
+	err = c.ping(ctx)
+	s.sup.noteOutcome(err)
+	if err != nil {
+		return s.sup.mask.error(err)
+	}
+	return nil
 }
 
-// ping returns when the server has answered, be it with an error, or when ctx ends.
-func (c *conn) ping(ctx context.Context) {
+// ping succeeds if the server answers, be it with an error.
+func (c *conn) ping(ctx context.Context) error {
 	method := mcp.MethodPing
 	if c.modern() { // which has no ping
 		method = mcp.MethodServerDiscover
 	}
-	_, _ = c.request(ctx, string(method), nil, nil)
+	_, err := c.request(ctx, string(method), nil, nil)
+	if _, answered := errors.AsType[*RPCError](err); answered {
+		return nil
+	}
+	return err
 }
 
 // suspect has a server that let a call time out pinged, and restarted for user if it is hung.
@@ -161,7 +182,7 @@ func (s *supervisor) isHung(c *conn) bool {
 	answeredBefore := c.answered.Load()
 	ponged := make(chan struct{})
 	s.work.Go(func() {
-		c.ping(ctx)
+		_ = c.ping(ctx) // a server that fails at once is not hung
 		close(ponged)
 	})
 	for wait := pingWait; !await(ponged, wait); wait = 50 * time.Millisecond {

@@ -12,77 +12,102 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
-
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
 const (
-	kindProbe = "probe"
-	kindHTTP  = "http"
-	kindSSE   = "sse"
+	kindHTTP = "http"
+	kindSSE  = "sse"
 )
 
-// connectHTTP tries 2026-07-28, then the handshake, then legacy SSE. The first
-// two need separate transports, as mcp-go cannot both probe and listen on one.
+// A webConnector finds a server's HTTP transport. Each try has a conn of its own,
+// as a refused one may have left a session, and mcp-go cannot both probe and listen on one.
+type webConnector struct {
+	sup *supervisor
+	cfg Config
+	web *http.Client
+}
+
+// connectHTTP tries 2026-07-28, then the handshake, then legacy SSE.
 func (s *supervisor) connectHTTP(ctx context.Context, cfg Config) (*conn, error) {
-	web := newWebClient(cfg, s.pool.opts.SignIns)
-	try := func(kind string) (*conn, error) {
-		return s.attempt(cfg, func(c *conn) error { return c.connectHTTP(ctx, kind, web) })
+	web, err := newWebClient(cfg, s.pool.opts.SignIns)
+	if err != nil {
+		return nil, err
 	}
+	w := webConnector{sup: s, cfg: cfg, web: web}
 	if cfg.SSE {
-		if c, err := try(kindSSE); err == nil || unsent(err) || ctx.Err() != nil {
+		if c, err := w.shakeHands(ctx, kindSSE, usualHandshake); err == nil || hopeless(ctx, err) {
 			return c, err
 		}
 	}
-	c, err := try(kindProbe)
-	if !errors.Is(err, errNotModern) {
-		return c, err
+	c, probeErr := w.try(ctx, kindHTTP, false, func(c *conn) error { return c.probe(ctx, cfg.StartTimeout/4) })
+	if probeErr == nil || hopeless(ctx, probeErr) {
+		return c, probeErr
 	}
-	c, err = try(kindHTTP)
-	if errors.Is(err, transport.ErrLegacySSEServer) {
-		if c, err = try(kindSSE); err != nil && !unsent(err) && ctx.Err() == nil {
-			err = fmt.Errorf("%s speaks neither Streamable HTTP nor SSE at that path (%w); check the URL", origin(cfg.URL), err)
-		}
+	c, err = w.shakeHands(ctx, kindHTTP, handshakeAfter(probeErr))
+	if !hasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed) {
+		return c, withProbe(err, probeErr)
 	}
+	c, sseErr := w.shakeHands(ctx, kindSSE, usualHandshake)
+	switch {
+	case !errors.Is(sseErr, errNoStream) || hopeless(ctx, sseErr):
+		return c, sseErr
+	case hasStatus(err, http.StatusBadRequest):
+		return nil, withProbe(err, probeErr)
+	}
+	return nil, fmt.Errorf("%s speaks neither Streamable HTTP nor SSE at that path (%w); check the URL",
+		origin(cfg.URL), withProbe(err, probeErr))
+}
+
+// hopeless reports whether another transport or version would fail in the same way.
+func hopeless(ctx context.Context, err error) bool {
+	if ctx.Err() != nil || needsLogin(err) || unreachable(err) || hasStatus(err, http.StatusTooManyRequests) {
+		return true
+	}
+	_, answered := errors.AsType[*statusError](err)
+	return unsent(err) && !answered && !errors.Is(err, errProbeTimedOut)
+}
+
+func (w webConnector) shakeHands(ctx context.Context, kind string, first handshake) (c *conn, err error) {
+	err = withPlainer(first, func(h handshake) (err error) {
+		c, err = w.try(ctx, kind, true, func(c *conn) error { return c.shakeHands(ctx, h) })
+		return err
+	})
 	return c, err
 }
 
-func (c *conn) connectHTTP(ctx context.Context, kind string, web *http.Client) error {
-	c.kind = kind
-	c.web = web
-	var err error
-	if kind == kindSSE {
-		err = c.useSSE(web)
-	} else {
-		err = c.useStreamable(web, kind == kindHTTP)
-	}
-	if err != nil {
-		return err
-	}
-	c.transport.SetNotificationHandler(func(n mcp.JSONRPCNotification) {
-		params, _ := json.Marshal(n.Params)
-		c.notified(n.Method, params)
+var errNoStream = errors.New("it has no event stream")
+
+func (w webConnector) try(ctx context.Context, kind string, listen bool, greet func(*conn) error) (*conn, error) {
+	return w.sup.attempt(w.cfg, func(c *conn) (err error) {
+		c.kind = kind
+		c.web = w.web
+		if kind == kindSSE {
+			err = c.useSSE()
+		} else {
+			err = c.useStreamable(listen)
+		}
+		if err != nil {
+			return err
+		}
+		c.transport.SetNotificationHandler(func(n mcp.JSONRPCNotification) {
+			params, _ := json.Marshal(n.Params)
+			c.notified(n.Method, params)
+		})
+		defer context.AfterFunc(ctx, func() { c.fail(context.Cause(ctx)) })()
+		if err := c.transport.Start(c.life); err != nil {
+			return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", errNoStream, innermost(err)))
+		}
+		return greet(c)
 	})
-	defer context.AfterFunc(ctx, func() { c.fail(context.Cause(ctx)) })()
-	if err := c.transport.Start(c.life); err != nil {
-		return cmp.Or(context.Cause(ctx), innermost(err))
-	}
-	if err := c.negotiate(ctx, probing(kind == kindProbe, c.cfg.StartTimeout/4)); err != nil {
-		return innermost(err)
-	}
-	if kind == kindProbe {
-		c.kind = kindHTTP
-	}
-	return nil
 }
 
 // mcp-go logs URLs and bodies; what matters also comes back as an error.
 var quiet = slog.New(slog.DiscardHandler)
 
-func (c *conn) useStreamable(web *http.Client, listen bool) error {
+func (c *conn) useStreamable(listen bool) error {
 	options := []transport.StreamableHTTPCOption{
-		transport.WithHTTPBasicClient(web), transport.WithHTTPLogger(quiet),
+		transport.WithHTTPBasicClient(c.web),
+		transport.WithHTTPLogger(quiet),
 		transport.WithHTTPMaxMessageBytes(int64(c.cfg.MaxMessage)),
 	}
 	if listen {
@@ -104,45 +129,4 @@ func (c *conn) useStreamable(web *http.Client, listen bool) error {
 	})
 	c.transport = t
 	return nil
-}
-
-var errSessionExpired = errors.New("its HTTP session expired")
-
-func (c *conn) overHTTP(ctx context.Context, id int64, method string, params rawjson.Object, header http.Header) (json.RawMessage, error) {
-	if c.modern() {
-		if header = header.Clone(); header == nil {
-			header = make(http.Header)
-		}
-		header.Set(mcp.HeaderMethod, method)
-		if name := cmp.Or(params.Text("name"), params.Text("uri"), params.Text("taskId")); name != "" {
-			encoded, _ := mcp.EncodeHeaderValue(name)
-			header.Set(mcp.HeaderName, encoded)
-		}
-	}
-	response, err := c.transport.SendRequest(ctx, transport.JSONRPCRequest{
-		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(id), Method: method, Params: params.JSON(), Header: header,
-	})
-	switch {
-	case errors.Is(err, transport.ErrSessionTerminated), errors.Is(err, errSessionExpired):
-		c.fail(errSessionExpired)
-		return nil, unsentError{errSessionExpired}
-	case unreachable(err) && ctx.Err() == nil:
-		c.fail(innermost(err))
-		return nil, innermost(err)
-	case err != nil:
-		return nil, cmp.Or(context.Cause(ctx), innermost(err))
-	case response.Error != nil:
-		return nil, &RPCError{Code: response.Error.Code, Message: response.Error.Message, Data: rawjson.Marshal(response.Error.Data)}
-	case response.Result == nil:
-		return nil, errors.New("its answer has neither a result nor an error")
-	}
-	return wire.OneLine(response.Result), rawjson.Check(response.Result)
-}
-
-// innermost drops the layers that mcp-go puts round an error of our own.
-func innermost(err error) error {
-	if ours, ok := errors.AsType[unsentError](err); ok {
-		return ours
-	}
-	return err
 }

@@ -81,37 +81,6 @@ func TestModernStdio(t *testing.T) {
 	}
 }
 
-func TestOnlyACallThatDidNotRunIsSentAgain(t *testing.T) {
-	t.Parallel()
-	var runs, fault atomic.Int64
-	inner := handshakeOnly(server.NewStreamableHTTPServer(sdkServer(&runs)))
-	c := open(t, mcpclient.Config{Name: "s", URL: serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodPost {
-			w.WriteHeader(http.StatusMethodNotAllowed)
-			return
-		}
-		switch status := int(fault.Swap(0)); status {
-		case 0:
-			inner(w, r)
-		case http.StatusBadGateway:
-			inner(httptest.NewRecorder(), r)
-			fallthrough
-		default:
-			w.WriteHeader(status)
-		}
-	}))})
-	testkit.Must(c.call("count", "{}"))
-	fault.Store(http.StatusNotFound) // the session has expired
-	testkit.Contains(t, testkit.Must(c.call("count", "{}")), "run 2")
-	fault.Store(http.StatusBadGateway)
-	_, err := c.call("count", "{}")
-	testkit.Fails(t, err, "502", "outcome is unknown")
-	fault.Store(http.StatusTooManyRequests)
-	_, err = c.call("count", "{}")
-	testkit.Fails(t, err, "not run", "429")
-	testkit.Equal(t, runs.Load(), 3)
-}
-
 func TestAServerThatIsDownRunsNothing(t *testing.T) {
 	t.Parallel()
 	web := httptest.NewServer(server.NewStreamableHTTPServer(sdkServer(new(atomic.Int64))))

@@ -15,7 +15,7 @@ import (
 // An identity is equal for configs that one process or session can serve.
 type identity struct {
 	// digest stands for the name, program, arguments, directory, variables and
-	// launcher settings, or for the name, URL, headers and sign-in.
+	// launcher settings, or for the name, URL, headers, sign-in, and TLS and proxy settings.
 	digest string
 	// folder tells the working directory from a later one at the same path.
 	folder stamp.Stamp
@@ -27,7 +27,10 @@ func (c Config) identity() identity {
 	case c.Broken != nil:
 		parts = rand.Text() // its message is its own
 	case c.URL != "":
-		parts = fmt.Sprintf("url %q %q %#v %t", c.URL, c.Headers, c.OAuth, c.SSE)
+		parts = fmt.Sprintf("url %q %q %#v %t %q %q", c.URL, c.Headers, c.OAuth, c.SSE, c.TLS, proc.Settings(c.inherited()))
+		if c.HeadersHelper != "" {
+			parts += fmt.Sprintf(" %q %q %q", c.HeadersHelper, c.Dir, c.Env)
+		}
 	case c.Serve != nil:
 		parts = fmt.Sprintf("built-in %q", c.Dir)
 	default:

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -29,7 +29,7 @@ type Listing struct {
 
 	byName  map[string]*Tool
 	fetched time.Time
-	life    time.Duration // for which it may be shown while the server is not running
+	life    time.Duration // for which it may be shown
 }
 
 // Tool returns the tool of that name, or nil.
@@ -55,6 +55,7 @@ func (c *conn) list(ctx context.Context) (*Listing, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing its tools failed: %w", err)
 	}
+	c.listed.Store(true)
 	listing := newListing(tools.items, c.parseTool)
 	listing.Instructions = rawjson.Text(c.hello, "instructions")
 	listing.Resources = c.offers("resources")
@@ -82,8 +83,8 @@ func newListing(entries []json.RawMessage, parse func(rawjson.Object) (*Tool, er
 	return listing
 }
 
-func (c *conn) offers(capability string) bool {
-	return !rawjson.Absent(rawjson.Get(c.hello, "capabilities", capability))
+func (c *conn) offers(capability ...string) bool {
+	return !rawjson.Absent(rawjson.Get(rawjson.Get(c.hello, "capabilities"), capability...))
 }
 
 // parseTool reads as much of an entry as showing it needs.
@@ -96,6 +97,10 @@ func parseTool(fields rawjson.Object) (*Tool, error) {
 	if tool.Name == "" {
 		return tool, errors.New("it has no name")
 	}
+	visibility := rawjson.Get(fields.Get("_meta"), "ui", "visibility")
+	if rawjson.Kind(visibility) == '[' && !slices.Contains(rawjson.Texts(visibility), "model") {
+		return tool, errors.New("it is for the buttons of the server's own app, and not for a model")
+	}
 	return tool, nil
 }
 
@@ -105,13 +110,20 @@ func (c *conn) parseTool(fields rawjson.Object) (*Tool, error) {
 	if err != nil {
 		return tool, err
 	}
-	tool.needsTask = !c.modern() && rawjson.Text(fields.Get("execution"), "taskSupport") == "required"
+	if !c.modern() && rawjson.Text(fields.Get("execution"), "taskSupport") == "required" {
+		tool.needsTask = c.offers("tasks", "requests", "tools", "call")
+	}
 	schema := fields.Get("inputSchema")
 	if c.modern() && c.stdio == nil && bytes.Contains(schema, []byte("x-mcp-header")) {
 		tool.headers = &mcp.Tool{RawInputSchema: schema}
 		return tool, mcp.ValidateParamHeaderAnnotations(tool.headers)
 	}
 	return tool, nil
+}
+
+// judgedAs reports whether the rules that let other run would let t, which may be nil.
+func (t *Tool) judgedAs(other *Tool) bool {
+	return t != nil && t.ReadOnly == other.ReadOnly && t.OpenWorld == other.OpenWorld
 }
 
 func (t *Tool) header(params rawjson.Object) http.Header {
@@ -125,41 +137,8 @@ func (t *Tool) header(params rawjson.Object) http.Header {
 	return header
 }
 
-// A pagedList is the items of every page of a list.
-type pagedList struct {
-	items []json.RawMessage
-	life  time.Duration // the shortest ttlMs of a page, and at most a week
-}
-
-// pages gathers the items under key.
-func (c *conn) pages(ctx context.Context, method, key string) (pagedList, error) {
-	all := pagedList{life: LongestSaved}
-	var params rawjson.Object
-	seen := make(map[string]bool)
-	for size := 0; ; {
-		result, err := c.request(ctx, method, params, nil)
-		if err != nil {
-			return all, err
-		}
-		page := rawjson.Parse(result)
-		all.items = append(all.items, rawjson.List(page.Get(key))...)
-		ttl, err := strconv.ParseFloat(string(page.Get("ttlMs")), 64)
-		if err == nil && ttl < float64(all.life.Milliseconds()) {
-			all.life = time.Duration(max(ttl, 0) * float64(time.Millisecond))
-		}
-		cursor := page.Get("nextCursor")
-		size += len(result)
-		switch {
-		case len(all.items) > c.cfg.MaxTools || len(seen) > c.cfg.MaxTools:
-			return all, fmt.Errorf("it has more than the limit of %d %s (limits.tools)", c.cfg.MaxTools, key)
-		case size > c.cfg.MaxMessage:
-			return all, fmt.Errorf("its list is longer than the limit of %d bytes (limits.messageBytes)", c.cfg.MaxMessage)
-		case rawjson.Absent(cursor) || string(cursor) == `""`:
-			return all, nil
-		case seen[string(cursor)]:
-			return all, errors.New("its page cursor does not advance; report this to the server's makers")
-		}
-		seen[string(cursor)] = true
-		params.Set("cursor", cursor)
-	}
+// sameTools reports whether other has the very same entries.
+func (l *Listing) sameTools(other *Listing) bool {
+	sameEntry := func(a, b *Tool) bool { return bytes.Equal(a.JSON, b.JSON) }
+	return slices.EqualFunc(l.Tools, other.Tools, sameEntry) && slices.Equal(l.Skipped, other.Skipped)
 }

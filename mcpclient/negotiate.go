@@ -6,136 +6,127 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client"
-	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-// connect returns a negotiated connection.
-func (s *supervisor) connect(ctx context.Context, cfg Config) (*conn, error) {
-	if cfg.URL != "" {
-		return s.connectHTTP(ctx, cfg)
+// Roots and sampling are deprecated, and not offered.
+const clientCapabilities = `{"elicitation":{"form":{},"url":{}}}`
+
+// A handshake is what initialize offers.
+type handshake struct{ version, capabilities string }
+
+var usualHandshake = handshake{version: mcp.LATEST_LEGACY_PROTOCOL_VERSION, capabilities: clientCapabilities}
+
+// handshakeAfter offers the best version that the server named when it declined the probe.
+func handshakeAfter(probeErr error) handshake {
+	return handshake{
+		version:      cmp.Or(namedVersion(probeErr, ""), usualHandshake.version),
+		capabilities: clientCapabilities,
 	}
-	legacy := s.handshakeOnly.Load()
-	c, err := s.attempt(cfg, func(c *conn) error { return c.connectStdio(ctx, legacy) })
-	if _, died := errors.AsType[diedError](err); died && !legacy && ctx.Err() == nil {
-		// Some servers exit on a method that they do not know.
-		c, err = s.attempt(cfg, func(c *conn) error { return c.connectStdio(ctx, true) })
-	}
-	// Others hang on it, so a start that timed out is tried the other way next time.
-	s.handshakeOnly.Store(err == nil && !c.modern() || errors.Is(err, ErrTimeout) && !legacy)
-	return c, err
 }
 
-// attempt runs setUp on a new conn, which it disposes of on failure.
-func (s *supervisor) attempt(cfg Config, setUp func(*conn) error) (*conn, error) {
-	c := s.newConn(cfg)
-	err := setUp(c)
-	s.mu.Lock()
-	s.latest = c
-	s.mu.Unlock()
-	if err != nil {
-		s.work.Go(c.close)
-		return nil, err
+// namedVersion returns the newest handshake version in a server's refusal, but
+// for the one that it refuses. Servers put them under any key, or in a sentence.
+func namedVersion(refusal error, refused string) string {
+	for _, version := range mcp.LegacyProtocolVersions() {
+		if version != refused && strings.Contains(refusal.Error(), version) {
+			return version
+		}
 	}
-	return c, nil
+	return ""
 }
 
-// A diedError is a process that ended while it was being greeted.
-type diedError struct{ error }
-
-func (c *conn) connectStdio(ctx context.Context, legacy bool) error {
-	p, err := startProcess(c.cfg, c.output)
-	if err != nil {
+// withPlainer tries first. If the server refuses that, it tries once more, with
+// the version that the server names and no capability that is newer than that.
+func withPlainer(first handshake, try func(handshake) error) error {
+	err := try(first)
+	_, refused := errors.AsType[*RPCError](err)
+	if !refused && !hasStatus(err, http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError) {
 		return err
 	}
-	c.stdio = newStdio(c, p)
-	c.transport, c.kind = c.stdio, "stdio"
-	// The probe is brief, for the sake of servers that ignore it. A slow starter
-	// that then refuses the handshake is up by now, and is probed again.
-	err = c.negotiate(ctx, probing(!legacy, time.Second))
-	if err != nil && c.life.Err() == nil && ctx.Err() == nil {
-		err = c.negotiate(ctx, probing(true, 5*time.Second))
+	const firstWithElicitation = "2025-06-18"
+	plainer := handshake{
+		version:      cmp.Or(namedVersion(err, first.version), min(first.version, firstWithElicitation)),
+		capabilities: `{}`,
 	}
-	if err != nil && c.life.Err() != nil {
-		return diedError{c.failure()}
+	if plainer.version >= firstWithElicitation {
+		plainer.capabilities = `{"elicitation":{}}`
+	}
+	again := try(plainer)
+	if again == nil || again.Error() == err.Error() {
+		return again
+	}
+	return fmt.Errorf("%w; with version %s, %w", err, plainer.version, again)
+}
+
+// withProbe adds the probe's failure to the handshake's, if it shows a server of a later version.
+func withProbe(err, probeErr error) error {
+	refusal, _ := errors.AsType[*RPCError](probeErr)
+	if status, ok := errors.AsType[*statusError](probeErr); ok {
+		refusal = status.rpc
+	}
+	modern := refusal != nil && refusal.Code <= mcp.HEADER_MISMATCH && refusal.Code >= mcp.UNSUPPORTED_PROTOCOL_VERSION
+	if err == nil || !modern && !errors.Is(probeErr, errOtherVersions) {
+		return err
+	}
+	return fmt.Errorf("%w; to server/discover, %w", err, probeErr)
+}
+
+var (
+	errProbeTimedOut = errors.New("it did not answer server/discover")
+	errOtherVersions = errors.New("it names other versions")
+)
+
+// probe settles on 2026-07-28, or says why not.
+func (c *conn) probe(ctx context.Context, limit time.Duration) error {
+	probing, cancel := context.WithTimeoutCause(ctx, limit, errProbeTimedOut)
+	defer cancel()
+	greeting := &tap{conn: c, method: mcp.MethodServerDiscover}
+	err := c.negotiate(probing, greeting, handshake{capabilities: clientCapabilities}, client.WithDiscoverTimeout(2*limit))
+	if err != nil && greeting.result != nil {
+		return fmt.Errorf("%w: %s", errOtherVersions, rawjson.Get(greeting.result, "supportedVersions"))
 	}
 	return err
 }
 
-func probing(on bool, limit time.Duration) client.ClientOption {
-	if !on {
-		return client.WithLegacyProtocolOnly() //nolint:staticcheck // for servers that only know the handshake
-	}
-	return client.WithDiscoverTimeout(limit)
-}
-
-// Roots and sampling are deprecated, and not offered.
-const clientCapabilities = `{"elicitation":{"form":{},"url":{}}}`
-
-func (c *conn) negotiate(ctx context.Context, era client.ClientOption) error {
-	var request mcp.InitializeRequest
-	request.Params.ClientInfo = mcp.Implementation{Name: "mcpbridge", Version: buildinfo.Version()}
-	if err := json.Unmarshal([]byte(clientCapabilities), &request.Params.Capabilities); err != nil {
-		return err
-	}
-	greeting := &tap{Interface: c.transport, probeOnly: c.kind == kindProbe}
-	result, err := client.NewClient(greeting, era).Initialize(ctx, request)
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if err != nil {
+func (c *conn) shakeHands(ctx context.Context, h handshake) error {
+	greeting := &tap{conn: c, method: mcp.MethodInitialize}
+	err := c.negotiate(ctx, greeting, h, client.WithLegacyProtocolOnly()) //nolint:staticcheck // most servers need it
+	if err != nil && ctx.Err() == nil && !needsLogin(err) {
 		return fmt.Errorf("the MCP handshake failed: %w", err)
 	}
-	c.version, c.hello = result.ProtocolVersion, greeting.result
+	return err
+}
+
+func (c *conn) negotiate(ctx context.Context, greeting *tap, h handshake, era client.ClientOption) error {
+	var request mcp.InitializeRequest
+	request.Params.ProtocolVersion = h.version
+	request.Params.ClientInfo = mcp.Implementation{Name: "mcpbridge", Version: buildinfo.Version()}
+	if err := json.Unmarshal([]byte(h.capabilities), &request.Params.Capabilities); err != nil {
+		return err
+	}
+	greeting.Interface = c.transport
+	result, err := client.NewClient(greeting, era).Initialize(ctx, request)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), greeting.failure, innermost(err))
+	}
+	c.version = result.ProtocolVersion
+	c.hello = greeting.result
 	if c.modern() {
+		extensions := rawjson.Object{{Key: tasksExtension, Value: json.RawMessage("{}")}}
 		c.meta = rawjson.Object{
 			{Key: mcp.MetaKeyProtocolVersion, Value: rawjson.String(c.version)},
-			{Key: mcp.MetaKeyClientCapabilities, Value: rawjson.With([]byte(clientCapabilities), "extensions", []byte(`{"`+tasksExtension+`":{}}`))},
+			{Key: mcp.MetaKeyClientCapabilities, Value: rawjson.With([]byte(h.capabilities), "extensions", extensions.JSON())},
 			{Key: mcp.MetaKeyClientInfo, Value: rawjson.Marshal(request.Params.ClientInfo)},
 		}
 	}
 	return nil
-}
-
-// A tap keeps the server's greeting raw and shows mcp-go only the versions, so
-// that an odd capability or serverInfo cannot fail its typed parser.
-type tap struct {
-	transport.Interface
-	probeOnly bool
-	result    json.RawMessage
-	refusal   error // of the probe, for a reason that says nothing of the server's era
-}
-
-var errNotModern = errors.New("the server does not answer server/discover")
-
-func (t *tap) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
-	if t.probeOnly && request.Method == string(mcp.MethodInitialize) {
-		return nil, cmp.Or(t.refusal, errNotModern)
-	}
-	response, err := t.Interface.SendRequest(ctx, request)
-	if needsLogin(err) || errors.Is(err, errLimited) {
-		t.refusal = err
-	}
-	if err != nil || response.Error != nil {
-		return response, err
-	}
-	t.result = response.Result
-	stub := rawjson.Object{{Key: "capabilities", Value: json.RawMessage("{}")}}
-	for _, key := range []string{"protocolVersion", "supportedVersions"} {
-		stub.Set(key, rawjson.Get(t.result, key))
-	}
-	response.Result = stub.JSON()
-	return response, nil
-}
-
-func (t *tap) SetProtocolVersion(version string) {
-	if http, ok := t.Interface.(transport.HTTPConnection); ok {
-		http.SetProtocolVersion(version)
-	}
 }

@@ -1,99 +1,151 @@
 package mcpclient
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
-	"github.com/mark3labs/mcp-go/mcp"
-
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/internal/webproxy"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
 // A roundTripper adds a server's credentials to each request, and turns the
-// statuses that mcp-go misreads into errors that say whether the request ran.
+// statuses that mcp-go would misread, or whose words it would drop, into errors.
 type roundTripper struct {
-	cfg  Config
-	auth *oauth.Client
-	base *http.Transport
+	cfg    Config
+	auth   *oauth.Client
+	helper *headersHelper
+	base   *webTransport
 }
 
-func newWebClient(cfg Config, signIns oauth.Store) *http.Client {
-	t := &roundTripper{cfg: cfg, auth: oauthClient(cfg, signIns), base: &http.Transport{
-		Proxy: webproxy.For(cfg.Inherited), ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64,
-		// Below the 5 s of Node and uvicorn, lest a call be sent on a connection that is closing.
-		IdleConnTimeout: 4 * time.Second,
-	}}
-	return &http.Client{Transport: t, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if to := origin(next.URL.String()); to != origin(cfg.URL) || len(via) > 5 {
-			return unsentError{fmt.Errorf("it redirects to %s, where its credentials may not go; put the final URL in the config", to)}
-		}
-		return nil
-	}}
+func newWebClient(cfg Config, signIns oauth.Store) (*http.Client, error) {
+	base, err := newTransport(cfg)
+	if err != nil {
+		return nil, err
+	}
+	t := &roundTripper{
+		cfg:    cfg,
+		auth:   oauthClient(cfg, signIns),
+		helper: newHeadersHelper(cfg),
+		base:   base,
+	}
+	return &http.Client{Transport: t, CheckRedirect: t.checkRedirect}, nil
+}
+
+func (t *roundTripper) checkRedirect(next *http.Request, via []*http.Request) error {
+	const mostRedirects = 5
+	const remedy = "put the final URL in the config"
+	switch to := origin(next.URL.String()); {
+	case to != origin(t.cfg.URL):
+		return fmt.Errorf("it redirects to %s, where its credentials may not go; %s", to, remedy)
+	case next.Method != via[0].Method:
+		return fmt.Errorf("it redirects to %s with HTTP %s, which drops the request; %s",
+			next.URL.Path, next.Response.Status, remedy)
+	case len(via) > mostRedirects:
+		return fmt.Errorf("it redirects more than %d times; %s", mostRedirects, remedy)
+	}
+	return nil
 }
 
 func (t *roundTripper) CloseIdleConnections() { t.base.CloseIdleConnections() }
 
 func (t *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx := request.Context()
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) && isReply(request) {
+	if errors.Is(request.Context().Err(), context.DeadlineExceeded) && isReply(request) {
 		// mcp-go gives a person 30 s to answer a question. A slower answer still counts.
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(request.Context()), 10*time.Second)
 		defer cancel()
+		request = request.WithContext(ctx)
 	}
-	request = request.Clone(ctx)
+	d := deliveryOf(request)
+	resuming := d != nil && request.Method == http.MethodGet
+	own := resuming || d != nil && d.reached() != stageAccepted // and not a reply to the server's question
+	send := t.send
+	if resuming {
+		send = t.resume
+	}
+	response, err := send(request)
+	switch {
+	case err != nil:
+		return nil, err
+	case response.StatusCode < http.StatusMultipleChoices && own:
+		d.overhear(response)
+	case response.StatusCode >= http.StatusBadRequest && (resuming || request.Method == http.MethodPost):
+		return nil, t.refusal(response)
+	}
+	return response, nil
+}
+
+// resume asks for the rest of a call's stream. Unlike the call, that can safely be done again.
+func (t *roundTripper) resume(request *http.Request) (*http.Response, error) {
+	const firstPause, lastPause = 250 * time.Millisecond, 2 * time.Second
+	for pause := firstPause; ; pause *= 2 {
+		response, err := t.send(request)
+		if pause > lastPause || needsLogin(err) || err == nil && !passing(response.StatusCode) {
+			return response, err
+		}
+		if err == nil {
+			_ = response.Body.Close()
+		}
+		if await(request.Context().Done(), pause) {
+			return nil, context.Cause(request.Context())
+		}
+	}
+}
+
+// send runs the helper again if its headers are refused, as they may have expired.
+func (t *roundTripper) send(request *http.Request) (*http.Response, error) {
+	helped, err := t.helper.headers(request.Context(), nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := t.sendWith(request, helped)
+	refused := needsLogin(err) || err == nil && response.StatusCode == http.StatusUnauthorized
+	if helped == nil || !refused {
+		return response, err
+	}
+	if err == nil {
+		_ = response.Body.Close()
+	}
+	if helped, err = t.helper.headers(request.Context(), helped); err != nil {
+		return nil, err
+	}
+	return t.sendWith(request, helped)
+}
+
+func (t *roundTripper) sendWith(request *http.Request, helped *helpedHeaders) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	if request.GetBody != nil {
+		var err error
+		if request.Body, err = request.GetBody(); err != nil {
+			return nil, err
+		}
+	}
 	for name, value := range t.cfg.Headers {
 		request.Header.Set(name, value)
 	}
-	var response *http.Response
-	var err error
-	if t.auth != nil {
-		response, err = t.auth.Send(t.base, request)
-	} else {
-		response, err = t.base.RoundTrip(request)
+	helped.addTo(request.Header)
+	if t.auth == nil || request.Header.Get("Authorization") != "" {
+		return tracker{t.base}.RoundTrip(request)
 	}
-	if err != nil {
-		if needsLogin(err) || unreachable(err) {
-			err = unsentError{err}
-		}
-		return nil, err
-	}
-	if response.StatusCode < http.StatusBadRequest {
-		return response, nil
-	}
-	return t.judge(request, response)
+	return t.auth.Send(tracker{t.base}, request)
 }
 
-var errLimited = errors.New("it is limiting requests")
-
-func (t *roundTripper) judge(request *http.Request, response *http.Response) (*http.Response, error) {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	_ = response.Body.Close()
-	response.Body = io.NopCloser(bytes.NewReader(body))
-	switch response.StatusCode {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return nil, unsentError{fmt.Errorf("it refused the credentials (HTTP %s); check the entry's headers", response.Status)}
-	case http.StatusTooManyRequests:
-		return nil, unsentError{fmt.Errorf("%w (HTTP %s, Retry-After %q); try again later", errLimited, response.Status, response.Header.Get("Retry-After"))}
-	case http.StatusBadRequest:
-		// The specification wants a 404 for a forgotten session, but SDK examples send this.
-		if request.Header.Get(mcp.HeaderSessionID) != "" && bytes.Contains(bytes.ToLower(body), []byte("session")) {
-			return nil, errSessionExpired
-		}
-	case http.StatusNotFound:
-		// Without sessions, a 404 is how 2026-07-28 refuses a method.
-		if mcp.IsModernProtocol(request.Header.Get(mcp.HeaderProtocolVersion)) && rawjson.Int(body, "error", "code") == mcp.METHOD_NOT_FOUND {
-			response.StatusCode = http.StatusBadRequest
+// refusal hides the credentials that were sent, should the server quote them.
+func (t *roundTripper) refusal(response *http.Response) *statusError {
+	const longEnough = 8
+	var secrets []string
+	for _, value := range append(t.helper.values(), response.Request.Header.Get("Authorization")) {
+		for word := range strings.FieldsSeq(value) {
+			if len(word) >= longEnough {
+				secrets = append(secrets, word)
+			}
 		}
 	}
-	return response, nil
+	return readRefusal(response, secrets)
 }
 
 func isReply(request *http.Request) bool {

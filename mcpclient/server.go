@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"context"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/stamp"
 )
@@ -33,19 +34,30 @@ func (s *Server) Current(ctx context.Context) (*Listing, error) {
 
 // Show returns a listing that is good enough to show. An idle server with a
 // saved listing is not started for it. One that was slow to fail is tried again
-// in the background, so that it delays only one listing.
+// in the background, so that it delays only one listing. A listing that is past
+// its ttlMs is fetched again, and shown as it is if that fails or takes long.
 func (s *Server) Show(ctx context.Context) (*Listing, error) {
 	listing, err := s.sup.withoutWaiting(s)
 	if listing != nil || err != nil {
 		return listing, err
 	}
-	return s.Ready(ctx)
+	if !s.sup.stale() {
+		return s.Ready(ctx)
+	}
+	return s.Refresh(ctx, 2*time.Second)
 }
 
-// Refresh is [Server.Ready], but has a server that was running already list its tools again.
-func (s *Server) Refresh(ctx context.Context) (*Listing, error) {
+// Refresh is [Server.Ready], but has a server that was running already list its
+// tools again. One that is too busy to do so within patience keeps the listing that it has.
+func (s *Server) Refresh(ctx context.Context, patience time.Duration) (*Listing, error) {
 	s.sup.relist()
-	return s.Ready(ctx)
+	refreshing, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	listing, err := s.Ready(refreshing)
+	if refreshing.Err() != nil {
+		return s.Current(ctx)
+	}
+	return listing, err
 }
 
 // Start begins to start the server in the background, if it is not running.

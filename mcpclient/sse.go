@@ -3,9 +3,11 @@ package mcpclient
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -15,18 +17,20 @@ import (
 )
 
 // An sseRequests reads a legacy SSE stream beside mcp-go's transport, which
-// drops the server's own requests: pings, and questions for the user.
+// drops the server's own requests (pings, and questions for the user) and errors without an id.
 type sseRequests struct {
 	conn *conn
-	web  *http.Client
 	sse  *transport.SSE
 }
 
-func (c *conn) useSSE(web *http.Client) (err error) {
+func (c *conn) useSSE() (err error) {
 	const never = 1000 * time.Hour // our own limits apply
-	e := &sseRequests{conn: c, web: web}
-	e.sse, err = transport.NewSSE(c.cfg.URL, transport.WithHTTPClient(&http.Client{Transport: e, CheckRedirect: web.CheckRedirect}),
-		transport.WithSSELogger(quiet), transport.WithMaxMessageBytes(int64(c.cfg.MaxMessage)), transport.WithResponseTimeout(never))
+	e := &sseRequests{conn: c}
+	e.sse, err = transport.NewSSE(c.cfg.URL,
+		transport.WithHTTPClient(&http.Client{Transport: e, CheckRedirect: c.web.CheckRedirect}),
+		transport.WithSSELogger(quiet),
+		transport.WithMaxMessageBytes(int64(c.cfg.MaxMessage)),
+		transport.WithResponseTimeout(never))
 	if err != nil {
 		return err
 	}
@@ -36,14 +40,20 @@ func (c *conn) useSSE(web *http.Client) (err error) {
 }
 
 func (e *sseRequests) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := e.web.Transport.RoundTrip(request)
-	if err == nil && request.Method == http.MethodGet && response.StatusCode == http.StatusOK {
+	web := e.conn.web.Transport.(*roundTripper)
+	response, err := web.RoundTrip(request)
+	switch {
+	case err != nil || request.Method != http.MethodGet:
+	case response.StatusCode >= http.StatusBadRequest:
+		return nil, web.refusal(response)
+	case response.StatusCode != http.StatusOK:
+	case strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"): // mcp-go would wait for its first event
+		_ = response.Body.Close()
+		return nil, errors.New("it answered with a web page")
+	default:
 		copied, copying := io.Pipe()
 		context.AfterFunc(e.conn.life, func() { _ = copying.Close() })
-		response.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.TeeReader(response.Body, copying), response.Body}
+		response.Body = readCloser{Reader: io.TeeReader(response.Body, copying), Closer: response.Body}
 		go e.listen(copied)
 	}
 	return response, err
@@ -54,8 +64,15 @@ func (e *sseRequests) listen(stream *io.PipeReader) {
 	line, err := lines.Next()
 	for ; err == nil; line, err = lines.Next() {
 		data, _ := bytes.CutPrefix(line, []byte("data:"))
-		if m := wire.Split(data); m.Method != "" && !rawjson.Absent(m.ID) && rawjson.Check(data) == nil {
+		m := wire.Split(data)
+		isRequest := m.Method != "" && !rawjson.Absent(m.ID)
+		isStray := m.Error != nil && rawjson.Absent(m.ID)
+		switch {
+		case !isRequest && !isStray || rawjson.Check(data) != nil:
+		case isRequest:
 			e.conn.answerLater(func() { e.answer(m) })
+		default:
+			e.conn.noteStray(m.Error)
 		}
 	}
 	_ = stream.CloseWithError(err)
@@ -71,7 +88,7 @@ func (e *sseRequests) answer(request wire.Message) {
 		return
 	}
 	post.Header.Set("Content-Type", "application/json")
-	if response, err := e.web.Do(post); err == nil { // else the call that waits on it times out
+	if response, err := e.conn.web.Do(post); err == nil { // else the call that waits on it times out
 		_ = response.Body.Close()
 	}
 }

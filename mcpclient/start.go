@@ -11,6 +11,9 @@ import (
 // predecessorWait is a little longer than a server may take to stop.
 const predecessorWait = 5 * time.Second
 
+// relistRetry is how long a listing is shown after it could not be fetched again.
+const relistRetry = 10 * time.Second
+
 func startContext(ctx context.Context, cfg Config) (context.Context, context.CancelFunc) {
 	cause := fmt.Errorf(`it %w after %v without answering; check its command or URL, or raise "startTimeout"`,
 		ErrTimeout, cfg.StartTimeout)
@@ -35,6 +38,7 @@ func (s *supervisor) start(ctx context.Context, cfg Config) {
 	}
 	s.conn = c
 	s.listing = listing
+	s.expires = listing.fetched.Add(listing.life)
 	s.health.cameUp()
 	s.save(cfg, listing, files)
 	s.watchIdleness(c)
@@ -88,6 +92,20 @@ func (s *supervisor) toolsChanged(c *conn) {
 	}
 }
 
+// stale reports whether a running server's listing is past its ttlMs. Most
+// servers give 0, so one that reports its changes is trusted for a minute more.
+func (s *supervisor) stale() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.conn == nil {
+		return false
+	}
+	if s.conn.subscribed.Load() {
+		return time.Since(s.expires) > time.Minute
+	}
+	return time.Now().After(s.expires)
+}
+
 // relist asks a running server for its tools again.
 func (s *supervisor) relist() {
 	s.mu.Lock()
@@ -117,14 +135,18 @@ func (s *supervisor) refresh(c *conn, pause time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.finishListing()
-	if err != nil {
-		s.log.Warn().Err(s.mask.error(err)).Msg("kept the old listing")
-		return
-	}
 	if s.conn != c {
 		return
 	}
-	s.listing = listing
+	if err != nil {
+		s.log.Warn().Err(s.mask.error(err)).Msg("kept the old listing")
+		s.expires = time.Now().Add(relistRetry)
+		return
+	}
+	s.expires = listing.fetched.Add(listing.life)
+	if !listing.sameTools(s.listing) { // what callers have made of the old one stays good
+		s.listing = listing
+	}
 	if !s.usage.called { // tools that a call turned on will not be there after the next start
 		s.save(c.cfg, listing, s.saved.files)
 	}

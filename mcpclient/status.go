@@ -71,7 +71,7 @@ func (s *supervisor) state() State {
 	switch {
 	case needsLogin(s.health.lastErr):
 		return NeedsLogin
-	case s.health.silent:
+	case s.health.silent || s.health.unreachable && s.conn != nil:
 		return Failed
 	case s.conn != nil:
 		return Ready

@@ -27,7 +27,8 @@ type stdio struct {
 
 	mu      sync.Mutex
 	pending map[int64]chan wire.Message // closed when the server dies
-	waiting int                         // callers still waiting for their answer
+	// Until a request with a higher id than this is answered, an error may be for a line that was no request.
+	unclearUpTo int64
 }
 
 func newStdio(c *conn, p *process) *stdio {
@@ -98,7 +99,7 @@ func (t *stdio) dispatch(data []byte) {
 		t.conn.notified(m.Method, m.Params)
 	case m.Method != "":
 		t.conn.answerLater(func() { t.reply(m) })
-	case m.ID != nil && (m.Result != nil || m.Error != nil):
+	case m.Error != nil || m.ID != nil && m.Result != nil:
 		t.answer(m)
 	default:
 		t.conn.output.add("stdout", data)
@@ -110,22 +111,47 @@ func (t *stdio) reply(request wire.Message) {
 	const mostUnread = 1 << 20
 	answer := t.conn.reply(request)
 	_ = t.out.Wait(mostUnread)
+	t.noteOtherLine()
 	_ = t.out.SendMessage(answer)
 }
 
 func (t *stdio) answer(m wire.Message) {
-	id, _ := strconv.ParseInt(string(bytes.Trim(m.ID, `"`)), 10, 64)
-	if answer := t.forget(id); answer != nil { // else a second or a very late answer
+	if answer := t.claim(m.ID); answer != nil {
 		answer <- m
+	} else if m.Error != nil && rawjson.Absent(m.ID) { // and not a second or a very late answer
+		t.conn.noteStray(m.Error)
 	}
 }
 
-func (t *stdio) forget(id int64) chan wire.Message {
+// claim returns where an answer goes, or nil. One without an id goes to the only line that it can be for.
+func (t *stdio) claim(rawID json.RawMessage) chan wire.Message {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	id, _ := strconv.ParseInt(string(bytes.Trim(rawID, `"`)), 10, 64)
+	if rawjson.Absent(rawID) && len(t.pending) == 1 && t.unclearUpTo == 0 {
+		for only := range t.pending {
+			id = only
+		}
+	}
 	answer := t.pending[id]
 	delete(t.pending, id)
+	if id > t.unclearUpTo {
+		t.unclearUpTo = 0
+	}
 	return answer
+}
+
+func (t *stdio) noteOtherLine() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.unclearUpTo = t.conn.ids.Add(1)
+}
+
+func (t *stdio) forget(id int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.pending, id)
+	t.unclearUpTo = t.conn.ids.Add(1) // its answer may still come
 }
 
 // An abandonedError is a request whose caller left before the server answered.
@@ -139,34 +165,31 @@ type abandonedError struct {
 func (e abandonedError) Unwrap() error { return e.error }
 
 // exchange sends one request and waits for its answer.
-func (t *stdio) exchange(ctx context.Context, id int64, method string, params json.RawMessage) (wire.Message, error) {
+func (t *stdio) exchange(ctx context.Context, id int64, method string, params json.RawMessage) (json.RawMessage, error) {
 	answer := make(chan wire.Message, 1)
 	t.mu.Lock()
 	if t.pending == nil {
 		t.mu.Unlock()
-		return wire.Message{}, unsentError{t.conn.failure()}
+		return nil, unsentError{t.conn.failure()}
 	}
 	t.pending[id] = answer
-	t.waiting++
 	t.mu.Unlock()
-	defer func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.waiting--
-	}()
 	if err := t.out.SendMessage(wire.Message{ID: rawjson.Number(int(id)), Method: method, Params: params}); err != nil {
 		t.forget(id)
 		t.conn.fail(errors.New("it closed its input"))
-		return wire.Message{}, unsentError{t.conn.failure()}
+		return nil, unsentError{t.conn.failure()}
 	}
 	select {
 	case m, ok := <-answer:
 		if !ok {
-			return m, t.conn.failure()
+			return nil, t.conn.failure()
 		}
-		return m, nil
+		if m.Error != nil {
+			return nil, readError(m.Error)
+		}
+		return m.Result, nil
 	case <-ctx.Done():
-		return wire.Message{}, t.abandon(context.Cause(ctx), id, answer)
+		return nil, t.abandon(context.Cause(ctx), id, answer)
 	}
 }
 
@@ -177,21 +200,9 @@ func (t *stdio) abandon(cause error, id int64, answer chan wire.Message) error {
 	return abandonedError{error: cause, answer: answer, forget: func() { t.forget(id) }}
 }
 
-// SendRequest serves mcp-go's negotiation.
-func (t *stdio) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
-	params, err := json.Marshal(request.Params)
-	if err != nil {
-		return nil, err
-	}
-	m, err := t.exchange(ctx, t.conn.ids.Add(1), request.Method, params)
-	if err != nil {
-		return nil, err
-	}
-	response := &transport.JSONRPCResponse{JSONRPC: mcp.JSONRPC_VERSION, ID: request.ID, Result: m.Result}
-	if m.Error != nil {
-		err = json.Unmarshal(m.Error, &response.Error)
-	}
-	return response, err
+// SendRequest is not used, as requests go through exchange.
+func (*stdio) SendRequest(context.Context, transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	return nil, errors.ErrUnsupported
 }
 
 func (t *stdio) SendNotification(_ context.Context, notification mcp.JSONRPCNotification) error {
@@ -199,6 +210,7 @@ func (t *stdio) SendNotification(_ context.Context, notification mcp.JSONRPCNoti
 	if err != nil {
 		return err
 	}
+	t.noteOtherLine()
 	return t.out.Send(append(line, '\n'))
 }
 

@@ -37,6 +37,7 @@ type supervisor struct {
 	conn     *conn         // nil unless the server is up
 	latest   *conn         // the last to be made, whose process may still be ending
 	listing  *Listing      // conn's
+	expires  time.Time     // when listing is to be fetched again
 	busy     chan struct{} // open while starting or listing again
 	outdated bool          // the tools changed after the listing was asked for
 	starts   int

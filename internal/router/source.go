@@ -55,15 +55,7 @@ func (s *source) fetch(ctx context.Context, need tool.Need) (*mcpclient.Listing,
 	case tool.ToCall:
 		return s.share.Current(ctx)
 	}
-	// A server that is busy with a call keeps the listing that it has.
-	const patience = 5 * time.Second
-	refreshing, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	listing, err := s.share.Refresh(refreshing)
-	if refreshing.Err() != nil {
-		return s.share.Current(ctx)
-	}
-	return listing, err
+	return s.share.Refresh(ctx, 5*time.Second)
 }
 
 func (s *source) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {

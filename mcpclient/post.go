@@ -1,0 +1,128 @@
+package mcpclient
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+)
+
+var errSessionExpired = errors.New("its HTTP session expired")
+
+// overHTTP makes one request on a negotiated connection, and tells the server's own answers from other failures.
+func (c *conn) overHTTP(
+	ctx context.Context, id int64, method string, params rawjson.Object, header http.Header,
+) (json.RawMessage, error) {
+	result, err := c.post(ctx, id, method, params.JSON(), c.routingHeader(method, params, header))
+	if errors.Is(err, transport.ErrSessionTerminated) && unsent(err) { // the listener was told so
+		c.fail(errSessionExpired)
+		return nil, unsentError{errSessionExpired}
+	}
+	refusal, refused := errors.AsType[*statusError](err)
+	if _, later := errors.AsType[reachedError](err); !refused || later {
+		return result, err
+	}
+	if refusal.mayMeanNoSession() && c.listed.Load() && c.refusesListing(ctx) {
+		err = fmt.Errorf("%w (%w)", errSessionExpired, refusal)
+		c.fail(err)
+		return nil, unsentError{err}
+	}
+	if refusal.hasID || !unsent(err) && !passing(refusal.code) {
+		return nil, refusal.asAnswer()
+	}
+	return nil, err
+}
+
+// refusesListing tells a session that is gone from one request that is refused,
+// whose tool may have run: it repeats a request that this session has answered.
+func (c *conn) refusesListing(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	const method = string(mcp.MethodToolsList)
+	_, err := c.post(ctx, c.ids.Add(1), method, c.withMeta(nil).JSON(), c.routingHeader(method, nil, nil))
+	if refusal, ok := errors.AsType[*statusError](err); ok {
+		return refusal.mayMeanNoSession()
+	}
+	return errors.Is(err, transport.ErrSessionTerminated) || err != nil && errors.Is(c.failure(), errSessionExpired)
+}
+
+// routingHeader adds the headers that 2026-07-28 mirrors from the body.
+func (c *conn) routingHeader(method string, params rawjson.Object, header http.Header) http.Header {
+	if !c.modern() {
+		return header
+	}
+	if header = header.Clone(); header == nil {
+		header = make(http.Header)
+	}
+	header.Set(mcp.HeaderMethod, method)
+	if name := cmp.Or(params.Text("name"), params.Text("uri"), params.Text("taskId")); name != "" {
+		encoded, _ := mcp.EncodeHeaderValue(name)
+		header.Set(mcp.HeaderName, encoded)
+	}
+	return header
+}
+
+// post sends one request through mcp-go. Its error is marked with the stage that the request had reached.
+func (c *conn) post(
+	ctx context.Context, id int64, method string, params json.RawMessage, header http.Header,
+) (json.RawMessage, error) {
+	ctx, d := withDelivery(ctx)
+	response, err := c.transport.SendRequest(ctx, transport.JSONRPCRequest{
+		JSONRPC: mcp.JSONRPC_VERSION,
+		ID:      mcp.NewRequestId(id),
+		Method:  method,
+		Params:  params,
+		Header:  header,
+	})
+	switch {
+	case err != nil:
+		return nil, d.failure(cmp.Or(context.Cause(ctx), innermost(err)), ctx.Err() != nil)
+	case response.Error != nil:
+		if exact, _ := d.overheard(); exact != nil { // mcp-go rounds the numbers in its data
+			return nil, exact
+		}
+		return nil, readError(rawjson.Marshal(response.Error))
+	case response.Result == nil:
+		return nil, d.failure(errors.New("its answer has neither a result nor an error"), false)
+	}
+	return wire.OneLine(response.Result), rawjson.Check(response.Result)
+}
+
+// failure adds the stage to err, and whatever the server said that mcp-go could not use.
+func (d *delivery) failure(err error, givenUp bool) error {
+	switch d.reached() {
+	case stageUnsent:
+		return unsentError{err}
+	case stageSent:
+		return err
+	case stageAccepted:
+	}
+	refusal, text := d.overheard()
+	switch {
+	case refusal != nil && !givenUp: // it came without the request's id, but in its answer
+		return refusal
+	case refusal != nil:
+		err = withStray(err, refusal)
+	case text != "" && !givenUp:
+		err = fmt.Errorf("%w%s", err, quoted(text))
+	}
+	return reachedError{err}
+}
+
+// innermost drops the layers that mcp-go and net/http put round an error, which name the URL.
+func innermost(err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	return err
+}
