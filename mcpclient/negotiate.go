@@ -69,10 +69,7 @@ func withPlainer(first handshake, try func(handshake) error) error {
 
 // withProbe adds the probe's failure to the handshake's, if it shows a server of a later version.
 func withProbe(err, probeErr error) error {
-	refusal, _ := errors.AsType[*RPCError](probeErr)
-	if status, ok := errors.AsType[*statusError](probeErr); ok {
-		refusal = status.rpc
-	}
+	refusal := rpcErrorOf(probeErr)
 	modern := refusal != nil && refusal.Code <= mcp.HEADER_MISMATCH && refusal.Code >= mcp.UNSUPPORTED_PROTOCOL_VERSION
 	if err == nil || !modern && !errors.Is(probeErr, errOtherVersions) {
 		return err

@@ -89,6 +89,15 @@ func hasStatus(err error, codes ...int) bool {
 	return ok && slices.Contains(codes, refusal.code)
 }
 
+// rpcErrorOf returns the JSON-RPC error in err, whatever status it came with, or nil.
+func rpcErrorOf(err error) *RPCError {
+	if refusal, ok := errors.AsType[*statusError](err); ok {
+		return refusal.rpc
+	}
+	rpc, _ := errors.AsType[*RPCError](err)
+	return rpc
+}
+
 // passing reports whether the same request may well succeed in a moment.
 func passing(status int) bool {
 	return status >= http.StatusInternalServerError ||
@@ -107,10 +116,10 @@ func quoted(words string) string {
 
 // errorIn returns the error of a JSON-RPC response, or nil if message is none or has none.
 func errorIn(message []byte) *RPCError {
-	if rawjson.Check(message) != nil || rawjson.Absent(rawjson.Get(message, "error")) {
+	failure := rawjson.Get(message, "error")
+	if rawjson.Absent(failure) || !json.Valid(message) {
 		return nil
 	}
-	failure := rawjson.Get(message, "error")
 	if rawjson.Get(message, "jsonrpc") == nil && rawjson.Get(failure, "message") == nil {
 		return nil // another kind of error, whose words may be under any key
 	}
