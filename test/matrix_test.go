@@ -57,7 +57,6 @@ var sdkMatrix = []struct {
 		{name: "stdio", transport: "stdio", protocol: protocol2025},
 		{name: "sessions", transport: "http", protocol: protocol2025},
 		{name: "stateless", transport: "http", protocol: protocol2025,
-			noCancel:   "the notification gets a session of its own, and a closed request does not end the handler",
 			noProgress: "report_progress writes to the session's GET stream, and a request's own session has none"},
 		{name: "sse", transport: "sse", protocol: protocol2025},
 	}},
