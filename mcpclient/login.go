@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -14,13 +15,13 @@ import (
 func Login(ctx context.Context, cfg Config, signIns oauth.Store, visit func(address string), pasted <-chan string) error {
 	client := oauthClient(cfg, signIns)
 	if client == nil || cfg.URL == "" {
-		return fmt.Errorf("server %q does not use OAuth: it is a command, or its entry has an Authorization header", cfg.Name)
+		return noOAuth(cfg)
 	}
 	// Being refused is how a client learns where to sign in, and for which scopes.
 	probe := New(cfg, Options{SignIns: signIns})
 	_, err := probe.Ready(ctx)
 	probe.Close()
-	if err != nil && !needsLogin(err) {
+	if err != nil && !turnedAway(err) {
 		return fmt.Errorf("server %q: %w", cfg.Name, err)
 	}
 	if err := client.Login(ctx, visit, pasted); err != nil {
@@ -29,14 +30,46 @@ func Login(ctx context.Context, cfg Config, signIns oauth.Store, visit func(addr
 	return nil
 }
 
-// oauthClient is nil where the config gives its own Authorization.
-func oauthClient(cfg Config, signIns oauth.Store) *oauth.Client {
+// Logout forgets the sign-in of the entry that cfg describes, and no other's.
+func Logout(cfg Config, signIns oauth.Store) error {
+	if cfg.Broken != nil { // its key may depend on the variable that is missing
+		return fmt.Errorf("server %q: %w", cfg.Name, cfg.Broken)
+	}
+	client := oauth.Client{Server: cfg.Name, URL: cfg.URL, Settings: cfg.OAuth, Store: signIns}
+	return client.Logout()
+}
+
+// SignInKey returns the key of cfg's sign-in in an [oauth.Store], or "" if it does not use OAuth.
+func SignInKey(cfg Config) string {
+	if cfg.URL == "" || hasAuthorization(cfg) {
+		return ""
+	}
+	client := oauth.Client{Server: cfg.Name, URL: cfg.URL, Settings: cfg.OAuth}
+	return client.Key()
+}
+
+func noOAuth(cfg Config) error {
+	const why = "it is a command, or its entry has an Authorization header"
+	return fmt.Errorf("server %q does not use OAuth: %s", cfg.Name, why)
+}
+
+// turnedAway reports whether a server was reached, and did not take the credentials that it got.
+func turnedAway(err error) bool {
+	return needsLogin(err) || errors.As(err, new(*oauth.RefusedError)) || errors.As(err, new(*oauth.RefreshError))
+}
+
+func hasAuthorization(cfg Config) bool {
 	for name := range cfg.Headers {
 		if strings.EqualFold(name, "Authorization") {
-			return nil
+			return true
 		}
 	}
-	if signIns == nil {
+	return false
+}
+
+// oauthClient is nil where the config gives its own Authorization.
+func oauthClient(cfg Config, signIns oauth.Store) *oauth.Client {
+	if signIns == nil || hasAuthorization(cfg) {
 		return nil
 	}
 	return &oauth.Client{

@@ -41,8 +41,9 @@ var mayImport = map[string]string{
 	"internal/store":  "bridge/agent bridge/tool mcpclient mcpclient/oauth",
 	"internal/config": `bridge/agent bridge/claude bridge/tool internal/gate internal/hooks internal/router internal/store
 		internal/workspace mcpclient mcpclient/oauth`,
+	"internal/upgrade": "internal/config internal/router internal/store mcpclient",
 	"bridge": `bridge/agent bridge/claude bridge/tool internal/config internal/gate internal/router internal/store
-		mcpclient mcpclient/oauth`,
+		internal/upgrade mcpclient mcpclient/oauth`,
 
 	// These are the ways in. None of them goes through the library's front door.
 	"internal/socket": "bridge/tool internal/config internal/store",
@@ -52,11 +53,11 @@ var mayImport = map[string]string{
 	"internal/control": `bridge/agent bridge/claude bridge/tool bridge/translate internal/config internal/doctor
 		internal/router internal/rpc internal/store mcpclient`,
 	"internal/daemon": `bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
-		internal/httpapi internal/router internal/socket internal/store mcpclient`,
+		internal/httpapi internal/router internal/socket internal/store internal/upgrade mcpclient`,
 	"internal/terminal": "bridge/agent bridge/tool internal/control",
 	"internal/cli": `bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
 		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
-		internal/store internal/terminal mcpclient mcpclient/oauth`,
+		internal/store internal/terminal internal/upgrade mcpclient`,
 	"cmd/mcpbridge": "internal/cli",
 }
 

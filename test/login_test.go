@@ -39,7 +39,7 @@ func (g *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/.well-known/oauth-protected-resource":
 		_, _ = fmt.Fprintf(w, `{"resource":%q,"authorization_servers":[%[1]q],"scopes_supported":["read"]}`, g.URL)
 	case "/.well-known/oauth-authorization-server":
-		_, _ = fmt.Fprintf(w, `{"issuer":%q,"authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[1]s/token","registration_endpoint":"%[1]s/register"}`, g.URL)
+		_, _ = fmt.Fprintf(w, `{"issuer":%q,"authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[1]s/token","registration_endpoint":"%[1]s/register","code_challenge_methods_supported":["S256"]}`, g.URL)
 	case "/register":
 		_, _ = io.WriteString(w, `{"client_id":"c"}`)
 	case "/authorize":

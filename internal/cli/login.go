@@ -17,23 +17,20 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/upgrade"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
-	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
 func (a *app) login() *cobra.Command {
 	return &cobra.Command{
-		Use: "login SERVER", Short: "Sign in to a server with OAuth", Example: "  mcpbridge login docs", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
+		Use:               "login SERVER",
+		Short:             "Sign in to a server with OAuth",
+		Example:           "  mcpbridge login docs",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeServer,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.changeSignIn(cmd.Context(), args[0], "Signed in to %s.", func(server mcpclient.Config) error {
-				ctx, cancel := context.WithTimeoutCause(cmd.Context(), 10*time.Minute, errors.New("no answer came within 10 minutes; log in again"))
-				defer cancel()
-				pasted := make(chan string, 1)
-				return mcpclient.Login(ctx, server, a.state.SignIns(), func(address string) {
-					hint("Sign in at this address:\n\n%s\n\nIf the browser is on another machine, paste here the address that it ends on.", address)
-					go readPasted(pasted)
-					openBrowser(address)
-				}, pasted)
+				return a.signIn(cmd.Context(), server)
 			})
 		},
 	}
@@ -41,16 +38,31 @@ func (a *app) login() *cobra.Command {
 
 func (a *app) logout() *cobra.Command {
 	return &cobra.Command{
-		Use: "logout SERVER", Short: "Forget a server's sign-in", Example: "  mcpbridge logout docs", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
+		Use:               "logout SERVER",
+		Short:             "Forget a server's sign-in",
+		Example:           "  mcpbridge logout docs",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeServer,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.changeSignIn(cmd.Context(), args[0], "Signed out of %s.", func(server mcpclient.Config) error {
-				return a.state.SignIns().Update(server.URL, func(s *oauth.SignIn) error {
-					*s = oauth.SignIn{}
-					return nil
-				})
+				return mcpclient.Logout(server, a.state.SignIns())
 			})
 		},
 	}
+}
+
+func (a *app) signIn(ctx context.Context, server mcpclient.Config) error {
+	tooLate := errors.New("no answer came within 10 minutes; log in again")
+	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Minute, tooLate)
+	defer cancel()
+	pasted := make(chan string, 1)
+	visit := func(address string) {
+		hint("Sign in at this address:\n\n%s\n", address)
+		hint("If the browser is on another machine, paste here the address that it ends on.")
+		go readPasted(pasted)
+		openBrowser(address)
+	}
+	return mcpclient.Login(ctx, server, a.state.SignIns(), visit, pasted)
 }
 
 // changeSignIn runs change, then has a running daemon connect anew, as a session may belong to the old identity.
@@ -61,7 +73,12 @@ func (a *app) changeSignIn(ctx context.Context, name, done string, change func(m
 	}
 	at := slices.IndexFunc(cfg.Servers, func(s router.Server) bool { return s.Name == name && s.URL != "" })
 	if at < 0 {
-		return tool.Usagef("%s", strings.Join(append(cfg.Notices, "no server with a URL is named "+name+"; `mcpbridge status` lists the servers"), "\n"))
+		unknown := "no server with a URL is named " + name + "; `mcpbridge status` lists the servers"
+		return tool.Usagef("%s", strings.Join(append(cfg.Notices, unknown), "\n"))
+	}
+	source := a.source()
+	if err := upgrade.SignIns(a.state, cfg.Servers, source.File, source.Project); err != nil {
+		return err
 	}
 	if err := change(cfg.Servers[at].Config); err != nil {
 		return err

@@ -3,11 +3,11 @@ package store
 import (
 	"cmp"
 	"crypto/rand"
+	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
 // Token returns the HTTP endpoint's token, making one the first time.
@@ -37,6 +37,12 @@ func (d Dir) Trusted(path string, content []byte) bool {
 func (d Dir) EverTrusted(path string) bool {
 	trusted, _ := load[map[string]string](d.TrustFile())
 	return trusted[path] != ""
+}
+
+// TrustedFiles returns the path of every project file that was trusted with any content.
+func (d Dir) TrustedFiles() []string {
+	trusted, _ := load[map[string]string](d.TrustFile())
+	return slices.Sorted(maps.Keys(trusted))
 }
 
 // Trust records the content of a project file as trusted; nil withdraws that.
@@ -89,22 +95,4 @@ func (g Grants) Revoke(glob string) (n int, err error) {
 		return nil
 	})
 	return n, err
-}
-
-// SignIns are OAuth tokens, by server URL. They implement [oauth.Store].
-type SignIns struct{ dir Dir }
-
-// SignIns returns the OAuth tokens.
-func (d Dir) SignIns() SignIns { return SignIns{d} }
-
-func (s SignIns) path(url string) string {
-	return s.dir.Path("signins", Digest([]byte(url))[:32]+".json")
-}
-
-// Load implements [oauth.Store].
-func (s SignIns) Load(url string) (oauth.SignIn, error) { return load[oauth.SignIn](s.path(url)) }
-
-// Update implements [oauth.Store].
-func (s SignIns) Update(url string, change func(*oauth.SignIn) error) error {
-	return update(s.path(url), change)
 }

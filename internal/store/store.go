@@ -21,6 +21,14 @@ import (
 
 const version = 1
 
+// versionOf returns the version of the format that holds a T.
+func versionOf[T any]() int {
+	if own, ok := any(new(T)).(interface{ formatVersion() int }); ok {
+		return own.formatVersion()
+	}
+	return version
+}
+
 // A Dir is the state directory. It is created on the first write.
 type Dir string
 
@@ -48,7 +56,7 @@ func unwritable(err error) error {
 }
 
 func newer(path string, found int) error {
-	return fmt.Errorf("%s has format version %d, and this mcpbridge reads version %d; upgrade it", path, found, version)
+	return fmt.Errorf("%s has format version %d, which this mcpbridge does not read; upgrade it", path, found)
 }
 
 // Digest returns a name for data that is safe in a path.
@@ -71,7 +79,7 @@ func load[T any](path string) (T, error) {
 	} else if err != nil {
 		return doc.Data, err
 	}
-	if rawjson.Check(data) == nil && rawjson.Int(data, "version") > version {
+	if rawjson.Check(data) == nil && rawjson.Int(data, "version") > versionOf[T]() {
 		return doc.Data, newer(path, rawjson.Int(data, "version"))
 	}
 	if err := rawjson.Unmarshal(data, &doc); err != nil {
@@ -80,16 +88,22 @@ func load[T any](path string) (T, error) {
 	return doc.Data, nil
 }
 
+// lock waits until no other process is changing the file at path.
+func lock(path string) (*flock.Flock, error) {
+	if err := makeParent(path); err != nil {
+		return nil, err
+	}
+	held := flock.New(path + ".lock")
+	return held, unwritable(held.Lock())
+}
+
 // update replaces a file in one step, under a lock that other processes respect.
 func update[T any](path string, change func(*T) error) error {
-	if err := makeParent(path); err != nil {
+	held, err := lock(path)
+	if err != nil {
 		return err
 	}
-	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return unwritable(err)
-	}
-	defer lock.Close()
+	defer held.Close()
 	value, err := load[T](path)
 	if err == nil {
 		err = change(&value)
@@ -102,6 +116,6 @@ func update[T any](path string, change func(*T) error) error {
 
 // save replaces a file in one step.
 func save[T any](path string, value T) error {
-	data := rawjson.Marshal(document[T]{Version: version, Data: value})
+	data := rawjson.Marshal(document[T]{Version: versionOf[T](), Data: value})
 	return unwritable(renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))))
 }

@@ -1,16 +1,14 @@
 package oauth
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
@@ -18,112 +16,144 @@ import (
 )
 
 // A discovery is what a server says about signing in to it. mcp-go's handler
-// does the protocol; this adds the look-ups and fields that it lacks.
+// does the protocol; this adds the look-ups and checks that it lacks.
 type discovery struct {
-	base        http.RoundTripper
+	web         *web
+	origin      string
 	resource    string
 	metadataURL string // empty for a 2025-03-26 server, which has no such document
 	scopes      []string
-	// takesMetadataURL is true if a client may be identified by its metadata document.
-	takesMetadataURL bool
+	issuers     []string
+	metadata    *transport.AuthServerMetadata
 }
 
-func (c *Client) discover(ctx context.Context, advertised string) (*discovery, error) {
+// discover starts at the advertised address, if any. Of several authorization servers it keeps to a known one.
+func (c *Client) discover(ctx context.Context, advertised, knownIssuer string) (*discovery, error) {
 	server, err := url.Parse(c.URL)
 	if err != nil {
 		return nil, fmt.Errorf("the URL of server %q is not valid", c.Server)
 	}
-	origin := server.Scheme + "://" + server.Host
-	path := strings.TrimSuffix(server.EscapedPath(), "/")
-	root := origin + "/.well-known/oauth-protected-resource"
-	d := &discovery{resource: origin, base: cmp.Or(c.Transport, http.DefaultTransport)}
-	for _, address := range union([]string{advertised, root + path, root}) {
-		if address == "" {
-			continue
-		}
-		document, err := d.fetch(ctx, address)
-		if err != nil {
-			return nil, fmt.Errorf("read the server's OAuth metadata: %w", err)
-		}
-		resource := rawjson.Text(document, "resource")
-		if resource == "" {
-			continue
-		}
-		if !strings.HasPrefix(origin+path+"/", strings.TrimSuffix(resource, "/")+"/") {
-			return nil, fmt.Errorf("the server's OAuth metadata is for %q, another resource; check the server's URL", resource)
-		}
-		d.resource, d.metadataURL, d.scopes = resource, address, rawjson.Texts(rawjson.Get(document, "scopes_supported"))
-		break
+	d := &discovery{web: newWeb(c.Transport), origin: origin(server), resource: origin(server)}
+	if err := d.findResource(ctx, server, advertised); err != nil {
+		return nil, fmt.Errorf("read the server's OAuth metadata: %w", err)
+	}
+	if err := d.findAuthorizationServer(ctx, knownIssuer); err != nil {
+		return nil, fmt.Errorf("find the authorization server: %w", err)
 	}
 	return d, nil
 }
 
-// fetch returns the JSON document at address, or nil if there is none.
-func (d *discovery) fetch(ctx context.Context, address string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := d.web().Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	document, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode != http.StatusOK || rawjson.Check(document) != nil {
-		return nil, err
-	}
-	return document, nil
-}
-
-func (d *discovery) web() *http.Client {
-	return &http.Client{Transport: d, Timeout: 30 * time.Second, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
-		if via[0].Method != http.MethodGet || len(via) > 5 { // a POST holds a code or a secret
-			return http.ErrUseLastResponse
+func (d *discovery) findResource(ctx context.Context, server *url.URL, advertised string) error {
+	var failure error
+	for _, address := range union([]string{advertised}, resourceMetadataURLs(server)) {
+		document, err := d.web.fetch(ctx, address)
+		if err != nil && address == advertised {
+			return err
 		}
-		return nil
-	}}
-}
-
-// RoundTrip keeps credentials off plain HTTP, bounds each answer, and notes
-// the one field of the authorization server's metadata that mcp-go drops.
-func (d *discovery) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := checkSecure(request.URL); err != nil {
-		return nil, err
-	}
-	request = request.Clone(request.Context())
-	request.Close = true // these requests are rare
-	response, err := d.base.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, 1<<20))
-	if err != nil {
-		return nil, err
-	}
-	if rawjson.Check(body) == nil && rawjson.Bool(body, "client_id_metadata_document_supported") {
-		d.takesMetadataURL = true
-	}
-	read := *response
-	read.Body = io.NopCloser(bytes.NewReader(body))
-	return &read, nil
-}
-
-func checkSecure(address *url.URL) error {
-	host := address.Hostname()
-	if address.Scheme == "https" || address.Scheme == "http" && (host == "localhost" || net.ParseIP(host).IsLoopback()) {
+		failure = cmp.Or(failure, err)
+		resource := rawjson.Text(document, "resource")
+		if resource == "" {
+			d.web.documents[address] = nil
+			continue
+		}
+		if !covers(resource, server) {
+			return fmt.Errorf("it is for %q, another resource; check the server's URL", secrets{}.plain(resource))
+		}
+		d.resource = resource
+		d.metadataURL = address
+		d.scopes = rawjson.Texts(rawjson.Get(document, "scopes_supported"))
+		d.issuers = rawjson.Texts(rawjson.Get(document, "authorization_servers"))
 		return nil
 	}
-	return fmt.Errorf("OAuth needs HTTPS, but the server points to %s://%s", address.Scheme, address.Host)
+	return failure
+}
+
+func (d *discovery) findAuthorizationServer(ctx context.Context, known string) error {
+	isKnown := func(issuer string) bool { return strings.TrimSuffix(issuer, "/") == strings.TrimSuffix(known, "/") }
+	if at := slices.IndexFunc(d.issuers, isKnown); at >= 0 {
+		return d.useIssuer(ctx, d.issuers[at])
+	}
+	if len(d.issuers) == 0 {
+		return d.useIssuer(ctx, d.origin)
+	}
+	var failure error
+	for _, issuer := range d.issuers {
+		err := d.useIssuer(ctx, issuer)
+		if err == nil {
+			return nil
+		}
+		failure = cmp.Or(failure, err)
+	}
+	return failure
+}
+
+func (d *discovery) useIssuer(ctx context.Context, issuer string) error {
+	if d.metadataURL != "" {
+		// mcp-go takes the first authorization server, so it is shown only this one.
+		d.web.documents[d.metadataURL] = rawjson.Marshal(transport.OAuthProtectedResource{
+			Resource:             d.resource,
+			AuthorizationServers: []string{issuer},
+		})
+	}
+	d.web.serverDocument = nil
+	d.web.failure = nil
+	metadata, err := d.handler(SignIn{}, "", nil).GetServerMetadata(ctx)
+	if err != nil {
+		return errors.New(secrets{}.plain(innermost(err).Error()))
+	}
+	d.metadata = metadata
+	// Without metadata mcp-go guesses the endpoints, which only 2025-03-26 allows, at the server's own origin.
+	switch {
+	case d.published():
+		return nil
+	case d.web.failure != nil:
+		return d.web.failure
+	case strings.TrimSuffix(issuer, "/") != d.origin:
+		return fmt.Errorf("%s publishes no OAuth metadata; tell the server's owner", secrets{}.plain(issuer))
+	}
+	return nil
+}
+
+// published is false if the authorization server's endpoints are the default ones of 2025-03-26.
+func (d *discovery) published() bool { return d.web.serverDocument != nil }
+
+func (d *discovery) takesMetadataURL() bool {
+	return rawjson.Bool(d.web.serverDocument, "client_id_metadata_document_supported")
+}
+
+// offersOAuth is false only if the server clearly has no way to sign in.
+func (c *Client) offersOAuth(ctx context.Context) bool {
+	found, err := c.discover(ctx, "", "")
+	if err != nil {
+		return !errors.Is(err, errInsecure)
+	}
+	return found.offersOAuth(ctx)
+}
+
+func (d *discovery) offersOAuth(ctx context.Context) bool {
+	if d.metadataURL != "" || d.published() {
+		return true
+	}
+	// A real authorization endpoint faults or redirects a request that has no parameters.
+	status, err := d.web.status(ctx, d.metadata.AuthorizationEndpoint)
+	redirects := status >= http.StatusMultipleChoices && status < http.StatusBadRequest
+	faults := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
+	return err != nil || redirects || faults || passing(status)
 }
 
 func (d *discovery) handler(client SignIn, redirectURI string, tokens transport.TokenStore) *transport.OAuthHandler {
-	h := transport.NewOAuthHandler(transport.OAuthConfig{
-		ClientID: client.ClientID, ClientSecret: client.ClientSecret, CredentialsIssuer: client.Issuer,
-		TokenEndpointAuthMethod: client.AuthMethod, Scopes: client.Scopes, RedirectURI: redirectURI,
-		ProtectedResourceMetadataURL: d.metadataURL, TokenStore: tokens, PKCEEnabled: true, HTTPClient: d.web(),
+	handler := transport.NewOAuthHandler(transport.OAuthConfig{
+		ClientID:                     client.ClientID,
+		ClientSecret:                 client.ClientSecret,
+		CredentialsIssuer:            client.Issuer,
+		TokenEndpointAuthMethod:      client.AuthMethod,
+		Scopes:                       client.Scopes,
+		RedirectURI:                  redirectURI,
+		ProtectedResourceMetadataURL: d.metadataURL,
+		TokenStore:                   tokens,
+		PKCEEnabled:                  true,
+		HTTPClient:                   d.web.client(),
 	})
-	h.SetBaseURL(d.resource)
-	return h
+	handler.SetBaseURL(d.resource)
+	return handler
 }

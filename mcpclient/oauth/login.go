@@ -5,14 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
@@ -21,82 +16,135 @@ import (
 
 // Login signs in and stores the token. It gives visit the address for the
 // person's browser, then waits for the redirect to reach its loopback listener
-// or to be sent on pasted, which may be nil.
+// or to be sent on pasted, which may be nil. A failure leaves the sign-in before as it was.
 func (c *Client) Login(ctx context.Context, visit func(address string), pasted <-chan string) error {
-	before, err := c.Store.Load(c.URL)
+	callback, err := listen(ctx, c.Settings)
 	if err != nil {
 		return err
 	}
-	found, err := c.discover(ctx, before.MetadataURL)
+	defer callback.close()
+	before, err := c.Store.Load(c.Key())
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(c.Settings.CallbackPort))
-	if err != nil {
-		return fmt.Errorf("listen for the sign-in redirect: %w", err)
-	}
-	defer listener.Close()
-	redirectURI := "http://" + listener.Addr().String() + "/callback"
-	tokens := transport.NewMemoryTokenStore()
-	signIn, err := c.identify(ctx, found, before, redirectURI)
+	found, err := c.discover(ctx, before.MetadataURL, before.Issuer)
 	if err != nil {
 		return err
 	}
-	handler := found.handler(signIn, redirectURI, tokens)
-	state, verifier := rand.Text(), rand.Text()+rand.Text()
-	address, err := authorizationURL(ctx, handler, state, verifier)
+	if err := c.checkOffer(ctx, found); err != nil {
+		return err
+	}
+	signIn, err := c.identify(ctx, found, before, callback.uri)
 	if err != nil {
 		return err
 	}
-	query, err := awaitRedirect(ctx, listener, state, func() { visit(address) }, pasted)
+	consent := func(address, state string) (url.Values, error) {
+		return callback.await(ctx, state, func() { visit(address) }, pasted)
+	}
+	signIn.Token, err = authorize(ctx, found, signIn, callback.uri, consent)
 	if err != nil {
 		return err
 	}
-	if err := handler.ProcessAuthorizationCallback(ctx, query, verifier); err != nil {
-		return err
-	}
-	if signIn.Token, err = tokens.GetToken(ctx); err != nil {
-		return err
-	}
-	return c.Store.Update(c.URL, func(s *SignIn) error {
+	return c.Store.Update(c.Key(), func(s *SignIn) error {
 		*s = signIn
 		return nil
 	})
 }
 
+// checkOffer fails if there is no safe way to sign in.
+func (c *Client) checkOffer(ctx context.Context, found *discovery) error {
+	if !c.Settings.given() && !found.offersOAuth(ctx) {
+		headers := advice.Pick(`the entry's "headers"`, "Config.Headers")
+		return fmt.Errorf("it offers no OAuth; if it needs a key or token, put that in %s", headers)
+	}
+	methods := found.metadata.CodeChallengeMethodsSupported
+	// 2025-03-26 takes PKCE for granted, and whoever registered a client has chosen its authorization server.
+	assumed := len(methods) == 0 && (found.metadataURL == "" || c.Settings.ClientID != "")
+	if !assumed && !slices.Contains(methods, "S256") {
+		return errors.New("its authorization server does not list PKCE with S256 in " +
+			"code_challenge_methods_supported, so a sign-in could be stolen; tell its owner")
+	}
+	return nil
+}
+
 // identify chooses the scopes to ask for and the client to ask as. It registers
 // anew each time, since the redirect URI or the authorization server may differ.
 func (c *Client) identify(ctx context.Context, found *discovery, before SignIn, redirectURI string) (SignIn, error) {
-	metadata, err := found.handler(SignIn{}, redirectURI, nil).GetServerMetadata(ctx)
-	if err != nil {
-		return SignIn{}, fmt.Errorf("find the authorization server: %w", err)
-	}
-	s := SignIn{Issuer: metadata.Issuer, MetadataURL: found.metadataURL}
-	if s.Scopes = union(c.Settings.Scopes, before.Scopes, before.WantedScopes); len(s.Scopes) == 0 {
-		s.Scopes = found.scopes
-	}
-	const offline = "offline_access" // asks for a refresh token
-	if len(s.Scopes) > 0 && slices.Contains(metadata.ScopesSupported, offline) {
-		s.Scopes = union(s.Scopes, []string{offline})
-	}
+	s := SignIn{Issuer: found.metadata.Issuer, MetadataURL: found.metadataURL, Scopes: c.scopesToAsk(found, before)}
 	switch {
 	case c.Settings.ClientID != "":
-		if before.ClientID == c.Settings.ClientID && before.Issuer != s.Issuer {
-			forget := advice.Pick("run `mcpbridge logout "+c.Server+"`", "clear its sign-in in the store")
-			return s, fmt.Errorf("the clientId belongs to %s, but the server now points to %s; if that is right, %s first",
-				before.Issuer, s.Issuer, forget)
-		}
-		s.ClientID, s.ClientSecret = c.Settings.ClientID, c.Settings.ClientSecret
-	case c.Settings.ClientMetadataURL != "" && found.takesMetadataURL:
+		s.ClientID = c.Settings.ClientID
+		s.ClientSecret = c.Settings.ClientSecret
+		return s, c.checkIssuer(before, s)
+	case c.Settings.ClientMetadataURL != "" && found.takesMetadataURL():
 		s.ClientID = c.Settings.ClientMetadataURL
-	default:
-		h := found.handler(s, redirectURI, nil)
-		if err := h.RegisterClient(ctx, "mcpbridge"); err != nil {
-			return s, fmt.Errorf(`register with the authorization server: %w; get a client id from its owner and set "oauth": {"clientId": …}`, err)
-		}
-		s.ClientID, s.ClientSecret, s.AuthMethod = h.GetClientID(), h.GetClientSecret(), h.GetTokenEndpointAuthMethod()
+		return s, checkMetadataURL(s.ClientID)
 	}
+	handler := found.handler(s, redirectURI, nil)
+	if err := handler.RegisterClient(ctx, "mcpbridge"); err != nil {
+		return s, registrationError(innermost(err))
+	}
+	s.ClientID = handler.GetClientID()
+	s.ClientSecret = handler.GetClientSecret()
+	s.AuthMethod = handler.GetTokenEndpointAuthMethod()
 	return s, nil
+}
+
+func registrationError(err error) error {
+	setting := advice.Pick(`"oauth": {"clientId": …}`, "Settings.ClientID")
+	next := "get a client id from its owner and set " + setting
+	if answer, ok := errors.AsType[*answerError](err); ok && passing(answer.status) {
+		next = "try again"
+	}
+	return fmt.Errorf("register with the authorization server: %w; %s", err, next)
+}
+
+// checkIssuer keeps a configured client's secret from an authorization server that did not issue it.
+func (c *Client) checkIssuer(before, next SignIn) error {
+	if before.ClientID != next.ClientID || before.Issuer == next.Issuer {
+		return nil
+	}
+	forget := advice.Pick("run `mcpbridge logout "+c.Server+"`", "call mcpclient.Logout")
+	return fmt.Errorf("the clientId belongs to %q, but the server now points to %q; if that is right, %s first",
+		before.Issuer, next.Issuer, forget)
+}
+
+func checkMetadataURL(address string) error {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "https" || strings.Trim(parsed.Path, "/") == "" {
+		return errors.New("the clientMetadataUrl must start with https:// and have a path; correct it")
+	}
+	return nil
+}
+
+// A consentFunc sends a person to address, and returns the query of the redirect that has state.
+type consentFunc func(address, state string) (url.Values, error)
+
+func authorize(
+	ctx context.Context, found *discovery, client SignIn, redirectURI string, consent consentFunc,
+) (*transport.Token, error) {
+	tokens := transport.NewMemoryTokenStore()
+	handler := found.handler(client, redirectURI, tokens)
+	state := rand.Text()
+	verifier := rand.Text() + rand.Text()
+	address, err := authorizationURL(ctx, handler, state, verifier)
+	if err != nil {
+		return nil, err
+	}
+	query, err := consent(address, state)
+	if err != nil {
+		return nil, err
+	}
+	found.web.secrets = secrets{client.ClientSecret, verifier, query.Get("code")}
+	err = handler.ProcessAuthorizationCallback(ctx, query, verifier)
+	if denial, ok := errors.AsType[transport.OAuthError](err); ok {
+		words := found.web.secrets.plain(joinWords(denial.ErrorCode, denial.ErrorDescription))
+		return nil, fmt.Errorf("the authorization server refused (%s); mend that and sign in again", words)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("get a token: %w", innermost(err))
+	}
+	return tokens.GetToken(ctx)
 }
 
 func authorizationURL(ctx context.Context, h *transport.OAuthHandler, state, verifier string) (string, error) {
@@ -111,38 +159,4 @@ func authorizationURL(ctx context.Context, h *transport.OAuthHandler, state, ver
 	// mcp-go adds a second "?" to an endpoint that has a query of its own.
 	parsed.RawQuery = strings.Replace(parsed.RawQuery, "?", "&", 1)
 	return parsed.String(), checkSecure(parsed)
-}
-
-func awaitRedirect(ctx context.Context, listener net.Listener, state string, visit func(), pasted <-chan string) (url.Values, error) {
-	arrived := make(chan url.Values, 1)
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Query().Get("state") != state {
-			http.Error(w, "This is not the sign-in that mcpbridge is waiting for.", http.StatusBadRequest)
-			return
-		}
-		_, _ = io.WriteString(w, "mcpbridge has the answer. You can close this tab.\n")
-		select {
-		case arrived <- r.URL.Query():
-		default:
-		}
-	})}
-	go func() { _ = server.Serve(listener) }()
-	defer func() {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		_ = server.Shutdown(ctx)
-	}()
-	visit()
-	select {
-	case query := <-arrived:
-		return query, nil
-	case text := <-pasted:
-		address, err := url.Parse(strings.TrimSpace(text))
-		if err != nil || address.Query().Get("state") != state {
-			return nil, errors.New("that is not this sign-in's redirect; log in again and paste the whole address that the browser ends on")
-		}
-		return address.Query(), nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
 }
