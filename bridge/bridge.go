@@ -18,6 +18,8 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/store"
+	"github.com/mcpbridge/mcpbridge/internal/upgrade"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -55,6 +57,11 @@ var nobody = new(Caller)
 // Open returns a Router on cfg. Servers whose listings are not saved start in
 // the background, and the others when they are needed. Call [Router.Close] to end them.
 func Open(cfg Config, opts Options) (*Router, error) {
+	if opts.UserState && opts.SignIns == nil {
+		if err := upgrade.SignIns(store.Default(), cfg.forRouter().Servers); err != nil {
+			opts.Log.Warn().Err(err).Msg("sign-in not carried over")
+		}
+	}
 	if opts.UserState {
 		opts = opts.withUserState()
 	}

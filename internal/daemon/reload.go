@@ -10,6 +10,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/stamp"
+	"github.com/mcpbridge/mcpbridge/internal/upgrade"
 )
 
 // loaded is a scope's config in force, and what it was made from. It never changes.
@@ -115,6 +116,9 @@ func (s *scope) load(source config.Source, restart []string, env control.Environ
 	})
 	if err == nil {
 		next.watch(cfg.Files...)
+		if err := upgrade.SignIns(s.daemon.opts.State, cfg.Servers, source.File, source.Project); err != nil {
+			s.log.Warn().Err(err).Msg("sign-in not carried over")
+		}
 		err = s.router.Apply(cfg.Router(), restart...)
 	}
 	if err != nil {
