@@ -12,7 +12,9 @@ import (
 )
 
 // Login signs in to the server that cfg describes; see [oauth.Client.Login].
-func Login(ctx context.Context, cfg Config, signIns oauth.Store, visit func(address string), pasted <-chan string) error {
+func Login(
+	ctx context.Context, cfg Config, signIns oauth.Store, visit func(address string), pasted <-chan string,
+) error {
 	client := oauthClient(cfg, signIns)
 	if client == nil || cfg.URL == "" {
 		return noOAuth(cfg)

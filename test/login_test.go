@@ -1,124 +1,146 @@
 package test
 
 import (
-	"context"
-	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
-
-	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
 
-// A guarded server is an MCP server and its authorization server in one.
-type guarded struct {
-	*httptest.Server
-	mcp http.Handler
+var authorizeAddress = regexp.MustCompile(`http://\S+/authorize\S+`)
 
-	mu               sync.Mutex
-	challenge, scope string
-	generation       int
-	expired          bool
+// login signs in to a guarded server as account.
+func (u *user) login(server, account string) { u.browseLogin(server, account, false) }
+
+// browseLogin plays the browser. A remote one cannot follow the redirect, so its address is pasted.
+func (u *user) browseLogin(server, account string, remote bool) {
+	p := u.with("BROWSER=true").prepare("mcpbridge", "login", server)
+	stdin, paste, err := os.Pipe()
+	testkit.Equal(u.t, err, nil)
+	defer stdin.Close()
+	defer paste.Close()
+	p.Stdin = stdin
+	testkit.Equal(u.t, p.Start(), nil)
+	p.says("/authorize")
+	browser := http.Client{CheckRedirect: func(next *http.Request, _ []*http.Request) error {
+		if !remote {
+			return nil
+		}
+		_, _ = fmt.Fprintln(paste, next.URL)
+		return http.ErrUseLastResponse
+	}}
+	address := authorizeAddress.FindString(p.stderr.String()) + "&account=" + account
+	response, err := browser.Do(testkit.Must(http.NewRequestWithContext(u.t.Context(), http.MethodGet, address, nil)))
+	if err != nil {
+		u.t.Fatal(err)
+	}
+	_ = response.Body.Close()
+	p.exits(0, "Signed in", "!access-")
 }
 
-func (g *guarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	w.Header().Set("Content-Type", "application/json")
-	switch r.URL.Path {
-	case "/.well-known/oauth-protected-resource":
-		_, _ = fmt.Fprintf(w, `{"resource":%q,"authorization_servers":[%[1]q],"scopes_supported":["read"]}`, g.URL)
-	case "/.well-known/oauth-authorization-server":
-		_, _ = fmt.Fprintf(w, `{"issuer":%q,"authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[1]s/token","registration_endpoint":"%[1]s/register","code_challenge_methods_supported":["S256"]}`, g.URL)
-	case "/register":
-		_, _ = io.WriteString(w, `{"client_id":"c"}`)
-	case "/authorize":
-		g.challenge, g.scope = r.FormValue("code_challenge"), r.FormValue("scope")
-		http.Redirect(w, r, r.FormValue("redirect_uri")+"?code=c0de&state="+r.FormValue("state"), http.StatusFound)
-	case "/token":
-		proof := sha256.Sum256([]byte(r.FormValue("code_verifier")))
-		if base64.RawURLEncoding.EncodeToString(proof[:]) != g.challenge && r.FormValue("refresh_token") != fmt.Sprint("refresh-", g.generation) {
-			http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
-			return
-		}
-		g.generation, g.expired = g.generation+1, false
-		_, _ = fmt.Fprintf(w, `{"access_token":"access-%d","refresh_token":"refresh-%[1]d","token_type":"Bearer"}`, g.generation)
-	case "/mcp", "/other":
-		switch {
-		case g.expired || r.Header.Get("Authorization") != fmt.Sprint("Bearer access-", g.generation):
-			w.WriteHeader(http.StatusUnauthorized)
-		case r.Header.Get("Mcp-Name") == "post" && g.scope != "read write":
-			w.Header().Set("WWW-Authenticate", `Bearer error="insufficient_scope", scope="write"`)
-			w.WriteHeader(http.StatusForbidden)
-		default:
-			g.mcp.ServeHTTP(w, r)
-		}
-	default:
-		http.NotFound(w, r)
+func (u *user) actsAs(server, account string) {
+	u.t.Helper()
+	testkit.Equal(u.t, u.ok("call", server+"__get"), account+"\n")
+}
+
+func (u *user) needsLogin(server string, parts ...string) {
+	u.t.Helper()
+	u.start("call", server+"__get").exits(1, append(parts, "mcpbridge login "+server)...)
+}
+
+// callAtOnce has the daemon and two private processes call a guarded server together.
+func (u *user) callAtOnce(server, account string) {
+	u.t.Helper()
+	var calls []*process
+	for range 2 {
+		calls = append(calls, u.start("call", server+"__get"), u.start("--no-daemon", "call", server+"__get"))
+	}
+	for _, p := range calls {
+		p.exits(0, account)
 	}
 }
 
 func TestLogin(t *testing.T) {
 	t.Parallel()
-	tools := server.NewMCPServer("docs", "1", server.WithToolCapabilities(false))
-	for _, name := range []string{"get", "post"} {
-		tools.AddTool(mcp.NewTool(name), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return mcp.NewToolResultText("let in"), nil
-		})
-	}
-	g := &guarded{mcp: server.NewStreamableHTTPServer(tools)}
-	g.Server = httptest.NewServer(g)
-	t.Cleanup(g.Close)
-	u := newUser(t).with("BROWSER=true")
-	u.configure(object{"docs": object{"url": g.URL + "/mcp"}, "other": object{"url": g.URL + "/other"}}, nil)
+	g := newGuarded(t)
+	u := newUser(t)
+	u.configure(object{"docs": g.entry(), "other": object{"url": g.URL + "/other"}}, nil)
 	u.start("tools").exits(0, "mcpbridge login docs")
 	testkit.Contains(t, u.ok("status"), "needs-login", "mcpbridge login docs")
 
-	login := func(headless bool) {
-		p := u.prepare("mcpbridge", "login", "docs")
-		stdin, paste, _ := os.Pipe()
-		defer paste.Close()
-		p.Stdin = stdin
-		testkit.Equal(t, p.Start(), nil)
-		address := regexp.MustCompile(`http://\S+/authorize\S+`)
-		testkit.Eventually(t, "the address", func() bool { return address.MatchString(p.stderr.String()) })
-		browser := http.Client{CheckRedirect: func(next *http.Request, _ []*http.Request) error {
-			if !headless {
-				return nil
-			}
-			_, _ = fmt.Fprintln(paste, next.URL)
-			return http.ErrUseLastResponse
-		}}
-		if response, err := browser.Do(testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, address.FindString(p.stderr.String()), nil))); err == nil {
-			_ = response.Body.Close()
-		}
-		p.exits(0, "Signed in", "!access-")
-	}
-	login(false)
-	testkit.Equal(t, u.ok("call", "docs__get"), "let in\n")
-	u.start("call", "other__get").exits(1, "mcpbridge login other") // the token is for one URL
+	u.login("docs", "alice")
+	u.actsAs("docs", "alice")
+	u.needsLogin("other")
 
-	g.mu.Lock()
-	g.expired = true
-	g.mu.Unlock()
-	for _, p := range []*process{u.start("call", "docs__get"), u.start("call", "docs__get"), u.start("--no-daemon", "call", "docs__get")} {
-		p.exits(0, "let in") // a refresh token is good once
-	}
+	g.expireTokens()
+	u.callAtOnce("docs", "alice")
+
 	u.start("call", "docs__post").exits(1, "not run", "more permissions (write)", "mcpbridge login docs")
-	login(true)
+	u.browseLogin("docs", "alice", true)
 	u.ok("call", "docs__post")
+
 	u.ok("logout", "docs")
-	u.start("call", "docs__get").exits(1, "mcpbridge login docs")
+	u.needsLogin("docs")
 	u.stateLacks("access-", "refresh-")
 	testkit.Equal(t, strings.Count(u.ok("status"), "needs-login"), 2)
+}
+
+func TestTwoEntriesWithOneURLAreTwoAccounts(t *testing.T) {
+	t.Parallel()
+	g := newGuarded(t)
+	u := newUser(t)
+	u.configure(object{"work": g.entry(), "home": g.entry()}, nil)
+	u.login("work", "alice")
+	u.needsLogin("home")
+	u.login("home", "bob")
+	u.actsAs("work", "alice")
+	u.actsAs("home", "bob")
+
+	u.ok("logout", "home")
+	u.needsLogin("home")
+	u.actsAs("work", "alice")
+}
+
+func TestAProjectWithNarrowerScopesHasItsOwnSignIn(t *testing.T) {
+	t.Parallel()
+	g := newGuarded(t)
+	u := newUser(t)
+	u.configure(object{"docs": g.entry()}, nil)
+	u.login("docs", "alice")
+	narrow := u.project("narrow", object{"docs": set(g.entry(), "oauth", object{"scopes": []string{"read"}})}, nil)
+	narrow.needsLogin("docs")
+	narrow.login("docs", "bob")
+	narrow.actsAs("docs", "bob")
+	narrow.start("call", "docs__post").exits(1, `"oauth.scopes" allows`, "add write there")
+	narrow.ok("logout", "docs")
+	u.actsAs("docs", "alice")
+}
+
+func TestAnOutageOfTheAuthorizationServerEndsNoSignIn(t *testing.T) {
+	t.Parallel()
+	g := newGuarded(t)
+	u := newUser(t)
+	u.configure(object{"docs": g.entry()}, nil)
+	u.login("docs", "alice")
+	u.actsAs("docs", "alice")
+	g.expireTokens()
+	g.change(func() { g.tokenDown = true })
+	u.start("call", "docs__get").exits(1, "HTTP 502: no upstream", "try again", "!mcpbridge login")
+	testkit.Contains(t, u.ok("status"), "!needs-login")
+	g.change(func() { g.tokenDown = false })
+	u.actsAs("docs", "alice")
+}
+
+func TestARefusedKeyIsNamed(t *testing.T) {
+	t.Parallel()
+	g := newGuarded(t)
+	u := newUser(t)
+	u.configure(object{"docs": set(g.entry(), "headers", object{"X-Api-Key": "a-wrong-key"})}, nil)
+	u.start("call", "docs__get").exits(1, "X-Api-Key", "!a-wrong-key", "!mcpbridge login")
+	u.login("docs", "alice") // for a server that wants both
+	u.actsAs("docs", "alice")
 }

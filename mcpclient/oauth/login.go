@@ -141,8 +141,11 @@ func authorize(
 		words := found.web.secrets.plain(joinWords(denial.ErrorCode, denial.ErrorDescription))
 		return nil, fmt.Errorf("the authorization server refused (%s); mend that and sign in again", words)
 	}
+	if errors.Is(err, transport.ErrIssuerMismatch) {
+		return nil, fmt.Errorf("%s; tell the server's owner", found.web.secrets.plain(err.Error()))
+	}
 	if err != nil {
-		return nil, fmt.Errorf("get a token: %w", innermost(err))
+		return nil, fmt.Errorf("get a token: %w; sign in again", innermost(err))
 	}
 	return tokens.GetToken(ctx)
 }
