@@ -80,12 +80,16 @@ func (d *delivery) reach(s stage) {
 
 // A tracker keeps the stage of each delivery. It lies beneath sign-ins and
 // redirects, so it sees every POST to the server, and nothing else that they send.
-type tracker struct{ base http.RoundTripper }
+type tracker struct {
+	base http.RoundTripper
+	// secrets are hidden in a refusal. They are those that the config's masker cannot know.
+	secrets []string
+}
 
 func (t tracker) RoundTrip(request *http.Request) (*http.Response, error) {
 	d := deliveryOf(request)
 	if d == nil || d.reached() == stageAccepted {
-		return t.base.RoundTrip(request)
+		d = new(delivery) // no one asks how far this one gets
 	}
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { d.reach(stageSent) }}
 	response, err := t.base.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
@@ -95,10 +99,28 @@ func (t tracker) RoundTrip(request *http.Request) (*http.Response, error) {
 	case err != nil:
 	case response.StatusCode < http.StatusMultipleChoices:
 		d.reach(stageAccepted)
-	case slices.Contains(turnedAway, response.StatusCode):
+	case declined(response, t.readAhead(response)):
 		d.reach(stageUnsent)
 	}
 	return response, err
+}
+
+// readAhead replaces a refusal's body with its start, which it returns.
+func (t tracker) readAhead(response *http.Response) []byte {
+	start, _ := io.ReadAll(io.LimitReader(response.Body, mostKept))
+	for _, secret := range t.secrets {
+		start = bytes.ReplaceAll(start, []byte(secret), []byte(hidden))
+	}
+	response.ContentLength = -1
+	response.Body = readCloser{Reader: bytes.NewReader(start), Closer: response.Body}
+	return start
+}
+
+// declined reports whether HTTP itself turned a request away. An answer with the
+// request's id may be the tool's own, unless it asks for credentials.
+func declined(response *http.Response, body []byte) bool {
+	challenged := response.StatusCode == http.StatusUnauthorized || response.Header.Get("WWW-Authenticate") != ""
+	return slices.Contains(turnedAway, response.StatusCode) && (challenged || errorIn(body) == nil || !hasID(body))
 }
 
 // mostKept bounds the part of a body that is kept for the server's words.

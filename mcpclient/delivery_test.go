@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
@@ -51,11 +52,13 @@ func drawFault(t *rapid.T, f *front, web *httptest.Server) fault {
 
 func TestNoCutRunsAToolTwiceOrDeniesThatItRan(t *testing.T) {
 	t.Parallel()
+	withSignIns := mcpclient.Options{SignIns: store.Dir(t.TempDir()).SignIns()}
 	rapid.Check(t, func(t *rapid.T) {
 		f := newFront(rapid.SampledFrom([]string{modern, sessions, legacy}).Draw(t, "transport"))
 		web := httptest.NewServer(f)
 		defer web.Close()
-		s := mcpclient.New(mcpclient.Config{Name: "s", URL: web.URL}, mcpclient.Options{})
+		opts := rapid.SampledFrom([]mcpclient.Options{{}, withSignIns}).Draw(t, "options")
+		s := mcpclient.New(mcpclient.Config{Name: "s", URL: web.URL}, opts)
 		defer s.Close()
 		tool := testkit.Must(s.Ready(t.Context())).Tools[0]
 

@@ -8,7 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -129,12 +129,21 @@ func (h *helpedHeaders) addTo(header http.Header) {
 	}
 }
 
-// values returns those of the latest headers.
-func (h *headersHelper) values() []string {
-	if h == nil || h.latest.Load() == nil {
+// secrets returns the words of the values that are long enough to be credentials.
+func (h *helpedHeaders) secrets() []string {
+	const longEnough = 8
+	if h == nil {
 		return nil
 	}
-	return slices.Collect(maps.Values(h.latest.Load().byName))
+	var secrets []string
+	for _, value := range h.byName {
+		for word := range strings.FieldsSeq(value) {
+			if len(word) >= longEnough {
+				secrets = append(secrets, word)
+			}
+		}
+	}
+	return secrets
 }
 
 // A boundedBuffer fails a writer that goes on for longer than any headers do.

@@ -63,8 +63,7 @@ func hopeless(ctx context.Context, err error) bool {
 	if ctx.Err() != nil || needsLogin(err) || unreachable(err) || hasStatus(err, http.StatusTooManyRequests) {
 		return true
 	}
-	_, answered := errors.AsType[*statusError](err)
-	return unsent(err) && !answered && !errors.Is(err, errProbeTimedOut)
+	return unsent(err) && statusOf(err) == 0 && !errors.Is(err, errProbeTimedOut)
 }
 
 func (w webConnector) shakeHands(ctx context.Context, kind string, first handshake) (c *conn, err error) {

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/mcpbridge/mcpbridge/internal/webproxy"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
@@ -15,15 +14,19 @@ import (
 func Login(
 	ctx context.Context, cfg Config, signIns oauth.Store, visit func(address string), pasted <-chan string,
 ) error {
-	client := oauthClient(cfg, signIns)
-	if client == nil || cfg.URL == "" {
+	if signIns == nil || SignInKey(cfg) == "" {
 		return noOAuth(cfg)
 	}
+	web, err := newTransport(cfg)
+	if err != nil {
+		return fmt.Errorf("server %q: %w", cfg.Name, err)
+	}
+	client := oauthClient(cfg, signIns, web)
 	// Being refused is how a client learns where to sign in, and for which scopes.
 	probe := New(cfg, Options{SignIns: signIns})
-	_, err := probe.Ready(ctx)
+	_, err = probe.Ready(ctx)
 	probe.Close()
-	if err != nil && !turnedAway(err) {
+	if err != nil && !credentialsRefused(err) {
 		return fmt.Errorf("server %q: %w", cfg.Name, err)
 	}
 	if err := client.Login(ctx, visit, pasted); err != nil {
@@ -55,8 +58,8 @@ func noOAuth(cfg Config) error {
 	return fmt.Errorf("server %q does not use OAuth: %s", cfg.Name, why)
 }
 
-// turnedAway reports whether a server was reached, and did not take the credentials that it got.
-func turnedAway(err error) bool {
+// credentialsRefused reports whether a server was reached, and did not take the credentials that it got.
+func credentialsRefused(err error) bool {
 	return needsLogin(err) || errors.As(err, new(*oauth.RefusedError)) || errors.As(err, new(*oauth.RefreshError))
 }
 
@@ -70,7 +73,7 @@ func hasAuthorization(cfg Config) bool {
 }
 
 // oauthClient is nil where the config gives its own Authorization.
-func oauthClient(cfg Config, signIns oauth.Store) *oauth.Client {
+func oauthClient(cfg Config, signIns oauth.Store, web http.RoundTripper) *oauth.Client {
 	if signIns == nil || hasAuthorization(cfg) {
 		return nil
 	}
@@ -79,6 +82,6 @@ func oauthClient(cfg Config, signIns oauth.Store) *oauth.Client {
 		URL:       cfg.URL,
 		Settings:  cfg.OAuth,
 		Store:     signIns,
-		Transport: &http.Transport{Proxy: webproxy.For(cfg.Inherited)},
+		Transport: web,
 	}
 }

@@ -28,16 +28,22 @@ func (c *conn) overHTTP(
 		c.fail(errSessionExpired)
 		return nil, unsentError{errSessionExpired}
 	}
-	refusal, refused := errors.AsType[*statusError](err)
-	if _, later := errors.AsType[reachedError](err); !refused || later {
+	if _, later := errors.AsType[reachedError](err); later || statusOf(err) == 0 {
 		return result, err
+	}
+	refusal, ok := errors.AsType[*statusError](err)
+	if !ok && unsent(err) { // the sign-in has put it into words
+		return nil, err
+	}
+	if !ok {
+		return nil, &RPCError{Message: err.Error()}
 	}
 	if refusal.mayMeanNoSession() && c.listed.Load() && c.refusesListing(ctx) {
 		err = fmt.Errorf("%w (%w)", errSessionExpired, refusal)
 		c.fail(err)
 		return nil, unsentError{err}
 	}
-	if refusal.hasID || !unsent(err) && !passing(refusal.code) {
+	if !unsent(err) && (refusal.hasID || !passing(refusal.code)) {
 		return nil, refusal.asAnswer()
 	}
 	return nil, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
 // A statusError is an HTTP answer of 400 or above, with the server's own words.
@@ -26,26 +27,24 @@ type statusError struct {
 	hasID bool
 }
 
-// readRefusal closes the body. The secrets are those that the config's masker cannot know.
-func readRefusal(response *http.Response, secrets []string) *statusError {
+// readRefusal closes the body.
+func readRefusal(response *http.Response) *statusError {
 	defer response.Body.Close()
-	read, _ := io.ReadAll(io.LimitReader(response.Body, mostKept)) // a part is better than nothing
-	text := string(read)
-	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, hidden)
-	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, mostKept)) // a part is better than nothing
 	refusal := &statusError{
 		code:       response.StatusCode,
 		retryAfter: response.Header.Get("Retry-After"),
-		words:      cmp.Or(text, response.Header.Get("WWW-Authenticate")),
-		rpc:        errorIn([]byte(text)),
+		words:      cmp.Or(string(body), response.Header.Get("WWW-Authenticate")),
+		rpc:        errorIn(body),
 	}
 	if refusal.rpc != nil {
 		refusal.words = refusal.rpc.words()
-		refusal.hasID = !rawjson.Absent(rawjson.Get([]byte(text), "id"))
+		refusal.hasID = hasID(body)
 	}
 	return refusal
 }
+
+func hasID(message []byte) bool { return !rawjson.Absent(rawjson.Get(message, "id")) }
 
 func (e *statusError) status() string {
 	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.code, http.StatusText(e.code)))
@@ -83,11 +82,18 @@ func (e *statusError) mayMeanNoSession() bool {
 	return e.code == http.StatusNotFound || e.code == http.StatusBadRequest
 }
 
-// hasStatus reports whether err is a refusal with one of the statuses.
-func hasStatus(err error, codes ...int) bool {
-	refusal, ok := errors.AsType[*statusError](err)
-	return ok && slices.Contains(codes, refusal.code)
+// statusOf returns the HTTP status of a refusal, or 0 for another error.
+func statusOf(err error) int {
+	if refusal, ok := errors.AsType[*statusError](err); ok {
+		return refusal.code
+	}
+	if refusal, ok := errors.AsType[*oauth.RefusedError](err); ok {
+		return refusal.Status
+	}
+	return 0
 }
+
+func hasStatus(err error, codes ...int) bool { return slices.Contains(codes, statusOf(err)) }
 
 // rpcErrorOf returns the JSON-RPC error in err, whatever status it came with, or nil.
 func rpcErrorOf(err error) *RPCError {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -29,7 +28,7 @@ func newWebClient(cfg Config, signIns oauth.Store) (*http.Client, error) {
 	}
 	t := &roundTripper{
 		cfg:    cfg,
-		auth:   oauthClient(cfg, signIns),
+		auth:   oauthClient(cfg, signIns, base),
 		helper: newHeadersHelper(cfg),
 		base:   base,
 	}
@@ -74,7 +73,7 @@ func (t *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) 
 	case response.StatusCode < http.StatusMultipleChoices && own:
 		d.overhear(response)
 	case response.StatusCode >= http.StatusBadRequest && (resuming || request.Method == http.MethodPost):
-		return nil, t.refusal(response)
+		return nil, readRefusal(response)
 	}
 	return response, nil
 }
@@ -84,7 +83,7 @@ func (t *roundTripper) resume(request *http.Request) (*http.Response, error) {
 	const firstPause, lastPause = 250 * time.Millisecond, 2 * time.Second
 	for pause := firstPause; ; pause *= 2 {
 		response, err := t.send(request)
-		if pause > lastPause || needsLogin(err) || err == nil && !passing(response.StatusCode) {
+		if pause > lastPause || needsLogin(err) || statusOf(err) != 0 || err == nil && !passing(response.StatusCode) {
 			return response, err
 		}
 		if err == nil {
@@ -103,8 +102,7 @@ func (t *roundTripper) send(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	response, err := t.sendWith(request, helped)
-	refused := needsLogin(err) || err == nil && response.StatusCode == http.StatusUnauthorized
-	if helped == nil || !refused {
+	if helped == nil || !unauthorized(response, err) {
 		return response, err
 	}
 	if err == nil {
@@ -114,6 +112,13 @@ func (t *roundTripper) send(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	return t.sendWith(request, helped)
+}
+
+func unauthorized(response *http.Response, err error) bool {
+	if err != nil {
+		return needsLogin(err) || hasStatus(err, http.StatusUnauthorized)
+	}
+	return response.StatusCode == http.StatusUnauthorized
 }
 
 func (t *roundTripper) sendWith(request *http.Request, helped *helpedHeaders) (*http.Response, error) {
@@ -128,24 +133,11 @@ func (t *roundTripper) sendWith(request *http.Request, helped *helpedHeaders) (*
 		request.Header.Set(name, value)
 	}
 	helped.addTo(request.Header)
+	server := tracker{base: t.base, secrets: helped.secrets()}
 	if t.auth == nil || request.Header.Get("Authorization") != "" {
-		return tracker{t.base}.RoundTrip(request)
+		return server.RoundTrip(request)
 	}
-	return t.auth.Send(tracker{t.base}, request)
-}
-
-// refusal hides the credentials that were sent, should the server quote them.
-func (t *roundTripper) refusal(response *http.Response) *statusError {
-	const longEnough = 8
-	var secrets []string
-	for _, value := range append(t.helper.values(), response.Request.Header.Get("Authorization")) {
-		for word := range strings.FieldsSeq(value) {
-			if len(word) >= longEnough {
-				secrets = append(secrets, word)
-			}
-		}
-	}
-	return readRefusal(response, secrets)
+	return t.auth.Send(server, request)
 }
 
 func isReply(request *http.Request) bool {

@@ -40,12 +40,11 @@ func (c *conn) useSSE() (err error) {
 }
 
 func (e *sseRequests) RoundTrip(request *http.Request) (*http.Response, error) {
-	web := e.conn.web.Transport.(*roundTripper)
-	response, err := web.RoundTrip(request)
+	response, err := e.conn.web.Transport.RoundTrip(request)
 	switch {
 	case err != nil || request.Method != http.MethodGet:
 	case response.StatusCode >= http.StatusBadRequest:
-		return nil, web.refusal(response)
+		return nil, readRefusal(response)
 	case response.StatusCode != http.StatusOK:
 	case strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"): // mcp-go would wait for its first event
 		_ = response.Body.Close()

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcpbridge/mcpbridge/internal/fakemcp"
+	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
@@ -37,7 +38,7 @@ type client struct {
 }
 
 func open(t *testing.T, cfg mcpclient.Config) *client {
-	c := &client{Server: mcpclient.New(cfg, mcpclient.Options{}), t: t}
+	c := &client{Server: mcpclient.New(cfg, mcpclient.Options{SignIns: store.Dir(t.TempDir()).SignIns()}), t: t}
 	t.Cleanup(c.Close)
 	return c
 }

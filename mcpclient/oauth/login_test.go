@@ -20,12 +20,12 @@ func TestConfiguredScopesAreACeiling(t *testing.T) {
 	r.answer("/mcp", 401, "", `Bearer scope="read write"`)
 	testkit.Fails(t, callFails[*oauth.LoginError](r), "needs a sign-in")
 	r.mustLogin()
-	testkit.Equal(t, r.sent("/authorize", "scope"), "read")
+	testkit.Equal(t, r.sent("/authorize", "scope"), "read offline_access")
 
 	r.answer("/mcp", 403, "", needsWrite)
 	testkit.Fails(t, callFails[*oauth.RefusedError](r), "than Settings.Scopes allows", "add write there")
 	r.mustLogin()
-	testkit.Equal(t, r.sent("/authorize", "scope"), "read")
+	testkit.Equal(t, r.sent("/authorize", "scope"), "read offline_access")
 }
 
 func TestAStepUpKeepsEarlierScopes(t *testing.T) {

@@ -11,20 +11,26 @@ func (c *Client) configuredScopes() []string {
 	return union(strings.Fields(strings.Join(c.Settings.Scopes, " ")))
 }
 
-// scopesToAsk keeps the scopes of the sign-in before, so that a step up loses none.
+// scopesToAsk adds offline_access to configured scopes too, as it allows nothing more on the server.
 func (c *Client) scopesToAsk(found *discovery, before SignIn) []string {
-	if configured := c.configuredScopes(); len(configured) > 0 {
-		return configured
+	scopes := c.configuredScopes()
+	if len(scopes) == 0 {
+		scopes = neededScopes(found, before)
 	}
+	if len(scopes) > 0 && slices.Contains(found.metadata.ScopesSupported, offlineAccess) {
+		scopes = union(scopes, []string{offlineAccess})
+	}
+	return scopes
+}
+
+// neededScopes keeps those of the sign-in before, so that a step up loses none.
+func neededScopes(found *discovery, before SignIn) []string {
 	scopes := before.WantedScopes
 	if before.Issuer == found.metadata.Issuer {
 		scopes = union(before.Scopes, scopes)
 	}
 	if len(scopes) == 0 {
-		scopes = found.scopes
-	}
-	if len(scopes) > 0 && slices.Contains(found.metadata.ScopesSupported, offlineAccess) {
-		scopes = union(scopes, []string{offlineAccess})
+		return found.scopes
 	}
 	return scopes
 }

@@ -144,6 +144,10 @@ func (w *web) exchange(request *http.Request) (reply, error) {
 		return reply{}, fmt.Errorf("%s did not answer: %w", endpoint(request), err)
 	}
 	defer response.Body.Close()
+	// An MCP server that serves every path answers with its stream, which never ends.
+	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		return reply{status: http.StatusNotFound}, nil
+	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, longestAnswer))
 	if err != nil {
 		return reply{}, fmt.Errorf("the answer of %s broke off: %w", endpoint(request), err)
