@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,46 +19,69 @@ import (
 func (a *app) importConfig() *cobra.Command {
 	var yes, dryRun bool
 	cmd := &cobra.Command{
-		Use: "import [FILE]", Short: "Take servers from other clients' configs", Args: cobra.MaximumNArgs(1),
-		Long:    "Take servers from FILE, or from the configs of Claude Desktop, Claude Code, Cursor, VS Code, Windsurf,\nCline, Gemini CLI, Zed, opencode and Codex. No server that is already there is replaced.",
+		Use:   "import [FILE]",
+		Short: "Take servers from other clients' configs",
+		Long: "Take servers from FILE, or from the configs of Claude Desktop, Claude Code, Cursor, VS Code, Windsurf,\n" +
+			"Cline, Gemini CLI, Zed, opencode, Codex and mcporter. No server that is already there is replaced.",
 		Example: "  mcpbridge import --dry-run\n  mcpbridge import .vscode/mcp.json",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
-			source, person := a.source(), terminal.Find(&a.screen)
-			if !terminal.Is(os.Stdin) {
-				person = nil
-			}
-			for i := range files {
-				files[i], _ = filepath.Abs(files[i])
-			}
-			named := len(files) > 0
-			if !named {
-				files = a.discover(source, yes || dryRun || person != nil)
-			}
-			plan, err := config.Plan(source.File, files)
-			if err != nil && (named || plan == nil) {
-				return err
-			} else if err != nil {
-				hint("mcpbridge: skipped %s", err)
-			}
-			entries, err := a.printPlan(plan)
-			switch {
-			case err != nil || dryRun:
-				return err
-			case len(entries) == 0:
-				hint("There is nothing to import.")
-				return nil
-			case !yes && person != nil && !person.Confirm(cmd.Context(), "Add these to "+source.File+"?"):
-				return errShown
-			}
-			if _, err = config.Add(source.File, entries...); err == nil {
-				hint("Added %d to %s. `mcpbridge doctor` checks them.", len(entries), source.File)
-			}
-			return err
+			return a.runImport(cmd.Context(), files, yes, dryRun)
 		},
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show what would be taken")
 	return cmd
+}
+
+func (a *app) runImport(ctx context.Context, files []string, yes, dryRun bool) error {
+	source := a.source()
+	var person *terminal.Person
+	if terminal.Is(os.Stdin) {
+		person = terminal.Find(&a.screen)
+	}
+	plan, err := a.planImport(source, files, yes || dryRun || person != nil)
+	if err != nil {
+		return err
+	}
+	if err := a.printPlan(plan); err != nil || dryRun {
+		return err
+	}
+	var entries []config.Entry
+	for _, c := range plan {
+		if c.Skip == "" {
+			entries = append(entries, c.Entry)
+		}
+	}
+	if len(entries) == 0 {
+		hint("There is nothing to import.")
+		return nil
+	}
+	if !yes && person != nil && !person.Confirm(ctx, "Add these to "+source.File+"?") {
+		return errShown
+	}
+	if _, err := config.Add(source.File, entries...); err != nil {
+		return err
+	}
+	hint("Added %d to %s. `mcpbridge doctor` checks them.", len(entries), source.File)
+	return nil
+}
+
+// planImport fails for a named file that is wrong. Of those that it finds by itself, it skips such a one.
+func (a *app) planImport(source config.Source, named []string, reviewed bool) ([]config.Candidate, error) {
+	if len(named) > 0 {
+		path, err := filepath.Abs(named[0])
+		if err != nil {
+			return nil, err
+		}
+		return config.Plan(source, []string{path})
+	}
+	plan, err := config.Plan(source, a.discover(source, reviewed))
+	if err != nil && plan != nil {
+		hint("mcpbridge: skipped %s", err)
+		return plan, nil
+	}
+	return plan, err
 }
 
 // discover takes a project's files only if someone agrees, since they may have come with a clone.
@@ -73,31 +97,44 @@ func (a *app) discover(source config.Source, reviewed bool) []string {
 	return slices.DeleteFunc(files, func(path string) bool { return path == source.File })
 }
 
-func (a *app) printPlan(plan []config.Candidate) (taken []config.Entry, err error) {
-	type row struct {
-		Name string `json:"name"`
-		From string `json:"from"`
-		Runs string `json:"runs"`
-		Skip string `json:"skip,omitzero"`
+type planRow struct {
+	Name    string   `json:"name"`
+	From    string   `json:"from"`
+	Runs    string   `json:"runs"`
+	Skip    string   `json:"skip,omitzero"`
+	Ignored []string `json:"ignored,omitempty"`
+}
+
+func (r planRow) String() string {
+	if r.Skip != "" {
+		return "- " + r.Name + ": skipped, " + r.Skip
 	}
-	rows := []row{}
+	line := "+ " + r.Name + ": " + r.Runs
+	if len(r.Ignored) > 0 {
+		line += " (keys not taken: " + strings.Join(r.Ignored, ", ") + ")"
+	}
+	return line
+}
+
+func (a *app) printPlan(plan []config.Candidate) error {
+	rows := []planRow{}
 	var text strings.Builder
-	for _, c := range plan {
-		if c.Skip == "" {
-			taken = append(taken, c.Entry)
+	for i, c := range plan {
+		row := planRow{
+			Name:    c.Name,
+			From:    c.From,
+			Runs:    c.Describe(),
+			Skip:    c.Skip,
+			Ignored: slices.Concat(c.Unknown, c.Unused),
 		}
-		rows = append(rows, row{c.Name, c.From, c.Describe(), c.Skip})
-		if len(rows) == 1 || rows[len(rows)-2].From != c.From {
+		rows = append(rows, row)
+		if i == 0 || plan[i-1].From != c.From {
 			text.WriteString(safetext.Exact(c.From) + "\n")
 		}
-		if c.Skip == "" {
-			text.WriteString("  + " + safetext.Exact(c.Name+": "+c.Describe()) + "\n")
-		} else {
-			text.WriteString("  - " + safetext.Exact(c.Name+": skipped, "+c.Skip) + "\n")
-		}
+		text.WriteString("  " + safetext.Exact(row.String()) + "\n")
 	}
 	if a.json {
-		return taken, printJSON(rawjson.Marshal(rows))
+		return printJSON(rawjson.Marshal(rows))
 	}
-	return taken, printText(cmp.Or(text.String(), "No other client's servers were found."))
+	return printText(cmp.Or(text.String(), "No other client's servers were found."))
 }

@@ -47,7 +47,7 @@ func (a *app) trust() *cobra.Command {
 			} else if !yes && !person.Confirm(cmd.Context(), "Trust it?") {
 				return errShown
 			}
-			if err = a.state.Trust(file.Path, file.Content); err == nil {
+			if err = a.state.Trust(file.Path, file.Reviewed()); err == nil {
 				hint("Trusted, until the file changes.")
 			}
 			return err

@@ -40,7 +40,8 @@ func summary(t *testing.T, name, content string) string {
 		fmt.Fprintf(&out, "%s: %s%s %v %v %v in=%s timeout=%v start=%v only=%v not=%v broken=%v\n",
 			s.Name, s.Command, s.URL, s.Args, s.Env, s.Headers, s.Dir, s.Timeout, s.StartTimeout, s.Include, s.Exclude, s.Broken)
 	}
-	return strings.ReplaceAll(out.String(), dir, "DIR") + fmt.Sprint(cfg.Permissions)
+	fmt.Fprint(&out, cfg.Permissions, cfg.Notices)
+	return strings.ReplaceAll(out.String(), dir, "DIR")
 }
 
 func TestDialects(t *testing.T) {
@@ -81,7 +82,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		`{"mcpServers":{"s":{"command":"c","args":"a b"}}}`:                 `"args" must be a list`,
 		`{"mcpServers":{"s":{"command":"c","exludeTools":["x"]}}}`:          `did you mean "excludeTools"`,
 		`{"mcpServers":{"s":{}}}`:                                           `needs either a "command" or a "url"`,
-		`{"mcpServers":{"s":{"command":"c"},"s":{"command":"d"}}}`:          `"s" is given twice`,
+		`{"mcpServers":{"s":{"command":"c"},"s":{"command":"d"}}}`:          "defined twice",
 		`{"mcpServers":{"bridge":{"command":"c"}}}`:                         "reserved",
 		`{"mcpservers":{}}`:                                                 `did you mean "mcpServers"`,
 		`{"permission":{"deny":["*"]}}`:                                     `did you mean "permissions"`,
@@ -104,7 +105,8 @@ func TestFaultsAreNamed(t *testing.T) {
 }
 
 func TestOtherClientsSamples(t *testing.T) {
-	paths := testkit.Must(filepath.Glob(filepath.Join(testkit.Shared(t, "configs"), "*.*o[nm]*")))
+	samples := testkit.Must(filepath.Abs("testdata/clients"))
+	paths := testkit.Must(filepath.Glob(filepath.Join(samples, "*.*o[nm]*")))
 	testkit.Equal(t, len(paths), 10)
 	for _, path := range paths {
 		servers := testkit.Must(loadFile(t, path)).Servers

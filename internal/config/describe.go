@@ -1,7 +1,7 @@
 package config
 
 import (
-	"cmp"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -16,24 +16,6 @@ import (
 // judge. A value under a secret-sounding name is hidden, unless it names a
 // variable, which is what that person must see.
 func (e Entry) Describe() string {
-	shown := func(name, value string) string {
-		// A path or a command is shown whatever its name, as in GIT_ASKPASS.
-		if token := strings.TrimPrefix(strings.TrimPrefix(value, "Bearer "), "Basic "); safetext.SecretName(name) && !strings.ContainsAny(token, "$ ") && !strings.HasPrefix(token, ".") && !exists(token) {
-			return "[hidden]"
-		}
-		if u, err := url.Parse(value); err == nil && u.Host != "" && !strings.Contains(value, "${") {
-			for key, values := range u.Query() {
-				if safetext.SecretName(key) && values[0] != "" {
-					u.RawQuery = strings.ReplaceAll(u.RawQuery, url.QueryEscape(values[0]), "xxxxx")
-				}
-			}
-			value = u.Redacted()
-		}
-		if value == "" || strings.ContainsAny(value, " \t\"'") {
-			return strconv.Quote(value)
-		}
-		return value
-	}
 	var words []string
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
 		words = append(words, name+"="+shown(name, e.Env[name]))
@@ -44,34 +26,83 @@ func (e Entry) Describe() string {
 	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
 		words = append(words, "("+name+": "+shown(name, e.Headers[name])+")")
 	}
-	for _, detail := range [][2]string{
-		{"in", e.Cwd}, {"variables from", e.EnvFile}, {"read-only:", strings.Join(e.ReadOnly, ",")},
-		{"OAuth client", e.OAuth.ClientID + e.OAuth.ClientMetadataURL},
-	} {
-		if detail[1] != "" {
-			words = append(words, "("+detail[0]+" "+detail[1]+")")
+	return strings.Join(append(words, e.details()...), " ")
+}
+
+func (e Entry) details() (details []string) {
+	add := func(label string, values ...string) {
+		if value := strings.Join(values, ","); value != "" {
+			details = append(details, "("+label+" "+value+")")
 		}
 	}
+	add("runs for its headers:", e.HeadersHelper)
+	add("in", e.Cwd)
+	add("variables from", e.EnvFile)
+	add("read-only:", e.ReadOnly...)
+	add("only:", e.IncludeTools...)
+	add("without:", e.ExcludeTools...)
+	add("asks before:", e.AskTools...)
+	add("trusts the authorities in", e.TLS.CA)
+	add("client certificate", e.TLS.Cert)
+	add("client key", e.TLS.Key)
+	add("OAuth client", e.OAuth.ClientID+e.OAuth.ClientMetadataURL)
+	add("OAuth redirect", e.OAuth.RedirectURI)
 	if e.OAuth.ClientSecret != "" {
-		words = append(words, "(OAuth secret "+shown("secret", e.OAuth.ClientSecret)+")")
+		add("OAuth secret", shown("secret", e.OAuth.ClientSecret))
 	}
-	if e.Disabled {
-		words = append(words, "(disabled)")
+	add("disabled by", e.DisabledBy)
+	if e.Disabled && e.DisabledBy == "" {
+		details = append(details, "(disabled)")
 	}
-	return strings.Join(words, " ")
+	return details
+}
+
+func shown(name, value string) string {
+	token := strings.TrimPrefix(strings.TrimPrefix(value, "Bearer "), "Basic ")
+	// A path or a command is shown whatever its name, as in GIT_ASKPASS.
+	mayRun := strings.ContainsAny(token, "$ ") || strings.HasPrefix(token, ".") || strings.HasPrefix(token, "~/")
+	if safetext.SecretName(name) && !mayRun && !exists(token) {
+		return "[hidden]"
+	}
+	value = withoutURLSecrets(value)
+	if value == "" || strings.ContainsAny(value, " \t\"'") {
+		return strconv.Quote(value)
+	}
+	return value
+}
+
+func withoutURLSecrets(value string) string {
+	u, err := url.Parse(value)
+	if err != nil || u.Host == "" || strings.Contains(value, "${") {
+		return value
+	}
+	for key, values := range u.Query() {
+		if safetext.SecretName(key) && values[0] != "" {
+			u.RawQuery = strings.ReplaceAll(u.RawQuery, url.QueryEscape(values[0]), "xxxxx")
+		}
+	}
+	return u.Redacted()
 }
 
 // Review returns a line for each thing that trusting the file would put in force.
 func (f *File) Review() ([]string, error) {
-	servers, serversErr := f.Entries()
-	hooks, hooksErr := f.Hooks()
-	_, rulesErr := f.Permissions()
-	if err := cmp.Or(serversErr, hooksErr, rulesErr, f.readSettings(new(Settings))); err != nil {
+	hooks, err := f.Hooks()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := f.Permissions(); err != nil {
+		return nil, err
+	}
+	if err := f.readSettings(new(Settings)); err != nil {
 		return nil, err
 	}
 	var lines []string
-	for _, server := range servers {
-		lines = append(lines, "server "+server.Name+": "+server.Describe())
+	for _, server := range f.Entries() {
+		line := "server " + server.Name + ": " + server.Describe()
+		if server.Fault != nil {
+			line += fmt.Sprintf(" (will not start: %v)", server.Fault)
+		}
+		lines = append(lines, line)
 	}
 	for _, hook := range hooks {
 		lines = append(lines, "hook: "+hook.Describe())
@@ -82,4 +113,13 @@ func (f *File) Review() ([]string, error) {
 		}
 	}
 	return lines, nil
+}
+
+// Reviewed returns what trust is given to: the file's content, marked if it has
+// a headers helper. Trust from a version that did not show helpers thus runs none.
+func (f *File) Reviewed() []byte {
+	if slices.ContainsFunc(f.Entries(), func(e Entry) bool { return e.HeadersHelper != "" }) {
+		return slices.Concat([]byte("with headers helpers\x00"), f.Content)
+	}
+	return f.Content
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
-// An Edit is a config file before and after a change. Before is nil for a new file.
+// An Edit is a config file before and after a change, as [File.Reviewed] gives it. Before is nil for a new file.
 type Edit struct{ Before, After []byte }
 
 // Add adds servers to the file at path, creating it if need be. Comments and layout stay.
@@ -150,5 +150,7 @@ func edit(path string, change func(*File, *hujson.Object) error) (Edit, error) {
 	if err := after.parse(); err != nil {
 		return Edit{}, f.fault(err)
 	}
-	return Edit{f.Content, after.Content}, renameio.WriteFile(path, after.Content, 0o600, renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
+	err = renameio.WriteFile(path, after.Content, 0o600,
+		renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
+	return Edit{Before: f.Reviewed(), After: after.Reviewed()}, err
 }

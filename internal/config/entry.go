@@ -1,18 +1,13 @@
 package config
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
@@ -26,10 +21,12 @@ type Entry struct {
 	EnvFile string            `json:"envFile,omitzero"`
 	Cwd     string            `json:"cwd,omitzero"`
 
-	URL     string            `json:"url,omitzero"`
-	Type    string            `json:"type,omitzero"` // "sse", or "" to find out
-	Headers map[string]string `json:"headers,omitempty"`
-	OAuth   oauth.Settings    `json:"oauth,omitzero"`
+	URL           string            `json:"url,omitzero"`
+	Type          string            `json:"type,omitzero"` // "sse", or "" to find out
+	Headers       map[string]string `json:"headers,omitempty"`
+	HeadersHelper string            `json:"headersHelper,omitzero"`
+	OAuth         oauth.Settings    `json:"oauth,omitzero"`
+	TLS           mcpclient.TLS     `json:"tls,omitzero"`
 
 	Timeout      Duration `json:"timeout,omitzero"`
 	MaxTimeout   Duration `json:"maxTimeout,omitzero"`
@@ -38,50 +35,78 @@ type Entry struct {
 	ReadOnly     []string `json:"readOnly,omitempty"`
 	IncludeTools []string `json:"includeTools,omitzero"`
 	ExcludeTools []string `json:"excludeTools,omitempty"`
+	AskTools     []string `json:"askTools,omitempty"`
 	Parallel     bool     `json:"parallel,omitzero"`
 	Disabled     bool     `json:"disabled,omitzero"`
+
+	// Fault says why the server may be neither started nor imported, and what to do.
+	Fault error `json:"-"`
+	// Unknown has the entry's keys that no known client writes.
+	Unknown []string `json:"-"`
+	// Unused has its keys that mean something to another client, and nothing here.
+	Unused []string `json:"-"`
+	// DisabledBy names the setting outside the entry that disabled it, if one did.
+	DisabledBy string `json:"-"`
 }
 
-// Entries returns the file's servers, translated from its dialect.
-func (f *File) Entries() ([]Entry, error) {
+// Entries returns the file's servers, translated from its dialect. One that is
+// wrong is returned too, with its Fault, so that its name stays taken.
+func (f *File) Entries() []Entry {
 	dialect := f.dialect()
 	var entries []Entry
 	for _, found := range f.entries {
 		if slices.Equal(found.table, []string{"context_servers"}) && !startable(found.Value) {
 			continue // a Zed extension
 		}
-		entry, err := readEntry(found.Value, dialect)
-		if err != nil {
-			return nil, f.fault(fmt.Errorf("server %q: %w", found.Key, err))
-		}
-		entry.Name = found.Key
-		f.restrict(&entry, dialect)
-		entry.eachText(func(text *string, inArgs bool) { *text = f.ownSyntax(*text, dialect, inArgs) })
-		entries = append(entries, entry)
-	}
-	return entries, nil
-}
-
-// restrict applies the restrictions that stand outside the entries.
-func (f *File) restrict(e *Entry, dialect dialect) {
-	options := f.top.Get("mcp")
-	if allowed := rawjson.Get(options, "allowed"); rawjson.Kind(allowed) == '[' && !slices.Contains(rawjson.Texts(allowed), e.Name) ||
-		slices.Contains(rawjson.Texts(rawjson.Get(options, "excluded")), e.Name) {
-		e.Disabled = true
-	}
-	if dialect != opencode {
-		return
-	}
-	for _, m := range append(rawjson.Parse(f.top.Get("tools")), rawjson.Parse(f.top.Get("permission"))...) {
-		if rawjson.Kind(m.Value) != 'f' && rawjson.Text(m.Value) != "deny" {
+		if at := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == found.Key }); at >= 0 {
+			entries[at].mergeRepeat(f.entry(found, dialect))
 			continue
 		}
-		if glob, ours := strings.CutPrefix(m.Key, e.Name+"_"); ours {
-			e.ExcludeTools = append(e.ExcludeTools, glob)
-		} else if all, _ := path.Match(m.Key, e.Name+"_"); all {
-			e.ExcludeTools = append(e.ExcludeTools, "*")
-		}
+		entries = append(entries, f.entry(found, dialect))
 	}
+	return entries
+}
+
+func (f *File) entry(found located, dialect dialect) Entry {
+	entry := readEntry(found.Value, dialect, f.timeoutUnit(dialect))
+	entry.Name = found.Key
+	entry.fail(checkName(entry.Name))
+	f.restrict(&entry, dialect)
+	entry.eachText(func(text *string, inArgs bool) { *text = f.ownSyntax(*text, dialect, inArgs) })
+	f.nameClaudeFolders(&entry)
+	entry.fail(checkWrittenURL(entry.URL))
+	return entry
+}
+
+// mergeRepeat takes a second entry of the same name, as a file that serves two clients has.
+func (e *Entry) mergeRepeat(repeat Entry) {
+	e.fail(repeat.Fault)
+	if !e.same(repeat) {
+		e.Disabled = e.Disabled && repeat.Disabled
+		e.fail(errors.New("it is defined twice, in different ways; keep one"))
+	}
+}
+
+func checkName(name string) error {
+	switch name {
+	case "":
+		return errors.New("it has no name; give it one")
+	case gate.Reserved:
+		return fmt.Errorf("the name %q is reserved for the bridge's own tools; choose another", name)
+	}
+	return nil
+}
+
+// fail keeps the first fault. A nil err changes nothing.
+func (e *Entry) fail(err error) {
+	if e.Fault == nil {
+		e.Fault = err
+	}
+}
+
+func (e *Entry) disable(by string) {
+	e.Disabled = true
+	e.DisabledBy = by
 }
 
 // clone returns a copy whose texts can be changed.
@@ -92,9 +117,13 @@ func (e Entry) clone() Entry {
 	return e
 }
 
-// eachText visits the strings in which variables are expanded.
+// eachText visits the strings in which variables are expanded. The headers helper is not one: it is shell code.
 func (e *Entry) eachText(visit func(text *string, inArgs bool)) {
-	for _, text := range []*string{&e.Command, &e.EnvFile, &e.Cwd, &e.URL, &e.OAuth.ClientID, &e.OAuth.ClientSecret, &e.OAuth.ClientMetadataURL} {
+	for _, text := range []*string{
+		&e.Command, &e.EnvFile, &e.Cwd, &e.URL,
+		&e.OAuth.ClientID, &e.OAuth.ClientSecret, &e.OAuth.ClientMetadataURL, &e.OAuth.RedirectURI,
+		&e.TLS.CA, &e.TLS.Cert, &e.TLS.Key,
+	} {
 		visit(text, false)
 	}
 	for i := range e.Args {
@@ -106,144 +135,4 @@ func (e *Entry) eachText(visit func(text *string, inArgs bool)) {
 			table[key] = text
 		}
 	}
-}
-
-// An entryReader takes values out of an entry and remembers the first fault.
-type entryReader struct {
-	rawjson.Object
-	err error
-}
-
-func readEntry(value json.RawMessage, dialect dialect) (Entry, error) {
-	if rawjson.Kind(value) != '{' {
-		return Entry{}, errors.New(`it must be an object with a "command" or a "url"`)
-	}
-	r := &entryReader{Object: rawjson.Parse(value)}
-	r.err = checkSpelling(r.Object,
-		strings.Fields("command args env envFile cwd url headers oauth timeout maxTimeout startTimeout readOnly includeTools excludeTools disabledTools parallel disabled enabled"),
-		strings.Fields("auth dev disabled_tools env_vars"))
-	r.err = cmp.Or(r.err, checkPlace(r.Object, "permissions", "allow", "ask", "deny"))
-	switch command := r.Get("command"); rawjson.Kind(command) {
-	case '{': // older Zed
-		r.Object = append(rawjson.Object{{Key: "command", Value: rawjson.Get(command, "path")}}, append(rawjson.Parse(command), r.Object...)...)
-	case '[': // opencode
-		if words := append(rawjson.List(command), rawjson.List(r.Get("args"))...); len(words) > 0 {
-			r.Set("command", words[0])
-			r.Set("args", rawjson.Array(words[1:]...))
-		}
-	}
-	e := Entry{
-		Command: r.text("command"), Args: r.list("args"), Env: r.table("env", "environment"), EnvFile: r.text("envFile"), Cwd: r.text("cwd"),
-		URL: strings.TrimSpace(cmp.Or(r.text("httpUrl"), r.text("serverUrl"), r.text("url"))), Headers: r.table("headers", "http_headers"),
-		Timeout:      cmp.Or(r.duration("timeout", dialect.timeoutUnit()), r.duration("tool_timeout_sec", time.Second)),
-		MaxTimeout:   r.duration("maxTimeout", 0),
-		StartTimeout: cmp.Or(r.duration("startTimeout", 0), r.duration("startup_timeout_sec", time.Second), r.duration("startup_timeout_ms", time.Millisecond)),
-		IncludeTools: r.list("includeTools", "enabled_tools"), ExcludeTools: r.list("excludeTools", "disabledTools", "disabled_tools"),
-		Parallel: r.flag("parallel", false), Disabled: r.flag("disabled", false) || !r.flag("enabled", true),
-	}
-	if kind := rawjson.Kind(r.Get("readOnly")); kind == 't' {
-		e.ReadOnly = []string{"*"}
-	} else if kind != 'f' {
-		e.ReadOnly = r.list("readOnly")
-	}
-	if r.Text("type") == "sse" {
-		e.Type = "sse"
-	}
-	r.readCodexVariables(&e)
-	if settings := rawjson.Parse(r.Get("oauth")); settings != nil {
-		if scope := settings.Text("scope"); scope != "" {
-			settings.Set("scopes", rawjson.Marshal(strings.Fields(scope)))
-		}
-		if err := rawjson.Unmarshal(settings.JSON(), &e.OAuth); err != nil {
-			r.err = cmp.Or(r.err, fmt.Errorf("oauth: %w", err))
-		}
-	}
-	if (e.Command == "") == (e.URL == "") && !e.Disabled {
-		r.err = cmp.Or(r.err, errors.New(`it needs either a "command" or a "url"`))
-	}
-	return e, r.err
-}
-
-func (r *entryReader) readCodexVariables(e *Entry) {
-	for _, name := range r.list("env_vars") {
-		e.Env[name] = "${" + name + ":-}"
-	}
-	for header, name := range r.table("env_http_headers") {
-		e.Headers[header] = "${" + name + "}"
-	}
-	if name := r.text("bearer_token_env_var"); name != "" {
-		e.Headers["Authorization"] = "Bearer ${" + name + "}"
-	}
-}
-
-func (r *entryReader) want(key, what string) {
-	r.err = cmp.Or(r.err, fmt.Errorf("%q must be %s", key, what))
-}
-
-// scalar also takes a number or a boolean where text belongs, as people write ports and flags.
-func (r *entryReader) scalar(key string, value json.RawMessage) string {
-	switch rawjson.Kind(value) {
-	case '{', '[':
-		r.want(key, "text")
-	case '0', 't', 'f':
-		return string(value)
-	}
-	return rawjson.Text(value)
-}
-
-func (r *entryReader) text(key string) string { return r.scalar(key, r.Get(key)) }
-
-// list is nil only if none of the keys is there.
-func (r *entryReader) list(keys ...string) (texts []string) {
-	for _, key := range keys {
-		if value := r.Get(key); rawjson.Kind(value) == '[' {
-			texts = append([]string{}, texts...)
-			for item := range rawjson.Items(value) {
-				texts = append(texts, r.scalar(key, item))
-			}
-		} else if !rawjson.Absent(value) {
-			r.want(key, `a list, such as ["one", "two"]`)
-		}
-	}
-	return texts
-}
-
-func (r *entryReader) table(keys ...string) map[string]string {
-	table := make(map[string]string)
-	for _, key := range keys {
-		if value := r.Get(key); rawjson.Kind(value) != '{' && !rawjson.Absent(value) {
-			r.want(key, `an object, such as {"NAME": "value"}`)
-		}
-		for name, value := range rawjson.Members(r.Get(key)) {
-			if !rawjson.Absent(value) {
-				table[strings.Clone(name)] = r.scalar(key+"."+name, value)
-			}
-		}
-	}
-	return table
-}
-
-func (r *entryReader) flag(key string, otherwise bool) bool {
-	if rawjson.Absent(r.Get(key)) {
-		return otherwise
-	}
-	on, err := strconv.ParseBool(r.text(key))
-	if err != nil {
-		r.want(key, "true or false")
-	}
-	return on
-}
-
-// duration reads a bare number in unit, or refuses it if unit is 0.
-func (r *entryReader) duration(key string, unit time.Duration) (d Duration) {
-	value := r.Get(key)
-	if n, err := strconv.ParseFloat(r.text(key), 64); err == nil && unit > 0 && n >= 0 {
-		return Duration(min(n*float64(unit), float64(1000*time.Hour)))
-	}
-	if !rawjson.Absent(value) {
-		if err := d.UnmarshalJSON(value); err != nil {
-			r.err = cmp.Or(r.err, fmt.Errorf("%q: %w", key, err))
-		}
-	}
-	return d
 }

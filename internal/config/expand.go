@@ -3,15 +3,12 @@ package config
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/joho/godotenv"
 
@@ -21,9 +18,10 @@ import (
 
 // An expansion turns one entry into a server that can be started.
 type expansion struct {
-	base string // where relative paths start
-	home string
-	env  Env
+	base   string // where relative paths start
+	folder string // the base of the file itself, even where base is the caller's directory
+	home   string
+	env    Env
 
 	variables map[string]string // all that were looked up
 	files     []string          // that the outcome depends on
@@ -44,7 +42,7 @@ var reference = lazyRegexp(`\$\{(?:(env|input|file):)?([^{}]+?)(:-[^{}]*)?\}`)
 // in the caller's directory only if it refers to that.
 func (x *expansion) server(e Entry, own bool) mcpclient.Config {
 	e = e.clone()
-	wrapper := slices.ContainsFunc(append([]string{e.Command}, e.Args...), func(word string) bool { return strings.Contains(word, "mcp-remote") })
+	wrapper := strings.Contains(e.Command+" "+strings.Join(e.Args, " "), "mcp-remote")
 	e.eachText(func(text *string, inArgs bool) {
 		if !strings.Contains(*text, "${") {
 			return
@@ -60,6 +58,7 @@ func (x *expansion) server(e Entry, own bool) mcpclient.Config {
 			return x.value(whole, match[1], match[2], match[3])
 		})
 	})
+	x.expandTildes(&e)
 	cfg := mcpclient.Config{
 		Name:      e.Name,
 		Command:   x.withHome(e.Command),
@@ -73,7 +72,7 @@ func (x *expansion) server(e Entry, own bool) mcpclient.Config {
 		SSE:       e.Type == "sse",
 	}
 	if e.URL != "" {
-		x.checkRemote(e)
+		x.completeRemote(&cfg, e)
 	} else {
 		cfg.Dir = x.workingDir(e, own)
 	}
@@ -95,16 +94,26 @@ func (x *expansion) workingDir(e Entry, own bool) string {
 	return "/"
 }
 
+// builtIn gives the variables that do not come from the environment.
+func (x *expansion) builtIn(name string) (value string, known bool) {
+	switch name {
+	case "workspaceFolder", "workspaceRoot":
+		return x.path("."), true
+	case "workspaceFolderBasename":
+		return filepath.Base(x.path(".")), true
+	case "userHome":
+		return x.home, true
+	case "pathSeparator", "/":
+		return "/", true
+	}
+	return "", false
+}
+
 func (x *expansion) value(whole, kind, name, fallback string) string {
-	switch kind + ":" + name {
-	case ":workspaceFolder", ":workspaceRoot":
-		return x.path(".")
-	case ":workspaceFolderBasename":
-		return filepath.Base(x.path("."))
-	case ":userHome":
-		return x.home
-	case ":pathSeparator", ":/":
-		return "/"
+	if kind == "" {
+		if value, known := x.builtIn(name); known {
+			return value
+		}
 	}
 	notWord := func(r rune) bool {
 		return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
@@ -135,13 +144,6 @@ func (x *expansion) fail(err error) {
 	if x.err == nil || err.Error() < x.err.Error() {
 		x.err = err
 	}
-}
-
-func (x *expansion) withHome(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return x.home + path[1:]
-	}
-	return path
 }
 
 func (x *expansion) path(path string) string {
@@ -194,18 +196,4 @@ func (x *expansion) relative(e Entry) bool {
 		slices.ContainsFunc(e.Args, func(arg string) bool {
 			return dotted(arg) || arg != "" && arg[0] != '-' && !filepath.IsAbs(arg) && exists(filepath.Join(x.base, arg))
 		})
-}
-
-func (x *expansion) checkRemote(e Entry) {
-	if x.err != nil {
-		return
-	}
-	if u, err := url.Parse(e.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		x.fail(errors.New(`its "url" must start with http:// or https:// and name a host`))
-	}
-	for name, value := range e.Headers {
-		if e.Headers[name] = strings.TrimSpace(value); strings.ContainsAny(name, " :") || strings.ContainsFunc(name+e.Headers[name], unicode.IsControl) {
-			x.fail(fmt.Errorf("the header %q holds a line break or another character that HTTP forbids", name))
-		}
-	}
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
@@ -25,7 +24,7 @@ const largestFile = 64 << 20
 // A File is one config file, parsed as far as its servers' names.
 type File struct {
 	Path string
-	// Content is the file as it is on disk, which is what trust is given to.
+	// Content is the file as it is on disk.
 	Content []byte
 
 	text    []byte
@@ -109,7 +108,10 @@ func fromJSONC(text []byte) ([]byte, error) {
 		}
 		return nil, errors.New(message)
 	}
-	return data, errors.Join(rawjson.Check(data), rawjson.CheckKeys(data))
+	if err := rawjson.Check(data); err != nil {
+		return nil, err
+	}
+	return data, checkRepeats(data)
 }
 
 func fromTOML(text []byte) ([]byte, error) {
@@ -130,54 +132,57 @@ func (f *File) findEntries(data []byte) error {
 		if !rawjson.Absent(value) && rawjson.Kind(value) != '{' {
 			return fmt.Errorf("%q must be an object of servers by name", strings.Join(table, "."))
 		}
-		for _, m := range rawjson.Parse(value) {
-			f.entries = append(f.entries, located{m, table})
+		f.addEntries(table, value)
+	}
+	// In opencode "mcp" holds servers, in Gemini CLI options.
+	for key, value := range rawjson.Members(f.top.Get("mcp")) {
+		if key != "servers" && (startable(value) || rawjson.Get(value, "type") != nil) {
+			f.addEntry([]string{"mcp"}, key, value)
 		}
 	}
-	// In opencode "mcp" holds servers, in Gemini CLI options. Some files have no table at all.
-	for _, table := range [][]string{{"mcp"}, nil} {
-		for _, m := range rawjson.Parse(rawjson.Get(data, table...)) {
-			if (table != nil || len(f.entries) == 0 || f.entries[0].table == nil) && m.Key != "servers" && m.Key != "hooks" && startable(m.Value) {
-				f.entries = append(f.entries, located{m, table})
-			}
-		}
+	if len(f.entries) > 0 {
+		return nil
 	}
-	seen := make(map[string]bool)
-	for _, entry := range f.entries {
-		if seen[entry.Key] {
-			return fmt.Errorf("the server %q is defined twice; keep one", entry.Key)
-		}
-		seen[entry.Key] = true
-	}
-	return nil
-}
-
-func startable(entry json.RawMessage) bool {
-	return slices.ContainsFunc([]string{"command", "url", "serverUrl", "httpUrl"}, func(key string) bool { return rawjson.Get(entry, key) != nil })
-}
-
-// checkPlace refuses rules that stand where they would have no effect.
-func checkPlace(object rawjson.Object, keys ...string) error {
-	for _, key := range keys {
-		if value := object.Get(key); value != nil && !startable(value) {
-			return fmt.Errorf(`%q has no effect there; rules go in the top-level "permissions": {"allow": […], "ask": […], "deny": […]}`, key)
+	for _, m := range f.top { // some files have no table at all
+		if f.isBareEntry(m) {
+			f.addEntry(nil, m.Key, m.Value)
 		}
 	}
 	return nil
 }
 
-// checkSpelling refuses a key that is nearly one of ours. Any other unknown
-// key is taken for another client's.
-func checkSpelling(object rawjson.Object, ours, theirs []string) error {
-	for _, m := range object {
-		if slices.Contains(ours, m.Key) || slices.Contains(theirs, m.Key) || len(m.Key) > 40 {
-			continue
-		}
-		for _, key := range ours {
-			if levenshtein.ComputeDistance(strings.ToLower(m.Key), strings.ToLower(key)) <= 1+len(key)/7 {
-				return fmt.Errorf("unknown key %q; did you mean %q?", m.Key, key)
-			}
+// isBareEntry reports whether a top-level member is meant as a server, even if it is a broken one.
+func (f *File) isBareEntry(m rawjson.Member) bool {
+	if m.Key == "servers" || m.Key == "hooks" {
+		return false
+	}
+	if startable(m.Value) {
+		return true
+	}
+	isOurs := slices.Contains(fileKeys, m.Key) || slices.Contains(settingKeys, m.Key) || misspelt(m.Key, topKeys) != nil
+	return filepath.Base(f.Path) == ProjectFile && rawjson.Kind(m.Value) == '{' && !isOurs && !isNote(m.Key)
+}
+
+func (f *File) addEntries(table []string, object json.RawMessage) {
+	for key, value := range rawjson.Members(object) {
+		if !isNote(key) || startable(value) {
+			f.addEntry(table, key, value)
 		}
 	}
-	return nil
+}
+
+func (f *File) addEntry(table []string, name string, value json.RawMessage) {
+	f.entries = append(f.entries, located{Member: rawjson.Member{Key: name, Value: value}, table: table})
+}
+
+// checkRepeats refuses a key that is given twice, except among the servers, where that is one server's fault.
+func checkRepeats(data []byte) error {
+	for _, table := range tables {
+		servers := rawjson.Get(data, table...)
+		if rawjson.CheckKeys(servers) != nil {
+			lines := bytes.Repeat([]byte("\n"), bytes.Count(servers, []byte("\n"))) // keeps the lines' numbers
+			data = bytes.Replace(data, servers, append(lines, "{}"...), 1)
+		}
+	}
+	return rawjson.CheckKeys(data)
 }

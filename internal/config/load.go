@@ -7,11 +7,13 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/hooks"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/stamp"
@@ -29,6 +31,8 @@ type Config struct {
 
 	// Notices say what was skipped, and why.
 	Notices []string
+	// Remarks are for someone who asks, as with doctor: they need no mending.
+	Remarks []string
 	// Files are those, beside the source's, whose content went into the config.
 	Files []string
 	// Named has the variables that servers and hooks name.
@@ -47,12 +51,14 @@ type loader struct {
 // A placedEntry knows where its relative paths start.
 type placedEntry struct {
 	Entry
+	file string
 	base string
 	own  bool // it is in the user's own config, so base is the caller's directory
 }
 
-// Load reads the source's files. A fault of one server, such as an unset
-// variable, is that server's alone; the error is for a file that is wrong.
+// Load reads the source's files. A fault of one server, such as a misspelt key
+// or an unset variable, is that server's alone. The error is for a file whose
+// syntax, rules, hooks or settings are wrong.
 func Load(source Source, state store.Dir, env Env) (*Config, error) {
 	l := &loader{
 		Config:  &Config{Named: make(map[string]bool)},
@@ -98,7 +104,7 @@ func (l *loader) addProject(state store.Dir) (withheld []string, err error) {
 		return nil, err
 	}
 	l.Files = append(l.Files, state.TrustFile())
-	if state.Trusted(project.Path, project.Content) {
+	if state.Trusted(project.Path, project.Reviewed()) {
 		return nil, l.add(project, false)
 	}
 	// Rules that only restrict need no trust, and must not lapse when the file is edited.
@@ -113,10 +119,6 @@ func (l *loader) addProject(state store.Dir) (withheld []string, err error) {
 
 // add lays a file over what was read before. Rules and hooks only accumulate.
 func (l *loader) add(file *File, own bool) error {
-	entries, err := file.Entries()
-	if err != nil {
-		return err
-	}
 	rules, err := file.Permissions()
 	if err != nil {
 		return err
@@ -133,15 +135,65 @@ func (l *loader) add(file *File, own bool) error {
 	if own {
 		base = cmp.Or(l.source.Dir, os.DevNull) // under which there is nothing
 	}
-	for _, entry := range entries {
-		l.entries[entry.Name] = placedEntry{Entry: entry, base: base, own: own}
+	if unknown := file.unknownKeys(); unknown != nil {
+		l.noticeUnknown(file.Path, unknown)
+	}
+	for _, entry := range l.restricted(file) {
+		l.entries[entry.Name] = placedEntry{Entry: entry, file: file.Path, base: base, own: own}
 	}
 	for _, entry := range hookEntries {
+		if entry.Unknown != nil {
+			l.noticeUnknown(fmt.Sprintf("%s: hook %q", file.Path, entry.Command), entry.Unknown)
+		}
 		// A hook is never looked for in the caller's directory, where a clone could plant one.
-		l.addHook(placedEntry{Entry: entry, base: baseOf(file.Path)})
+		l.addHook(placedEntry{Entry: entry, file: file.Path, base: baseOf(file.Path)})
 	}
 	return nil
 }
+
+// restricted returns the file's entries. Those of a .mcp.json are under the settings of Claude Code beside it.
+func (l *loader) restricted(file *File) []Entry {
+	entries := file.Entries()
+	if filepath.Base(file.Path) != ProjectFile {
+		return entries
+	}
+	paths := claudeSettingsPaths(filepath.Dir(file.Path))
+	l.Files = append(l.Files, paths...)
+	for _, settings := range readClaudeSettings(paths) {
+		for i := range entries {
+			settings.restrict(&entries[i])
+		}
+	}
+	return entries
+}
+
+func (l *loader) noticeUnknown(place string, keys []string) {
+	l.Notices = append(l.Notices, fmt.Sprintf(
+		"%s: ignored, as not known: %s; correct or remove that, or put _ before the key", place, quoted(keys)))
+}
+
+// admit reports whether an entry becomes a server, working or failed, and says what of it has no effect.
+func (l *loader) admit(e placedEntry) bool {
+	switch {
+	case e.DisabledBy != "":
+		l.Remarks = append(l.Remarks, fmt.Sprintf("%s: left out because of %s", e.place(), e.DisabledBy))
+		return false
+	case e.Disabled:
+		return false
+	case checkName(e.Name) != nil:
+		l.Notices = append(l.Notices, fmt.Sprintf("%s was skipped: %v", e.place(), checkName(e.Name)))
+		return false
+	}
+	if e.Unknown != nil {
+		l.noticeUnknown(e.place(), e.Unknown)
+	}
+	if e.Unused != nil {
+		l.Remarks = append(l.Remarks, fmt.Sprintf("%s: without effect here: %s", e.place(), quoted(e.Unused)))
+	}
+	return true
+}
+
+func (e placedEntry) place() string { return fmt.Sprintf("%s: server %q", e.file, e.Name) }
 
 func (l *loader) addRules(rules tool.Permissions) {
 	l.Permissions.Allow = append(l.Permissions.Allow, rules.Allow...)
@@ -186,7 +238,7 @@ func (l *loader) expandServers(withheld []string) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.entries)) {
-		if entry := l.entries[name]; !entry.Disabled && !slices.Contains(withheld, name) {
+		if entry := l.entries[name]; !slices.Contains(withheld, name) && l.admit(entry) {
 			add(l.server(entry))
 		}
 	}
@@ -202,6 +254,12 @@ func (l *loader) expandServers(withheld []string) {
 }
 
 func (l *loader) server(entry placedEntry) (server router.Server, followsDir bool) {
+	entry.fail(gate.CheckGlobs(entry.askRules()))
+	if entry.Fault != nil {
+		broken := fmt.Errorf("%s: %w", entry.place(), entry.Fault)
+		return router.Server{Config: mcpclient.Config{Name: entry.Name, Broken: broken}}, false
+	}
+	l.addRules(tool.Permissions{Ask: entry.askRules()})
 	cfg, x := entry.expand(l.env, l.Limits)
 	l.note(x)
 	set := make(map[string]bool)
@@ -226,6 +284,7 @@ func (l *loader) server(entry placedEntry) (server router.Server, followsDir boo
 func (e placedEntry) expand(env Env, limits Limits) (mcpclient.Config, *expansion) {
 	x := &expansion{
 		base:      e.base,
+		folder:    baseOf(e.file),
 		home:      cmp.Or(env.Inherited["HOME"], home()),
 		env:       env,
 		variables: make(map[string]string),

@@ -61,26 +61,34 @@ type HTTP struct {
 
 var settingKeys = []string{"model", "system", "models", "pinned", "defer", "logArguments", "limits", "http"}
 
+// topKeys are those that a misspelling at the top of a file is looked for among.
+var topKeys = []string{"mcpServers", "permissions", "hooks", "limits", "logArguments", "pinned"}
+
 // readSettings lays the file's settings over s.
 func (f *File) readSettings(s *Settings) error {
-	// Other clients' settings files use some of these names for their own things.
-	foreign := slices.ContainsFunc(f.entries, func(e located) bool { return len(e.table) > 0 && e.table[0] != "mcpServers" && e.table[0] != "servers" })
-	if foreign {
+	if f.hasForeignTable() { // such files use some of these names for their own things
 		return nil
 	}
-	theirs := []string{"servers", "mcp_servers", "mode"}
-	if err := checkSpelling(f.top, []string{"mcpServers", "permissions", "hooks", "limits", "logArguments", "pinned"}, append(theirs, f.names()...)); err != nil {
-		return f.fault(err)
+	theirs := append([]string{"servers", "mcp_servers", "mode"}, f.names()...)
+	var ours rawjson.Object
+	for _, m := range f.top {
+		if err := misspelt(m.Key, topKeys); err != nil && !slices.Contains(theirs, m.Key) {
+			return f.fault(err)
+		}
+		if slices.Contains(settingKeys, m.Key) && !isGeminiModel(m) {
+			ours = append(ours, m)
+		}
 	}
-	ours := slices.DeleteFunc(slices.Clone(f.top), func(m rawjson.Member) bool {
-		return !slices.Contains(settingKeys, m.Key) || m.Key == "model" && (rawjson.Kind(m.Value) == '{' || strings.HasPrefix(rawjson.Text(m.Value), "gemini"))
-	})
 	for key, value := range rawjson.Members(ours.Get("limits")) {
 		if value[0] == '-' || string(value) == "0" {
 			return f.fault(fmt.Errorf("limits.%s must be above 0; leave it out for the default", key))
 		}
 	}
 	return f.fault(rawjson.UnmarshalStrict(ours.JSON(), s))
+}
+
+func isGeminiModel(m rawjson.Member) bool {
+	return m.Key == "model" && (rawjson.Kind(m.Value) == '{' || strings.HasPrefix(rawjson.Text(m.Value), "gemini"))
 }
 
 func (f *File) names() []string {
@@ -110,12 +118,12 @@ func (f *File) Hooks() ([]Entry, error) {
 	}
 	var hooks []Entry
 	for item := range rawjson.Items(value) {
-		entry, err := readEntry(item, plain)
-		if err == nil && entry.Command == "" {
-			err = errors.New(`it needs a "command"`)
+		entry := readEntry(item, plain, always(0))
+		if entry.Command == "" {
+			entry.fail(errors.New(`it needs a "command"`))
 		}
-		if err != nil {
-			return nil, f.fault(fmt.Errorf("hook %d: %w", len(hooks)+1, err))
+		if entry.Fault != nil { // calls must not go on without a hook
+			return nil, f.fault(fmt.Errorf("hook %d: %w", len(hooks)+1, entry.Fault))
 		}
 		if !entry.Disabled {
 			hooks = append(hooks, entry)

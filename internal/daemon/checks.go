@@ -33,6 +33,9 @@ func (l *loaded) check() []doctor.Finding {
 	for _, notice := range l.Notices {
 		findings = append(findings, doctor.Finding{Level: doctor.Warning, Subject: "config", Message: notice})
 	}
+	for _, remark := range l.Remarks {
+		findings = append(findings, doctor.Finding{Level: doctor.Info, Subject: "config", Message: remark})
+	}
 	return findings
 }
 
