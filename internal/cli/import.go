@@ -21,8 +21,9 @@ func (a *app) importConfig() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import [FILE]",
 		Short: "Take servers from other clients' configs",
-		Long: "Take servers from FILE, or from the configs of Claude Desktop, Claude Code, Cursor, VS Code, Windsurf,\n" +
-			"Cline, Gemini CLI, Zed, opencode, Codex and mcporter. No server that is already there is replaced.",
+		Long: "Take servers from FILE, or from the configs of Claude Desktop, Claude Code, Cursor, VS Code,\n" +
+			"Windsurf, Cline, Gemini CLI, Zed, opencode, Codex and mcporter.\n" +
+			"No server that is already there is replaced.",
 		Example: "  mcpbridge import --dry-run\n  mcpbridge import .vscode/mcp.json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
