@@ -71,8 +71,11 @@ func (a *app) changeSignIn(ctx context.Context, name, done string, change func(m
 	if err != nil {
 		return err
 	}
-	at := slices.IndexFunc(cfg.Servers, func(s router.Server) bool { return s.Name == name && s.URL != "" })
-	if at < 0 {
+	at := slices.IndexFunc(cfg.Servers, func(s router.Server) bool { return s.Name == name })
+	if at >= 0 && cfg.Servers[at].Broken != nil {
+		return tool.Usagef("server %q: %w", name, cfg.Servers[at].Broken)
+	}
+	if at < 0 || cfg.Servers[at].URL == "" {
 		unknown := "no server with a URL is named " + name + "; `mcpbridge status` lists the servers"
 		return tool.Usagef("%s", strings.Join(append(cfg.Notices, unknown), "\n"))
 	}

@@ -87,6 +87,5 @@ func entriesIn(path string) []config.Entry {
 	if err != nil {
 		return nil
 	}
-	entries, _ := file.Entries()
-	return entries
+	return file.Entries()
 }
