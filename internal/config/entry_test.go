@@ -188,6 +188,9 @@ func TestCertificatesAndRedirectAreExpanded(t *testing.T) {
 		"oauth":{"redirectUri":"http://localhost:${PORT:-81}/cb"}`)
 	testkit.Equal(t, server.TLS, mcpclient.TLS{CA: dir + "/ca.pem", Cert: "/home/u/c.pem", Key: "/k3y.pem"})
 	testkit.Equal(t, server.OAuth.RedirectURI, "http://localhost:81/cb")
+
+	own := expanded(t, config.OwnFile(), `"url":"https://h","tls":{"ca":"ca.pem"}`)
+	testkit.Equal(t, own.TLS.CA, filepath.Dir(config.OwnFile())+"/ca.pem")
 }
 
 func TestAPluginsRootIsItsFolder(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,8 +17,9 @@ import (
 func (x *expansion) completeRemote(cfg *mcpclient.Config, e Entry) {
 	cfg.TLS = e.TLS
 	for _, file := range []*string{&cfg.TLS.CA, &cfg.TLS.Cert, &cfg.TLS.Key} {
-		if *file != "" {
-			*file = x.path(*file)
+		// A clone in the caller's directory must not be able to plant an authority.
+		if *file = x.withHome(*file); *file != "" && !filepath.IsAbs(*file) {
+			*file = filepath.Join(x.folder, *file)
 		}
 	}
 	if e.HeadersHelper != "" {
