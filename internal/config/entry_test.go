@@ -182,6 +182,7 @@ func TestAHelperGetsVariablesThroughItsEnvironment(t *testing.T) {
 }
 
 func TestCertificatesAndRedirectAreExpanded(t *testing.T) {
+	t.Setenv("XDG_CONFIG_HOME", tempDir(t))
 	dir := tempDir(t)
 	server := expanded(t, dir+"/.vscode/mcp.json", `"url":"https://h",
 		"tls":{"ca":"ca.pem","cert":"~/c.pem","key":"/${MY_KEY}.pem"},
