@@ -102,7 +102,7 @@ func TestReportedResults(t *testing.T) {
 		IsError     bool     `json:"is_error"`
 		Expect      string
 	}
-	for _, c := range testkit.Decode[[]reported](t, testkit.Read(testkit.Shared(t, "results.json"))) {
+	for _, c := range testkit.Decode[[]reported](t, testkit.Read("testdata/results.json")) {
 		t.Run(c.ID, func(t *testing.T) {
 			part := convert(t, string(c.Result))
 			testkit.Contains(t, part.Content.String(), c.MustContain...)

@@ -178,7 +178,7 @@ func FuzzSchema(f *testing.F) {
 }
 
 func TestReportedSchemas(t *testing.T) {
-	for _, c := range testkit.Decode[[]map[string]json.RawMessage](t, testkit.Read(testkit.Shared(t, "schemas.json"))) {
+	for _, c := range testkit.Decode[[]map[string]json.RawMessage](t, testkit.Read("testdata/schemas.json")) {
 		t.Run(rawjson.Text(c["id"]), func(t *testing.T) {
 			tool := translate.NewTool("t", c["tool"])
 			testkit.Equal(t, refusal(tool), "")
