@@ -46,7 +46,8 @@ func newIndex(tools []Tool) *index {
 	var total, filled [fields]float64
 	for i, tool := range tools {
 		for _, name := range []string{tool.Name, tool.Original} {
-			x.named[strings.ToLower(name)] = append(x.named[strings.ToLower(name)], i)
+			name = strings.ToLower(normalize(name))
+			x.named[name] = append(x.named[name], i)
 		}
 		for field, text := range fieldTexts(tool) {
 			documents[i][field] = vocabulary.read(text)
@@ -87,7 +88,7 @@ func fieldTexts(tool Tool) (texts [fields]string) {
 	}
 	description = strings.TrimSpace(description)
 	end := len(description)
-	for _, stop := range []string{". ", "\n"} {
+	for _, stop := range []string{". ", "。", "\n"} {
 		if at := strings.Index(description, stop); at >= 0 {
 			end = min(end, at)
 		}
@@ -118,19 +119,32 @@ func (v *vocabulary) read(text string) []int32 {
 		v.byStem, v.byWord = map[string]int32{"": -1}, make(map[string]int32)
 	}
 	var terms []int32
-	words(text, func(word string) {
-		id, known := v.byWord[word]
-		if !known {
-			term := strings.Clone(stem(word))
-			if id, known = v.byStem[term]; !known {
-				id = int32(len(v.terms))
-				v.byStem[term], v.terms = id, append(v.terms, term)
-			}
-			v.byWord[word] = id
-		}
-		if id >= 0 {
+	add := func(word string) {
+		if id := v.number(word); id >= 0 {
 			terms = append(terms, id)
+		}
+	}
+	words(text, func(word string) {
+		if scriptOfWord(word) == spaced {
+			add(word)
+		} else {
+			indexGrams(word, add)
 		}
 	})
 	return terms
+}
+
+func (v *vocabulary) number(word string) int32 {
+	if id, known := v.byWord[word]; known {
+		return id
+	}
+	term := strings.Clone(stem(word))
+	id, known := v.byStem[term]
+	if !known {
+		id = int32(len(v.terms))
+		v.byStem[term] = id
+		v.terms = append(v.terms, term)
+	}
+	v.byWord[word] = id
+	return id
 }

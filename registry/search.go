@@ -29,7 +29,7 @@ const (
 // accepts. A nil keep accepts all. A tool that the query names comes first.
 func (c *Catalog) Search(query string, limit int, keep func(Tool) bool) []Match {
 	query = strings.TrimSpace(query[:min(len(query), longestQuery)])
-	scores := c.index().score(query)
+	scores := c.index().score(normalize(query))
 	var best []Match
 	for i, score := range scores {
 		if score == 0 || limit <= 0 || len(best) == limit && score <= best[limit-1].Score {
@@ -100,6 +100,11 @@ func (x *index) queryTerms(query string) []string {
 	}
 	last := ""
 	words(query, func(word string) {
+		if scriptOfWord(word) != spaced {
+			queryGrams(word, add)
+			last = ""
+			return
+		}
 		add(stem(word))
 		if joined := stem(last + word); stem(last) != "" && len(word) > 1 && x.postings[joined] != nil {
 			add(joined)
@@ -113,6 +118,10 @@ func (x *index) queryTerms(query string) []string {
 func (x *index) spellings(term string) map[string]float64 {
 	const mostLonger = 8
 	found := make(map[string]float64)
+	if isSyllable(term) {
+		found[term] = partWeight
+		return found
+	}
 	if len(term) >= shortestStart {
 		at, _ := slices.BinarySearch(x.terms, term)
 		for _, longer := range x.terms[at:min(at+mostLonger, len(x.terms))] {

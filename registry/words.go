@@ -8,33 +8,36 @@ import (
 	"github.com/kljensen/snowball/english"
 )
 
-// words splits text at punctuation and at changes of case, and lowers it. A
-// word in mixed case also counts whole, as "GitHub" must match "github".
-// Scripts without spaces give one word for each character.
+// words splits text at punctuation and at changes of script and case, and lowers it.
 func words(text string, each func(word string)) {
-	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		start, before, last, lastAt, cased := 0, rune(0), rune(0), 0, false
-		for at, r := range field {
-			cut := start
-			switch {
-			case r > unicode.MaxLatin1 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana),
-				last > unicode.MaxLatin1 && unicode.In(last, unicode.Han, unicode.Hiragana, unicode.Katakana):
-				cut = at
-			case unicode.IsLower(last) && unicode.IsUpper(r):
-				cut, cased = at, true
-			case unicode.IsUpper(before) && unicode.IsUpper(last) && unicode.IsLower(r) && field[at:] != "s":
-				cut, cased = lastAt, true // PDFReader, but not URLs
-			}
-			if cut > start {
-				each(strings.ToLower(field[start:cut]))
-				start = cut
-			}
-			before, last, lastAt = last, r, at
+	isBreak := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for field := range strings.FieldsFuncSeq(normalize(text), isBreak) {
+		splitScripts(field, func(run string) { splitCases(run, each) })
+	}
+}
+
+// splitCases also gives a word in mixed case whole, as "GitHub" must match "github".
+func splitCases(text string, each func(word string)) {
+	var start, lastAt int
+	var beforeLast, last rune
+	for at, r := range text {
+		cut := start
+		switch {
+		case unicode.IsLower(last) && unicode.IsUpper(r):
+			cut = at
+		case unicode.IsUpper(beforeLast) && unicode.IsUpper(last) && unicode.IsLower(r) && text[at:] != "s":
+			cut = lastAt // PDFReader, but not URLs
 		}
-		each(strings.ToLower(field[start:]))
-		if cased {
-			each(strings.ToLower(field))
+		if cut > start {
+			each(strings.ToLower(text[start:cut]))
+			start = cut
 		}
+		beforeLast, last = last, r
+		lastAt = at
+	}
+	each(strings.ToLower(text[start:]))
+	if start > 0 {
+		each(strings.ToLower(text))
 	}
 }
 
@@ -44,7 +47,7 @@ func stem(word string) string {
 	if len(word) < 2 || len(word) > longestWord || stopWords()[word] {
 		return ""
 	}
-	if word == "news" { // the stemmer takes it for a plural
+	if word == "news" || scriptOfWord(word) != spaced { // the stemmer takes "news" for a plural
 		return word
 	}
 	return english.Stem(word, true)
