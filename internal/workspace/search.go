@@ -30,11 +30,13 @@ var (
 type search struct {
 	files   *tree
 	pattern *grep.Pattern
+	ignored *ignoreRules
 
-	out    strings.Builder
-	found  int
-	unread int    // files
-	last   string // the last file that was opened
+	out     strings.Builder
+	found   int
+	unread  int    // files
+	skipped int    // ignored files and folders
+	last    string // the last file that was opened
 }
 
 func (t *tree) search(ctx context.Context, name, pattern string) (string, error) {
@@ -51,6 +53,7 @@ func (t *tree) search(ctx context.Context, name, pattern string) (string, error)
 	s := &search{
 		files:   t,
 		pattern: compiled,
+		ignored: newIgnoreRules(t, top),
 		last:    top,
 	}
 	err = s.walk(ctx, top)
@@ -64,11 +67,19 @@ func (t *tree) search(ctx context.Context, name, pattern string) (string, error)
 	case err != nil:
 		return "", err
 	}
-	text := cmp.Or(s.out.String(), "No line matches.\n")
+	return cmp.Or(s.out.String(), "No line matches.\n") + s.omissions(), nil
+}
+
+// omissions says what a finished search did not look at.
+func (s *search) omissions() string {
+	var notes strings.Builder
 	if s.unread > 0 {
-		text += fmt.Sprintf("[%d files were not searched, being large, unreadable or not text.]", s.unread)
+		fmt.Fprintf(&notes, "[%d files were not searched, being large, unreadable or not text.]\n", s.unread)
 	}
-	return text, nil
+	if s.skipped > 0 {
+		fmt.Fprintf(&notes, "[Ignored files and folders skipped: %d. To search one, give it as the path.]\n", s.skipped)
+	}
+	return notes.String()
 }
 
 func (s *search) walk(ctx context.Context, top string) error {
@@ -76,13 +87,28 @@ func (s *search) walk(ctx context.Context, top string) error {
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case err == nil && entry.IsDir() && !visible(path):
-			return fs.SkipDir
-		case err == nil && entry.Type().IsRegular() && visible(path):
+		case err != nil:
+			s.unread++
+		case !visible(path):
+			return skip(entry)
+		case path != top && s.ignored.match(path, entry.IsDir()):
+			s.skipped++
+			return skip(entry)
+		case entry.IsDir() && path != top:
+			s.ignored.read(path)
+		case entry.Type().IsRegular():
 			return s.file(ctx, path)
 		}
 		return nil
 	})
+}
+
+// skip returns what makes a walk pass over entry.
+func skip(entry fs.DirEntry) error {
+	if entry.IsDir() {
+		return fs.SkipDir
+	}
+	return nil
 }
 
 func (s *search) file(ctx context.Context, path string) error {

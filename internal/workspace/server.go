@@ -42,11 +42,17 @@ type arguments struct {
 	Lines   uint32 `json:"lines"`
 }
 
-// readArguments refuses what is not in this tool's own schema, which would otherwise be ignored.
+// readArguments refuses what is not in this tool's own schema, which would otherwise be ignored,
+// and arguments that lack a required key.
 func readArguments(tool mcp.Tool, values map[string]any) (given arguments, err error) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if tool.InputSchema.Properties[key] == nil {
 			return given, fmt.Errorf("unknown key %q", key)
+		}
+	}
+	for _, key := range tool.InputSchema.Required {
+		if values[key] == nil {
+			return given, fmt.Errorf("missing required argument: %s", key)
 		}
 	}
 	err = rawjson.Unmarshal(rawjson.Marshal(values), &given)
