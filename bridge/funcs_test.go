@@ -51,7 +51,7 @@ func TestAFunctionsSchemaArgumentsAndResults(t *testing.T) {
 
 	for name, c := range map[string]struct{ tool, input, want string }{
 		"a large integer keeps its digits": {"app__order", `{"id":9007199254740993}`, `{"id":9007199254740993}`},
-		"a missing argument":               {"app__order", `{}`, "not run: missing required argument: id"},
+		"a missing argument":               {"app__order", `{}`, `missing properties: ["id"]`},
 		"an unknown argument":              {"app__order", `{"id":1,"note":"x"}`, "not run: the arguments do not fit"},
 		"an argument of the wrong type":    {"app__order", `{"id":"x"}`, "not run: the arguments do not fit"},
 		"an error":                         {"app__fail", `{}`, "out of stock"},

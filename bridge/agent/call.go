@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
@@ -13,25 +14,35 @@ import (
 
 // Call runs one tool as the caller's own order, and returns its server's own
 // result, whole. The error says why there is no result.
-func (a *Agent) Call(ctx context.Context, c *tool.Caller, name string, arguments json.RawMessage) (json.RawMessage, error) {
+//
+// A key that nearly spells one of the tool's is an error. Another that the
+// schema does not name, but allows, is sent with a notice to the caller.
+func (a *Agent) Call(
+	ctx context.Context, c *tool.Caller, name string, arguments json.RawMessage,
+) (json.RawMessage, error) {
 	if len(arguments) > 0 {
 		if err := rawjson.Check(arguments); err != nil {
 			return nil, tool.Usagef("the arguments: %w", err)
 		}
 	}
-	return a.order(ctx, c, gate.Request{Name: name, Arguments: arguments, Mend: mend})
+	check := func(t *gate.Tool, input json.RawMessage) (json.RawMessage, error) {
+		checked, err := definition.Of(t).Check(input)
+		a.warnOfUnknown(c, name, checked.Unknown)
+		return checked.Arguments, err
+	}
+	return a.order(ctx, c, gate.Request{Name: name, Arguments: arguments, Mend: check})
 }
 
 // CallFields is [Agent.Call] with arguments as a person typed them.
-func (a *Agent) CallFields(ctx context.Context, c *tool.Caller, name string, fields []translate.Field) (json.RawMessage, error) {
-	fromFields := func(t *gate.Tool, _ json.RawMessage) (json.RawMessage, error) {
-		input, err := definition.Of(t).Input(fields)
-		if err != nil {
-			return nil, err
-		}
-		return mend(t, input)
+func (a *Agent) CallFields(
+	ctx context.Context, c *tool.Caller, name string, fields []translate.Field,
+) (json.RawMessage, error) {
+	check := func(t *gate.Tool, _ json.RawMessage) (json.RawMessage, error) {
+		checked, err := definition.Of(t).CheckFields(fields)
+		a.warnOfUnknown(c, name, checked.Unknown)
+		return checked.Arguments, err
 	}
-	return a.order(ctx, c, gate.Request{Name: name, Mend: fromFields})
+	return a.order(ctx, c, gate.Request{Name: name, Mend: check})
 }
 
 func (a *Agent) order(ctx context.Context, c *tool.Caller, request gate.Request) (json.RawMessage, error) {
@@ -39,7 +50,28 @@ func (a *Agent) order(ctx context.Context, c *tool.Caller, request gate.Request)
 	return ending.Result, ending.Err
 }
 
-// mend turns input for the tool's definition into arguments for its server.
+// warnOfUnknown tells the caller of keys that the server may ignore, or the log if the caller takes no events.
+func (a *Agent) warnOfUnknown(c *tool.Caller, name string, keys []string) {
+	if len(keys) == 0 {
+		return
+	}
+	text := fmt.Sprintf("%s does not list %q among its arguments; the server may ignore that", name, keys[0])
+	if len(keys) > 1 {
+		text = fmt.Sprintf("%s does not list %q among its arguments; the server may ignore them", name, keys)
+	}
+	if c.Events == nil {
+		a.opts.Log.Warn().Msg(text)
+	}
+	c.Notify(text)
+}
+
+// mend turns a model's input into arguments for the tool's server, whose job it
+// is to check them. For the built-in tools, that server is the bridge.
 func mend(t *gate.Tool, input json.RawMessage) (json.RawMessage, error) {
-	return definition.Of(t).Arguments(input)
+	translated := definition.Of(t)
+	arguments, err := translated.Arguments(input)
+	if err != nil || t.Server != gate.Reserved {
+		return arguments, err
+	}
+	return arguments, translated.CheckRequired(arguments)
 }

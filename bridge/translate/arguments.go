@@ -2,20 +2,36 @@ package translate
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/spelling"
 )
 
-// Arguments returns a model's input as the server expects it: renamed keys
-// restored, and objects, arrays and nulls decoded where they came as strings
-// that the schema cannot take. The error names what the model must change.
+// Arguments returns a model's input as the server expects it. Renamed keys are
+// restored, and so is a key that is off only in case or separators. A value that
+// came as a string is decoded where the schema cannot take a string.
+//
+// It fails only if input is not an object: other checks are the server's.
 func (t *Tool) Arguments(input json.RawMessage) (json.RawMessage, error) {
+	m := mender{tool: t}
+	return m.arguments(input)
+}
+
+// A mender walks one call's arguments beside the schema.
+type mender struct {
+	tool *Tool
+	// keepStrings leaves every string as it is.
+	keepStrings bool
+	// review, if set, is told of the keys that the schema does not name, and these are left as they are.
+	review *review
+	// path holds the keys of the objects and arrays around the current value.
+	path []string
+}
+
+func (m *mender) arguments(input json.RawMessage) (json.RawMessage, error) {
 	if inner := decodeString(input); inner != nil {
 		input = inner
 	}
@@ -25,19 +41,92 @@ func (t *Tool) Arguments(input json.RawMessage) (json.RawMessage, error) {
 	if rawjson.Kind(input) != '{' {
 		return nil, errors.New("the arguments must be a JSON object")
 	}
-	if len(t.originalKeys) > 0 || mayHoldJSON(input) {
-		input = t.mend(input, t.shape())
+	return m.object(input, shape{m.tool.outline()}.branches('{')), nil
+}
+
+// value returns value itself wherever nothing in it has to change. It stands under key, or "" in an array.
+func (m *mender) value(key string, value json.RawMessage, expected shape) json.RawMessage {
+	if len(expected) == 0 {
+		return value
 	}
-	var missing []string
-	for _, name := range t.required {
-		if rawjson.Get(input, t.serverKey(name)) == nil {
-			missing = append(missing, name)
+	if rawjson.Kind(value) == '"' && !m.keepStrings && !expected.takes('"') {
+		if inner := decodeString(value); expected.takes(rawjson.Kind(inner)) {
+			value = inner
 		}
 	}
-	if missing != nil {
-		return nil, fmt.Errorf("missing required argument: %s", strings.Join(missing, ", "))
+	kind := rawjson.Kind(value)
+	if kind != '{' && kind != '[' {
+		return value
 	}
-	return input, nil
+	m.path = append(m.path, key)
+	if kind == '{' {
+		value = m.object(value, expected.branches(kind))
+	} else {
+		value = m.array(value, expected.branches(kind))
+	}
+	m.path = m.path[:len(m.path)-1]
+	return value
+}
+
+func (m *mender) object(object json.RawMessage, schemas branches) json.RawMessage {
+	members := rawjson.Parse(object)
+	changed := false
+	for i, given := range members {
+		name, known := m.name(given.Key, members, schemas)
+		mended := rawjson.Member{Key: given.Key, Value: m.value(given.Key, given.Value, schemas.member(name))}
+		if known {
+			mended.Key = m.tool.serverKey(name)
+		}
+		changed = changed || mended.Key != given.Key || !bytes.Equal(mended.Value, given.Value)
+		members[i] = mended
+	}
+	if !changed {
+		return object
+	}
+	return members.JSON()
+}
+
+func (m *mender) array(array json.RawMessage, schemas branches) json.RawMessage {
+	items := rawjson.List(array)
+	changed := false
+	for i, given := range items {
+		items[i] = m.value("", given, schemas.item(i))
+		changed = changed || !bytes.Equal(items[i], given)
+	}
+	if !changed {
+		return array
+	}
+	return rawjson.Array(items...)
+}
+
+// name returns the schema's name for one of an object's keys, or the key itself if it has none.
+func (m *mender) name(key string, object rawjson.Object, schemas branches) (name string, known bool) {
+	if name := m.tool.modelKey(key); schemas.has(name) {
+		return name, true
+	}
+	switch {
+	case schemas.hasPatternFor(key):
+	case m.review != nil:
+		m.review.unknownKey(m.path, key, object, schemas)
+	case !schemas.invitesOthers():
+		return m.respell(key, object, schemas)
+	}
+	return key, false
+}
+
+// respell takes a model's dry_run for dryRun. Many servers drop a key that they do
+// not know, and would then do for real what the model meant as a preview.
+func (m *mender) respell(key string, object rawjson.Object, schemas branches) (name string, known bool) {
+	alike := slices.DeleteFunc(schemas.names(), func(name string) bool { return !spelling.Same(key, name) })
+	if len(alike) != 1 || m.tool.isGiven(object, alike[0]) {
+		return key, false
+	}
+	return alike[0], true
+}
+
+// isGiven reports whether object has the schema's key, by that name or by the server's.
+func (t *Tool) isGiven(object rawjson.Object, name string) bool {
+	return object.Get(name) != nil || object.Get(t.serverKey(name)) != nil
 }
 
 func (t *Tool) serverKey(name string) string {
@@ -47,133 +136,9 @@ func (t *Tool) serverKey(name string) string {
 	return name
 }
 
-// mayHoldJSON rules out most inputs without reading the schema.
-func mayHoldJSON(value []byte) bool {
-	for {
-		_, rest, found := bytes.Cut(value, []byte{'"'})
-		if !found || len(rest) == 0 {
-			return false
-		}
-		if strings.IndexByte(`{[ \`, rest[0]) >= 0 || bytes.HasPrefix(rest, []byte(`null"`)) {
-			return true
-		}
-		value = rest
+func (t *Tool) modelKey(key string) string {
+	if standIn, renamed := t.standIns[key]; renamed {
+		return standIn
 	}
-}
-
-// mend returns value itself wherever nothing in it has to change.
-func (t *Tool) mend(value json.RawMessage, expected shape) json.RawMessage {
-	if len(expected.schemas) == 0 {
-		return value
-	}
-	if rawjson.Kind(value) == '"' && mayHoldJSON(value[:min(len(value), 6)]) && !expected.takes(value) {
-		if inner := decodeString(value); inner != nil && strings.IndexByte("{[n", rawjson.Kind(inner)) >= 0 && expected.takes(inner) {
-			value = inner
-		}
-	}
-	changed := false
-	switch rawjson.Kind(value) {
-	case '{':
-		members, branches := rawjson.Parse(value), expected.branches()
-		for i, m := range members {
-			inner, named := expected.member(branches, m.Key)
-			members[i].Value = t.mend(m.Value, inner)
-			if named {
-				members[i].Key = t.serverKey(m.Key)
-			}
-			changed = changed || members[i].Key != m.Key || !bytes.Equal(members[i].Value, m.Value)
-		}
-		if changed {
-			return members.JSON()
-		}
-	case '[':
-		items, branches := rawjson.List(value), expected.branches()
-		for i, item := range items {
-			items[i] = t.mend(item, expected.item(branches, i))
-			changed = changed || !bytes.Equal(items[i], item)
-		}
-		if changed {
-			return rawjson.Array(items...)
-		}
-	}
-	return value
-}
-
-// A Field is one argument as a person typed it: Text to be typed by the
-// schema, or JSON to be taken as it is.
-type Field struct {
-	Key  string          `json:"key"`
-	Text string          `json:"text,omitzero"`
-	JSON json.RawMessage `json:"json,omitzero"`
-}
-
-// Input builds a tool's input from fields. A repeated key adds to a list.
-func (t *Tool) Input(fields []Field) (json.RawMessage, error) {
-	root := t.shape()
-	branches := root.branches()
-	var input rawjson.Object
-	for _, field := range fields {
-		key := field.Key
-		for standIn, original := range t.originalKeys {
-			if original == key {
-				key = standIn
-			}
-		}
-		expected, named := root.member(branches, key)
-		if !named && len(expected.schemas) == 0 && rawjson.Kind(branches[0].Get("additionalProperties")) == 'f' {
-			return nil, fmt.Errorf("%s has no argument %q; it takes: %s", t.Name, key, cmp.Or(strings.Join(t.Parameters(), ", "), "none"))
-		}
-		value, earlier := field.JSON, input.Get(key)
-		if value == nil {
-			if value = expected.parse(field.Text, len(rawjson.List(earlier))); value == nil {
-				return nil, fmt.Errorf("%s must be %s, not %q", key, describeKinds(expected.kinds()), excerpt([]byte(field.Text), 60))
-			}
-		}
-		if earlier != nil {
-			if rawjson.Kind(earlier) != '[' || rawjson.Kind(value) != '[' {
-				return nil, fmt.Errorf("%s is given twice, and is not a list", key)
-			}
-			value = rawjson.Array(slices.Concat(rawjson.List(earlier), rawjson.List(value))...)
-		}
-		input.Set(key, value)
-	}
-	return input.JSON(), nil
-}
-
-// Parameters returns the names of the tool's arguments.
-func (t *Tool) Parameters() []string {
-	var names []string
-	for name := range rawjson.Members(rawjson.Get(t.Schema, "properties")) {
-		names = append(names, name)
-	}
-	return names
-}
-
-// parse types text, preferring a string wherever the schema asks for one. A
-// bare value for a list becomes its item at index.
-func (s shape) parse(text string, index int) json.RawMessage {
-	kinds := s.kinds()
-	takesText := strings.Contains(kinds, `"`)
-	if literal := []byte(text); (!takesText || kinds == allKinds) && rawjson.Check(literal) == nil && rawjson.Kind(literal) != '"' && s.takes(literal) {
-		return rawjson.Clean(literal)
-	}
-	if takesText {
-		return rawjson.String(text)
-	}
-	if index >= 0 && strings.Contains(kinds, "[") && !strings.HasPrefix(text, "[") {
-		if item := s.item(s.branches(), index).parse(text, -1); item != nil {
-			return rawjson.Array(item)
-		}
-	}
-	return nil
-}
-
-func describeKinds(kinds string) string {
-	var names []string
-	for _, kind := range kinds {
-		if name := map[rune]string{'{': "a JSON object", '[': "a JSON list", '0': "a number", 't': "true", 'f': "false", 'n': "null"}[kind]; name != "" {
-			names = append(names, name)
-		}
-	}
-	return cmp.Or(strings.Join(names, " or "), "absent")
+	return key
 }

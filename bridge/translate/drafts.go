@@ -11,11 +11,7 @@ func (r *repair) upgrade(schema *rawjson.Object) {
 	if inner := schema.Get("schema"); rawjson.Get(inner, "type") != nil && schema.Get("type") == nil {
 		r.note(`moved keywords out of "schema"`)
 		schema.Take("schema")
-		for key, value := range rawjson.Members(inner) {
-			if rawjson.Absent(schema.Get(key)) {
-				schema.Set(key, value)
-			}
-		}
+		fillIn(schema, rawjson.Parse(inner))
 	}
 	r.upgradeBound(schema, "exclusiveMinimum", "minimum")
 	r.upgradeBound(schema, "exclusiveMaximum", "maximum")

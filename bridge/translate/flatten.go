@@ -1,9 +1,7 @@
 package translate
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,161 +10,126 @@ import (
 
 // A flattener removes the combinators and the reference that the API refuses at
 // the root. Their properties join the root's, and their rules become words.
+//
+// It reads each schema once, however many references lead to it, so that its
+// time and output are in proportion to the input.
 type flattener struct {
-	*repair
-	resolver *resolver
-	visiting map[string]bool
-	budget   int // bytes of branches still to read, against references that fan out
+	resolver resolver
+	seen     map[*byte]bool // by the address of a schema
+
+	shared  propertySet // those that hold for all arguments
+	offered propertySet // those of a branch of oneOf or anyOf
+	words   strings.Builder
+}
+
+func isCombinator(m rawjson.Member) bool {
+	return m.Key == "$ref" || m.Key == "allOf" || m.Key == "anyOf" || m.Key == "oneOf"
 }
 
 func (r *repair) flatten(root rawjson.Object) rawjson.Object {
-	if !slices.ContainsFunc(root, func(m rawjson.Member) bool {
-		return slices.Contains([]string{"$ref", "allOf", "anyOf", "oneOf"}, m.Key)
-	}) {
+	if !slices.ContainsFunc(root, isCombinator) {
 		return root
 	}
 	r.note("merged the root's references and combinators into one object")
 	document := root.JSON()
-	f := flattener{r, &resolver{root: document}, map[string]bool{"#": true}, 16*len(document) + 1<<16}
-	flat, rules := f.merge(root)
-	r.rules = append(r.rules, rules...)
+	f := flattener{resolver: resolver{root: document}, seen: make(map[*byte]bool)}
+	parts := f.gather(document).parts
+	var required []string
+	for _, part := range parts {
+		f.shared.add(part)
+		required = append(required, rawjson.Texts(part.Get("required"))...)
+	}
+	for _, part := range parts {
+		f.writeRootChoices(part)
+	}
+	required = append(required, alwaysRequired(document)...)
+
+	flat := slices.DeleteFunc(root, isCombinator)
+	if properties := mergeProperties(f.shared, f.offered); len(properties) > 0 {
+		flat.Set("properties", properties.JSON())
+	}
+	if len(required) > 0 {
+		flat.Set("required", stringArray(unique(required)))
+	}
+	r.rules = append(r.rules, inherit(&flat, parts[0], parts[1:])...)
+	if f.words.Len() > 0 {
+		r.rules = append(r.rules, strings.TrimSpace(f.words.String()))
+	}
 	return flat
 }
 
-// merge returns schema without combinators, and the rules that this loses.
-func (f *flattener) merge(schema rawjson.Object) (rawjson.Object, []string) {
-	var rules []string
-	parts := rawjson.List(schema.Take("allOf"))
-	if ref := rawjson.Text(schema.Take("$ref")); ref != "" && !f.visiting[ref] {
-		f.visiting[ref] = true
-		defer delete(f.visiting, ref)
-		parts = slices.Insert(parts, 0, f.resolver.find(ref))
+// A conjunction is a schema with all that it includes by $ref and allOf.
+type conjunction struct {
+	parts []rawjson.Object
+	// repeated has the references whose targets were read before, and are left out.
+	repeated []string
+}
+
+func (f *flattener) gather(schema json.RawMessage) conjunction {
+	var c conjunction
+	f.include(&c, schema)
+	return c
+}
+
+// include adds schema to c, and reports whether it had been read before.
+func (f *flattener) include(c *conjunction, schema json.RawMessage) (repeated bool) {
+	if len(schema) == 0 {
+		return false
 	}
-	alone := len(parts) == 1 && schema.Get("properties") == nil
-	for _, part := range parts {
-		flat, lost := f.branch(part)
-		rules = append(rules, lost...)
-		addProperties(&schema, "allOf", rawjson.Parse(schema.Get("properties")), rawjson.Parse(flat.Take("properties")))
-		addRequired(&schema, rawjson.Texts(flat.Take("required")))
-		if rest := constraints(flat); !alone && len(rest) > 0 {
-			rules = append(rules, "The arguments must also satisfy: "+excerpt(rest.JSON(), 2000))
+	if f.seen[&schema[0]] {
+		return true
+	}
+	f.seen[&schema[0]] = true
+	part := rawjson.Parse(schema)
+	c.parts = append(c.parts, part)
+	if ref := part.Text("$ref"); f.include(c, f.resolver.find(ref)) {
+		c.repeated = append(c.repeated, ref)
+	}
+	for item := range rawjson.Items(part.Get("allOf")) {
+		f.include(c, item)
+	}
+	return false
+}
+
+// inherit gives flat the other keywords of the parts that root includes, and returns as words
+// those that it cannot take. Beside another part's properties, a keyword could change its meaning.
+func inherit(flat *rawjson.Object, root rawjson.Object, included []rawjson.Object) (rules []string) {
+	describing := 0
+	for _, part := range included {
+		if part.Get("properties") != nil || len(constraints(part)) > 0 {
+			describing++
 		}
-		for _, m := range flat {
-			if (alone || m.Key == "description") && schema.Get(m.Key) == nil {
-				schema.Set(m.Key, m.Value)
+	}
+	alone := describing <= 1 && root.Get("properties") == nil
+	var inherited rawjson.Object
+	addRule := func(keywords rawjson.Object) {
+		if rule := constraints(keywords); len(rule) > 0 {
+			rules = append(rules, "The arguments must also satisfy: "+excerpt(rule.JSON(), 2000))
+		}
+	}
+	for _, part := range included {
+		for _, m := range part {
+			if m.Key == "description" || alone && !isMerged(m) {
+				inherited = append(inherited, m)
 			}
 		}
-	}
-	for _, kind := range [][2]string{{"oneOf", "exactly one"}, {"anyOf", "at least one"}} {
-		if branches := rawjson.List(schema.Take(kind[0])); len(branches) > 0 {
-			rules = append(rules, "The arguments must match "+kind[1]+" of these:"+f.mergeChoices(&schema, branches))
+		if !alone {
+			addRule(part)
 		}
 	}
-	return schema, rules
+	addRule(fillIn(flat, inherited))
+	return unique(rules)
 }
 
-func (f *flattener) branch(schema json.RawMessage) (rawjson.Object, []string) {
-	if f.budget -= len(schema) + 1; f.budget < 0 {
-		return nil, nil
-	}
-	return f.merge(rawjson.Parse(schema))
+// isMerged reports whether flattening accounts for a keyword by itself.
+func isMerged(m rawjson.Member) bool {
+	return isCombinator(m) || m.Key == "properties" || m.Key == "required"
 }
 
-// mergeChoices offers every branch's properties, requires what all of them
-// require, and returns a line for each.
-func (f *flattener) mergeChoices(schema *rawjson.Object, branches []json.RawMessage) string {
-	var lines strings.Builder
-	var offered []rawjson.Object
-	requiredBy := make(map[string]int)
-	var required []string
-	for _, branch := range branches {
-		flat, lost := f.branch(branch)
-		if name := flat.Text("type"); name != "" && name != "object" {
-			continue // arguments are always an object
-		}
-		offered = append(offered, rawjson.Parse(flat.Take("properties")))
-		required = rawjson.Texts(flat.Take("required"))
-		for _, name := range required {
-			requiredBy[name]++
-		}
-		lines.WriteString("\n- " + strings.Join(append(summary(flat, offered[len(offered)-1], required), lost...), "; "))
-	}
-	// The root's own definition of a property is the one that all branches share.
-	own := rawjson.Parse(schema.Get("properties"))
-	for i := range offered {
-		offered[i] = slices.DeleteFunc(offered[i], func(m rawjson.Member) bool { return len(own.Get(m.Key)) > len("true") })
-	}
-	addProperties(schema, "anyOf", append([]rawjson.Object{own}, offered...)...)
-	addRequired(schema, slices.DeleteFunc(required, func(name string) bool { return requiredBy[name] < len(offered) }))
-	return lines.String()
-}
-
-func summary(rest, properties rawjson.Object, required []string) []string {
-	var parts []string
-	if about := rest.Text("description"); about != "" {
-		parts = append(parts, about)
-	}
-	if len(required) > 0 {
-		parts = append(parts, "requires "+strings.Join(required, ", "))
-	}
-	for _, m := range properties {
-		if rule := rawjson.Parse(m.Value); rawjson.Kind(m.Value) == 'f' {
-			parts = append(parts, "no "+m.Key)
-		} else {
-			rule.Take("description")
-			rule.Take("title")
-			parts = append(parts, fmt.Sprintf("%s is %s", m.Key, excerpt(rule.JSON(), 120)))
-		}
-	}
-	if rule := constraints(rest); len(rule) > 0 {
-		parts = append(parts, excerpt(rule.JSON(), 1000))
-	}
-	if len(parts) == 0 {
-		return []string{"any arguments"}
-	}
-	return parts
-}
-
-// constraints returns the keywords of a branch that restrict something.
+// constraints returns the keywords of a schema that restrict something, and are not merged.
 func constraints(schema rawjson.Object) rawjson.Object {
+	harmless := []string{"type", "title", "description", "$schema", "$comment", "$defs", "definitions"}
 	return slices.DeleteFunc(slices.Clone(schema), func(m rawjson.Member) bool {
-		return slices.Contains([]string{"type", "title", "description", "$schema", "$comment", "$defs", "definitions"}, m.Key)
+		return isMerged(m) || slices.Contains(harmless, m.Key)
 	})
-}
-
-// addProperties sets the properties to those of all sets, joining different
-// definitions of one name with combinator.
-func addProperties(schema *rawjson.Object, combinator string, sets ...rawjson.Object) {
-	var merged rawjson.Object
-	definitions := make(map[string][]json.RawMessage)
-	for _, m := range slices.Concat(sets...) {
-		known, seen := definitions[m.Key]
-		if !seen {
-			merged = append(merged, m)
-		}
-		// An empty definition only names the property, and a false one bars it from one branch.
-		if says := len(m.Value) > len("false"); says && !slices.ContainsFunc(known, func(d json.RawMessage) bool { return bytes.Equal(d, m.Value) }) {
-			known = append(known, m.Value)
-		}
-		definitions[m.Key] = known
-	}
-	for i, m := range merged {
-		switch known := definitions[m.Key]; len(known) {
-		case 0:
-			merged[i].Value = anything
-		case 1:
-			merged[i].Value = known[0]
-		default:
-			merged[i].Value = rawjson.Object{{Key: combinator, Value: rawjson.Array(known...)}}.JSON()
-		}
-	}
-	if len(merged) > 0 {
-		schema.Set("properties", merged.JSON())
-	}
-}
-
-func addRequired(schema *rawjson.Object, names []string) {
-	if len(names) > 0 {
-		schema.Set("required", stringArray(unique(append(rawjson.Texts(schema.Get("required")), names...))))
-	}
 }

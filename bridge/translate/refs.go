@@ -41,10 +41,12 @@ func (r *repair) reference(value json.RawMessage) json.RawMessage {
 	}
 	name, known := r.moved[ref]
 	if !known {
-		const mostCopies = 8 // times the size of the source
-		if r.copied += len(target); r.copied > mostCopies*len(r.source) {
+		// Targets may lie inside one another, so their copies could dwarf the source.
+		const spareBytes = 4 << 10
+		if r.copied+len(target) > 2*len(r.source)+spareBytes {
 			return nil
 		}
+		r.copied += len(target)
 		if r.moved == nil {
 			r.moved = make(map[string]string)
 		}

@@ -56,8 +56,8 @@ func readResult(result json.RawMessage, read fileReader) Result {
 	for _, block := range blocks {
 		r.Parts = append(r.Parts, readBlock(block, read))
 	}
-	if !rawjson.Absent(structured) && !repeats(structured, content, r.Parts) {
-		r.Parts = append(r.Parts, Part{Text: string(rawjson.Clean(structured))})
+	if !rawjson.Absent(structured) {
+		r.Parts = addStructured(r.Parts, structured, content)
 	}
 	return r
 }
@@ -113,36 +113,4 @@ func readLink(link rawjson.Object) Part {
 		}
 	}
 	return Part{Text: "[resource link: " + strings.Join(details, " | ") + "]"}
-}
-
-// repeats reports whether structured says only what the content already does,
-// directly or inside the one-key wrapper that server frameworks add.
-func repeats(structured, content json.RawMessage, parts []Part) bool {
-	if len(parts) == 0 {
-		return false
-	}
-	if sameContent(structured, content, parts) {
-		return true
-	}
-	wrapperKeys := []string{"result", "content", "text", "value", "data", "output"}
-	wrapper := rawjson.Parse(structured)
-	if len(wrapper) != 1 || !slices.Contains(wrapperKeys, wrapper[0].Key) {
-		return false
-	}
-	return sameContent(wrapper[0].Value, content, parts)
-}
-
-func sameContent(value, content json.RawMessage, parts []Part) bool {
-	const mostCompared = 16
-	if rawjson.Equal(value, content) || slices.EqualFunc(parts, rawjson.List(value), says) {
-		return true
-	}
-	return slices.ContainsFunc(parts[:min(len(parts), mostCompared)], func(p Part) bool { return says(p, value) })
-}
-
-func says(p Part, value json.RawMessage) bool {
-	if p.Data != nil {
-		return false
-	}
-	return rawjson.Kind(value) == '"' && rawjson.Text(value) == p.Text || rawjson.Equal([]byte(p.Text), value)
 }

@@ -40,9 +40,11 @@ func repairSchema(source json.RawMessage) *repair {
 		r = attempt(source, true) // a repair may have moved what a reference points at
 	}
 	if err := checkMetaschema(r.schema); err != nil {
+		reason := strings.Join(strings.Fields(err.Error()), " ")
 		return &repair{
-			schema: json.RawMessage(`{"type":"object"}`), loose: true,
-			repairs: []string{"offered with a loose schema: " + strings.Join(strings.Fields(err.Error()), " ")},
+			schema:  json.RawMessage(`{"type":"object"}`),
+			loose:   true,
+			repairs: []string{"offered with a loose schema: " + excerpt([]byte(reason), 1000)},
 			rules:   []string{"The arguments follow this schema: " + excerpt(source, 4000)},
 		}
 	}
@@ -104,6 +106,26 @@ func excerpt(value []byte, limit int) string {
 // describe adds a sentence to a schema's description.
 func describe(schema *rawjson.Object, sentence string) {
 	schema.Set("description", rawjson.String(strings.TrimSpace(schema.Text("description")+" "+sentence)))
+}
+
+// fillIn gives schema the keywords for which it has no value, and returns the others.
+func fillIn(schema *rawjson.Object, keywords rawjson.Object) (others rawjson.Object) {
+	places := make(map[string]int, len(*schema))
+	for i, m := range *schema {
+		places[m.Key] = i
+	}
+	for _, m := range keywords {
+		switch at, present := places[m.Key]; {
+		case !present:
+			places[m.Key] = len(*schema)
+			*schema = append(*schema, m)
+		case rawjson.Absent((*schema)[at].Value):
+			(*schema)[at] = m
+		default:
+			others = append(others, m)
+		}
+	}
+	return others
 }
 
 func stringArray(texts []string) json.RawMessage { return rawjson.Marshal(texts) }

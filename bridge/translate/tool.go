@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"strings"
+	"sync/atomic"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
@@ -24,15 +25,22 @@ type Tool struct {
 	Loose bool
 
 	originalKeys map[string]string // by the name that the model sees
-	required     []string
+	standIns     map[string]string // the reverse
+	root         atomic.Pointer[outline]
 }
 
 // NewTool translates one entry of a tools/list result, which must be valid JSON.
 func NewTool(name string, entry json.RawMessage) *Tool {
 	fields := rawjson.Parse(rawjson.Clean(entry))
 	fixed := repairSchema(fields.Get("inputSchema"))
-	t := &Tool{Name: name, Schema: fixed.schema, Repairs: fixed.repairs, Loose: fixed.loose, originalKeys: fixed.originalKeys}
-	t.required = rawjson.Texts(rawjson.Get(t.Schema, "required"))
+	t := &Tool{
+		Name:         name,
+		Schema:       fixed.schema,
+		Repairs:      fixed.repairs,
+		Loose:        fixed.loose,
+		originalKeys: fixed.originalKeys,
+		standIns:     fixed.standIns,
+	}
 	own := fields.Text("description")
 	description := cmp.Or(own, fields.Text("title"), rawjson.Text(fields.Get("annotations"), "title"))
 	if len(fixed.rules) > 0 {

@@ -98,7 +98,7 @@ func TestArguments(t *testing.T) {
 	} {
 		testkit.Equal(t, string(testkit.Must(tool.Arguments([]byte(input)))), want)
 	}
-	_, err := tool.Arguments([]byte(`{"text":"x"}`))
+	_, err := tool.Check([]byte(`{"text":"x"}`))
 	testkit.Fails(t, err, "missing required argument: page_size")
 	_, err = tool.Arguments([]byte(`[1]`))
 	testkit.Fails(t, err, "must be a JSON object")
@@ -113,7 +113,8 @@ func TestTypedInput(t *testing.T) {
 			key, text, _ := strings.Cut(word, "=")
 			fields = append(fields, translate.Field{Key: key, Text: text})
 		}
-		return tool.Input(fields)
+		checked, err := tool.CheckFields(fields)
+		return checked.Arguments, err
 	}
 	testkit.Equal(t, string(testkit.Must(input("s=007 n=9007199254740993 b=true list=1 list=[2,3] any=5 opt=12"))),
 		`{"s":"007","n":9007199254740993,"b":true,"list":[1,2,3],"any":5,"opt":"12"}`)
