@@ -16,8 +16,27 @@ import (
 //
 // It fails only if input is not an object: other checks are the server's.
 func (t *Tool) Arguments(input json.RawMessage) (json.RawMessage, error) {
+	if t.isPlain(input) {
+		return input, nil
+	}
 	m := mender{tool: t}
 	return m.arguments(input)
+}
+
+// isPlain spares most calls the walk. It reports whether input has only the schema's own keys,
+// each with a string, number, boolean or null that fits.
+func (t *Tool) isPlain(input json.RawMessage) bool {
+	if rawjson.Kind(input) != '{' || len(t.originalKeys) > 0 {
+		return false
+	}
+	root := t.outline()
+	for key, value := range rawjson.Members(input) {
+		property, kind := root.properties[key], rawjson.Kind(value)
+		if property == nil || kind == '{' || kind == '[' || !hasKind(property.kinds, kind) {
+			return false
+		}
+	}
+	return true
 }
 
 // A mender walks one call's arguments beside the schema.

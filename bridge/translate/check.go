@@ -22,6 +22,9 @@ type Checked struct {
 // having it guessed at. It refuses a key that nearly spells one of the schema's or
 // that the schema forbids, at any depth, and what [Tool.CheckRequired] refuses.
 func (t *Tool) Check(input json.RawMessage) (Checked, error) {
+	if t.isPlain(input) {
+		return Checked{Arguments: input}, t.CheckRequired(input)
+	}
 	return t.check(input, mender{tool: t})
 }
 
