@@ -106,7 +106,7 @@ func TestSocketBasics(t *testing.T) {
 		Result struct{ Content []struct{ Text string } }
 	}](t, l.call("tools/call", `{"name":"a__echo","arguments":`+arguments+`}`))
 	testkit.Equal(t, echoed.Result.Content[0].Text, arguments)
-	testkit.Equal(t, u.piping(arguments).ok("call", "a__echo", "-"), arguments+"\n")
+	testkit.Equal(t, u.piping(arguments).ok("call", "a__echo", "-"), arguments)
 	testkit.Equal(t, u.piping(`{"result":`+arguments+`}`).ok("call", "a__raw", "-", "--json"), arguments+"\n")
 	for _, id := range []any{-1, 1.5, "x", nil, 0} {
 		l.send(id, "tools/search", `{"query":"weather","limit":1}`)

@@ -25,14 +25,14 @@ func TestFaultyServers(t *testing.T) {
 		"loop": object{"command": "sh", "args": []string{"-c", "echo licence expired >&2; exit 9"}},
 	}, object{"limits": object{"messageBytes": 4 << 20}})
 	for how, want := range map[string]string{"noise": "fine", "twice": "first", "flood": "fine"} {
-		testkit.Equal(t, u.ok("call", "a__misbehave", "how="+how), want+"\n")
+		testkit.Equal(t, u.ok("call", "a__misbehave", "how="+how), want)
 	}
 	u.start("call", "a__misbehave", "how=garbled").exits(1, "its answer is unreadable")
 	u.start("call", "a__misbehave", "how=endless").exits(1, "longer than the limit", "outcome is unknown")
 	u.start("call", "a__crash", "tag=once").exits(1, "exit status 3", "state may be gone")
 	u.ok("call", "a__echo")
 	u.start("call", "a__write", "tag=late", "how=late", "ms=1500", "--timeout", "1s").exits(1, "timed out after 1s")
-	testkit.Equal(t, u.ok("call", "a__write", "tag=next"), "did next\n")
+	testkit.Equal(t, u.ok("call", "a__write", "tag=next"), "did next")
 	testkit.Contains(t, testkit.Read(u.journal), "end late\nstart next")
 	testkit.Equal(t, strings.Count(testkit.Read(u.journal), "start once"), 1)
 

@@ -124,7 +124,7 @@ func TestACallIsJudgedOnTheRunningServersListing(t *testing.T) {
 	t.Run("a new tool is found", func(t *testing.T) {
 		u := saved(t)
 		u.offer("fresh", true)
-		testkit.Equal(t, u.ok("call", "a__fresh", "tag=new"), "did new\n")
+		testkit.Equal(t, u.ok("call", "a__fresh", "tag=new"), "did new")
 	})
 }
 

@@ -105,7 +105,7 @@ func TestLogin(t *testing.T) {
 		p.exits(0, "Signed in", "!access-")
 	}
 	login(false)
-	testkit.Equal(t, u.ok("call", "docs__get"), "let in\n")
+	testkit.Equal(t, u.ok("call", "docs__get"), "let in")
 	u.start("call", "other__get").exits(1, "mcpbridge login other") // the token is for one URL
 
 	g.mu.Lock()

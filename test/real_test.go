@@ -41,7 +41,7 @@ func TestRealServers(t *testing.T) {
 
 	euros := testkit.Write(t, u.dir+"/euros.txt", strings.Repeat("€", 500_000))
 	u.ok("call", "files__write_file", "path=copy.txt", "content=@"+euros)
-	testkit.Equal(t, u.ok("call", "files__read_text_file", "path=copy.txt"), testkit.Read(euros)+"\n")
+	testkit.Equal(t, u.ok("call", "files__read_text_file", "path=copy.txt"), testkit.Read(euros))
 	u.ok("call", "everything__get-tiny-image", "--save", "shots")
 	testkit.Contains(t, testkit.Read(u.dir+"/shots/everything__get-tiny-image-1.png"), "PNG")
 	testkit.Contains(t, u.ok("call", "everything__simulate-research-query", "topic=tides"), "Research Report: tides")

@@ -81,9 +81,9 @@ func TestTwoProjectsShareAnHTTPSession(t *testing.T) {
 	as := func(account string) object {
 		return object{"a": object{"url": remote.URL, "headers": object{"X-Account": account}}}
 	}
-	testkit.Equal(t, u.project("first", as("work"), nil).ok("call", "a__write"), "in session 1\n")
-	testkit.Equal(t, u.project("second", as("work"), nil).ok("call", "a__write"), "in session 1\n")
-	testkit.Equal(t, u.project("third", as("home"), nil).ok("call", "a__write"), "in session 2\n")
+	testkit.Equal(t, u.project("first", as("work"), nil).ok("call", "a__write"), "in session 1")
+	testkit.Equal(t, u.project("second", as("work"), nil).ok("call", "a__write"), "in session 1")
+	testkit.Equal(t, u.project("third", as("home"), nil).ok("call", "a__write"), "in session 2")
 }
 
 func TestPrivateServers(t *testing.T) {

@@ -1,12 +1,7 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -18,7 +13,6 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
 
@@ -111,55 +105,4 @@ func parseField(word string, read func(name string) ([]byte, error)) (field tran
 		field.Text = text
 	}
 	return field, err
-}
-
-func (a *app) printResult(tool string, raw []byte, saveDir string) error {
-	var failed error
-	if a.json {
-		if failed = printJSON(raw); failed == nil && rawjson.Bool(raw, "isError") {
-			failed = errShown
-		}
-		if saveDir == "" {
-			return failed
-		}
-	}
-	result := translate.ReadResult(raw)
-	var lines []string
-	for _, part := range result.Parts {
-		line := part.Text
-		if part.Data != nil && saveDir == "" {
-			line = fmt.Sprintf("[%s; --save FOLDER writes it]", part.Label())
-		} else if part.Data != nil {
-			path, err := save(saveDir, tool, part)
-			line, failed = fmt.Sprintf("[%s; saved as %s]", part.Label(), path), cmp.Or(err, failed)
-		}
-		lines = append(lines, strings.TrimSuffix(line, "\n"))
-	}
-	switch text := strings.Join(lines, "\n"); {
-	case a.json:
-	case result.IsError:
-		return fmt.Errorf("%s failed: %s", tool, cmp.Or(strings.TrimSpace(text), "it gave no detail"))
-	case lines != nil:
-		failed = cmp.Or(printText(text+"\n"), failed)
-	}
-	return failed
-}
-
-// save never replaces a file, and takes no part of its name from the server but the type.
-func save(dir, tool string, part translate.Part) (string, error) {
-	_, extension, _ := strings.Cut(strings.Replace(part.MediaType, "/x-", "/", 1), "/")
-	if len(extension) < 2 || len(extension) > 4 || strings.Trim(extension, "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
-		extension = "bin"
-	}
-	for n := 1; ; n++ {
-		path := filepath.Join(dir, fmt.Sprintf("%s-%d.%s", tool, n, extension))
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		if errors.Is(err, fs.ErrExist) {
-			continue
-		} else if err != nil {
-			return "nothing", err
-		}
-		_, err = file.Write(part.Data)
-		return path, cmp.Or(err, file.Close())
-	}
 }

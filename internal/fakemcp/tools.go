@@ -66,7 +66,7 @@ func (s *server) call(ctx context.Context, m message) {
 		text("START" + strings.Repeat(a.Tag, a.N) + "END")
 	case "env":
 		dir, _ := os.Getwd()
-		text(strings.Join(append(os.Environ(), fmt.Sprint("pid=", os.Getpid()), "cwd="+dir), "\n"))
+		text(strings.Join(append(os.Environ(), fmt.Sprint("pid=", os.Getpid()), "cwd="+dir), "\n") + "\n")
 	case "fail":
 		reply(m.ID, `{"content":[{"type":"text","text":"it broke"}],"isError":true}`)
 	case "get_weather":
