@@ -44,7 +44,7 @@ func (u *user) browseLogin(server, account string, remote bool) {
 
 func (u *user) actsAs(server, account string) {
 	u.t.Helper()
-	testkit.Equal(u.t, u.ok("call", server+"__get"), account+"\n")
+	testkit.Equal(u.t, u.ok("call", server+"__get"), account)
 }
 
 func (u *user) needsLogin(server string, parts ...string) {

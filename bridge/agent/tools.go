@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/advice"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
@@ -208,9 +209,11 @@ func (s *Toolset) deferTools(deferring bool, pinned []string, forced string) []s
 func (s *Toolset) offerSearch(search *gate.Tool, servers []string) {
 	where := "More tools, from these servers, are loaded by searching: " + strings.Join(servers, ", ") + "."
 	offer := offerOf(search)
-	described := *offer.Tool
-	described.Description = rawjson.String(where + " " + rawjson.Text(described.Description))
-	offer.Tool = &described
+	offer.Tool = &translate.Tool{
+		Name:        offer.Name,
+		Description: rawjson.String(where + " " + rawjson.Text(offer.Description)),
+		Schema:      offer.Schema,
+	}
 	s.Offers = append(s.Offers, offer)
 	urging := where + " Use " + builtin.SearchTool + " before you say that you cannot do something."
 	s.Instructions = strings.TrimSpace(urging + "\n\n" + s.Instructions)
