@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"encoding/json"
 	"net/http"
 	"os"
 
@@ -33,6 +34,9 @@ type Config struct {
 	Pinned  []string
 	NoDefer bool
 	Limits  Limits
+	// Request and Betas are the defaults of those of a [Request].
+	Request json.RawMessage
+	Betas   []string
 
 	// Notices say what [LoadConfig] skipped, and why.
 	Notices []string
@@ -98,6 +102,8 @@ func LoadConfig(path string) (Config, error) {
 		Pinned:      inner.Pinned,
 		NoDefer:     inner.NoDefer,
 		Limits:      inner.Limits,
+		Request:     inner.Request,
+		Betas:       inner.Betas,
 		Notices:     loaded.Notices,
 	}
 	for _, server := range inner.Servers {
@@ -119,6 +125,8 @@ func (c Config) forRouter() router.Config {
 	inner.Pinned = c.Pinned
 	inner.NoDefer = c.NoDefer
 	inner.Limits = c.Limits
+	inner.Request = c.Request
+	inner.Betas = c.Betas
 	for _, server := range c.Servers {
 		inner.Servers = append(inner.Servers, router.Server{
 			Config:   server.Config,

@@ -8,6 +8,7 @@ package agent
 
 import (
 	"cmp"
+	"encoding/json"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +30,9 @@ type Settings struct {
 	Pinned  []string
 	NoDefer bool
 	Limits  Limits
+	// Request and Betas are the defaults of those of a [Request].
+	Request json.RawMessage
+	Betas   []string
 }
 
 // Limits bound a run. A zero field takes its default.

@@ -37,6 +37,11 @@ type Setup struct {
 	Model   string          `json:"model,omitzero"`
 	System  json.RawMessage `json:"system,omitzero"`
 	Servers []string        `json:"servers,omitzero"`
+	// Request and Betas are the further fields and betas that its requests have.
+	Request json.RawMessage `json:"request,omitzero"`
+	Betas   []string        `json:"betas,omitzero"`
+	// Container is that of the API's code execution, as the last answer gave it.
+	Container json.RawMessage `json:"container,omitzero"`
 	// Instances names, by server, the process or session that the model has been working with.
 	Instances map[string]string `json:"instances,omitzero"`
 }
@@ -52,14 +57,25 @@ type EntryKind string
 
 // The kinds of entry.
 const (
-	EntrySetup   EntryKind = "setup"   // a Setup, of which a later one changes the fields that it has
-	EntryTools   EntryKind = "tools"   // the tools array
-	EntryMessage EntryKind = "message" // a message
-	EntryResult  EntryKind = "result"  // a tool_result; the last of a turn completes its user message
-	EntryTokens  EntryKind = "tokens"  // the conversation's size, as the API counted it
-	EntrySummary EntryKind = "summary" // a message that replaces all before it
-	EntryGrant   EntryKind = "grant"   // a tool.Grant for this conversation
+	EntrySetup    EntryKind = "setup"    // a Setup, of which a later one changes the fields that it has
+	EntryTools    EntryKind = "tools"    // the tools array
+	EntryMessage  EntryKind = "message"  // a message
+	EntryResult   EntryKind = "result"   // a tool_result; the last of a turn completes its user message
+	EntryTokens   EntryKind = "tokens"   // the conversation's size, as the API counted it
+	EntrySummary  EntryKind = "summary"  // a message that replaces all before it
+	EntryGrant    EntryKind = "grant"    // a tool.Grant for this conversation
+	EntryEdit     EntryKind = "edit"     // an Edit
+	EntryDeclined EntryKind = "declined" // why the API would not answer the last prompt, as a string
 )
+
+// An Edit replaces the messages from From up to To, where the API would not take the history as it was.
+type Edit struct {
+	From     int               `json:"from"`
+	To       int               `json:"to"`
+	Messages []json.RawMessage `json:"messages"`
+	// Why is for a person to read. Of several edits for one reason, only the first has it.
+	Why string `json:"why,omitzero"`
+}
 
 // Replay applies an entry without saving it.
 func (c *Conversation) Replay(entry Entry) error {

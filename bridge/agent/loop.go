@@ -138,6 +138,7 @@ func (l *loop) step(ctx context.Context) error {
 		return err
 	}
 	l.result.Turns++
+	l.session.Caller.Emit(tool.Event{Type: tool.EventTurn, Text: response.StopReason})
 	l.client.Turn(response)
 	foreign, err := l.keep(response)
 	if err != nil || response.StopReason != "tool_use" || len(t.uses) == 0 {

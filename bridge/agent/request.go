@@ -30,6 +30,17 @@ type Request struct {
 	// ToolChoice is auto, any, none or a tool's name. A forced choice holds for the first turn only.
 	ToolChoice string
 	NoParallel bool
+
+	// Request is an object of further Messages API fields, and Betas are names of betas.
+	// Both are laid over the config's, and saved with the conversation. The "tools" of
+	// Request are added to the bridge's. It cannot hold a field that the loop sets.
+	Request json.RawMessage
+	Betas   []string
+
+	// Dir, if set, is told to the model with the date, where a new conversation has no system text.
+	Dir string
+	// NoStore keeps long results in memory, and only until the run ends.
+	NoStore bool
 }
 
 func (q Request) check(conversation *Conversation) error {

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -49,6 +50,10 @@ type Model struct {
 	Output    float64 `json:"output,omitzero"`
 	CacheRead float64 `json:"cacheRead,omitzero"` // default: a tenth of Input
 	Context   int     `json:"context,omitzero"`   // tokens; default 200,000
+	// MaxOutput is the most that max_tokens may be, or 0 if that is not known.
+	MaxOutput int `json:"-"`
+	// NoCompaction is true of a model that is known to lack compaction on demand.
+	NoCompaction bool `json:"-"`
 	// dearAbove is the prompt size past which everything costs five times as much.
 	dearAbove int
 }
@@ -59,14 +64,14 @@ const DefaultModel = "claude-sonnet-5-6"
 const million = 1_000_000
 
 var models = map[string]Model{
-	"claude-sonnet-5-6": {2, 10, 0.10, million, 0},
-	"claude-sonnet-5-5": {2, 10, 0.10, million, 0},
-	"claude-opus-5-6":   {4, 20, 0.20, million, 0},
-	"claude-opus-5-5":   {4, 20, 0.20, million, 0},
-	"claude-fable-5-2":  {8, 40, 0, million, 0},
-	"claude-fable-5-1":  {10, 50, 0.25, million, 0},
-	"claude-haiku-5-5":  {0.10, 0.50, 0.01, million, 100_000},
-	"claude-haiku-4-5":  {1, 5, 0.10, 0, 0},
+	"claude-sonnet-5-6": {2, 10, 0.10, million, 0, false, 0},
+	"claude-sonnet-5-5": {2, 10, 0.10, million, 0, false, 0},
+	"claude-opus-5-6":   {4, 20, 0.20, million, 0, false, 0},
+	"claude-opus-5-5":   {4, 20, 0.20, million, 0, false, 0},
+	"claude-fable-5-2":  {8, 40, 0, million, 0, false, 0},
+	"claude-fable-5-1":  {10, 50, 0.25, million, 0, false, 0},
+	"claude-haiku-5-5":  {0.10, 0.50, 0.01, million, 0, false, 100_000},
+	"claude-haiku-4-5":  {1, 5, 0.10, 0, 64_000, true, 0},
 }
 
 // LookUp finds a model in own, or else among the known ones, with or without a date.
@@ -95,4 +100,16 @@ func (m Model) Cost(u Usage) float64 {
 		return 5 * cost
 	}
 	return cost
+}
+
+// Newest returns the newest model of a family such as "opus", and any other name as it is.
+func Newest(name string) string {
+	families := map[string]string{"opus": "claude-opus-5-6", "sonnet": "claude-sonnet-5-6", "haiku": "claude-haiku-5-5"}
+	return cmp.Or(families[name], name)
+}
+
+// Size returns the tokens of the conversation with this answer, which leaves out the earlier passes of its bill.
+func (r *Response) Size() int {
+	usage := r.Usage()
+	return usage.Prompt() + usage.Output
 }

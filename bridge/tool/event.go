@@ -7,9 +7,11 @@ type Event struct {
 	Type EventType `json:"type"`
 	Text string    `json:"text,omitzero"`
 	// ID is the tool_use's, or in a start event the conversation's.
-	ID      string          `json:"id,omitzero"`
-	Tool    string          `json:"tool,omitzero"`
-	Input   json.RawMessage `json:"input,omitzero"`
+	ID    string          `json:"id,omitzero"`
+	Tool  string          `json:"tool,omitzero"`
+	Input json.RawMessage `json:"input,omitzero"`
+	// Content is a result's blocks, as the model gets them.
+	Content json.RawMessage `json:"content,omitzero"`
 	IsError bool            `json:"is_error,omitzero"`
 	Millis  float64         `json:"ms,omitzero"`
 }
@@ -22,6 +24,7 @@ const (
 	EventStart    EventType = "start"    // of a run
 	EventText     EventType = "text"     // a piece of the model's answer
 	EventThinking EventType = "thinking" // a piece of its thinking
+	EventTurn     EventType = "turn"     // the model's turn is whole, and will not start again; Text is its stop reason
 	EventCall     EventType = "call"     // a call was let through
 	EventProgress EventType = "progress" // of a call
 	EventResult   EventType = "result"   // a call has ended
