@@ -130,7 +130,7 @@ func TestADirectoryThatWasMovedAndMadeAgain(t *testing.T) {
 		u.ok("call", "a__echo")
 		replace(u)
 		testkit.Write(t, u.dir+"/.mcp.json", content)
-		testkit.Contains(t, l.call("tools/call", callParams("a__env", object{})), "cwd="+u.dir+`"`)
+		testkit.Contains(t, l.call("tools/call", callParams("a__env", object{})), "cwd="+u.dir+`\n"`)
 	})
 }
 

@@ -8,6 +8,9 @@ type shape []*outline
 
 // outline reads the schema at the tool's first call. Most tools never have one.
 func (t *Tool) outline() *outline {
+	if t.root == nil { // not made by NewTool
+		return readOutline(t.Schema)
+	}
 	root := t.root.Load()
 	if root == nil {
 		root = readOutline(t.Schema)

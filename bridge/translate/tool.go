@@ -26,7 +26,8 @@ type Tool struct {
 
 	originalKeys map[string]string // by the name that the model sees
 	standIns     map[string]string // the reverse
-	root         atomic.Pointer[outline]
+	// root is a pointer so that a Tool can be copied.
+	root *atomic.Pointer[outline]
 }
 
 // NewTool translates one entry of a tools/list result, which must be valid JSON.
@@ -40,6 +41,7 @@ func NewTool(name string, entry json.RawMessage) *Tool {
 		Loose:        fixed.loose,
 		originalKeys: fixed.originalKeys,
 		standIns:     fixed.standIns,
+		root:         new(atomic.Pointer[outline]),
 	}
 	own := fields.Text("description")
 	description := cmp.Or(own, fields.Text("title"), rawjson.Text(fields.Get("annotations"), "title"))
