@@ -177,7 +177,7 @@ func TestCompaction(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, bridge.Config{Model: "claude-haiku-4-5"}, "a")
+			r := newRig(t, bridge.Config{Model: "claude-sonnet-4-6"}, "a")
 			testkit.Equal(t, r.run(bridge.Request{}, append(turns, write, done)...).Text, "Done.")
 			testkit.Equal(t, r.lastRequest().Messages[0].Content[0].Type, "compaction")
 		})
@@ -186,7 +186,7 @@ func TestCompaction(t *testing.T) {
 
 func TestCompactionThatCannotHelpIsNotRepeated(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, bridge.Config{Model: "claude-haiku-4-5"}, "a")
+	r := newRig(t, bridge.Config{Model: "claude-sonnet-4-6"}, "a")
 	r.run(bridge.Request{Limits: bridge.Limits{MaxTurns: 6}}, with(write, func(t *standin.Turn) { t.Tokens = 180_000 }))
 	testkit.Equal(t, len(r.api.Requests()), 6+1)
 }
@@ -195,11 +195,12 @@ func TestCompactionBeforeTheRequestLimit(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bridge.Config{}, "a")
 	conversation := new(bridge.Conversation)
-	r.run(bridge.Request{Conversation: conversation}, done)
 	pdf := base64.StdEncoding.EncodeToString(append([]byte("%PDF-"), make([]byte, 15<<20)...))
-	r.run(bridge.Request{Conversation: conversation, Prompt: "Sum it up.", Messages: []json.RawMessage{
+	r.run(bridge.Request{Conversation: conversation, Messages: []json.RawMessage{
 		[]byte(`{"role":"user","content":[{"type":"document","source":{"type":"base64","media_type":"application/pdf","data":"` + pdf + `"}}]}`),
 	}}, done)
+	testkit.Equal(t, len(r.api.Requests()), 1) // the file that was asked about is not summarized away
+	r.run(bridge.Request{Conversation: conversation, Prompt: "Sum it up."}, done)
 	testkit.Equal(t, r.lastRequest().Last().String(), "Sum it up.")
 	testkit.Equal(t, len(r.lastRequest().Body) < 1<<20, true)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
@@ -13,86 +15,86 @@ import (
 )
 
 // ask gets the model's next turn. Its calls are queued as they arrive, in a
-// turn that the caller must commit or void.
+// turn that the caller must commit or void. A request that the API rejects for
+// something that the bridge put there is mended, and sent again.
 func (l *loop) ask(ctx context.Context) (*claude.Response, *turn, error) {
-	var t *turn
-	response, err := l.retry(ctx, func() (*claude.Response, error) {
-		t = l.agent.newTurn(ctx, l.session, l.keepsHistory)
-		seen := make(map[string]bool)
-		observe := func(event claude.Event) error { return l.observe(event, t, seen) }
-		response, err := l.api.Stream(ctx, l.request(l.fields, l.prompt.compacted), observe)
-		if err != nil {
-			t.void(errors.New("the model's turn broke off"))
-			t.wait()
+	const mostMends = 30
+	for mends := 0; ; mends++ {
+		var t *turn
+		response, err := l.retry(ctx, func() (response *claude.Response, err error) {
+			response, t, err = l.stream(ctx)
+			return response, err
+		})
+		failure := rejection(err)
+		if failure == nil || mends == mostMends {
+			return response, t, err
 		}
-		return response, err
-	})
-	refusal, refused := errors.AsType[*claude.Error](err)
-	if refused && refusal.Status == http.StatusBadRequest && forces(l.fields.Get("tool_choice")) {
-		err = fmt.Errorf("%w. The newest models refuse a forced tool choice: use auto, or a model that takes it, "+
-			"such as claude-sonnet-4-6 or claude-opus-4-5", err)
+		changed, unsaved := l.mend(failure)
+		if unsaved != nil {
+			return nil, nil, unsaved
+		}
+		if changed == "" {
+			return nil, nil, l.giveUp(failure)
+		}
+		l.session.Caller.Notify(changed)
+		l.mended = true
+		l.layOut()
 	}
-	return response, t, err
+}
+
+// giveUp explains a rejection. If the open prompt is to blame, the next one will go without it.
+func (l *loop) giveUp(failure *claude.Error) error {
+	c := l.conversation
+	if forces(l.fields.Get("tool_choice")) && !aboutMessages(failure) {
+		return fmt.Errorf("%w. The newest models refuse a forced tool choice: use auto, or a model that takes it, "+
+			"such as claude-sonnet-4-6 or claude-opus-4-5", failure)
+	}
+	if !l.keepsHistory || !aboutMessages(failure) || c.openPrompt() == len(c.Messages) {
+		return failure
+	}
+	if err := c.record(EntryDeclined, rawjson.String(declinedByAPI)); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w. If the conversation goes on with another prompt, this one is left out", failure)
+}
+
+func (l *loop) stream(ctx context.Context) (*claude.Response, *turn, error) {
+	in := l.newIncoming(ctx)
+	response, err := l.api.Stream(ctx, l.request(l.fields, l.prompt.compacted), in.observe)
+	if err != nil {
+		in.abandon(errors.New("the model's turn broke off"))
+		return response, nil, err
+	}
+	for _, u := range in.held {
+		in.turn.add(u)
+	}
+	return response, in.turn, nil
 }
 
 func (l *loop) request(fields rawjson.Object, compaction bool) claude.Request {
 	l.prompt.update(l.conversation.Messages)
 	request := claude.Request{Body: l.prompt.body(fields), Header: l.header, Stall: l.limits.Stall}
-	if compaction && l.keepsHistory {
-		request.Header = http.Header{"Anthropic-Beta": {compactionBeta}}
+	if !l.keepsHistory {
+		return request
+	}
+	betas := l.conversation.Betas
+	if compaction && !slices.Contains(betas, compactionBeta) {
+		betas = append(slices.Clip(betas), compactionBeta)
+	}
+	if len(betas) > 0 {
+		request.Header = http.Header{"Anthropic-Beta": {strings.Join(betas, ",")}}
 	}
 	return request
 }
 
-func (l *loop) observe(event claude.Event, t *turn, seen map[string]bool) error {
-	switch {
-	case event.Type == "content_block_start":
-		l.prestart(rawjson.Get(event.Data, "content_block"))
-	case event.Type == "content_block_delta":
-		l.emitDelta(event)
-	case event.Block != nil && event.Block.Type == "tool_use":
-		u := readUse(event.Block.JSON)
-		if u.id == "" || seen[u.id] {
-			return &claude.Error{Message: "the API's stream has a tool_use without an id of its own"}
-		}
-		seen[u.id] = true
-		if event.Block.BadInput {
-			u.err = errors.New("its input was not a whole JSON object; send the call again")
-		}
-		if l.client.Local(u.name) {
-			t.add(u)
-		}
-	}
-	return l.client.Event(event)
-}
-
-// prestart lets an idle server start while the model is still writing its call.
-func (l *loop) prestart(block []byte) {
-	name := rawjson.Text(block, "name")
-	if rawjson.Text(block, "type") == "tool_use" && l.session.Authority.Covers(name) {
-		l.agent.gate.Prestart(l.session.Caller, name)
-	}
-}
-
-func (l *loop) emitDelta(event claude.Event) {
-	c := l.session.Caller
-	if c.Events == nil {
-		return
-	}
-	delta := rawjson.Parse(rawjson.Get(event.Data, "delta"))
-	for _, kind := range []tool.EventType{tool.EventText, tool.EventThinking} {
-		if text := delta.Text(string(kind)); text != "" {
-			c.Emit(tool.Event{Type: kind, Text: text})
-		}
-	}
-}
-
-// retry repeats send while its failure may pass, and bills the answer.
+// retry repeats send while its failure may pass. It bills each answer, whole or not.
 func (l *loop) retry(ctx context.Context, send func() (*claude.Response, error)) (*claude.Response, error) {
 	for failures := 1; ; failures++ {
 		response, err := send()
-		if err == nil {
+		if response != nil {
 			l.bill(response.Usage())
+		}
+		if err == nil {
 			return response, nil
 		}
 		failure, fromAPI := errors.AsType[*claude.Error](err)

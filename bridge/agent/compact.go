@@ -1,12 +1,12 @@
 package agent
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -16,90 +16,153 @@ import (
 
 const compactionBeta = "compact-2026-09-04"
 
+const summaryInstructions = "Summarize this conversation, so that the work can go on from your summary alone. " +
+	"Keep the user's requests, what has been done and found, the names, paths and ids that matter, and what remains. " +
+	"Answer in text, and call no tool."
+
+// fullBytes leaves room, under the API's limit on a request, for one turn's files and some text.
+const fullBytes = 32_000_000 - turnFileBytes - 2<<20
+
 // full reports whether one more turn could take the request past the API's
 // limits on tokens, bytes or images. The request to compact must still fit.
 func (l *loop) full() bool {
-	const requestBytes, spareBytes = 32_000_000, 2 << 20
-	l.prompt.update(l.conversation.Messages)
+	c := l.conversation
+	l.prompt.update(c.Messages)
 	mostImages := 100
 	if l.model.Context > 200_000 {
 		mostImages = 600
 	}
-	return l.tokens() > l.model.Context*3/4 ||
-		l.prompt.bytes > requestBytes-turnFileBytes-spareBytes ||
+	tokens := c.tokens + measure(c.Messages[c.counted:]...).tokens()
+	return tokens > l.model.Context*3/4 ||
+		l.prompt.bytes > fullBytes ||
 		l.prompt.images > mostImages-turnFiles
 }
 
-// tokens is the API's last count, and a guess for the messages since.
-func (l *loop) tokens() int {
-	const bytesPerToken, imageTokens = 3, 5000
-	c := l.conversation
-	tokens := c.tokens
-	for _, message := range c.Messages[c.counted:] {
-		images := bytes.Count(message, anImage)
-		if images > 0 || bytes.Contains(message, []byte(`"type":"document"`)) {
-			tokens += max(images, 1) * imageTokens
-		} else {
-			tokens += len(message) / bytesPerToken
-		}
-	}
-	return tokens
-}
-
-// compactIfFull has the API summarize the conversation, which keeps thinking
-// valid where trimming it here would not.
+// compactIfFull has the conversation summarized, which keeps thinking valid where trimming it would not.
 func (l *loop) compactIfFull(ctx context.Context) error {
-	messages := l.conversation.Messages
-	due := l.keepsHistory && l.result.Turns >= l.compactFrom && len(messages) >= 3
-	if !due || !l.conversation.endsWithUser() || !l.full() {
+	c := l.conversation
+	due := l.keepsHistory && l.result.Turns >= l.compactFrom && len(c.Messages) >= 3
+	if !due || !c.endsWithUser() || !l.full() {
+		return nil
+	}
+	// A question that is still open stays word for word; results are in the summary.
+	open := slices.Clone(c.Messages[c.openPrompt():])
+	if asked := measure(open...); asked.tokens() > l.model.Context || asked.bytes > fullBytes { // no summary would make room for it
 		return nil
 	}
 	// Where the tools alone fill the context, a summary on every turn would only lose what was just read.
-	if len(messages) <= 4 && l.prompt.compacted && l.prompt.bytes < 2*len(l.conversation.Tools) {
+	if len(c.Messages) <= 4 && c.summarized && l.prompt.bytes < 2*len(c.Tools) {
 		l.compactFrom = l.result.Turns + 10
 		return nil
 	}
-	c := l.session.Caller
-	c.Emit(tool.Event{Type: tool.EventCompact, Text: "the conversation is near the API's limits, and is being summarized"})
+	caller := l.session.Caller
+	caller.Emit(tool.Event{Type: tool.EventCompact, Text: "the conversation is near the API's limits, and is being summarized"})
 	summary, err := l.summarize(ctx)
 	if err != nil { // there may be room for more turns yet
-		c.Notify(fmt.Sprintf("the conversation could not be compacted: %v", err))
+		caller.Notify(fmt.Sprintf("the conversation could not be compacted: %v", err))
 		l.compactFrom = l.result.Turns + 3
 		return context.Cause(ctx)
 	}
-	// A question that is still open stays word for word; results are in the summary.
-	next := messages[len(messages)-1]
-	if bytes.Contains(next, []byte(`"type":"tool_result"`)) {
-		next = translate.Message("user", translate.TextBlock("Continue."))
+	if len(open) == 0 {
+		open = append(open, translate.Message("user", translate.TextBlock("Continue.")))
 	}
-	if err := l.conversation.record(EntrySummary, translate.Message("assistant", summary)); err != nil {
+	if err := c.record(EntrySummary, summary); err != nil {
 		return err
 	}
-	if err := l.conversation.record(EntryMessage, next); err != nil {
-		return err
+	for _, message := range open {
+		if err := c.record(EntryMessage, message); err != nil {
+			return err
+		}
 	}
-	l.prompt = newPrompt(l.conversation, l.fields)
+	l.layOut()
 	return nil
 }
 
-// summarize returns the API's compaction block.
+var errNoSummary = errors.New("the API returned no summary")
+
+// summarize returns the message that is to replace the history. Where the API's
+// own compaction is missing or gives nothing, the model is asked in words.
 func (l *loop) summarize(ctx context.Context) (json.RawMessage, error) {
-	fields := slices.Clone(l.fields)
-	if forces(fields.Get("tool_choice")) {
-		fields.Take("tool_choice")
+	if l.model.NoCompaction {
+		return l.summarizeInWords(ctx)
 	}
-	fields.Set("compaction", json.RawMessage(`{"type":"summarize"}`))
-	response, err := l.retry(ctx, func() (*claude.Response, error) {
-		return l.api.Stream(ctx, l.request(fields, true), func(claude.Event) error { return nil })
-	})
+	compaction := json.RawMessage(`{"type":"summarize"}`)
+	summary, err := l.compact(ctx, compaction)
+	if errors.Is(err, errNoSummary) { // the model made a call instead
+		summary, err = l.compact(ctx, rawjson.With(compaction, "instructions", rawjson.String(summaryInstructions)))
+	}
+	if errors.Is(err, errNoSummary) || rejection(err) != nil {
+		return l.summarizeInWords(ctx)
+	}
+	return summary, err
+}
+
+func (l *loop) compact(ctx context.Context, compaction json.RawMessage) (json.RawMessage, error) {
+	fields := l.summaryFields()
+	fields.Set("compaction", compaction)
+	response, err := l.askAside(ctx, l.request(fields, true))
 	if err != nil {
 		return nil, err
 	}
-	if len(response.Content) > 0 {
-		block := response.Content[0]
-		if block.Type == "compaction" && !rawjson.Absent(rawjson.Get(block.JSON, "content")) {
-			return block.JSON, nil
+	for _, block := range response.Content {
+		if block.Type == "compaction" && rawjson.Text(block.JSON, "content") != "" {
+			return translate.Message("assistant", block.JSON), nil
 		}
 	}
-	return nil, errors.New("the API returned no summary")
+	return nil, errNoSummary
+}
+
+func (l *loop) summarizeInWords(ctx context.Context) (json.RawMessage, error) {
+	c := l.conversation
+	fields := l.summaryFields()
+	if len(rawjson.List(c.Tools)) > 0 {
+		fields.Set("tool_choice", json.RawMessage(`{"type":"none"}`))
+	}
+	question := translate.Message("user", translate.TextBlock(summaryInstructions))
+	aside := &Conversation{Setup: c.Setup, Tools: c.Tools, Messages: append(slices.Clip(c.Messages[:c.openPrompt()]), question)}
+	laidOut := newPrompt(aside, fields)
+	laidOut.update(aside.Messages)
+	request := l.request(fields, l.prompt.compacted)
+	request.Body = laidOut.body(fields)
+	response, err := l.askAside(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	text := strings.TrimSpace(textOf(contentOf(response)))
+	if text == "" || response.StopReason == "refusal" {
+		return nil, errNoSummary
+	}
+	return translate.Message("user", translate.TextBlock("[A summary of the conversation so far]\n\n"+text)), nil
+}
+
+// summaryFields leaves out what shapes an answer to the user, and gives the summary a limit of its own.
+func (l *loop) summaryFields() rawjson.Object {
+	const summaryTokens = 16_000
+	fields := slices.Clone(l.fields)
+	fields.Set("max_tokens", rawjson.Number(max(l.limits.MaxTokens, summaryTokens)))
+	fields.Take("context_management")
+	fields.Take("stop_sequences")
+	dropOneTimeTokens(&fields)
+	if forces(fields.Get("tool_choice")) {
+		fields.Take("tool_choice")
+	}
+	if output := rawjson.Parse(fields.Get("output_config")); output.Take("format") != nil {
+		fields.Set("output_config", output.JSON())
+	}
+	return fields
+}
+
+// askAside makes a request whose answer is no turn of the conversation.
+func (l *loop) askAside(ctx context.Context, request claude.Request) (*claude.Response, error) {
+	return l.retry(ctx, func() (*claude.Response, error) {
+		return l.api.Stream(ctx, request, func(claude.Event) error { return nil })
+	})
+}
+
+func contentOf(response *claude.Response) []json.RawMessage {
+	blocks := make([]json.RawMessage, len(response.Content))
+	for i, block := range response.Content {
+		blocks[i] = block.JSON
+	}
+	return blocks
 }

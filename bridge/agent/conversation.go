@@ -11,9 +11,9 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-// A Conversation is a frozen start and a history that only grows, since any
-// edit would invalidate the model's thinking blocks and the prompt cache. The
-// zero value is a new one. It serves one run at a time.
+// A Conversation is a frozen start and a history that grows. An edit can invalidate the
+// model's thinking and the prompt cache, so one is made only where the API would
+// not go on without it. The zero value is a new one. It serves one run at a time.
 type Conversation struct {
 	ID string
 	// Save, if set, is given each entry as it happens. [Conversation.Replay]
@@ -30,6 +30,10 @@ type Conversation struct {
 	grants  []tool.Grant
 	tokens  int // the size of the prompt and answer that were last counted
 	counted int // how many messages that covers
+
+	summarized bool // the first message is a summary
+	declined   bool // the API would not answer the history as it stands
+	refusals   int  // by the model, since its last answer
 }
 
 // Setup is what a conversation is started with, beside its tools.
@@ -112,7 +116,19 @@ func (c *Conversation) apply(entry Entry) error {
 		c.open = nil
 		c.tokens = 0
 		c.counted = 0
+		c.summarized = true
+	case EntryEdit:
+		return c.splice(entry.Value)
+	case EntryDeclined:
+		c.declined = true
+		if rawjson.Text(entry.Value) == declinedByModel {
+			c.refusals++
+		}
 	case EntryMessage:
+		c.declined = false
+		if c.refusals > 0 && fromModel(entry.Value) {
+			c.refusals = 0
+		}
 		c.Messages = append(c.Messages, entry.Value)
 		c.open = callsIn(entry.Value)
 		c.results = make(map[string]json.RawMessage)
@@ -129,6 +145,23 @@ func (c *Conversation) apply(entry Entry) error {
 		c.grants = append(c.grants, grant)
 	default:
 		return fmt.Errorf("unknown entry %q", entry.Kind)
+	}
+	return nil
+}
+
+func (c *Conversation) splice(value json.RawMessage) error {
+	var edit Edit
+	if err := rawjson.Unmarshal(value, &edit); err != nil {
+		return err
+	}
+	if edit.From < 0 || edit.From > edit.To || edit.To > len(c.Messages) {
+		return fmt.Errorf("an edit of messages %d to %d, where there are %d", edit.From, edit.To, len(c.Messages))
+	}
+	c.Messages = slices.Concat(c.Messages[:edit.From], edit.Messages, c.Messages[edit.To:])
+	c.declined = false
+	if edit.From < c.counted {
+		c.tokens = 0
+		c.counted = 0
 	}
 	return nil
 }
@@ -185,7 +218,7 @@ func errorResult(id, text string) json.RawMessage {
 
 // endsWithUser reports whether the conversation is waiting for the model.
 func (c *Conversation) endsWithUser() bool {
-	return len(c.Messages) > 0 && rawjson.Text(c.Messages[len(c.Messages)-1], "role") == "user"
+	return len(c.Messages) > 0 && !fromModel(c.Messages[len(c.Messages)-1])
 }
 
 // conversationGrants are the answers that hold for one conversation. They implement [tool.GrantStore].

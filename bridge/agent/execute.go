@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
@@ -35,7 +37,14 @@ func (a *Agent) Execute(ctx context.Context, c *tool.Caller, assistant json.RawM
 			a.gate.Prestart(c, u.name)
 		}
 	}
-	t := a.newTurn(ctx, session, true)
+	settings := a.settings.Load()
+	model := claude.Newest(cmp.Or(rawjson.Text(assistant, "model"), settings.Model))
+	t := a.newTurn(ctx, session, resultRules{
+		documents:  true,
+		references: true,
+		context:    claude.LookUp(model, settings.Models).Context,
+		shortener:  a.results.Shortener(c),
+	})
 	if whole {
 		t.commit(nil)
 	} else {
@@ -85,6 +94,8 @@ func readUses(blocks []json.RawMessage) ([]*use, error) {
 		switch rawjson.Text(block, "type") {
 		case "":
 			return nil, tool.Usagef(`content item %d has no "type"; give one assistant turn, not a list of messages`, i+1)
+		case "fallback": // another model took over, so the calls before are void
+			uses = nil
 		case "tool_use":
 			u := readUse(block)
 			if u.id == "" || seen[u.id] {

@@ -1,18 +1,16 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/advice"
+	"github.com/mcpbridge/mcpbridge/internal/builtin"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
@@ -34,7 +32,13 @@ type loop struct {
 	fields rawjson.Object
 	header http.Header
 	prompt *prompt
+	// deferring is true while some of the bridge's tools are deferred, and mended once a request had to be changed.
+	deferring, mended bool
 
+	shortener   *builtin.Shortener
+	catalogs    map[string]*gate.Catalog // as last looked at for new tools, by server
+	serverCalls map[string]*use          // those that the API runs, by id
+	paused      string                   // the text of the turns that the next one continues
 	failures    repeats
 	compactFrom int // the turn before which no compaction is tried
 	result      Result
@@ -44,13 +48,15 @@ type loop struct {
 func (a *Agent) newLoop(api *claude.Client, model string, own Limits) (*loop, error) {
 	settings := a.settings.Load()
 	l := &loop{
-		agent:    a,
-		api:      api,
-		client:   ownClient{},
-		limits:   own.or(settings.Limits),
-		model:    claude.LookUp(model, settings.Models),
-		failures: make(repeats),
-		result:   Result{Model: model, Denied: []Denial{}},
+		agent:       a,
+		api:         api,
+		client:      ownClient{},
+		limits:      own.or(settings.Limits),
+		model:       claude.LookUp(model, settings.Models),
+		failures:    make(repeats),
+		catalogs:    make(map[string]*gate.Catalog),
+		serverCalls: make(map[string]*use),
+		result:      Result{Model: model, Denied: []Denial{}},
 	}
 	if l.model.Priced() {
 		l.result.Cost = new(float64)
@@ -70,7 +76,8 @@ func (l *loop) setUp(c *tool.Caller, conversation *Conversation, offered map[str
 	fields.Set("stream", json.RawMessage("true"))
 	l.fields = fields
 	l.conversation = conversation
-	l.prompt = newPrompt(conversation, fields)
+	l.layOut()
+	l.shortener = l.agent.results.Shortener(c)
 	l.session = &gate.Session{
 		Caller:       c,
 		Authority:    tool.Authority{Origin: tool.Model, Offered: offered},
@@ -80,13 +87,15 @@ func (l *loop) setUp(c *tool.Caller, conversation *Conversation, offered map[str
 	}
 }
 
+// layOut starts the prompt anew, as any change to the conversation but a new message calls for.
+func (l *loop) layOut() { l.prompt = newPrompt(l.conversation, l.fields) }
+
 // run returns a Result even with an error, which reports a failure of the API
 // or of saving. Reaching a limit is no error.
 func (l *loop) run(ctx context.Context) (*Result, error) {
 	var err error
 	for err == nil {
 		err = l.step(ctx)
-		l.unforce()
 	}
 	l.result.Messages = l.conversation.Messages
 	l.result.Conversation = l.conversation.ID
@@ -109,22 +118,6 @@ func (l *loop) end(ctx context.Context, err error) (*Result, error) {
 	return &l.result, err
 }
 
-// unforce frees the model's choice of tool, which can be forced for the first turn only.
-func (l *loop) unforce() {
-	if !forces(l.fields.Get("tool_choice")) {
-		return
-	}
-	choice := rawjson.Parse(l.fields.Get("tool_choice"))
-	choice.Set("type", rawjson.String("auto"))
-	choice.Take("name")
-	l.fields.Set("tool_choice", choice.JSON())
-}
-
-func forces(choice json.RawMessage) bool {
-	kind := rawjson.Text(choice, "type")
-	return kind == "any" || kind == "tool"
-}
-
 // step plays one turn. Its error ends the run.
 func (l *loop) step(ctx context.Context) error {
 	if err := l.withinLimits(ctx); err != nil {
@@ -140,7 +133,11 @@ func (l *loop) step(ctx context.Context) error {
 	l.result.Turns++
 	l.session.Caller.Emit(tool.Event{Type: tool.EventTurn, Text: response.StopReason})
 	l.client.Turn(response)
+	l.noteText(response)
 	foreign, err := l.keep(response)
+	if err == nil {
+		err = l.carry(response)
+	}
 	if err != nil || response.StopReason != "tool_use" || len(t.uses) == 0 {
 		t.void(stoppedFor(response.StopReason))
 		t.wait()
@@ -157,6 +154,9 @@ func (l *loop) step(ctx context.Context) error {
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	if err := l.offerNewTools(ctx, t.uses); err != nil {
+		return err
 	}
 	return l.failures.count(t.uses, l.limits.Repeats)
 }
@@ -194,38 +194,6 @@ func (l *loop) runCalls(t *turn) error {
 	l.session.Instances.EndTurn()
 	l.agent.recent.add(t.uses, l.session.Instances)
 	return l.client.Results(results)
-}
-
-// keep adds the model's turn to the conversation, and reports whether it has
-// calls that are not the bridge's.
-func (l *loop) keep(response *claude.Response) (foreign bool, err error) {
-	var content []json.RawMessage
-	var text strings.Builder
-	for _, block := range response.Content {
-		switch {
-		case block.Type == "text":
-			text.WriteString(rawjson.Text(block.JSON, "text"))
-		case block.Type != "tool_use":
-		case l.client.Local(rawjson.Text(block.JSON, "name")):
-			block.JSON = l.client.Returns(block.JSON)
-		default:
-			foreign = true
-		}
-		// The API would refuse a block that was cut, for the rest of the conversation.
-		cut := block.BadInput || block.Type == "thinking" && rawjson.Text(block.JSON, "signature") == ""
-		if !cut || response.StopReason == "tool_use" {
-			content = append(content, block.JSON)
-		}
-	}
-	l.result.Text = cmp.Or(text.String(), l.result.Text)
-	if len(content) == 0 || response.StopReason == "refusal" || response.StopReason == "schema_enforcement_failed" {
-		return foreign, nil
-	}
-	if err := l.conversation.record(EntryMessage, translate.Message("assistant", content...)); err != nil {
-		return foreign, err
-	}
-	usage := response.Usage()
-	return foreign, l.conversation.record(EntryTokens, rawjson.Number(usage.Prompt()+usage.Output))
 }
 
 // halt says how a turn that runs no call ends the run; nil goes on.

@@ -1,11 +1,9 @@
 package agent
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 
-	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -24,34 +22,13 @@ type prompt struct {
 	compacted     bool
 }
 
-const mostMarks = 4
-
-var (
-	markKey  = []byte(`_control":{`) // it starts with a rare byte, which makes the search fast
-	hourMark = []byte(`"ttl":"1h"`)
-	anImage  = []byte(`"type":"image"`)
-)
-
-// MarksLeft returns how many cache marks a request still has room for, given
-// its parts as compact JSON, and whether one of theirs lasts an hour.
-func MarksLeft(parts ...json.RawMessage) (left int, hour bool) {
-	left = mostMarks
-	for _, part := range parts {
-		if n := bytes.Count(part, markKey); n > 0 {
-			left -= n
-			hour = hour || bytes.Contains(part, hourMark)
-		}
-	}
-	return left, hour
-}
-
 func newPrompt(c *Conversation, fields rawjson.Object) *prompt {
 	p := &prompt{tools: c.Tools, system: c.System}
 	p.bytes = len(p.tools) + len(p.system)
 	var hour bool
 	p.marks, hour = MarksLeft(append([]json.RawMessage{fields.JSON(), c.Tools, c.System}, c.Messages...)...)
-	for i, message := range c.Messages {
-		if hour && bytes.Contains(message, hourMark) {
+	for i := 0; hour && i < len(c.Messages); i++ {
+		if _, here := MarksLeft(c.Messages[i]); here {
 			p.firstOK = i
 		}
 	}
@@ -73,10 +50,9 @@ func isSummary(message json.RawMessage) bool {
 
 // update takes in the messages that were added since the last time.
 func (p *prompt) update(messages []json.RawMessage) {
-	for _, message := range messages[len(p.messages):] {
-		p.bytes += len(message)
-		p.images += bytes.Count(message, anImage)
-	}
+	added := measure(messages[len(p.messages):]...)
+	p.bytes += added.bytes
+	p.images += added.images
 	p.messages = messages
 }
 
@@ -90,7 +66,10 @@ func (p *prompt) body(fields rawjson.Object) [][]byte {
 	}
 	tail := slices.Clone(p.messages[p.nJoined:])
 	for _, i := range []int{last, last - 2}[:max(p.marks, 0)] {
-		if i >= p.firstOK {
+		if i >= 0 && rawjson.Get(p.messages[i], "clear_at") != nil { // it goes away, and cannot take a mark
+			i--
+		}
+		if i >= max(p.firstOK, p.nJoined) && rawjson.Get(p.messages[i], "clear_at") == nil {
 			message := rawjson.Parse(p.messages[i])
 			message.Set("content", markLast(message.Get("content")))
 			tail[i-p.nJoined] = message.JSON()
@@ -105,20 +84,4 @@ func (p *prompt) body(fields rawjson.Object) [][]byte {
 		pieces = append(pieces, []byte(`,"system":`), p.system)
 	}
 	return append(pieces, []byte(`,"messages":[`), p.joined, append(rawjson.Array(tail...)[1:], '}'))
-}
-
-// markLast puts a cache mark on the last block of content, if that can take one.
-func markLast(content json.RawMessage) json.RawMessage {
-	blocks := translate.Content(content)
-	if len(blocks) == 0 {
-		return content
-	}
-	block := rawjson.Parse(blocks[len(blocks)-1])
-	markable := slices.Contains([]string{"text", "tool_result", "image", "document"}, block.Text("type"))
-	if !markable || !rawjson.Absent(block.Get("cache_control")) {
-		return content
-	}
-	block.Set("cache_control", json.RawMessage(cacheMark))
-	blocks[len(blocks)-1] = block.JSON()
-	return rawjson.Array(blocks...)
 }

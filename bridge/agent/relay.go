@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -60,6 +61,7 @@ func (a *Agent) Relay(ctx context.Context, c *tool.Caller, request Relayed, clie
 	defer cancel()
 	l.client = client
 	l.header = request.Header
+	l.deferring = slices.ContainsFunc(request.Toolset.Offers, func(o Offer) bool { return o.Deferred })
 	l.setUp(c, request.Conversation, request.Toolset.names(), fields)
 	l.session.Remedy = "add it to permissions.allow in the bridge's config"
 	return l.run(ctx)

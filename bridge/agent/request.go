@@ -48,6 +48,9 @@ func (q Request) check(conversation *Conversation) error {
 	if min(own.MaxTurns, own.MaxTokens, own.Repeats, own.Retries) < 0 || min(own.RunTime, own.Stall) < 0 || own.MaxCost < 0 {
 		return tool.Usagef("a limit cannot be negative")
 	}
+	if err := CheckRequest(q.Request, q.Betas); err != nil {
+		return err
+	}
 	for i, message := range q.Messages {
 		if rawjson.Check(message) != nil || rawjson.Text(message, "role") == "" || rawjson.Get(message, "content") == nil {
 			return tool.Usagef(`message %d must be a JSON object with a "role" and a "content"`, i+1)
@@ -85,7 +88,12 @@ func (q Request) choice() json.RawMessage {
 	return choice.JSON()
 }
 
-func (q Request) addTo(conversation *Conversation) error {
+func (q Request) addTo(conversation *Conversation, c *tool.Caller) error {
+	if strings.TrimSpace(q.Prompt) != "" || len(q.Messages) > 0 {
+		if err := conversation.prepareForPrompt(c); err != nil {
+			return err
+		}
+	}
 	for _, message := range q.Messages {
 		if err := conversation.record(EntryMessage, rawjson.Clean(message)); err != nil {
 			return err

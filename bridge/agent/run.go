@@ -3,12 +3,11 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"strings"
+	"errors"
+	"net/http"
 
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/bridge/translate"
-	"github.com/mcpbridge/mcpbridge/internal/advice"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -17,19 +16,23 @@ import (
 // the API or of saving; reaching a limit is no error.
 func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Result, error) {
 	conversation := cmp.Or(request.Conversation, new(Conversation))
-	l, err := a.loopFor(c, request, conversation)
+	if err := request.check(conversation); err != nil {
+		return nil, err
+	}
+	before := conversation.choices()
+	chosen := a.choicesFor(request, before)
+	l, err := a.loopFor(c, request, chosen)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := l.limitTime(ctx)
 	defer cancel()
 
-	var offered map[string]bool
 	if conversation.Tools == nil {
-		offered, err = a.begin(ctx, c, conversation, request, l.result.Model)
+		err = a.begin(ctx, c, conversation, request, chosen)
 	} else {
 		c = withServers(c, conversation.Servers)
-		offered, err = resume(conversation, request, l.result.Model)
+		err = resume(conversation, request)
 	}
 	if err != nil && ctx.Err() != nil { // while it waited for the servers
 		return l.end(ctx, context.Cause(ctx))
@@ -37,24 +40,39 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	if err != nil {
 		return nil, err
 	}
-	if err := request.addTo(conversation); err != nil {
+	if err := request.addTo(conversation, c); err != nil {
+		return nil, err
+	}
+	if err := conversation.choose(chosen); err != nil {
 		return nil, err
 	}
 
-	var fields rawjson.Object
-	fields.Set("model", rawjson.String(l.result.Model))
-	fields.Set("max_tokens", rawjson.Number(l.limits.MaxTokens))
-	if choice := request.choice(); choice != nil && len(offered) > 0 {
-		fields.Set("tool_choice", choice)
-	}
+	offered, deferring := offeredIn(conversation.Tools)
 	l.keepsHistory = true
-	l.setUp(c, conversation, offered, fields)
+	l.deferring = deferring
+	l.setUp(c, conversation, offered, l.fieldsFor(request, chosen, conversation))
+	if request.NoStore {
+		defer l.shortener.KeepInMemory()()
+	}
 	c.Emit(tool.Event{Type: tool.EventStart, ID: conversation.ID, Text: l.result.Model})
-	return l.run(ctx)
+	result, err := l.run(ctx)
+	// A model or a field that the API does not take must not stay with the conversation.
+	if failure, ok := errors.AsType[*claude.Error](err); ok && result.Turns == 0 && mayBeAChoice(failure) {
+		err = errors.Join(err, conversation.choose(before))
+	}
+	return result, err
 }
 
-func (a *Agent) loopFor(c *tool.Caller, request Request, conversation *Conversation) (*loop, error) {
-	if err := request.check(conversation); err != nil {
+func mayBeAChoice(failure *claude.Error) bool {
+	switch failure.Status {
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound:
+		return !aboutMessages(failure)
+	}
+	return false
+}
+
+func (a *Agent) loopFor(c *tool.Caller, request Request, chosen choices) (*loop, error) {
+	if err := CheckRequest(chosen.Request, chosen.Betas); err != nil {
 		return nil, err
 	}
 	if err := a.gate.Check(c); err != nil {
@@ -64,7 +82,26 @@ func (a *Agent) loopFor(c *tool.Caller, request Request, conversation *Conversat
 	if err != nil {
 		return nil, tool.UsageError{Err: err}
 	}
-	return a.newLoop(api, cmp.Or(request.Model, conversation.Model, a.settings.Load().Model), request.Limits)
+	return a.newLoop(api, chosen.Model, request.Limits)
+}
+
+// fieldsFor returns the first request without its tools, system and messages.
+func (l *loop) fieldsFor(request Request, chosen choices, conversation *Conversation) rawjson.Object {
+	var fields rawjson.Object
+	fields.Set("model", rawjson.String(chosen.Model))
+	fields.Set("max_tokens", rawjson.Number(l.limits.MaxTokens))
+	if choice := request.choice(); choice != nil && len(conversation.Tools) > len("[]") {
+		fields.Set("tool_choice", choice)
+	}
+	for key, value := range rawjson.Members(chosen.Request) {
+		if key != "tools" && !rawjson.Absent(value) {
+			fields.Set(key, value)
+		}
+	}
+	if id := conversation.container(); id != nil && rawjson.Get(request.Request, "container") == nil {
+		useContainer(&fields, id)
+	}
+	return fields
 }
 
 // withServers returns c, or a copy with the conversation's choice of servers if c makes none.
@@ -75,66 +112,4 @@ func withServers(c *tool.Caller, servers []string) *tool.Caller {
 	narrowed := *c
 	narrowed.Servers = servers
 	return &narrowed
-}
-
-// begin freezes a new conversation's tools and system text, and returns the tools' names.
-func (a *Agent) begin(
-	ctx context.Context, c *tool.Caller, conversation *Conversation, request Request, model string,
-) (map[string]bool, error) {
-	deferral := DeferIfMany
-	if request.NoDefer {
-		deferral = DeferNever
-	}
-	set, err := a.tools(ctx, c, deferral, request.forced())
-	if err != nil {
-		return nil, err
-	}
-	offered := set.names()
-	if forced := request.forced(); forced != "" && !offered[forced] {
-		return nil, a.gate.UnknownTool(ctx, c, direct, forced)
-	}
-	var system []json.RawMessage
-	for _, text := range []string{cmp.Or(request.System, a.settings.Load().System), set.Instructions} {
-		if strings.TrimSpace(text) != "" {
-			system = append(system, translate.TextBlock(text))
-		}
-	}
-	setup := Setup{Model: model, Servers: c.Servers}
-	if system != nil {
-		setup.System = rawjson.Array(system...)
-	}
-	if err := conversation.record(EntrySetup, rawjson.Marshal(setup)); err != nil {
-		return nil, err
-	}
-	return offered, conversation.record(EntryTools, set.JSON())
-}
-
-// resume checks that a request fits what was frozen, and returns the tools' names.
-func resume(conversation *Conversation, request Request, model string) (map[string]bool, error) {
-	const frozen = "a conversation's tools and system text are fixed at its start"
-	system := rawjson.List(conversation.System)
-	if request.System != "" && (system == nil || rawjson.Text(system[0], "text") != request.System) {
-		return nil, tool.Usagef("%s; leave out %s, or start a new one", frozen, advice.Pick("--system", "Request.System"))
-	}
-	offered := make(map[string]bool)
-	forcedIsLoaded := false
-	for definition := range rawjson.Items(conversation.Tools) {
-		name := rawjson.Text(definition, "name")
-		offered[name] = true
-		if name == request.forced() {
-			forcedIsLoaded = !rawjson.Bool(definition, "defer_loading")
-		}
-	}
-	if request.forced() != "" && !forcedIsLoaded {
-		return nil, tool.Usagef("%s, and %s was not loaded then; force it in a new one", frozen, request.forced())
-	}
-	if model != conversation.Model {
-		if err := conversation.record(EntrySetup, rawjson.Marshal(Setup{Model: model})); err != nil {
-			return nil, err
-		}
-	}
-	if err := assumeRestarted(conversation); err != nil {
-		return nil, err
-	}
-	return offered, conversation.CloseOpenCalls()
 }

@@ -51,17 +51,26 @@ type turn struct {
 	cancel    context.CancelCauseFunc
 	caller    *tool.Caller
 	batch     *gate.Batch
-	documents bool // a result may hold one
+	rules     resultRules
 	uses      []*use
 	fileBytes atomic.Int64
+	textBytes atomic.Int64 // of the results so far, at most
 
 	mu       sync.Mutex
 	answered func(result json.RawMessage) // set by commit
 	early    []json.RawMessage            // results from before the commit
 }
 
-func (a *Agent) newTurn(ctx context.Context, session *gate.Session, documents bool) *turn {
-	t := &turn{agent: a, caller: session.Caller, documents: documents}
+// resultRules say what a turn's results may hold.
+type resultRules struct {
+	documents  bool
+	references bool
+	context    int // the model's, in tokens
+	shortener  *builtin.Shortener
+}
+
+func (a *Agent) newTurn(ctx context.Context, session *gate.Session, rules resultRules) *turn {
+	t := &turn{agent: a, caller: session.Caller, rules: rules}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	t.batch = a.gate.NewBatch(t.ctx, session)
 	return t
@@ -102,11 +111,15 @@ func (t *turn) answer(u *use, ending gate.Ending) error {
 		u.failure = rawjson.Text(content[0], "text")
 		u.digest = sha256.Sum256(raw)
 	}
+	if t.caller.Events == nil {
+		return nil
+	}
 	t.caller.Emit(tool.Event{
 		Type:    tool.EventResult,
 		ID:      u.id,
 		Tool:    u.name,
 		Input:   u.input,
+		Content: rawjson.Get(u.result, "content"),
 		IsError: isError,
 		Text:    u.failure,
 		Millis:  float64(ending.Record.Duration.Microseconds()) / 1000,
@@ -115,7 +128,7 @@ func (t *turn) answer(u *use, ending gate.Ending) error {
 }
 
 func (t *turn) content(call tool.Invocation, raw json.RawMessage) (content []json.RawMessage, isError bool, err error) {
-	if call.Tool == builtin.SearchTool {
+	if t.rules.references && builtin.Loads(call) {
 		result := translate.ReadResult(raw)
 		if !result.IsError && len(result.Parts) == 1 {
 			content = builtin.References(result.Parts[0].Text)
@@ -124,12 +137,30 @@ func (t *turn) content(call tool.Invocation, raw json.RawMessage) (content []jso
 			return content, false, nil
 		}
 	}
+	inline := t.inlineBytes(len(raw))
 	return translate.Convert(t.ctx, raw, translate.Options{
-		NoDocuments: !t.documents,
+		NoDocuments: !t.rules.documents,
 		Admit:       t.admitFile,
-		InlineBytes: t.agent.settings.Load().Limits.InlineBytes,
-		Shorten:     func(text string) string { return t.agent.results.Shorten(t.caller, call, text) },
+		InlineBytes: inline,
+		Shorten:     func(text string) string { return t.rules.shortener.Shorten(call, text, inline) },
 	})
+}
+
+// leastInline is what the model sees of a result, however many others its turn has.
+const leastInline = 1000
+
+// inlineBytes returns how much text a result of that size may show. One turn's text is bounded
+// to a fifth of the context, so that the conversation can still be compacted after it.
+func (t *turn) inlineBytes(size int) int {
+	most := t.agent.settings.Load().Limits.InlineBytes
+	budget := max(t.rules.context/5*bytesPerToken, 2*most)
+	for {
+		spent := t.textBytes.Load()
+		inline := min(most, max((budget-int(spent))/2, leastInline))
+		if t.textBytes.CompareAndSwap(spent, spent+int64(min(size, inline))) {
+			return inline
+		}
+	}
 }
 
 // One turn's files are bounded so that a request can always be compacted before

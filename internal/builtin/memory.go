@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -30,6 +31,16 @@ func (m *memoryResults) put(id, text string) {
 		m.size -= len(m.texts[oldest])
 		delete(m.texts, oldest)
 	}
+}
+
+func (m *memoryResults) forget(ids []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, id := range ids {
+		m.size -= len(m.texts[id])
+		delete(m.texts, id)
+	}
+	m.order = slices.DeleteFunc(m.order, func(id string) bool { return m.texts[id] == "" })
 }
 
 func (m *memoryResults) open(id string) (io.ReadSeekCloser, bool) {

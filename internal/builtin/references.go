@@ -2,12 +2,33 @@ package builtin
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 const loadedTools = "Loaded tools: "
+
+// LoadPrefix and a tool's name make an id for which bridge__read_result loads that
+// tool. It serves a conversation that began without the search tool, and has gained tools since.
+const LoadPrefix = "load:"
+
+func load(name string, authority tool.Authority) (json.RawMessage, error) {
+	if !authority.Offered[name] {
+		return nil, fmt.Errorf("%q is not among this conversation's tools; give one name", name)
+	}
+	return tool.TextResult(loadedTools + name), nil
+}
+
+// Loads reports whether a call's result is for [References].
+func Loads(call tool.Invocation) bool {
+	if call.Tool == ReadResultTool {
+		return strings.HasPrefix(rawjson.Text(call.Arguments, "id"), LoadPrefix)
+	}
+	return call.Tool == SearchTool
+}
 
 // References returns the tool_reference blocks that a search's text stands for,
 // or nil for other text. [ReferenceText] is its inverse.

@@ -3,7 +3,6 @@ package builtin
 import (
 	"bufio"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,10 +40,10 @@ func NewResults(g *gate.Gate, store tool.ResultStore) *Results {
 // Limit sets how many bytes of text the model gets at once.
 func (r *Results) Limit(inlineBytes int) { r.inline.Store(int64(inlineBytes)) }
 
-// room is what is left of a page beside the words around it.
-func (r *Results) room() int {
+// roomIn returns what is left of a page of that size beside the words around it.
+func roomIn(bytes int) int {
 	const noteRoom = 300
-	return max(int(r.inline.Load())-noteRoom, 0)
+	return max(bytes-noteRoom, 0)
 }
 
 // origin opens a stored result, on a line of its own, so that a rule against a
@@ -55,27 +54,13 @@ type origin struct {
 	Tool    string `json:"tool"`
 }
 
-// Shorten stores the text of a call's result, and returns its start and end with the way to the rest.
-func (r *Results) Shorten(c *tool.Caller, call tool.Invocation, text string) string {
-	id := rand.Text()
-	head := string(rawjson.Marshal(origin{Version: 1, Server: call.Server, Tool: call.Name})) + "\n"
-	if r.store == nil {
-		r.memory.put(id, head+text)
-	} else if err := r.store.Put(id, io.MultiReader(strings.NewReader(head), strings.NewReader(text))); err != nil {
-		c.Notify("a long result is kept in memory only: " + err.Error())
-		r.memory.put(id, head+text)
-	}
-	start := safetext.RuneStart(text, r.room()*3/4)
-	end := safetext.RuneStart(text, len(text)-r.room()/4)
-	note := fmt.Sprintf("[Shortened: this result has %d bytes, and %d are left out here. "+
-		"Call %s with id %q and offset %d to go on, or with a pattern to search.]",
-		len(text), end-start, ReadResultTool, id, start)
-	return text[:start] + "\n\n" + note + "\n\n" + text[end:]
-}
-
 // Call gives a page of a stored result, or the places in it that match a pattern.
 func (r *Results) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {
-	stored, err := r.open(call.Caller, rawjson.Text(call.Arguments, "id"))
+	id := rawjson.Text(call.Arguments, "id")
+	if name, loading := strings.CutPrefix(id, LoadPrefix); loading {
+		return load(strings.TrimSpace(name), call.Authority)
+	}
+	stored, err := r.open(call.Caller, id)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +69,7 @@ func (r *Results) Call(ctx context.Context, call tool.Call) (json.RawMessage, er
 	if err != nil {
 		return nil, err
 	}
-	room := max(r.room(), 2*utf8.UTFMax)
+	room := max(roomIn(int(r.inline.Load())), 2*utf8.UTFMax)
 	pattern := rawjson.Text(call.Arguments, "pattern")
 	if pattern == "" {
 		return stored.page(offset, room)

@@ -183,7 +183,7 @@ func (k *call) admit(ctx context.Context) error {
 			return err
 		}
 	}
-	k.session.Caller.Emit(tool.Event{Type: tool.EventCall, ID: k.id, Tool: k.record.Tool})
+	k.session.Caller.Emit(tool.Event{Type: tool.EventCall, ID: k.id, Tool: k.record.Tool, Input: k.record.Arguments})
 	return nil
 }
 

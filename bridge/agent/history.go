@@ -1,0 +1,116 @@
+package agent
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+func blocksOf(message json.RawMessage) []json.RawMessage {
+	return translate.Content(rawjson.Get(message, "content"))
+}
+
+func withBlocks(message json.RawMessage, blocks []json.RawMessage) json.RawMessage {
+	return rawjson.With(message, "content", rawjson.Array(blocks...))
+}
+
+func typeOf(block json.RawMessage) string { return rawjson.Text(block, "type") }
+
+func isThinking(block json.RawMessage) bool {
+	return typeOf(block) == "thinking" || typeOf(block) == "redacted_thinking"
+}
+
+func isFile(block json.RawMessage) bool {
+	return typeOf(block) == "image" || typeOf(block) == "document"
+}
+
+func isResult(block json.RawMessage) bool { return typeOf(block) == "tool_result" }
+
+func fromModel(message json.RawMessage) bool { return rawjson.Text(message, "role") == "assistant" }
+
+// isPrompt reports whether a message is neither the model's nor the answer to its calls.
+func isPrompt(message json.RawMessage) bool {
+	return !fromModel(message) && !slices.ContainsFunc(blocksOf(message), isResult)
+}
+
+// openPrompt returns where the prompts at the end of the history start. That is its length if there are none.
+func (c *Conversation) openPrompt() int { return c.backOver(len(c.Messages), isPrompt) }
+
+// backOver returns where the run of matching messages before end starts. It never includes a summary.
+func (c *Conversation) backOver(end int, matches func(json.RawMessage) bool) int {
+	first := 0
+	if c.summarized {
+		first = 1
+	}
+	for end > first && matches(c.Messages[end-1]) {
+		end--
+	}
+	return end
+}
+
+// edit saves and makes a change to the history.
+func (c *Conversation) edit(edit Edit) error { return c.record(EntryEdit, rawjson.Marshal(edit)) }
+
+// rewrite replaces the blocks of each message from first on by what change gives,
+// or leaves them if that is nil. It reports whether any message changed.
+func (c *Conversation) rewrite(first int, why string, change func(at int, blocks []json.RawMessage) []json.RawMessage) (bool, error) {
+	changed := false
+	for at := len(c.Messages) - 1; at >= first; at-- {
+		blocks := change(at, blocksOf(c.Messages[at]))
+		if blocks == nil {
+			continue
+		}
+		edit := Edit{From: at, To: at + 1}
+		if len(blocks) > 0 {
+			edit.Messages = []json.RawMessage{withBlocks(c.Messages[at], blocks)}
+		}
+		if !changed {
+			edit.Why = why
+		}
+		changed = true
+		if err := c.edit(edit); err != nil {
+			return true, err
+		}
+	}
+	return changed, nil
+}
+
+// A size is what the API's limits count of some messages.
+type size struct{ bytes, fileBytes, images, documents int }
+
+func measure(messages ...json.RawMessage) size {
+	var s size
+	for _, message := range messages {
+		s.bytes += len(message)
+		s.addFiles(rawjson.Get(message, "content"))
+	}
+	return s
+}
+
+func (s *size) addFiles(content json.RawMessage) {
+	for block := range rawjson.Items(content) {
+		switch typeOf(block) {
+		case "image":
+			s.images++
+			s.fileBytes += len(block)
+		case "document":
+			if rawjson.Text(block, "source", "type") != "text" {
+				s.documents++
+				s.fileBytes += len(block)
+			}
+		case "tool_result":
+			s.addFiles(rawjson.Get(block, "content"))
+		}
+	}
+}
+
+// bytesPerToken errs on the side of more tokens.
+const bytesPerToken = 3
+
+// tokens is a guess.
+func (s size) tokens() int {
+	const fileTokens = 5000
+	return (s.bytes-s.fileBytes)/bytesPerToken + (s.images+s.documents)*fileTokens
+}

@@ -1,0 +1,151 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/advice"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// choices are the part of a Setup that a later run may change. Saved as they are, they replace each of those fields.
+type choices struct {
+	Model   string          `json:"model"`
+	Request json.RawMessage `json:"request"`
+	Betas   []string        `json:"betas"`
+}
+
+func (c *Conversation) choices() choices {
+	saved := choices{Model: c.Model, Betas: slices.Clone(c.Betas)}
+	if !rawjson.Absent(c.Request) {
+		saved.Request = bytes.Clone(c.Request)
+	}
+	return saved
+}
+
+// choose saves next, without its one-time tokens, unless the conversation has it already.
+func (c *Conversation) choose(next choices) error {
+	if next.Request != nil {
+		fields := rawjson.Parse(next.Request)
+		dropOneTimeTokens(&fields)
+		next.Request = fields.JSON()
+	}
+	now := c.choices()
+	if next.Model == now.Model && bytes.Equal(next.Request, now.Request) && slices.Equal(next.Betas, now.Betas) {
+		return nil
+	}
+	return c.record(EntrySetup, rawjson.Marshal(next))
+}
+
+// choicesFor lays the request's over the conversation's, and those over the config's.
+func (a *Agent) choicesFor(request Request, saved choices) choices {
+	settings := a.settings.Load()
+	chosen := choices{Model: claude.Newest(cmp.Or(request.Model, saved.Model, settings.Model))}
+	for _, layer := range []json.RawMessage{settings.Request, saved.Request, request.Request} {
+		if !rawjson.Absent(layer) {
+			chosen.Request = MergeRequest(chosen.Request, rawjson.Clean(layer))
+		}
+	}
+	for _, beta := range slices.Concat(settings.Betas, saved.Betas, request.Betas) {
+		if !slices.Contains(chosen.Betas, beta) {
+			chosen.Betas = append(chosen.Betas, beta)
+		}
+	}
+	return chosen
+}
+
+// begin freezes a new conversation's tools and system text.
+func (a *Agent) begin(ctx context.Context, c *tool.Caller, conversation *Conversation, request Request, chosen choices) error {
+	deferral := DeferIfMany
+	if request.NoDefer {
+		deferral = DeferNever
+	}
+	set, err := a.tools(ctx, c, deferral, request.forced())
+	if err != nil {
+		return err
+	}
+	names := set.names()
+	for definition := range rawjson.Items(rawjson.Get(chosen.Request, "tools")) {
+		name := rawjson.Text(definition, "name")
+		if name != "" && names[name] {
+			return tool.Usagef(`the request's "tools" has a second tool named %s; leave it out`, name)
+		}
+		names[name] = true
+		set.Offers = append(set.Offers, Offer{Foreign: definition})
+	}
+	if forced := request.forced(); forced != "" && !names[forced] {
+		return a.gate.UnknownTool(ctx, c, direct, forced)
+	}
+	setup := Setup{Servers: c.Servers, System: a.systemText(request, set)}
+	if err := conversation.record(EntrySetup, rawjson.Marshal(setup)); err != nil {
+		return err
+	}
+	// The tools get our mark only if one is left for the messages, and no hour's mark would follow it.
+	left, hour := MarksLeft(slices.Concat(request.Messages, []json.RawMessage{chosen.Request, rawjson.Get(chosen.Request, "tools")})...)
+	return conversation.record(EntryTools, set.Append(nil, left > 1 && !hour))
+}
+
+func (a *Agent) systemText(request Request, set *Toolset) json.RawMessage {
+	given := cmp.Or(request.System, a.settings.Load().System)
+	texts := []string{given, set.Instructions}
+	if strings.TrimSpace(given) == "" && request.Dir != "" {
+		today := time.Now().Format("Monday, 2006-01-02")
+		texts = append(texts, fmt.Sprintf("This conversation began on %s, in the directory %q.", today, request.Dir))
+	}
+	var blocks []json.RawMessage
+	for _, text := range texts {
+		if strings.TrimSpace(text) != "" {
+			blocks = append(blocks, translate.TextBlock(text))
+		}
+	}
+	if blocks == nil {
+		return nil
+	}
+	return rawjson.Array(blocks...)
+}
+
+// resume checks that a request fits what was frozen.
+func resume(conversation *Conversation, request Request) error {
+	const frozen = "a conversation's tools and system text are fixed at its start"
+	system := rawjson.List(conversation.System)
+	if request.System != "" && (system == nil || rawjson.Text(system[0], "text") != request.System) {
+		return tool.Usagef("%s; leave out %s, or start a new one", frozen, advice.Pick("--system", "Request.System"))
+	}
+	definitions := rawjson.List(conversation.Tools)
+	for wanted := range rawjson.Items(rawjson.Get(request.Request, "tools")) {
+		if !slices.ContainsFunc(definitions, func(has json.RawMessage) bool { return rawjson.Equal(has, wanted) }) {
+			return tool.Usagef("%s; add %s in a new one", frozen, rawjson.Text(wanted, "type"))
+		}
+	}
+	isForced := func(definition json.RawMessage) bool {
+		return rawjson.Text(definition, "name") == request.forced() && !rawjson.Bool(definition, "defer_loading")
+	}
+	if request.forced() != "" && !slices.ContainsFunc(definitions, isForced) {
+		return tool.Usagef("%s, and %s was not loaded then; force it in a new one", frozen, request.forced())
+	}
+	if err := assumeRestarted(conversation); err != nil {
+		return err
+	}
+	return conversation.CloseOpenCalls()
+}
+
+// offeredIn returns the names of the bridge's tools in a tools array, and whether any of them is deferred.
+func offeredIn(tools json.RawMessage) (offered map[string]bool, deferring bool) {
+	offered = make(map[string]bool)
+	for definition := range rawjson.Items(tools) {
+		if fields := rawjson.Parse(definition); fields.Get("type") == nil { // else it is the API's own
+			offered[fields.Text("name")] = true
+			deferring = deferring || rawjson.Bool(fields.Get("defer_loading"))
+		}
+	}
+	return offered, deferring
+}
