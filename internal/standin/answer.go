@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 )
 
@@ -16,101 +15,104 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, request *Request
 		w.Header().Set(name, value)
 	}
 	if turn.Status != 0 {
-		writeError(w, turn.Status, "a fault on demand")
+		usual := encode(errorBody(turn.Status, "a fault on demand", nil))
+		writeError(w, turn.Status, []byte(cmp.Or(turn.Body, string(usual))))
 		return
 	}
-	// Like the newest models, it opens every turn with an empty thinking block.
-	content := []object{{"type": "thinking", "thinking": "", "signature": request.signature}}
-	stop, output := "end_turn", 10
+	s.memory.spend(request.oneTimeTokens())
+	switch {
+	case turn.Recorded != nil:
+		s.replay(w, request, turn.Recorded)
+	case request.Stream:
+		stream(w, r, s.message(request, turn), turn)
+	default:
+		writeJSON(w, s.message(request, turn))
+	}
+}
+
+// message builds the answer, and bills the request.
+func (s *Server) message(request *Request, turn Turn) object {
 	s.mu.Lock()
-	for _, block := range turn.Blocks {
-		if output += (len(block.Text) + len(block.Input)) / bytesPerToken; block.Name == "" {
-			content = append(content, object{"type": "text", "text": block.Text})
-			continue
-		}
-		s.ids++
-		content, stop = append(content, object{
-			"type": "tool_use", "id": fmt.Sprintf("toolu_%04d", s.ids), "name": block.Name, "input": json.RawMessage(block.Input), "caller": object{"type": "direct"},
-		}), "tool_use"
-	}
+	defer s.mu.Unlock()
 	usage := s.bill(request)
-	usage.Input, usage.Output = cmp.Or(turn.Tokens, usage.Input), output
+	usage.Input = cmp.Or(turn.Tokens, usage.Input)
+	usage.Output = 10 + len(turn.Thinking)/bytesPerToken
+	stop := "end_turn"
+	for _, block := range turn.Blocks {
+		usage.Output += (len(block.Text) + len(block.Input) + len(block.Raw)) / bytesPerToken
+		if block.Name != "" || textAt([]byte(block.Raw), "type") == "tool_use" {
+			stop = "tool_use"
+		}
+	}
 	request.Usage = usage
-	s.mu.Unlock()
-	if turn.Stop == "compaction" {
-		content = []object{{"type": "compaction", "content": "A summary.", "encrypted_content": "ZW5j", "signature": "c2ln"}}
-	}
 	message := object{
-		"id": "msg_standin", "type": "message", "role": "assistant", "model": request.Model, "content": content,
-		"stop_reason": cmp.Or(turn.Stop, stop), "stop_sequence": nil, "usage": usage,
+		"id":            "msg_standin",
+		"type":          "message",
+		"role":          "assistant",
+		"model":         request.Model,
+		"content":       s.content(request, turn),
+		"stop_reason":   cmp.Or(turn.Stop, stop),
+		"stop_sequence": nil,
+		"usage":         usage,
 	}
-	if request.Stream {
-		stream(w, r, message, turn)
-	} else {
-		writeJSON(w, message)
+	if turn.Stop == "refusal" {
+		message["stop_details"] = object{"type": "refusal", "category": "cyber", "explanation": "A refusal on demand."}
+	}
+	if turn.Container != "" {
+		expiry := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
+		message["container"] = object{"id": turn.Container, "expires_at": expiry}
+	}
+	return message
+}
+
+// content returns the answer's blocks: each an object, or a json.RawMessage to send as it is.
+func (s *Server) content(request *Request, turn Turn) []any {
+	if turn.Stop == "compaction" {
+		return []any{summary(turn)}
+	}
+	if given(request.Compaction) || request.isDeclined() {
+		return []any{}
+	}
+	// Like the newest models, it opens every turn with a thinking block, which is empty by default.
+	thinking := ""
+	if request.showsThinking() {
+		thinking = turn.Thinking
+	}
+	content := []any{object{"type": "thinking", "thinking": thinking, "signature": sign(request.bound, thinking)}}
+	for _, block := range turn.Blocks {
+		content = append(content, s.block(block))
+	}
+	return content
+}
+
+func (s *Server) block(block Block) any {
+	if block.Raw != "" {
+		raw := json.RawMessage(block.Raw)
+		s.memory.keepThinking(raw)
+		return raw
+	}
+	if block.Name == "" {
+		return object{"type": "text", "text": block.Text}
+	}
+	s.ids++
+	return object{
+		"type":   "tool_use",
+		"id":     fmt.Sprintf("toolu_%04d", s.ids),
+		"name":   block.Name,
+		"input":  json.RawMessage(block.Input),
+		"caller": object{"type": "direct"},
 	}
 }
 
-func stream(w http.ResponseWriter, r *http.Request, message object, turn Turn) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	send := func(kind string, fields object) {
-		fields["type"] = kind
-		_, _ = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, encode(fields))
-		_ = http.NewResponseController(w).Flush()
+func summary(turn Turn) object {
+	text := ""
+	for _, block := range turn.Blocks {
+		text += block.Text
 	}
-	content, stop, usage := message["content"].([]object), message["stop_reason"], message["usage"].(Usage)
-	opening := usage
-	opening.Output = 1
-	message["content"], message["stop_reason"], message["usage"] = []object{}, nil, opening
-	send("message_start", object{"message": message})
-	send("ping", object{})
-	for i, block := range content {
-		deltas := split(block)
-		send("content_block_start", object{"index": i, "content_block": block})
-		if i > 0 {
-			time.Sleep(turn.Pause)
-		}
-		for _, delta := range deltas {
-			send("content_block_delta", object{"index": i, "delta": delta})
-		}
-		send("content_block_stop", object{"index": i})
+	return object{
+		"type":              "compaction",
+		"content":           cmp.Or(text, "A summary."),
+		"encrypted_content": "ZW5j",
+		"signature":         "c2ln",
 	}
-	send("an_event_from_next_year", object{})
-	if turn.BeforeStop != nil {
-		turn.BeforeStop()
-	}
-	switch turn.Break {
-	case "error":
-		send("error", errorBody(529, "Overloaded").(object))
-	case "stall":
-		<-r.Context().Done()
-	case "":
-		send("message_delta", object{"delta": object{"stop_reason": stop, "stop_sequence": nil}, "usage": object{"output_tokens": usage.Output}})
-		send("message_stop", object{})
-	}
-}
-
-// split empties a block's streamed field, and returns it as deltas cut at awkward places.
-func split(block object) (deltas []object) {
-	pieces := func(kind, field, text string) {
-		deltas = append(deltas, object{"type": kind, field: ""})
-		for piece := range slices.Chunk([]rune(text), max(7, len(text)/50)) {
-			deltas = append(deltas, object{"type": kind, field: string(piece)})
-		}
-	}
-	switch block["type"] {
-	case "text":
-		pieces("text_delta", "text", block["text"].(string))
-		block["text"] = ""
-	case "tool_use":
-		pieces("input_json_delta", "partial_json", string(block["input"].(json.RawMessage)))
-		block["input"] = object{}
-	case "thinking":
-		deltas = append(deltas, object{"type": "signature_delta", "signature": block["signature"]})
-		block["signature"] = ""
-	case "compaction":
-		deltas = append(deltas, object{"type": "compaction_delta", "content": block["content"], "encrypted_content": block["encrypted_content"]})
-		block["content"], block["encrypted_content"] = nil, nil
-	}
-	return deltas
 }

@@ -5,11 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 )
 
-// Tokens are simulated: four bytes of JSON each, and a flat rate for a file.
+// Tokens are simulated: four bytes of JSON each, and a flat rate for an image or a page.
 const (
 	bytesPerToken   = 4
 	tokensPerFile   = 1500
@@ -78,41 +79,55 @@ func (r *Request) layOut() *Refusal {
 	for _, definition := range loaded {
 		bind(definition)
 	}
-	for i, message := range append([]Message{{"system", r.System}}, r.Messages...) {
-		for _, part := range message.Content {
-			if part.Type == "thinking" && (part.Signature != sign(bound) || part.Thinking != "") {
-				return invalid("messages.%d: the thinking block is bound to a different conversation", i-1)
-			}
-			if part.Type == "thinking" && part.CacheControl != nil {
-				return invalid("messages.%d: cache_control cannot be on thinking", i-1)
+	dropsUnbound := textAt(r.Thinking, "block_binding", "prefix_mismatch_behavior") == "drop_block"
+	for i, message := range append([]Message{{Role: "system", Content: r.System}}, r.Messages...) {
+		for j, part := range message.Content {
+			if part.Type == "thinking" && part.Signature != sign(bound, part.Thinking) && !r.memory.sent(part) {
+				if dropsUnbound {
+					continue
+				}
+				return invalid("messages.%d.content.%d: the thinking block is bound to a different conversation", i-1, j)
 			}
 			mark := part.CacheControl
 			part.CacheControl = nil
 			data := encode([]any{message.Role, part})
-			tokens := len(data) / bytesPerToken
+			tokens := (len(data) + len(part.Rest["content"])) / bytesPerToken
 			for _, inner := range append(Content{part}, part.Content...) {
 				if inner.Source != nil {
-					tokens += tokensPerFile - base64.StdEncoding.EncodedLen(len(inner.Source.Data))/bytesPerToken
+					tokens += inner.Source.tokens() - base64.StdEncoding.EncodedLen(len(inner.Source.Data))/bytesPerToken
 				}
 				if tool := r.Tool(inner.ToolName); tool != nil { // the API expands a reference in place
 					tokens += len(tool.definition()) / bytesPerToken
 					bind(tool.definition())
 				}
 			}
+			rest := maps.Clone(part.Rest)
+			delete(rest, "caller") // the model does not read it
+			if len(rest) > 0 {
+				data = encode([]any{message.Role, part, rest})
+			}
 			add(data, tokens, mark)
 			bind(data)
 		}
 	}
-	r.signature = sign(bound)
+	r.bound = bound
 	return nil
 }
 
 func (t Tool) definition() []byte {
-	t.Deferred, t.CacheControl, t.Type = false, nil, ""
+	t.Deferred = false
+	t.CacheControl = nil
+	if t.Type == "custom" {
+		t.Type = ""
+	}
 	return encode(t)
 }
 
-func sign(bound digest) string { return base64.StdEncoding.EncodeToString(bound[:]) }
+// sign returns the signature of a thinking block with that text, after all that bound stands for.
+func sign(bound digest, thinking string) string {
+	sum := sha256.Sum256(append(bound[:], thinking...))
+	return base64.StdEncoding.EncodeToString(sum[:])
+}
 
 func canonical(data []byte) []byte {
 	var value any
@@ -124,6 +139,9 @@ func canonical(data []byte) []byte {
 }
 
 func (r *Request) checkMarks() *Refusal {
+	if len(r.positions) == 0 {
+		return invalid("messages: at least one block is required")
+	}
 	marks, brief := 0, false
 	if last := &r.positions[len(r.positions)-1]; r.CacheControl != nil && last.mark == nil {
 		last.mark = r.CacheControl

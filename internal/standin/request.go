@@ -13,18 +13,36 @@ import (
 
 // A Request is a valid request.
 type Request struct {
-	Model        string          `json:"model"`
-	MaxTokens    *int            `json:"max_tokens"`
-	Messages     []Message       `json:"messages"`
-	System       Content         `json:"system"`
-	Tools        []Tool          `json:"tools"`
-	ToolChoice   *ToolChoice     `json:"tool_choice"`
-	Stream       bool            `json:"stream"`
-	CacheControl *Mark           `json:"cache_control"`
-	Compaction   json.RawMessage `json:"compaction"`
-	Thinking     json.RawMessage `json:"thinking"`
-	Metadata     json.RawMessage `json:"metadata"`
-	Temperature  *float64        `json:"temperature"`
+	Model        string      `json:"model"`
+	MaxTokens    *int        `json:"max_tokens"`
+	Messages     []Message   `json:"messages"`
+	System       Content     `json:"system"`
+	Tools        []Tool      `json:"tools"`
+	ToolChoice   *ToolChoice `json:"tool_choice"`
+	Stream       bool        `json:"stream"`
+	CacheControl *Mark       `json:"cache_control"`
+	Temperature  *float64    `json:"temperature"`
+	TopP         *float64    `json:"top_p"`
+	TopK         *int        `json:"top_k"`
+
+	BillingPolicy        json.RawMessage `json:"billing_policy"`
+	Compaction           json.RawMessage `json:"compaction"`
+	Container            json.RawMessage `json:"container"`
+	ContextManagement    json.RawMessage `json:"context_management"`
+	Diagnostics          json.RawMessage `json:"diagnostics"`
+	FallbackCreditToken  json.RawMessage `json:"fallback_credit_token"`
+	Fallbacks            json.RawMessage `json:"fallbacks"`
+	InferenceGeo         json.RawMessage `json:"inference_geo"`
+	Metadata             json.RawMessage `json:"metadata"`
+	OutputConfig         json.RawMessage `json:"output_config"`
+	OutputFormat         json.RawMessage `json:"output_format"`
+	Resumption           json.RawMessage `json:"resumption"`
+	ServerTimeoutMinutes json.RawMessage `json:"server_timeout_minutes"`
+	ServiceTier          json.RawMessage `json:"service_tier"`
+	Speed                json.RawMessage `json:"speed"`
+	StopSequences        json.RawMessage `json:"stop_sequences"`
+	Thinking             json.RawMessage `json:"thinking"`
+	Thread               json.RawMessage `json:"thread"`
 
 	Body   []byte      `json:"-"`
 	Header http.Header `json:"-"`
@@ -32,8 +50,9 @@ type Request struct {
 	Usage Usage `json:"-"`
 
 	counting  bool
+	memory    *memory
 	positions []position
-	signature string // for the answer's thinking
+	bound     digest // all that the answer's thinking is bound to
 }
 
 // A ToolChoice is a request's tool_choice.
@@ -49,89 +68,12 @@ type Mark struct {
 	TTL  string `json:"ttl"`
 }
 
-// A Tool is a definition.
-type Tool struct {
-	Name         string          `json:"name"`
-	Type         string          `json:"type,omitempty"`
-	Description  json.RawMessage `json:"description,omitempty"`
-	Schema       json.RawMessage `json:"input_schema"`
-	Deferred     bool            `json:"defer_loading,omitempty"`
-	CacheControl *Mark           `json:"cache_control,omitempty"`
-}
-
-// A Message is one turn.
+// A Message is one turn. Only a system message has ClearAt or OutputConfig.
 type Message struct {
-	Role    string  `json:"role"`
-	Content Content `json:"content"`
-}
-
-// Content is a list of blocks, or a string that stands for one.
-type Content []Part
-
-// A Part is a content block of any type.
-type Part struct {
-	Type         string          `json:"type"`
-	Text         string          `json:"text,omitempty"`
-	ID           string          `json:"id,omitempty"`
-	Name         string          `json:"name,omitempty"`
-	Input        json.RawMessage `json:"input,omitempty"`
-	ToolUseID    string          `json:"tool_use_id,omitempty"`
-	Content      Content         `json:"content,omitempty"`
-	IsError      bool            `json:"is_error,omitempty"`
-	ToolName     string          `json:"tool_name,omitempty"`
-	Thinking     string          `json:"thinking,omitempty"`
-	Signature    string          `json:"signature,omitempty"`
-	Source       *Source         `json:"source,omitempty"`
-	CacheControl *Mark           `json:"cache_control,omitempty"`
-}
-
-// A Source holds an image or a document.
-type Source struct {
-	Type      string `json:"type"`
-	MediaType string `json:"media_type"`
-	Data      []byte `json:"data"`
-}
-
-var partFields = map[string]string{
-	"text": "text citations", "image": "source", "document": "source title", "tool_use": "id name input caller",
-	"tool_result": "tool_use_id content is_error", "tool_reference": "tool_name", "thinking": "thinking signature",
-	"compaction": "content encrypted_content signature",
-}
-
-// UnmarshalJSON refuses unknown block types and fields.
-func (c *Content) UnmarshalJSON(data []byte) error {
-	var text string
-	if string(data) == "null" {
-		return nil
-	} else if json.Unmarshal(data, &text) == nil {
-		*c = Content{{Type: "text", Text: text}}
-		return nil
-	}
-	var blocks []map[string]json.RawMessage
-	if err := json.Unmarshal(data, &blocks); err != nil {
-		return err
-	}
-	for _, block := range blocks {
-		allowed, known := partFields[strings.Trim(string(block["type"]), `"`)]
-		if !known {
-			return fmt.Errorf("content: unknown block type %s", block["type"])
-		}
-		for key := range block {
-			if !slices.Contains(strings.Fields(allowed+" type cache_control"), key) {
-				return fmt.Errorf("content.%s: Extra inputs are not permitted", key)
-			}
-		}
-	}
-	return json.Unmarshal(data, (*[]Part)(c))
-}
-
-// String joins the text of the blocks, and the names that they refer to.
-func (c Content) String() string {
-	var texts []string
-	for _, part := range c {
-		texts = append(texts, part.Text+part.ToolName+part.Content.String())
-	}
-	return strings.Join(texts, "\n")
+	Role         string          `json:"role"`
+	Content      Content         `json:"content"`
+	ClearAt      string          `json:"clear_at,omitempty"`
+	OutputConfig json.RawMessage `json:"output_config,omitempty"`
 }
 
 // Last returns the content of the last message.
@@ -139,7 +81,7 @@ func (r *Request) Last() Content { return r.Messages[len(r.Messages)-1].Content 
 
 // Tool returns the definition with that name, or nil.
 func (r *Request) Tool(name string) *Tool {
-	if at := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == name }); at >= 0 {
+	if at := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == name }); at >= 0 && name != "" {
 		return &r.Tools[at]
 	}
 	return nil
@@ -149,66 +91,96 @@ func (r *Request) Tool(name string) *Tool {
 type Refusal struct {
 	Status  int
 	Message string
+
+	details     object // the error's details, if it has any
+	recoverable bool   // a correct client can meet it, and must get past it
 }
 
 func invalid(format string, args ...any) *Refusal {
-	return &Refusal{http.StatusBadRequest, fmt.Sprintf(format, args...)}
+	return &Refusal{Status: http.StatusBadRequest, Message: fmt.Sprintf(format, args...)}
 }
 
-var (
-	// Each match is an escape; the group catches a surrogate without its other half.
-	escapes   = regexp.MustCompile(`(?i)\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)`)
-	models    = map[string]int{"claude-sonnet-5-6": 1e6, "claude-opus-5-6": 1e6, "claude-sonnet-4-6": 2e5, "claude-opus-4-5": 2e5, "claude-haiku-4-5": 2e5, "claude-unpriced-1": 2e5}
-	unforcing = []string{"claude-sonnet-5-6", "claude-opus-5-6"}
+// rejected is a 400 for [Server.Rejections].
+func rejected(format string, args ...any) *Refusal {
+	refusal := invalid(format, args...)
+	refusal.recoverable = true
+	return refusal
+}
+
+const (
+	oldVersion = "2023-06-01"
+	newVersion = "2026-10-21"
 )
 
-// Parse checks a request against every rule.
+// Parse checks a request against every rule, as a stand-in would that has answered nothing yet.
 func Parse(header http.Header, body []byte, counting bool) (*Request, *Refusal) {
-	r := &Request{Body: body, Header: header, counting: counting}
-	version := header.Get("Anthropic-Version")
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	switch {
-	case len(body) > 32<<20:
-		return nil, &Refusal{http.StatusRequestEntityTooLarge, "Request exceeds the maximum size"}
-	case version != "2023-06-01" && version != "2026-10-21":
-		return nil, invalid("anthropic-version: %q is not valid", version)
-	case !utf8.Valid(body) || !json.Valid(body) || loneSurrogate(body):
-		return nil, invalid("The request body is not valid JSON")
-	case strings.Contains(header.Get("Anthropic-Beta"), "mcp-client"):
-		return nil, invalid("anthropic-beta: the connector's beta must not come upstream")
+	return parse(header, body, counting, new(memory))
+}
+
+func parse(header http.Header, body []byte, counting bool, memory *memory) (*Request, *Refusal) {
+	r := &Request{Body: body, Header: header, counting: counting, memory: memory}
+	checks := []func() *Refusal{
+		r.decode, r.checkModel, r.checkBetas, r.checkFields, r.checkThinking, r.checkTools, r.checkChoice,
+		r.checkMessages, r.checkCalls, r.checkEnding, r.checkFiles, r.layOut, r.checkMarks, r.checkLength,
 	}
-	if err := decoder.Decode(r); err != nil {
-		return nil, invalid("%v", err)
-	}
-	switch {
-	case models[r.Model] == 0:
-		return nil, &Refusal{http.StatusNotFound, "model: " + r.Model}
-	case !counting && (r.MaxTokens == nil || *r.MaxTokens > 128_000):
-		return nil, invalid("max_tokens: Field required, and at most 128000")
-	case r.Temperature != nil && version != "2023-06-01":
-		return nil, invalid("temperature: Extra inputs are not permitted")
-	}
-	for _, check := range []func() *Refusal{r.checkTools, r.checkChoice, r.checkMessages, r.checkImages, r.layOut, r.checkMarks} {
+	for _, check := range checks {
 		if refusal := check(); refusal != nil {
 			return nil, refusal
 		}
 	}
-	if r.tokens() > models[r.Model] {
-		return nil, invalid("prompt is too long: %d tokens", r.tokens())
-	}
 	return r, nil
 }
+
+func (r *Request) version() string { return r.Header.Get("Anthropic-Version") }
+
+func (r *Request) decode() *Refusal {
+	switch {
+	case len(r.Body) > 32<<20:
+		return &Refusal{Status: http.StatusRequestEntityTooLarge, Message: "Request exceeds the maximum size"}
+	case r.version() != oldVersion && r.version() != newVersion:
+		return invalid("anthropic-version: %q is not valid", r.version())
+	case !utf8.Valid(r.Body) || !json.Valid(r.Body) || loneSurrogate(r.Body):
+		return invalid("The request body is not valid JSON")
+	case r.hasBeta("mcp-client"):
+		return invalid("anthropic-beta: the connector's beta must not come upstream")
+	}
+	if err := decodeStrictly(r.Body, r); err != nil {
+		return invalid("%v", err)
+	}
+	return nil
+}
+
+func decodeStrictly(data []byte, value any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(value)
+}
+
+// Each match is an escape; the group catches a surrogate without its other half.
+var escapes = regexp.MustCompile(`(?i)\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)`)
 
 func loneSurrogate(body []byte) bool {
 	return (bytes.Contains(body, []byte(`\ud`)) || bytes.Contains(body, []byte(`\uD`))) &&
 		slices.ContainsFunc(escapes.FindAllSubmatchIndex(body, -1), func(match []int) bool { return match[2] >= 0 })
 }
 
+// hasBeta reports whether the request names a beta that starts with one of the prefixes.
+func (r *Request) hasBeta(prefixes ...string) bool {
+	for beta := range strings.SplitSeq(strings.Join(r.Header.Values("Anthropic-Beta"), ","), ",") {
+		for _, prefix := range prefixes {
+			if strings.HasPrefix(strings.TrimSpace(beta), prefix) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Accepts checks a tools array and messages as one request would hold them. It returns "" or the refusal.
 func Accepts(tools, messages string) string {
-	header := http.Header{"Anthropic-Version": {"2026-10-21"}}
-	if _, refusal := Parse(header, fmt.Appendf(nil, `{"model":"claude-sonnet-5-6","max_tokens":1,"tools":%s,"messages":%s}`, tools, messages), false); refusal != nil {
+	header := http.Header{"Anthropic-Version": {newVersion}}
+	body := fmt.Appendf(nil, `{"model":"claude-sonnet-5-6","max_tokens":1,"tools":%s,"messages":%s}`, tools, messages)
+	if _, refusal := Parse(header, body, false); refusal != nil {
 		return refusal.Message
 	}
 	return ""

@@ -5,6 +5,7 @@
 package standin
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -30,6 +31,15 @@ type Turn struct {
 	// Status, with Header, makes the answer an HTTP error.
 	Status int
 	Header map[string]string
+	// Body is that error's body, in place of the API's usual one.
+	Body string
+	// Thinking is the text of the opening thinking block. It is sent if the request sets thinking.display.
+	Thinking string
+	// Container is the id of the answer's container.
+	Container string
+	// Recorded is a whole SSE stream, which is sent as it is; a request that does not stream gets the message
+	// that it assembles to. Its thinking and its ids are accepted when they come back unchanged.
+	Recorded []byte
 	// Break ends a stream after its blocks: "error", "cut" or "stall".
 	Break string
 	// BeforeStop runs after the blocks have been sent.
@@ -41,7 +51,15 @@ type Turn struct {
 }
 
 // A Block is text, or a call if it has a Name. Input need not be valid JSON.
-type Block struct{ Text, Name, Input string }
+type Block struct {
+	Text, Name, Input string
+	// Raw is a whole block of any type, which is sent as it is.
+	Raw string
+}
+
+// Declined is text that Claude declines. While any text or tool result of a request holds it,
+// the answer is a refusal, and the [Model] is not asked.
+const Declined = "(declined)"
 
 // Say returns a turn of text.
 func Say(text string) Turn { return Turn{Blocks: []Block{{Text: text}}} }
@@ -72,17 +90,21 @@ func Script(turns ...Turn) Model {
 type Server struct {
 	*httptest.Server
 
-	mu       sync.Mutex
-	model    Model
-	requests []*Request
-	refusals []string
-	cache    map[digest]bool
-	ids      int
+	mu         sync.Mutex
+	model      Model
+	requests   []*Request
+	refusals   []string
+	rejections []string
+	summarizer Model
+	noDeferral bool
+	memory     memory
+	cache      map[digest]bool
+	ids        int
 }
 
 // Start starts a stand-in. Close it when done.
 func Start(model Model) *Server {
-	s := &Server{model: model, cache: make(map[digest]bool)}
+	s := &Server{model: model, summarizer: Script(Turn{}), cache: make(map[digest]bool)}
 	s.Server = httptest.NewServer(s)
 	return s
 }
@@ -110,50 +132,101 @@ func (s *Server) Refusals() []string {
 	return refusals
 }
 
+// Rejections returns, and forgets, the 400s that a correct client can meet and must recover from:
+// an unreadable file, too many pages, a prompt that is too long, and those of [Server.RefuseDeferral].
+// They are not among the [Server.Refusals].
+func (s *Server) Rejections() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	rejections := s.rejections
+	s.rejections = nil
+	return rejections
+}
+
+// Summarize replaces the model that answers requests for compaction. The text of its turn is the summary.
+// A turn with another Stop than "compaction", such as "tool_use", gives an answer with no content.
+func (s *Server) Summarize(model Model) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.summarizer = model
+}
+
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Request-Id", "req_standin")
 	body, _ := io.ReadAll(r.Body)
 	if r.Header.Get("X-Api-Key") != Key && r.Header.Get("Authorization") != "Bearer "+Key {
-		writeError(w, http.StatusUnauthorized, "invalid x-api-key")
+		writeError(w, http.StatusUnauthorized, encode(errorBody(http.StatusUnauthorized, "invalid x-api-key", nil)))
 		return
 	}
 	if strings.HasPrefix(r.URL.Path, "/v1/models") {
-		writeJSON(w, map[string]any{"data": []any{map[string]any{"type": "model", "id": "claude-sonnet-5-6"}}, "has_more": false})
+		writeJSON(w, object{"data": []object{{"type": "model", "id": "claude-sonnet-5-6"}}, "has_more": false})
 		return
 	}
-	request, err := Parse(r.Header, body, strings.HasSuffix(r.URL.Path, "/count_tokens"))
-	s.mu.Lock()
-	model := s.model
-	if err != nil {
-		s.refusals = append(s.refusals, err.Message)
-	} else {
-		s.requests = append(s.requests, request)
+	if s.stopsAtGateway(body) {
+		writeError(w, http.StatusBadRequest, encode(object{"message": deferralRefused}))
+		return
 	}
-	s.mu.Unlock()
+	request, refusal := parse(r.Header, body, strings.HasSuffix(r.URL.Path, "/count_tokens"), &s.memory)
+	s.record(request, refusal)
 	switch {
-	case err != nil:
-		writeError(w, err.Status, err.Message)
+	case refusal != nil:
+		writeError(w, refusal.Status, encode(errorBody(refusal.Status, refusal.Message, refusal.details)))
 	case request.counting:
 		writeJSON(w, map[string]int{"input_tokens": request.tokens()})
-	case request.Compaction != nil:
-		s.answer(w, r, request, Turn{Stop: "compaction"})
 	default:
-		s.answer(w, r, request, model(request))
+		s.answer(w, r, request, s.turnFor(request))
 	}
 }
 
-func errorBody(status int, message string) any {
+func (s *Server) record(request *Request, refusal *Refusal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case refusal == nil:
+		s.requests = append(s.requests, request)
+	case refusal.recoverable:
+		s.rejections = append(s.rejections, refusal.Message)
+	default:
+		s.refusals = append(s.refusals, refusal.Message)
+	}
+}
+
+func (s *Server) turnFor(request *Request) Turn {
+	s.mu.Lock()
+	model, summarizer := s.model, s.summarizer
+	s.mu.Unlock()
+	switch {
+	case request.isDeclined():
+		return Turn{Stop: "refusal"}
+	case given(request.Compaction):
+		turn := summarizer(request)
+		turn.Stop = cmp.Or(turn.Stop, "compaction")
+		return turn
+	}
+	return model(request)
+}
+
+func (r *Request) isDeclined() bool {
+	holds := func(message Message) bool { return strings.Contains(message.Content.String(), Declined) }
+	return holds(Message{Content: r.System}) || slices.ContainsFunc(r.Messages, holds)
+}
+
+func errorBody(status int, message string, details object) object {
 	kind := map[int]string{
 		400: "invalid_request_error", 401: "authentication_error", 404: "not_found_error",
 		413: "request_too_large", 429: "rate_limit_error", 500: "api_error", 529: "overloaded_error",
 	}[status]
-	return map[string]any{"type": "error", "error": map[string]string{"type": kind, "message": message}}
+	fault := object{"type": kind, "message": message}
+	if details != nil {
+		fault["details"] = details
+	}
+	return object{"type": "error", "error": fault}
 }
 
-func writeError(w http.ResponseWriter, status int, message string) {
+func writeError(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	writeJSON(w, errorBody(status, message))
+	_, _ = w.Write(body)
 }
 
 func writeJSON(w http.ResponseWriter, value any) {
