@@ -49,6 +49,7 @@ var partFields = map[string]string{
 	"compaction":        "content encrypted_content signature tool_changes",
 	"fallback":          "from to trigger",
 	"server_tool_use":   "id name input caller",
+	"mcp_tool_listing":  "mcp_server_name tools",
 	"mcp_tool_use":      "id name input server_name",
 	"mcp_tool_result":   "tool_use_id content is_error",
 

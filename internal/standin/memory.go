@@ -3,13 +3,15 @@ package standin
 import (
 	"encoding/json"
 	"sync"
+	"sync/atomic"
 )
 
-// memory is what earlier answers change about the rules for later requests.
+// memory is what the test and earlier answers change about the rules for later requests.
 type memory struct {
-	spent    sync.Map // one-time tokens
-	thinking sync.Map // by signature, the text of thinking that the stand-in sent but did not sign
-	ids      sync.Map // the ids of calls in recorded streams
+	connector atomic.Bool // see [Server.AllowConnector]
+	spent     sync.Map    // one-time tokens
+	thinking  sync.Map    // by signature, the text of thinking that the stand-in sent but did not sign
+	ids       sync.Map    // the ids of calls in recorded streams
 }
 
 func (m *memory) spend(tokens []string) {

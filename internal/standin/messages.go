@@ -124,7 +124,7 @@ func (r *Request) checkPart(part Part) string {
 		return "cache_control cannot be on thinking"
 	case part.Type == "compaction" && !r.hasBeta("compact-"):
 		return "compaction: this needs the beta compact-2026-09-04"
-	case strings.HasPrefix(part.Type, "mcp_") && !r.memory.isRecorded(part.ID+part.ToolUseID):
+	case strings.HasPrefix(part.Type, "mcp_") && !r.usesConnector() && !r.memory.isRecorded(part.ID+part.ToolUseID):
 		return "unknown block type " + part.Type + ": the bridge's own blocks must not come upstream"
 	case part.Type == "tool_result":
 		return r.checkResult(part)

@@ -33,6 +33,7 @@ type Request struct {
 	FallbackCreditToken  json.RawMessage `json:"fallback_credit_token"`
 	Fallbacks            json.RawMessage `json:"fallbacks"`
 	InferenceGeo         json.RawMessage `json:"inference_geo"`
+	MCPServers           json.RawMessage `json:"mcp_servers"`
 	Metadata             json.RawMessage `json:"metadata"`
 	OutputConfig         json.RawMessage `json:"output_config"`
 	OutputFormat         json.RawMessage `json:"output_format"`
@@ -120,8 +121,9 @@ func Parse(header http.Header, body []byte, counting bool) (*Request, *Refusal) 
 func parse(header http.Header, body []byte, counting bool, memory *memory) (*Request, *Refusal) {
 	r := &Request{Body: body, Header: header, counting: counting, memory: memory}
 	checks := []func() *Refusal{
-		r.decode, r.checkModel, r.checkBetas, r.checkFields, r.checkThinking, r.checkTools, r.checkChoice,
-		r.checkMessages, r.checkCalls, r.checkEnding, r.checkFiles, r.layOut, r.checkMarks, r.checkLength,
+		r.decode, r.checkConnector, r.checkModel, r.checkBetas, r.checkFields, r.checkThinking, r.checkTools,
+		r.checkChoice, r.checkMessages, r.checkCalls, r.checkEnding, r.checkFiles,
+		r.layOut, r.checkMarks, r.checkLength,
 	}
 	for _, check := range checks {
 		if refusal := check(); refusal != nil {
@@ -141,8 +143,6 @@ func (r *Request) decode() *Refusal {
 		return invalid("anthropic-version: %q is not valid", r.version())
 	case !utf8.Valid(r.Body) || !json.Valid(r.Body) || loneSurrogate(r.Body):
 		return invalid("The request body is not valid JSON")
-	case r.hasBeta("mcp-client"):
-		return invalid("anthropic-beta: the connector's beta must not come upstream")
 	}
 	if err := decodeStrictly(r.Body, r); err != nil {
 		return invalid("%v", err)

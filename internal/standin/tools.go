@@ -13,7 +13,7 @@ import (
 var (
 	toolName   = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 	key        = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
-	builtIn    = regexp.MustCompile(`^(\w+_\d{8}|tool_search_tool_(bm25|regex))$`)
+	builtIn    = regexp.MustCompile(`^(\w+_\d{8}|tool_search_tool_(bm25|regex)|mcp_toolset)$`)
 	metaschema = sync.OnceValue(func() *jsonschema.Schema {
 		return jsonschema.NewCompiler().MustCompile("https://json-schema.org/draft/2020-12/schema")
 	})
