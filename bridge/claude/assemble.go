@@ -2,7 +2,6 @@ package claude
 
 import (
 	"encoding/json"
-	"maps"
 	"net/http"
 	"slices"
 
@@ -32,126 +31,160 @@ type Block struct {
 // A Response is a whole answer.
 type Response struct {
 	// Message is the message object without its content.
-	Message    json.RawMessage
+	Message json.RawMessage
+	// Content can go back to the API as it is. It lacks the blocks that a fallback made void.
 	Content    []Block
 	StopReason string
 }
 
 // An assembler builds a Response from events, in time linear in their size.
 type assembler struct {
+	header  http.Header
+	observe func(Event) error
+	hide    func(string) string
+
 	message rawjson.Object
-	open    map[int]*partial
+	open    map[int]*partial // nil until message_start
 	content []Block
 	done    bool
+	// ending is the message_delta to make up if the stop reason comes only in message_start.
+	ending json.RawMessage
+	// uncounted is the bytes of output since the API last said how many tokens it has written.
+	uncounted int
 }
 
-type partial struct {
-	fields rawjson.Object
-	// Strings are joined still escaped, so that a split surrogate pair mends itself.
-	strings   map[string][]byte
-	citations []json.RawMessage
-}
-
-func (a *assembler) add(data []byte) (Event, error) {
+// add takes the data of one event, and shows it to the observer.
+func (a *assembler) add(data []byte) error {
 	if len(data) == 0 {
-		return Event{}, nil
+		return nil
 	}
 	if err := rawjson.Check(data); err != nil {
-		return Event{}, &Error{Message: "the API's stream holds " + err.Error()}
+		return a.failure("the API's stream holds " + err.Error())
 	}
 	fields := rawjson.Parse(data)
-	event := Event{Type: fields.Text("type"), Index: rawjson.Int(fields.Get("index")), Data: data}
+	event := Event{Type: fields.Text("type"), Index: rawjson.Int(fields.Get("index")), Data: data, Header: a.header}
 	block := a.open[event.Index]
+	started := a.open != nil
 	switch {
+	case event.Type == "":
+		return nil
 	case event.Type == "error":
-		return event, newError(0, nil, string(data))
-	case event.Type == "message_start" && a.open == nil:
-		a.message, a.open = rawjson.Parse(fields.Get("message")), make(map[int]*partial)
-		a.message.Take("content")
-	case event.Type == "content_block_start" && a.open != nil && len(a.open) == 0:
-		a.open[event.Index] = &partial{fields: rawjson.Parse(fields.Get("content_block")), strings: make(map[string][]byte)}
+		return newError(0, a.header, string(data), a.hide)
+	case event.Type == "message_start" && !started:
+		return a.start(event, fields)
+	case event.Type == "content_block_start" && started && len(a.open) == 0:
+		a.open[event.Index] = newPartial(fields.Get("content_block"))
 	case event.Type == "content_block_delta" && block != nil:
-		block.add(rawjson.Parse(fields.Get("delta")))
+		a.uncounted += block.add(rawjson.Parse(fields.Get("delta")))
 	case event.Type == "content_block_stop" && block != nil:
 		delete(a.open, event.Index)
-		if whole := block.finish(); whole.JSON != nil && !rawjson.Bool(fields.Get("incomplete")) {
-			a.content, event.Block = append(a.content, whole), &whole
+		whole := block.finish()
+		if whole.JSON != nil && !rawjson.Bool(fields.Get("incomplete")) {
+			a.content = append(a.content, whole)
+			event.Block = &whole
 		}
-	case event.Type == "message_delta" && a.open != nil:
+	case event.Type == "message_delta" && started:
 		a.update(fields)
-	case event.Type == "message_stop" && a.message.Text("stop_reason") != "" && (len(a.open) == 0 || a.message.Text("stop_reason") != "tool_use"):
+	case event.Type == "message_stop" && a.mayStop():
+		if err := a.add(a.ending); err != nil {
+			return err
+		}
 		a.done = true
-	case slices.Contains([]string{"message_start", "content_block_start", "content_block_delta", "content_block_stop", "message_delta", "message_stop"}, event.Type):
-		return event, &Error{Message: "the API's stream has a " + event.Type + " out of place"}
+	case slices.Contains(orderedEvents, event.Type):
+		return a.failure("the API's stream has a " + event.Type + " out of place")
 	}
-	return event, nil
+	return a.observe(event)
 }
 
+var orderedEvents = []string{
+	"message_start", "content_block_start", "content_block_delta", "content_block_stop", "message_delta", "message_stop",
+}
+
+func (a *assembler) failure(message string) *Error {
+	return &Error{Message: message, Header: a.header, RequestID: requestID(a.header)}
+}
+
+// mayStop reports whether the message has a stop reason, and no call that is still being written.
+func (a *assembler) mayStop() bool {
+	reason := a.message.Text("stop_reason")
+	return reason != "" && (len(a.open) == 0 || reason != "tool_use")
+}
+
+// start shows a message_start. Any content and stop reason in it are shown as the events that usually bring them.
+func (a *assembler) start(event Event, fields rawjson.Object) error {
+	a.open = make(map[int]*partial)
+	a.message = rawjson.Parse(fields.Get("message"))
+	blocks := rawjson.List(a.message.Take("content"))
+	if a.message.Text("stop_reason") != "" {
+		a.ending = endingEvent(a.message)
+	}
+	if len(blocks) > 0 || a.ending != nil {
+		event.Data = emptyStartEvent(fields)
+	}
+	if err := a.observe(event); err != nil {
+		return err
+	}
+	for index, block := range blocks {
+		for _, data := range blockEvents(index, block) {
+			if err := a.add(data); err != nil {
+				return err
+			}
+		}
+	}
+	a.uncounted = 0 // the usage in message_start covers these blocks
+	return nil
+}
+
+// update applies a message_delta.
 func (a *assembler) update(fields rawjson.Object) {
 	for _, m := range slices.Concat(fields, rawjson.Parse(fields.Get("delta"))) {
 		switch m.Key {
 		case "type", "delta":
-		case "usage": // a running total
-			usage := rawjson.Parse(a.message.Get("usage"))
-			for key, value := range rawjson.Members(m.Value) {
-				if !rawjson.Absent(value) {
-					usage.Set(key, value)
-				}
+		case "usage":
+			a.updateUsage(m.Value)
+		case "stop_reason":
+			if !rawjson.Absent(m.Value) {
+				a.message.Set(m.Key, m.Value)
+				a.ending = nil
 			}
-			a.message.Set("usage", usage.JSON())
 		default:
 			a.message.Set(m.Key, m.Value)
 		}
 	}
 }
 
+// updateUsage takes running totals, which replace the earlier ones.
+func (a *assembler) updateUsage(totals []byte) {
+	usage := rawjson.Parse(a.message.Get("usage"))
+	for key, value := range rawjson.Members(totals) {
+		if rawjson.Absent(value) {
+			continue
+		}
+		usage.Set(key, value)
+		if key == "output_tokens" {
+			a.uncounted = 0
+		}
+	}
+	a.message.Set("usage", usage.JSON())
+}
+
 func (a *assembler) response() *Response {
-	return &Response{Message: a.message.JSON(), Content: a.content, StopReason: a.message.Text("stop_reason")}
-}
-
-// add appends each string of a delta to the block's field of the same name.
-func (p *partial) add(delta rawjson.Object) {
-	for _, m := range delta {
-		switch {
-		case m.Key == "citation":
-			p.citations = append(p.citations, m.Value)
-		case m.Key != "type" && rawjson.Kind(m.Value) == '"':
-			p.strings[m.Key] = append(p.strings[m.Key], m.Value[1:len(m.Value)-1]...)
-		}
+	return &Response{
+		Message:    a.message.JSON(),
+		Content:    withoutAbandoned(a.content),
+		StopReason: a.message.Text("stop_reason"),
 	}
 }
 
-// finish returns no JSON for an empty text block, which the API would refuse.
-func (p *partial) finish() Block {
-	block := Block{Type: p.fields.Text("type")}
-	for _, key := range slices.Sorted(maps.Keys(p.strings)) {
-		opening := []byte(`"`)
-		if start := p.fields.Get(key); rawjson.Kind(start) == '"' {
-			opening = start[:len(start)-1]
-		}
-		text := slices.Concat(opening, p.strings[key], []byte(`"`))
-		if key != "partial_json" {
-			p.fields.Set(key, text)
-		} else if input := []byte(rawjson.Text(text)); len(input) > 0 {
-			p.fields.Set("input", keepValid(input))
-		}
-	}
-	if _, streamed := p.strings["partial_json"]; (streamed || block.Type == "tool_use") && rawjson.Kind(p.fields.Get("input")) != '{' {
-		block.BadInput = true
-		p.fields.Set("input", json.RawMessage("{}"))
-	}
-	if p.citations != nil {
-		p.fields.Set("citations", rawjson.Array(append(rawjson.List(p.fields.Get("citations")), p.citations...)...))
-	}
-	if block.Type != "text" || len(p.fields.Get("text")) > len(`""`) {
-		block.JSON = rawjson.Clean(p.fields.JSON())
-	}
-	return block
-}
-
-func keepValid(input []byte) json.RawMessage {
-	if rawjson.Check(input) != nil {
+// unfinished returns what a broken stream is billed for, or nil if its message never began.
+func (a *assembler) unfinished() *Response {
+	if a.open == nil {
 		return nil
 	}
-	return input
+	const bytesPerToken = 4
+	usage := rawjson.Parse(a.message.Get("usage"))
+	output := rawjson.Int(usage.Get("output_tokens")) + (a.uncounted+bytesPerToken-1)/bytesPerToken
+	usage.Set("output_tokens", rawjson.Number(output))
+	a.message.Set("usage", usage.JSON())
+	return &Response{Message: a.message.JSON()}
 }

@@ -12,10 +12,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
@@ -25,30 +27,6 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/advice"
 )
 
-// DefaultURL is Anthropic's API.
-const DefaultURL = "https://api.anthropic.com"
-
-// Credentials are a key and the only URL that it may be sent to.
-type Credentials struct {
-	Key     string `json:"key,omitzero"`
-	BaseURL string `json:"baseUrl,omitzero"`
-}
-
-// URL returns the base URL, or the default.
-func (c Credentials) URL() (*url.URL, error) {
-	u, err := url.Parse(strings.TrimRight(cmp.Or(strings.TrimSpace(c.BaseURL), DefaultURL), "/"))
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New(baseURLName() + " is not an http or https URL; correct it, or unset it to use " + DefaultURL)
-	}
-	return u, nil
-}
-
-func keyName() string     { return advice.Pick("ANTHROPIC_API_KEY", "Credentials.Key") }
-func baseURLName() string { return advice.Pick("ANTHROPIC_BASE_URL", "Credentials.BaseURL") }
-
-// ErrNoKey is in the chain of the error for credentials without a key.
-var ErrNoKey = errors.New("no API key")
-
 // Options say how a Client reaches the API. The zero value goes straight to it.
 type Options struct {
 	HTTPClient *http.Client
@@ -57,12 +35,14 @@ type Options struct {
 	SDK []option.RequestOption
 }
 
-// A Client talks to one API with one key.
+// A Client talks to one API with one set of credentials.
 type Client struct {
 	// The SDK's whole client would link every service, and add a third to the binary.
-	sdk     anthropic.MessageService
-	key     string
-	options []option.RequestOption // the caller's
+	sdk         anthropic.MessageService
+	credentials Credentials
+	custom      http.Header
+	sdkHeader   func() http.Header
+	options     []option.RequestOption // the caller's
 }
 
 var ownWebClient = &http.Client{
@@ -75,13 +55,12 @@ func New(credentials Credentials) (*Client, error) { return Options{}.New(creden
 
 // New is the package's [New] with these options.
 func (opts Options) New(credentials Credentials) (*Client, error) {
-	key := strings.TrimSpace(credentials.Key)
-	if key == "" && len(opts.SDK) == 0 {
-		return nil, fmt.Errorf("%w: set %s%s", ErrNoKey, keyName(),
+	if !credentials.HasKey() && len(opts.SDK) == 0 {
+		return nil, fmt.Errorf("%w: set %s, or %s for a gateway's token%s", ErrNoKey, keyName(), tokenName(),
 			advice.Pick(". The tools, search, call and exec commands work without one", ""))
 	}
-	if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, errors.New(keyName() + " holds a space or a special character; copy the key again")
+	if err := credentials.check(); err != nil {
+		return nil, err
 	}
 	base, err := credentials.URL()
 	if err != nil {
@@ -92,10 +71,14 @@ func (opts Options) New(credentials Credentials) (*Client, error) {
 		option.WithHTTPClient(cmp.Or(opts.HTTPClient, ownWebClient)),
 		option.WithMaxRetries(0), // the loop knows which requests are safe to repeat
 	}
-	if key != "" {
-		ours = append(ours, option.WithAPIKey(key))
+	client := &Client{
+		sdk:         anthropic.NewMessageService(append(ours, credentials.keyOptions()...)...),
+		credentials: credentials,
+		custom:      credentials.customHeader(),
+		options:     opts.SDK,
 	}
-	return &Client{sdk: anthropic.NewMessageService(ours...), key: key, options: opts.SDK}, nil
+	client.sdkHeader = sync.OnceValue(client.readSDKHeader)
+	return client, nil
 }
 
 // A Request is one streamed call of the Messages API.
@@ -103,45 +86,55 @@ type Request struct {
 	// Body is sent piece after piece, so that a long history is never copied.
 	Body   [][]byte
 	Header http.Header
-	// Stall is how long the API may be silent.
+	// Stall is how long the API may send no byte at all. Zero is no limit.
 	Stall time.Duration
 }
 
 // Stream sends request once and shows each event to observe, whose error ends
 // the stream. A failure of the API or of the connection is an [*Error].
+//
+// If the answer had begun, an error comes with a Response that has no content,
+// only the usage so far: those tokens are billed.
 func (c *Client) Stream(ctx context.Context, request Request, observe func(Event) error) (*Response, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stall := time.AfterFunc(request.Stall, func() {
-		cancel(&Error{Message: fmt.Sprintf("the API sent nothing for %v (limits.stall)", request.Stall)})
+	// The SDK watches the body for silence, but not the wait for the headers.
+	headers := time.AfterFunc(cmp.Or(request.Stall, math.MaxInt64), func() {
+		cancel(&Error{Message: silentFor(request.Stall)})
 	})
-	defer stall.Stop()
 	response, err := c.post(ctx, request)
+	headers.Stop()
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	defer response.Body.Close()
-	var message assembler
+
+	message := assembler{header: response.Header, observe: observe, hide: c.credentials.hide}
 	events := ssestream.NewDecoder(response)
 	for !message.done && events.Next() {
-		event, err := message.add(bytes.TrimSpace(events.Event().Data))
-		event.Header = response.Header
-		if err == nil && event.Type != "" {
-			stall.Stop() // a slow reader is not the API's silence
-			err = observe(event)
+		if err := message.add(bytes.TrimSpace(events.Event().Data)); err != nil {
+			return message.unfinished(), err
 		}
-		if err != nil {
-			return nil, err
-		}
-		stall.Reset(request.Stall)
 	}
-	if !message.done {
-		return nil, cmp.Or[error](context.Cause(ctx), &Error{Message: "the API's stream ended before the answer did"})
+	switch {
+	case message.done:
+	case ctx.Err() != nil:
+		return message.unfinished(), context.Cause(ctx)
+	case errors.Is(events.Err(), context.DeadlineExceeded):
+		return message.unfinished(), message.failure(silentFor(request.Stall))
+	default:
+		return message.unfinished(), message.failure("the API's stream ended before the answer did")
 	}
+
 	// Reading to the end lets the connection be used again.
-	stall.Reset(50 * time.Millisecond)
+	drain := time.AfterFunc(50*time.Millisecond, func() { cancel(nil) })
+	defer drain.Stop()
 	_, _ = io.Copy(io.Discard, response.Body)
 	return message.response(), nil
+}
+
+func silentFor(stall time.Duration) string {
+	return fmt.Sprintf("the API sent nothing for %v (limits.stall)", stall)
 }
 
 func (c *Client) post(ctx context.Context, request Request) (*http.Response, error) {
@@ -149,8 +142,11 @@ func (c *Client) post(ctx context.Context, request Request) (*http.Response, err
 	options := append(c.requestOptions(request), option.WithResponseBodyInto(&response))
 	// The typed params would lose unknown fields and digits, so they stay empty and the raw body takes their place.
 	err := c.sdk.NewStreaming(ctx, anthropic.MessageNewParams{}, options...).Err()
-	if refusal, ok := errors.AsType[*anthropic.Error](err); ok {
-		return nil, newError(refusal.StatusCode, refusal.Response.Header, c.withoutKey(refusal.RawJSON()))
+	if response != nil && response.StatusCode >= http.StatusBadRequest {
+		return nil, c.refusal(response)
+	}
+	if refusal, ok := errors.AsType[*anthropic.Error](err); ok && refusal.Response != nil {
+		return nil, c.refusal(refusal.Response)
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err // the URL may hold a credential
@@ -158,26 +154,30 @@ func (c *Client) post(ctx context.Context, request Request) (*http.Response, err
 	if response != nil && (err != nil || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")) {
 		_ = response.Body.Close()
 		return nil, &Error{
-			Status:  response.StatusCode,
-			Header:  response.Header,
-			Message: "the answer is not the Messages API's; check " + baseURLName(),
+			Status:    response.StatusCode,
+			Header:    response.Header,
+			RequestID: requestID(response.Header),
+			Message:   "the answer is not the Messages API's; check " + baseURLName(),
 		}
 	}
 	if err != nil {
-		return nil, &Error{Message: "cannot reach the API: " + err.Error()}
+		return nil, &Error{Message: "cannot reach the API: " + c.credentials.hide(err.Error())}
 	}
 	return response, nil
 }
 
+// refusal reads an answer with an error status, whose body the SDK has put in memory.
+func (c *Client) refusal(response *http.Response) *Error {
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	failure := newError(response.StatusCode, response.Header, string(body), c.credentials.hide)
+	failure.credential = c.credentials.Source()
+	return failure
+}
+
 // requestOptions put the request's body and headers in place.
 func (c *Client) requestOptions(request Request) []option.RequestOption {
-	var options []option.RequestOption
-	for name, values := range request.Header {
-		options = append(options, option.WithHeaderDel(name))
-		for _, value := range values {
-			options = append(options, option.WithHeaderAdd(name, value))
-		}
-	}
+	options := append(c.headerOptions(request.Header), option.WithStreamIdleTimeout(request.Stall))
 	if len(c.options) == 0 {
 		return append(options, option.WithMiddleware(sendPieces(request.Body)))
 	}
@@ -196,11 +196,4 @@ func sendPieces(pieces [][]byte) option.Middleware {
 		r.Body, _ = r.GetBody()
 		return next(r)
 	}
-}
-
-func (c *Client) withoutKey(text string) string {
-	if c.key == "" {
-		return text
-	}
-	return strings.ReplaceAll(text, c.key, "[hidden]")
 }

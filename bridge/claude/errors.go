@@ -4,62 +4,92 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 // An Error is a failed request.
 type Error struct {
-	Status  int // 0 if the connection or the stream failed
-	Type    string
-	Message string
-	Header  http.Header
+	Status int // 0 if the connection or the stream failed
+	Type   string
+	// Message is what the API or a gateway said, on one line and without credentials.
+	Message   string
+	RequestID string
+	Header    http.Header
 	// Body is the API's own error object, if it sent one.
 	Body json.RawMessage
+
+	credential string // the name of the setting that the request was signed with
 }
 
-func newError(status int, header http.Header, body string) *Error {
-	e := &Error{Status: status, Header: header}
-	if data := []byte(body); rawjson.Check(data) == nil && rawjson.Get(data, "error") != nil {
-		e.Body = rawjson.Clean(data)
-		e.Type, e.Message = rawjson.Text(data, "error", "type"), rawjson.Text(data, "error", "message")
+// newError reads an error's body, from which hide removes the credentials.
+func newError(status int, header http.Header, body string, hide func(string) string) *Error {
+	e := &Error{Status: status, Header: header, RequestID: requestID(header)}
+	words := body
+	if data := []byte(body); rawjson.Check(data) == nil {
+		words = cmp.Or(wordsIn(data), body)
+		e.Type = excerpt(hide(rawjson.Text(data, "error", "type")))
+		e.RequestID = cmp.Or(e.RequestID, excerpt(hide(rawjson.Text(data, "request_id"))))
+		hidden := []byte(hide(body))
+		if rawjson.Check(hidden) == nil && rawjson.Kind(rawjson.Get(hidden, "error")) == '{' {
+			e.Body = rawjson.Clean(hidden)
+		}
 	}
-	e.Message = cmp.Or(e.Message, http.StatusText(status))
+	e.Message = cmp.Or(excerpt(hide(words)), http.StatusText(status), "no reason was given")
 	return e
 }
 
-func (e *Error) Error() string {
-	switch {
-	case e.Status == http.StatusUnauthorized:
-		return fmt.Sprintf("the API refused the key (401): %s; check %s", e.Message, keyName())
-	case e.Status != 0:
-		return fmt.Sprintf("the API answered %s: %s", strings.TrimSpace(strconv.Itoa(e.Status)+" "+e.Type), e.Message)
-	case e.Type != "":
-		return fmt.Sprintf("the API's stream failed with %s: %s", e.Type, e.Message)
-	}
-	return e.Message
+// wordsIn finds the message in the API's error object, or in one of the shapes that gateways use.
+func wordsIn(data []byte) string {
+	return cmp.Or(
+		rawjson.Text(data, "error", "message"),
+		rawjson.Text(data, "message"),
+		rawjson.Text(data, "Message"),
+		rawjson.Text(data, "error"),
+		rawjson.Text(data, "detail"),
+		rawjson.Text(data, "detail", "message"),
+		rawjson.Text(data, "detail", "error"),
+	)
 }
 
-// RetryAfter says whether the request is worth another try after so many
-// failures, and when. A wait of over a minute is not.
-func (e *Error) RetryAfter(failures int) (time.Duration, bool) {
-	const first, longest, longestAsked = 500 * time.Millisecond, 8 * time.Second, time.Minute
-	passing := e.Status == http.StatusRequestTimeout || e.Status == http.StatusConflict || e.Status == http.StatusTooManyRequests || e.Status >= 500 ||
-		e.Status == 0 && e.Type != "invalid_request_error"
-	if should := e.Header.Get("X-Should-Retry"); should != "" {
-		passing = should == "true"
+// excerpt makes one bounded line of a text that may be a whole web page.
+func excerpt(text string) string {
+	const longest = 2000
+	text = strings.Join(strings.Fields(text), " ")
+	if len(text) > longest {
+		text = text[:longest] + "…"
 	}
-	if !passing || rawjson.Text(e.Body, "error", "details", "error_code") == "enforced_spend_limit_reached" {
-		return 0, false
+	return safetext.Line(strings.ToValidUTF8(text, ""))
+}
+
+func requestID(header http.Header) string {
+	return excerpt(cmp.Or(header.Get("Request-Id"), header.Get("X-Request-Id"), header.Get("X-Amzn-Requestid")))
+}
+
+func (e *Error) Error() string {
+	message := e.Message
+	if e.RequestID != "" {
+		message += " (request " + e.RequestID + ")"
 	}
-	if seconds, err := strconv.ParseFloat(e.Header.Get("Retry-After"), 64); err == nil && seconds >= 0 {
-		return time.Duration(seconds * float64(time.Second)), seconds <= longestAsked.Seconds()
+	switch {
+	case e.Status == http.StatusUnauthorized:
+		return fmt.Sprintf("the API refused the key (401): %s; check %s", message, cmp.Or(e.credential, keyName()))
+	case e.Status != 0:
+		return fmt.Sprintf("the API answered %s: %s", strings.TrimSpace(strconv.Itoa(e.Status)+" "+e.Type), message)
+	case e.Type != "":
+		return fmt.Sprintf("the API's stream failed with %s: %s", e.Type, message)
 	}
-	delay := min(first<<min(failures-1, 8), longest)
-	return delay - rand.N(delay/4), true
+	return message
+}
+
+// Code returns the API's details.error_code, such as "media_processing_failed", or "".
+func (e *Error) Code() string { return rawjson.Text(e.Body, "error", "details", "error_code") }
+
+// Paths returns the API's details.paths, which name the parts of the request that it refused.
+func (e *Error) Paths() []string {
+	return rawjson.Texts(rawjson.Get(e.Body, "error", "details", "paths"))
 }

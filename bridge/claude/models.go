@@ -1,0 +1,105 @@
+package claude
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
+// A Model is what the bridge needs to know of a model. Prices are dollars per million tokens.
+type Model struct {
+	Input     float64 `json:"input,omitzero"`
+	Output    float64 `json:"output,omitzero"`
+	CacheRead float64 `json:"cacheRead,omitzero"` // default: a tenth of Input
+	Context   int     `json:"context,omitzero"`   // tokens; default 200,000
+	// MaxOutput is the most that max_tokens may be, or 0 if that is not known.
+	MaxOutput int `json:"-"`
+	// NoCompaction is true of a model that is known to lack compaction on demand.
+	NoCompaction bool `json:"-"`
+	// dearAbove is the prompt size past which every token costs five times as much.
+	dearAbove int
+}
+
+// DefaultModel is the model of a run that names none.
+const DefaultModel = "claude-sonnet-5-6"
+
+const million = 1_000_000
+
+var models = map[string]Model{
+	"claude-fable-5-2":  {Input: 8, Output: 40, CacheRead: 0.20, Context: million, MaxOutput: 128_000},
+	"claude-fable-5-1":  {Input: 10, Output: 50, CacheRead: 0.25, Context: million, MaxOutput: 128_000},
+	"claude-fable-5":    {Input: 10, Output: 50, Context: million, MaxOutput: 128_000},
+	"claude-mythos-5-2": {Input: 8, Output: 40, CacheRead: 0.20, Context: million, MaxOutput: 128_000},
+	"claude-mythos-5-1": {Input: 10, Output: 50, CacheRead: 0.25, Context: million, MaxOutput: 128_000},
+	"claude-mythos-5":   {Input: 10, Output: 50, Context: million, MaxOutput: 128_000},
+	"claude-opus-5-6":   {Input: 4, Output: 20, CacheRead: 0.20, Context: million, MaxOutput: 128_000},
+	"claude-opus-5-5":   {Input: 4, Output: 20, CacheRead: 0.20, Context: million, MaxOutput: 128_000},
+	"claude-opus-5":     {Input: 5, Output: 25, Context: million, MaxOutput: 128_000},
+	"claude-opus-4-8":   {Input: 5, Output: 25, Context: million, MaxOutput: 128_000},
+	"claude-opus-4-7":   {Input: 5, Output: 25, Context: million, MaxOutput: 128_000},
+	"claude-opus-4-6":   {Input: 5, Output: 25, Context: million, MaxOutput: 128_000},
+	"claude-opus-4-5":   {Input: 5, Output: 25, MaxOutput: 64_000, NoCompaction: true},
+	"claude-sonnet-5-6": {Input: 2, Output: 10, CacheRead: 0.10, Context: million, MaxOutput: 128_000},
+	"claude-sonnet-5-5": {Input: 2, Output: 10, CacheRead: 0.10, Context: million, MaxOutput: 128_000},
+	"claude-sonnet-5":   {Input: 2, Output: 10, Context: million, MaxOutput: 128_000},
+	"claude-sonnet-4-6": {Input: 3, Output: 15, Context: million, MaxOutput: 128_000},
+	"claude-haiku-5-5":  {Input: 0.10, Output: 0.50, Context: million, MaxOutput: 128_000, dearAbove: 100_000},
+	"claude-haiku-4-5":  {Input: 1, Output: 5, MaxOutput: 64_000, NoCompaction: true},
+}
+
+var newest = map[string]string{
+	"opus":   "claude-opus-5-6",
+	"sonnet": "claude-sonnet-5-6",
+	"haiku":  "claude-haiku-5-5",
+}
+
+// Newest returns the newest model of a family such as "opus", and any other name as it is.
+func Newest(name string) string { return cmp.Or(newest[name], name) }
+
+// LookUp finds a model in own, or else among the known ones. A known one may have
+// a date and a provider's additions, as in us.anthropic.claude-haiku-4-5-20251001-v1:0.
+func LookUp(name string, own map[string]Model) Model {
+	known := models[plainName(name)]
+	model, ok := own[name]
+	if !ok {
+		model = known
+	}
+	// A price of one's own does not change what the model can do.
+	model.Context = cmp.Or(model.Context, known.Context, 200_000)
+	model.MaxOutput = cmp.Or(model.MaxOutput, known.MaxOutput)
+	model.NoCompaction = model.NoCompaction || known.NoCompaction
+	model.CacheRead = cmp.Or(model.CacheRead, model.Input/10)
+	return model
+}
+
+var dateAndRevision = regexp.MustCompile(`([-@]20\d{6})?(-v\d+(:\d+)?|@default)?$`)
+
+// plainName returns a model's id as Anthropic's API has it, without a date.
+func plainName(name string) string {
+	start := strings.LastIndex(name, "claude-")
+	if start < 0 {
+		return name
+	}
+	return dateAndRevision.ReplaceAllString(name[start:], "")
+}
+
+// Priced reports whether the model's price is known.
+func (m Model) Priced() bool { return m.Input > 0 }
+
+// Cost estimates one request's cost in dollars.
+func (m Model) Cost(u Usage) float64 {
+	const (
+		shortWriteFactor = 1.25
+		hourWriteFactor  = 2
+		dollarsPerSearch = 0.01
+	)
+	hourWrites := min(u.CacheWriteHour, u.CacheWrite)
+	writes := shortWriteFactor*float64(u.CacheWrite-hourWrites) + hourWriteFactor*float64(hourWrites)
+	cost := m.Input * (float64(u.Input) + writes)
+	cost += m.CacheRead * float64(u.CacheRead)
+	cost += m.Output * float64(u.Output)
+	if m.dearAbove > 0 && u.Prompt() > m.dearAbove {
+		cost *= 5
+	}
+	return cost/million + dollarsPerSearch*float64(u.WebSearches)
+}
