@@ -135,7 +135,7 @@ func (c sdkCell) list() {
 
 func (c sdkCell) call() {
 	const text = `서울 é 🌧 "quoted" \ <a&b>;`
-	testkit.Equal(c.t, c.ok("call", "s__repeat", "text="+text, "times=3"), text+text+text+"\n")
+	testkit.Equal(c.t, c.ok("call", "s__repeat", "text="+text, "times=3"), text+text+text)
 	c.recorded("repeat "+text, 1)
 }
 
@@ -226,7 +226,7 @@ func (c sdkCell) endsUnknown(call *process) {
 // works fails the test unless a call is answered, and runs once.
 func (c sdkCell) works(text string) {
 	c.t.Helper()
-	testkit.Equal(c.t, c.ok("call", "s__repeat", "text="+text, "times=1"), text+"\n")
+	testkit.Equal(c.t, c.ok("call", "s__repeat", "text="+text, "times=1"), text)
 	c.recorded("repeat "+text, 1)
 }
 
