@@ -177,7 +177,7 @@ func TestCompaction(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, bridge.Config{Model: "claude-sonnet-4-6"}, "a")
+			r := newRig(t, bridge.Config{Model: "claude-unpriced-1"}, "a")
 			testkit.Equal(t, r.run(bridge.Request{}, append(turns, write, done)...).Text, "Done.")
 			testkit.Equal(t, r.lastRequest().Messages[0].Content[0].Type, "compaction")
 		})
@@ -186,7 +186,7 @@ func TestCompaction(t *testing.T) {
 
 func TestCompactionThatCannotHelpIsNotRepeated(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, bridge.Config{Model: "claude-sonnet-4-6"}, "a")
+	r := newRig(t, bridge.Config{Model: "claude-unpriced-1"}, "a")
 	r.run(bridge.Request{Limits: bridge.Limits{MaxTurns: 6}}, with(write, func(t *standin.Turn) { t.Tokens = 180_000 }))
 	testkit.Equal(t, len(r.api.Requests()), 6+1)
 }

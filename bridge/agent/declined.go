@@ -45,6 +45,10 @@ func (c *Conversation) leaveOutDeclined(caller *tool.Caller) error {
 	answering := func(message json.RawMessage) bool { return !isPrompt(message) }
 	end := len(c.Messages)
 	from := c.backOver(c.backOver(end, answering), isPrompt)
+	// Results that came to the model together with that prompt may be what it declined.
+	if c.refusals > 0 && from == c.openPrompt() && from >= 2 && !startsAnew(c.Messages[from-1]) {
+		from -= 2
+	}
 	if c.refusals > 1 {
 		from = min(from, c.backOver(end, unfinished))
 	}
