@@ -56,7 +56,8 @@ func (l *loop) compactIfFull(ctx context.Context) error {
 		return nil
 	}
 	caller := l.session.Caller
-	caller.Emit(tool.Event{Type: tool.EventCompact, Text: "the conversation is near the API's limits, and is being summarized"})
+	const news = "the conversation is near the API's limits, and is being summarized"
+	caller.Emit(tool.Event{Type: tool.EventCompact, Text: news})
 	summary, err := l.summarize(ctx)
 	if err != nil { // there may be room for more turns yet
 		caller.Notify(fmt.Sprintf("the conversation could not be compacted: %v", err))

@@ -29,7 +29,8 @@ func (c *Conversation) prepareForPrompt(caller *tool.Caller) error {
 	if last < 0 || !fromModel(c.Messages[last]) || c.open != nil {
 		return nil
 	}
-	_, err := c.rewrite(last, "the unfinished end of an answer was left out", func(_ int, blocks []json.RawMessage) []json.RawMessage {
+	const why = "the unfinished end of an answer was left out"
+	_, err := c.rewrite(last, why, func(_ int, blocks []json.RawMessage) []json.RawMessage {
 		if whole := finishedPart(blocks); len(whole) < len(blocks) {
 			return whole
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // A filePath is the place of an image or a document in a history. Its inner is -1 outside a tool_result.
@@ -16,7 +15,7 @@ type filePath struct{ message, block, inner int }
 
 // filePaths returns the places that a rejection names, in its details or at the start of its message.
 func filePaths(failure *claude.Error) []filePath {
-	texts := rawjson.Texts(rawjson.Get(failure.Body, "error", "details", "paths"))
+	texts := failure.Paths()
 	if lead, _, _ := strings.Cut(failure.Message, ":"); texts == nil && strings.Contains(lead, ".source") {
 		texts = []string{strings.Replace(lead, ".tool_result.", ".", 1)}
 	}

@@ -53,9 +53,11 @@ func (c *Conversation) backOver(end int, matches func(json.RawMessage) bool) int
 // edit saves and makes a change to the history.
 func (c *Conversation) edit(edit Edit) error { return c.record(EntryEdit, rawjson.Marshal(edit)) }
 
-// rewrite replaces the blocks of each message from first on by what change gives,
-// or leaves them if that is nil. It reports whether any message changed.
-func (c *Conversation) rewrite(first int, why string, change func(at int, blocks []json.RawMessage) []json.RawMessage) (bool, error) {
+// A blockChange returns new blocks for the message at an index: nil to leave it, or none to drop it.
+type blockChange func(at int, blocks []json.RawMessage) []json.RawMessage
+
+// rewrite applies change to each message from first on, and reports whether any changed.
+func (c *Conversation) rewrite(first int, why string, change blockChange) (bool, error) {
 	changed := false
 	for at := len(c.Messages) - 1; at >= first; at-- {
 		blocks := change(at, blocksOf(c.Messages[at]))

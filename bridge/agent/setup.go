@@ -64,7 +64,9 @@ func (a *Agent) choicesFor(request Request, saved choices) choices {
 }
 
 // begin freezes a new conversation's tools and system text.
-func (a *Agent) begin(ctx context.Context, c *tool.Caller, conversation *Conversation, request Request, chosen choices) error {
+func (a *Agent) begin(
+	ctx context.Context, c *tool.Caller, conversation *Conversation, request Request, chosen choices,
+) error {
 	deferral := DeferIfMany
 	if request.NoDefer {
 		deferral = DeferNever
@@ -90,7 +92,8 @@ func (a *Agent) begin(ctx context.Context, c *tool.Caller, conversation *Convers
 		return err
 	}
 	// The tools get our mark only if one is left for the messages, and no hour's mark would follow it.
-	left, hour := MarksLeft(slices.Concat(request.Messages, []json.RawMessage{chosen.Request, rawjson.Get(chosen.Request, "tools")})...)
+	theirs := append(slices.Clip(request.Messages), chosen.Request, rawjson.Get(chosen.Request, "tools"))
+	left, hour := MarksLeft(theirs...)
 	return conversation.record(EntryTools, set.Append(nil, left > 1 && !hour))
 }
 
