@@ -97,7 +97,8 @@ func (a *assembler) add(data []byte) error {
 }
 
 var orderedEvents = []string{
-	"message_start", "content_block_start", "content_block_delta", "content_block_stop", "message_delta", "message_stop",
+	"message_start", "content_block_start", "content_block_delta", "content_block_stop",
+	"message_delta", "message_stop",
 }
 
 func (a *assembler) failure(message string) *Error {

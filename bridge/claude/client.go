@@ -109,7 +109,7 @@ func (c *Client) Stream(ctx context.Context, request Request, observe func(Event
 	}
 	defer response.Body.Close()
 
-	message := assembler{header: response.Header, observe: observe, hide: c.credentials.hide}
+	message := assembler{header: response.Header, observe: observe, hide: c.credentials.Hide}
 	events := ssestream.NewDecoder(response)
 	for !message.done && events.Next() {
 		if err := message.add(bytes.TrimSpace(events.Event().Data)); err != nil {
@@ -161,7 +161,7 @@ func (c *Client) post(ctx context.Context, request Request) (*http.Response, err
 		}
 	}
 	if err != nil {
-		return nil, &Error{Message: "cannot reach the API: " + c.credentials.hide(err.Error())}
+		return nil, &Error{Message: "cannot reach the API: " + c.credentials.Hide(err.Error())}
 	}
 	return response, nil
 }
@@ -170,7 +170,7 @@ func (c *Client) post(ctx context.Context, request Request) (*http.Response, err
 func (c *Client) refusal(response *http.Response) *Error {
 	defer response.Body.Close()
 	body, _ := io.ReadAll(response.Body)
-	failure := newError(response.StatusCode, response.Header, string(body), c.credentials.hide)
+	failure := newError(response.StatusCode, response.Header, string(body), c.credentials.Hide)
 	failure.credential = c.credentials.Source()
 	return failure
 }

@@ -41,7 +41,8 @@ func baseURLName() string { return advice.Pick("ANTHROPIC_BASE_URL", "Credential
 func (c Credentials) URL() (*url.URL, error) {
 	u, err := url.Parse(strings.TrimRight(cmp.Or(strings.TrimSpace(c.BaseURL), DefaultURL), "/"))
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, fmt.Errorf("%s is not an http or https URL; correct it, or unset it to use %s", baseURLName(), DefaultURL)
+		return nil, fmt.Errorf("%s is not an http or https URL; correct it, or unset it to use %s",
+			baseURLName(), DefaultURL)
 	}
 	return u, nil
 }
@@ -128,8 +129,8 @@ func (c Credentials) keyOptions() []option.RequestOption {
 	return nil
 }
 
-// hide masks the secrets in a text from the API, which may be JSON.
-func (c Credentials) hide(text string) string {
+// Hide masks the secrets in a text from the API, which may be JSON.
+func (c Credentials) Hide(text string) string {
 	for _, secret := range c.secrets() {
 		quoted := rawjson.String(secret)
 		escaped := string(quoted[1 : len(quoted)-1])

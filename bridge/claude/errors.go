@@ -23,7 +23,7 @@ type Error struct {
 	// Body is the API's own error object, if it sent one.
 	Body json.RawMessage
 
-	credential string // the name of the setting that the request was signed with
+	credential string // the name of the setting that the request took its key from
 }
 
 // newError reads an error's body, from which hide removes the credentials.

@@ -28,10 +28,10 @@ func (c *Client) Authorize(header http.Header) {
 	c.addCustom(header)
 }
 
-// addCustom lets the custom headers replace a request's own. Betas add up.
+// addCustom lets the custom headers replace a request's own. Betas and proxies' marks add up.
 func (c *Client) addCustom(header http.Header) {
 	for name, values := range c.custom {
-		if name == betaHeader {
+		if name == betaHeader || name == "Via" {
 			values = slices.Concat(values, header[name])
 		}
 		header.Set(name, strings.Join(values, ","))

@@ -62,7 +62,8 @@ func takeDeltas(block *rawjson.Object) []string {
 		}
 	}
 	if input := block.Get("input"); block.Text("type") == "tool_use" && rawjson.Kind(input) == '{' {
-		deltas = append(deltas, fmt.Sprintf(`{"type":"input_json_delta","partial_json":%s}`, rawjson.String(string(input))))
+		quoted := rawjson.String(string(input))
+		deltas = append(deltas, fmt.Sprintf(`{"type":"input_json_delta","partial_json":%s}`, quoted))
 		block.Set("input", json.RawMessage("{}"))
 	}
 	return deltas
