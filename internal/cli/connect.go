@@ -26,9 +26,14 @@ type link struct {
 	embedded *daemon.Daemon // with --no-daemon
 }
 
-// credentials returns this shell's key and base URL.
+// credentials returns this shell's key, token, custom headers and base URL.
 func credentials() claude.Credentials {
-	return claude.Credentials{Key: os.Getenv("ANTHROPIC_API_KEY"), BaseURL: os.Getenv("ANTHROPIC_BASE_URL")}
+	return claude.Credentials{
+		Key:       os.Getenv("ANTHROPIC_API_KEY"),
+		AuthToken: os.Getenv("ANTHROPIC_AUTH_TOKEN"),
+		Headers:   os.Getenv("ANTHROPIC_CUSTOM_HEADERS"),
+		BaseURL:   os.Getenv("ANTHROPIC_BASE_URL"),
+	}
 }
 
 // opening describes the scope for source, and what this shell brings to it.

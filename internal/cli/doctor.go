@@ -42,13 +42,28 @@ func (a *app) doctor() *cobra.Command {
 	}
 }
 
-// checkKey looks at this shell's key, which is the one that its runs would use. It sends nothing.
+// checkKey looks at this shell's credentials, which are those that its runs would use. It sends nothing.
 func checkKey() doctor.Finding {
-	finding := doctor.Finding{Level: doctor.OK, Subject: "key", Message: "ANTHROPIC_API_KEY is set; the first run will show whether the API takes it"}
-	if _, err := claude.New(credentials()); errors.Is(err, claude.ErrNoKey) {
-		finding.Level, finding.Message = doctor.Warning, err.Error()
-	} else if err != nil {
-		finding.Level, finding.Message = doctor.Error, err.Error()
+	given := credentials()
+	finding := doctor.Finding{Subject: "key"}
+	_, err := claude.New(given)
+	switch {
+	case errors.Is(err, claude.ErrNoKey):
+		finding.Level = doctor.Warning
+		finding.Message = err.Error()
+		if os.Getenv("ANTHROPIC_PROFILE") != "" || os.Getenv("ANTHROPIC_FEDERATION_RULE_ID") != "" {
+			finding.Fix = "profiles and federation are not supported; put an access token in ANTHROPIC_AUTH_TOKEN"
+		}
+	case err != nil:
+		finding.Level = doctor.Error
+		finding.Message = err.Error()
+	case given.Key != "" && given.AuthToken != "":
+		finding.Level = doctor.Warning
+		finding.Message = "ANTHROPIC_API_KEY and ANTHROPIC_AUTH_TOKEN are both set, and " + given.Source() + " is used"
+		finding.Fix = "unset the one that you do not mean"
+	default:
+		finding.Level = doctor.OK
+		finding.Message = given.Source() + " is set; the first run will show whether the API takes it"
 	}
 	return finding
 }

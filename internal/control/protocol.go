@@ -128,7 +128,10 @@ type RunParams struct {
 	// Brief leaves the messages out of the result.
 	Brief bool `json:"brief,omitzero"`
 
-	APIKey  string `json:"api_key,omitzero"`
+	APIKey    string `json:"api_key,omitzero"`
+	AuthToken string `json:"auth_token,omitzero"`
+	// Headers has a line of "Name: value" for each.
+	Headers string `json:"headers,omitzero"`
 	BaseURL string `json:"base_url,omitzero"`
 }
 

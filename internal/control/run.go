@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
@@ -65,9 +64,7 @@ func (s *session) run(ctx context.Context, c *tool.Caller, params *RunParams) (j
 func (s *session) route(params *RunParams) (claude.Credentials, map[string]string) {
 	theirs := params.environment()
 	ours := s.scope.Environment()
-	if theirs.Credentials.Key == "" && slices.Contains([]string{"", ours.Credentials.BaseURL}, theirs.Credentials.BaseURL) {
-		theirs.Credentials = ours.Credentials
-	}
+	theirs.Credentials = theirs.Credentials.Or(ours.Credentials)
 	if theirs.Inherited == nil || len(proc.Settings(theirs.Inherited)) == 0 {
 		theirs.Inherited = ours.Inherited
 	}
@@ -76,8 +73,9 @@ func (s *session) route(params *RunParams) (claude.Credentials, map[string]strin
 
 func (p *RunParams) environment() Environment {
 	env := p.Common.environment()
-	if p.APIKey != "" || p.BaseURL != "" {
-		env.Credentials = claude.Credentials{Key: p.APIKey, BaseURL: p.BaseURL}
+	given := claude.Credentials{Key: p.APIKey, AuthToken: p.AuthToken, Headers: p.Headers, BaseURL: p.BaseURL}
+	if given != (claude.Credentials{}) {
+		env.Credentials = given
 	}
 	return env
 }

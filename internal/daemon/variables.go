@@ -10,7 +10,10 @@ import (
 
 // lacks reports whether a caller has brought something that the scope has not been given yet.
 func (l *loaded) lacks(env control.Environment) bool {
-	if l.given.Credentials.Key == "" && env.Credentials.Key != "" || l.given.Inherited == nil && env.Inherited != nil {
+	if !l.given.Credentials.HasKey() && env.Credentials.HasKey() {
+		return true
+	}
+	if l.given.Inherited == nil && env.Inherited != nil {
 		return true
 	}
 	if l.err != nil { // a load would fail again
@@ -33,7 +36,7 @@ func (l *loaded) taking(env control.Environment, restart []string) control.Envir
 	given.Variables = make(map[string]string)
 	maps.Copy(given.Variables, l.given.Variables)
 	restarting := len(restart) > 0
-	if env.Credentials.Key != "" && (restarting || given.Credentials.Key == "") {
+	if env.Credentials.HasKey() && (restarting || !given.Credentials.HasKey()) {
 		given.Credentials = env.Credentials
 	}
 	if env.Inherited != nil && (restarting || given.Inherited == nil) {
