@@ -82,7 +82,8 @@ func TestATokenAndHeadersServeEveryRouteOfTheEndpoint(t *testing.T) {
 		"models":           {"GET", "/v1/models", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			request := testkit.Must(http.NewRequestWithContext(t.Context(), c.method, url+c.path, strings.NewReader(c.body)))
+			body := strings.NewReader(c.body)
+			request := testkit.Must(http.NewRequestWithContext(t.Context(), c.method, url+c.path, body))
 			request.Header.Set("X-Api-Key", token)
 			request.Header.Set("Anthropic-Version", "2023-06-01")
 			request.Header.Set("X-Tenant", "the caller's")

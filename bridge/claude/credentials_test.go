@@ -10,6 +10,7 @@ import (
 )
 
 func TestStreamAndAuthorizeSendTheSameHeaders(t *testing.T) {
+	const untidy = "X-Team: a\nodd\nx-team : b:c\r\nanthropic-beta: more"
 	describe := func(h http.Header) string {
 		return fmt.Sprint(h["Authorization"], h["X-Api-Key"], h["X-Team"], h["Anthropic-Beta"])
 	}
@@ -18,7 +19,7 @@ func TestStreamAndAuthorizeSendTheSameHeaders(t *testing.T) {
 		"[Bearer token] [] [theirs] [own]": {AuthToken: "token"},
 		"[Basic abc] [] [theirs] [own]":    {Key: "key", Headers: "authorization: Basic abc"},
 		"[] [key] [theirs] [own]":          {Headers: "x-api-key: key"},
-		"[Bearer key] [] [b:c] [more,own]": {Key: "key", Headers: "X-Team: a\nodd\nx-team : b:c\r\nanthropic-beta: more"},
+		"[Bearer key] [] [b:c] [more,own]": {Key: "key", Headers: untidy},
 	} {
 		t.Run(want, func(t *testing.T) {
 			client := clientOf(t, credentials, func(w http.ResponseWriter, r *http.Request) {

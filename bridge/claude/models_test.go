@@ -13,7 +13,8 @@ import (
 
 // The SDK has its models only as constants, so the test reads its source.
 func TestEveryModelOfTheSDKIsKnown(t *testing.T) {
-	list := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", "github.com/anthropics/anthropic-sdk-go/v2")
+	const sdk = "github.com/anthropics/anthropic-sdk-go/v2"
+	list := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", sdk)
 	dir := strings.TrimSpace(string(testkit.Must(list.Output())))
 	source := testkit.Read(filepath.Join(dir, "message.go"))
 	constants := regexp.MustCompile(`\sModel = "([^"]+)"`).FindAllStringSubmatch(source, -1)

@@ -79,7 +79,8 @@ func TestAnAnswerInsideMessageStartIsShownAsOrdinaryEvents(t *testing.T) {
 		testkit.Equal(t, event.Block != nil, event.Type == "content_block_stop")
 		return nil
 	}
-	response := testkit.Must(clientOf(t, dummy, sending(events(whole, stop))).Stream(t.Context(), emptyRequest, observe))
+	client := clientOf(t, dummy, sending(events(whole, stop)))
+	response := testkit.Must(client.Stream(t.Context(), emptyRequest, observe))
 	testkit.Equal(t, contentOf(response), blocks)
 	testkit.Equal(t, response.StopReason, "tool_use")
 	testkit.Equal(t, events(seen...), events(
@@ -257,7 +258,9 @@ func compareWithRecording(t *testing.T, response *claude.Response, want []byte) 
 	testkit.Equal(t, len(calls), len(wantCalls))
 	sameField := func(got, want []byte, key string) {
 		t.Helper()
-		testkit.Equal(t, string(rawjson.Canonical(rawjson.Get(got, key))), string(rawjson.Canonical(rawjson.Get(want, key))))
+		got = rawjson.Canonical(rawjson.Get(got, key))
+		want = rawjson.Canonical(rawjson.Get(want, key))
+		testkit.Equal(t, string(got), string(want))
 	}
 	for i := range min(len(calls), len(wantCalls)) {
 		for key := range rawjson.Members(wantCalls[i]) {
