@@ -21,6 +21,7 @@ const Unreadable = "(unreadable)"
 // so its parentheses must be balanced.
 func PDF(pages int, text string) []byte {
 	const firstPage = 5
+	const layout = "/MediaBox [0 0 612 792] /Resources << /Font << /F1 3 0 R >> >>"
 	var kids []string
 	for i := range pages {
 		kids = append(kids, fmt.Sprintf("%d 0 R", firstPage+i))
@@ -28,8 +29,7 @@ func PDF(pages int, text string) []byte {
 	drawing := "BT /F1 12 Tf 72 720 Td (" + text + ") Tj ET"
 	objects := []string{
 		"<< /Type /Catalog /Pages 2 0 R >>",
-		fmt.Sprintf("<< /Type /Pages /Count %d /Kids [%s] /MediaBox [0 0 612 792] /Resources << /Font << /F1 3 0 R >> >> >>",
-			pages, strings.Join(kids, " ")),
+		fmt.Sprintf("<< /Type /Pages /Count %d /Kids [%s] %s >>", pages, strings.Join(kids, " "), layout),
 		"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
 		fmt.Sprintf("<< /Length %d >>\nstream\n%s\nendstream", len(drawing), drawing),
 	}

@@ -18,6 +18,8 @@ const (
 	positionsToLook = 20
 )
 
+const unboundThinking = "the thinking block is bound to a different conversation"
+
 type digest = [sha256.Size]byte
 
 // A position is the prompt up to and including one tool or block.
@@ -86,7 +88,7 @@ func (r *Request) layOut() *Refusal {
 				if dropsUnbound {
 					continue
 				}
-				return invalid("messages.%d.content.%d: the thinking block is bound to a different conversation", i-1, j)
+				return invalid("messages.%d.content.%d: %s", i-1, j, unboundThinking)
 			}
 			mark := part.CacheControl
 			part.CacheControl = nil
@@ -94,7 +96,8 @@ func (r *Request) layOut() *Refusal {
 			tokens := (len(data) + len(part.Rest["content"])) / bytesPerToken
 			for _, inner := range append(Content{part}, part.Content...) {
 				if inner.Source != nil {
-					tokens += inner.Source.tokens() - base64.StdEncoding.EncodedLen(len(inner.Source.Data))/bytesPerToken
+					tokens -= base64.StdEncoding.EncodedLen(len(inner.Source.Data)) / bytesPerToken
+					tokens += inner.Source.tokens()
 				}
 				if tool := r.Tool(inner.ToolName); tool != nil { // the API expands a reference in place
 					tokens += len(tool.definition()) / bytesPerToken

@@ -11,7 +11,8 @@ import (
 func (s *Server) replay(w http.ResponseWriter, request *Request, recorded []byte) {
 	message, err := Assemble(recorded)
 	if err != nil && !request.Stream {
-		writeError(w, http.StatusInternalServerError, encode(errorBody(http.StatusInternalServerError, err.Error(), nil)))
+		const status = http.StatusInternalServerError
+		writeError(w, status, encode(errorBody(status, err.Error(), nil)))
 		return
 	}
 	var blocks []json.RawMessage

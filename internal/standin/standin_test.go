@@ -136,6 +136,7 @@ func TestRefusedRequests(t *testing.T) {
 func TestRejectionsAreNotRefusals(t *testing.T) {
 	unreadable := `{"type":"tool_result","tool_use_id":"t","content":` + list(words, document(PDF(1, Unreadable))) + `}`
 	unbound := `{"type":"thinking","thinking":"","signature":"x"}`
+	books := user(document(PDF(60, "a")), document(PDF(41, "b")))
 	long := `{"type":"text","text":"` + strings.Repeat("four", 200_001) + `"}`
 	for _, c := range []struct{ name, fields, want string }{
 		{
@@ -143,7 +144,7 @@ func TestRejectionsAreNotRefusals(t *testing.T) {
 			history(hello, assistant(unbound, call), user(unreadable)),
 			`{"error_code":"media_processing_failed","paths":["messages.2.content.0.content.1"]}`,
 		},
-		{"too many pages", haiku + "," + history(user(document(PDF(60, "a")), document(PDF(41, "b")))), "100 PDF pages"},
+		{"too many pages", haiku + "," + history(books), "100 PDF pages"},
 		{"a long prompt", haiku + "," + history(user(long)), "prompt is too long"},
 		{"deferral at a gateway", `"tools":[{"name":"a","defer_loading":true}]`, `{"message":"tools.0.custom.defer_`},
 	} {
