@@ -15,6 +15,8 @@ type Caller struct {
 	Servers []string
 	// Allow and Deny add to the permissions.
 	Allow, Deny []string
+	// NoResources names servers whose resources this caller may neither list nor read.
+	NoResources []string
 	// Yes approves the calls that no rule speaks of.
 	Yes bool
 	// Timeout, if set, bounds each call in place of its server's.

@@ -75,7 +75,7 @@ func (r *Results) Shorten(c *tool.Caller, call tool.Invocation, text string) str
 
 // Call gives a page of a stored result, or the places in it that match a pattern.
 func (r *Results) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {
-	stored, err := r.open(call.Caller, rawjson.Text(call.Arguments, "id"))
+	stored, err := r.open(call, rawjson.Text(call.Arguments, "id"))
 	if err != nil {
 		return nil, err
 	}
@@ -114,21 +114,34 @@ type storedResult struct {
 	start, size int
 }
 
-func (r *Results) open(c *tool.Caller, id string) (*storedResult, error) {
+func (r *Results) open(call tool.Call, id string) (*storedResult, error) {
 	file, err := r.openFile(id)
 	if err != nil {
 		return nil, errors.New("no stored result has that id: it has expired, or another replica of the bridge keeps it. " +
 			"Run the tool again if that is safe")
 	}
 	stored, from, err := readOrigin(file)
-	if t := gate.Named(from.Server, from.Tool); err == nil && r.gate.Denies(c, t) {
-		err = gate.DeniedError(t)
+	if err == nil {
+		err = r.checkOrigin(call, from)
 	}
 	if err != nil {
 		_ = file.Close()
 		return nil, err
 	}
 	return stored, nil
+}
+
+// checkOrigin refuses the result of a tool that could not be called in call's place.
+func (r *Results) checkOrigin(call tool.Call, from origin) error {
+	t := gate.Named(from.Server, from.Tool)
+	if r.gate.Denies(call.Caller, t) {
+		return gate.DeniedError(t)
+	}
+	if !call.Authority.Covers(t.FullName) {
+		return fmt.Errorf("that result is from %s, which is not among this conversation's tools; use one that is",
+			t.FullName)
+	}
+	return nil
 }
 
 func (r *Results) openFile(id string) (io.ReadSeekCloser, error) {

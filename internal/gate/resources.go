@@ -115,6 +115,9 @@ func (g *Gate) HasResources(c *tool.Caller, catalog *Catalog) bool {
 // ruleForResources is the rule on the server's resources as a whole. They can
 // hold whatever its reading tools return, so a stricter rule on one of those wins.
 func (st *state) ruleForResources(c *tool.Caller, catalog *Catalog) rule {
+	if slices.Contains(c.NoResources, catalog.Server) {
+		return denyRule
+	}
 	strictest := st.ruleFor(c, catalog.resourceTool())
 	for _, t := range catalog.Tools {
 		markedAsWriting := !t.Reads && rawjson.Get(t.JSON, "annotations", "readOnlyHint") != nil
