@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -28,25 +29,35 @@ type answer struct {
 	servers []string
 	ran     atomic.Bool // a tool has been started
 
+	mayFallBack bool // the request lets another model take over in mid-turn
+
 	header  http.Header
+	opening json.RawMessage   // the message as message_start showed it
 	message rawjson.Object    // the first turn's, updated by each later one
-	delta   json.RawMessage   // the latest message_delta
+	delta   json.RawMessage   // the latest turn's message_delta
 	usage   json.RawMessage   // summed
 	content []json.RawMessage // when not streaming
 
-	next     int  // the index of the next block for the caller
-	holding  bool // the open block is a local call, which is sent when whole
-	midTurn  bool // the caller has seen a part of the current turn
-	finished int  // turns
+	next     int          // the index of the next block for the caller
+	held     []*heldBlock // the current turn's blocks that the caller has yet to see
+	midTurn  bool         // the caller has seen a part of the current turn
+	finished int          // turns
 
-	mu      sync.Mutex // over w, once pings have begun
-	pings   *time.Timer
-	started bool
-	err     error
+	mu        sync.Mutex // over w, once pings have begun
+	pings     *time.Timer
+	started   bool
+	unflushed bool
+	err       error
 }
 
-func newAnswer(w http.ResponseWriter, stream bool, p *plan, servers []string) *answer {
-	return &answer{w: w, stream: stream, plan: p, servers: append(slices.Clone(servers), gate.Reserved)}
+func newAnswer(w http.ResponseWriter, q *request, p *plan) *answer {
+	return &answer{
+		w:           w,
+		stream:      rawjson.Bool(q.fields.Get("stream")),
+		plan:        p,
+		servers:     append(slices.Clone(q.caller.Servers), gate.Reserved),
+		mayFallBack: !rawjson.Absent(q.fields.Get("fallbacks")),
+	}
 }
 
 // origin returns the server and own name of a local tool, even a made-up one, which gets an error result.
@@ -98,6 +109,8 @@ func (a *answer) Event(event claude.Event) error {
 	}
 	switch event.Type {
 	case "message_start":
+		a.held = nil // left by a try that broke off
+		a.delta = nil
 		a.start(event.Data)
 	case "content_block_start", "content_block_delta", "content_block_stop":
 		a.relayBlock(event)
@@ -110,22 +123,6 @@ func (a *answer) Event(event claude.Event) error {
 	return a.flush()
 }
 
-func (a *answer) relayBlock(event claude.Event) {
-	if block := rawjson.Get(event.Data, "content_block"); block != nil {
-		a.holding = rawjson.Text(block, "type") == "tool_use" && a.Local(rawjson.Text(block, "name"))
-	}
-	if !a.holding {
-		a.midTurn = true
-		a.send(event.Type, rawjson.With(event.Data, "index", rawjson.Number(a.next)))
-		if event.Type == "content_block_stop" {
-			a.next++
-		}
-	} else if event.Block != nil {
-		a.midTurn = true
-		a.add(a.fold(event.Block))
-	}
-}
-
 func (a *answer) start(data json.RawMessage) {
 	if a.started {
 		return
@@ -135,7 +132,8 @@ func (a *answer) start(data json.RawMessage) {
 	a.w.Header().Set("Cache-Control", "no-cache")
 	a.w.Header().Set("X-Accel-Buffering", "no")
 	a.started = true
-	a.send("message_start", data)
+	a.opening = rawjson.With(rawjson.Get(data, "message"), "content", rawjson.Array())
+	a.send("message_start", rawjson.With(data, "message", a.opening))
 	for _, listing := range a.plan.listings {
 		a.add(listing)
 	}
@@ -169,17 +167,23 @@ func (a *answer) stopPings() {
 func (a *answer) send(kind string, data []byte) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.err == nil {
-		_, a.err = a.w.Write(slices.Concat([]byte("event: "+safetext.Line(kind)+"\ndata: "), wire.OneLine(data), []byte("\n\n")))
+	if a.err != nil {
+		return
 	}
+	head := "event: " + safetext.Line(kind) + "\ndata: "
+	_, a.err = a.w.Write(slices.Concat([]byte(head), wire.OneLine(data), []byte("\n\n")))
+	a.unflushed = true
 }
 
+// flush puts the next ping off only if there was something to send, so pings go on while blocks are held.
 func (a *answer) flush() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.err == nil && a.started {
-		a.err = http.NewResponseController(a.w).Flush()
+	if a.err != nil || !a.unflushed {
+		return a.err
 	}
+	a.unflushed = false
+	a.err = http.NewResponseController(a.w).Flush()
 	if a.pings != nil {
 		a.pings.Reset(pingEvery)
 	}
@@ -195,35 +199,37 @@ func (a *answer) add(block json.RawMessage) {
 	event := func(kind, rest string) {
 		a.send(kind, fmt.Appendf(nil, `{"type":%q,"index":%d%s}`, kind, a.next, rest))
 	}
-	delta := ""
-	switch rawjson.Text(block, "type") {
-	case "mcp_tool_use":
-		delta = `{"type":"input_json_delta","partial_json":` + string(rawjson.String(string(rawjson.Get(block, "input")))) + "}"
-		block = rawjson.With(block, "input", json.RawMessage("{}"))
-	case "text":
-		delta = `{"type":"text_delta","text":` + string(rawjson.Get(block, "text")) + "}"
-		block = rawjson.With(block, "text", json.RawMessage(`""`))
-	}
-	if event("content_block_start", `,"content_block":`+string(block)); delta != "" {
-		event("content_block_delta", `,"delta":`+delta)
+	if rawjson.Text(block, "type") == "text" {
+		event("content_block_start", `,"content_block":`+string(rawjson.With(block, "text", rawjson.String(""))))
+		event("content_block_delta", `,"delta":{"type":"text_delta","text":`+string(rawjson.Get(block, "text"))+"}")
+	} else {
+		// A call's input is not repeated in a delta: some clients ignore that, and others append it.
+		event("content_block_start", `,"content_block":`+string(block))
 	}
 	event("content_block_stop", "")
 	a.next++
 }
 
 func (a *answer) Turn(response *claude.Response) {
-	a.finished, a.midTurn = a.finished+1, false
+	a.release()
+	a.finished++
+	a.midTurn = false
 	for key, value := range rawjson.Members(response.Message) {
-		if key == "usage" {
+		switch {
+		case key == "usage":
 			a.usage = sum(a.usage, value)
-		} else if key != "id" || a.finished == 1 {
+		case key == "id" && a.finished > 1:
+		case key == "container" && rawjson.Absent(value) && a.finished > 1: // an earlier turn's is still there
+		default:
 			a.message.Set(key, value)
 		}
 	}
-	if !a.stream {
-		for _, block := range response.Content {
-			a.add(a.fold(&block))
-		}
+	if a.stream {
+		_ = a.flush() // a failure is kept, and Results returns it
+		return
+	}
+	for _, block := range response.Content {
+		a.add(a.fold(&block))
 	}
 }
 
@@ -260,17 +266,36 @@ func (a *answer) finish(stopReason string) {
 	if a.usage == nil {
 		a.usage = json.RawMessage(`{"input_tokens":0,"output_tokens":0}`)
 	}
+	a.message.Set("stop_reason", rawjson.String(stopReason))
 	if a.stream {
-		delta := rawjson.With(rawjson.Get(a.delta, "delta"), "stop_reason", rawjson.String(stopReason))
-		a.send("message_delta", rawjson.With(rawjson.With(a.delta, "delta", delta), "usage", a.usage))
+		a.send("message_delta", a.closingDelta())
 		a.send("message_stop", []byte(`{"type":"message_stop"}`))
 		return
 	}
-	a.message.Set("stop_reason", rawjson.String(stopReason))
 	a.message.Set("content", rawjson.Array(slices.Concat(a.plan.listings, a.content)...))
 	a.message.Set("usage", a.usage)
 	relayHeaders(a.w.Header(), a.header)
 	writeJSON(a.w, http.StatusOK, a.message.JSON())
+}
+
+// closingDelta returns the last turn's message_delta, with every field that has changed since message_start.
+func (a *answer) closingDelta() json.RawMessage {
+	event := rawjson.Parse(a.delta)
+	event.Set("type", rawjson.String("message_delta"))
+	delta := rawjson.Parse(event.Get("delta"))
+	delta.Set("stop_reason", a.message.Get("stop_reason"))
+	for _, field := range a.message {
+		switch {
+		case bytes.Equal(field.Value, rawjson.Get(a.opening, field.Key)):
+		case event.Get(field.Key) != nil, field.Key == "context_management", field.Key == "input_transformations":
+			event.Set(field.Key, field.Value) // the API has these beside the delta
+		default:
+			delta.Set(field.Key, field.Value)
+		}
+	}
+	event.Set("delta", delta.JSON())
+	event.Set("usage", a.usage)
+	return event.JSON()
 }
 
 // fail returns err if it can still be an HTTP error. A repeat of the request would run the tools again.

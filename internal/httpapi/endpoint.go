@@ -10,7 +10,6 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"net"
 	"net/http"
@@ -19,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -55,6 +55,11 @@ type Endpoint struct {
 	via      string // marks the requests that this endpoint sends
 	runs     chan struct{}
 	handlers sync.WaitGroup
+
+	listener    *net.TCPListener
+	accepting   sync.WaitGroup
+	connections atomic.Int64
+	draining    atomic.Bool
 }
 
 // Listen starts an endpoint on address.
@@ -85,10 +90,15 @@ func Listen(address string, opts Options) (*Endpoint, error) {
 	}
 	e.proxy = e.newProxy(upstream)
 	e.server = &http.Server{
-		Handler: e, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: log.New(opts.Log, "", 0),
+		Handler:           e,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          log.New(opts.Log, "", 0),
+		ConnState:         e.countConnection,
 	}
-	go func() { _ = e.server.Serve(listener) }()
+	e.listener = listener
+	e.accepting.Go(func() { _ = e.server.Serve(listener) })
 	return e, nil
 }
 
@@ -105,13 +115,6 @@ func isLoopback(host string) bool {
 
 // Address returns the address that the endpoint listens on.
 func (e *Endpoint) Address() string { return e.address.String() }
-
-// Shutdown lets the requests in flight finish until ctx ends, then cancels them.
-func (e *Endpoint) Shutdown(ctx context.Context) {
-	_ = e.server.Shutdown(ctx)
-	_ = e.server.Close()
-	e.handlers.Wait()
-}
 
 func (e *Endpoint) ServeHTTP(plain http.ResponseWriter, r *http.Request) {
 	e.handlers.Add(1)
@@ -136,8 +139,7 @@ func (e *Endpoint) route(w *response, r *http.Request) error {
 	case strings.Contains(strings.Join(r.Header["Via"], ","), e.via):
 		return refuse(http.StatusBadRequest, pointsBack)
 	case get && path == "/healthz":
-		_, _ = io.WriteString(w, "ok\n")
-		return nil
+		return e.health(w)
 	case !e.authorized(r):
 		return refuse(http.StatusUnauthorized, "the API key must be the bridge's token, which `mcpbridge token` prints")
 	case get && path == "/metrics":

@@ -16,6 +16,20 @@ func refuse(status int, format string, args ...any) error {
 	return &claude.Error{Status: status, Message: fmt.Sprintf(format, args...)}
 }
 
+// refuseThread has the error code on which the SDKs send a request again with its whole history.
+// A thread's later requests name no tools, so the bridge could not tell that they are its to serve.
+func refuseThread() error {
+	const message = "a local toolset cannot be used on a server-held thread; " +
+		"leave out `thread` and send the whole history"
+	const shape = `{"type":"error","error":{"type":"invalid_request_error","message":%s,` +
+		`"details":{"error_code":"thread_unsupported_request"}}}`
+	return &claude.Error{
+		Status:  http.StatusBadRequest,
+		Message: message,
+		Body:    fmt.Appendf(nil, shape, rawjson.String("mcpbridge: "+message)),
+	}
+}
+
 var errorTypes = map[int]string{
 	http.StatusBadRequest: "invalid_request_error", http.StatusUnauthorized: "authentication_error", http.StatusForbidden: "permission_error",
 	http.StatusNotFound: "not_found_error", http.StatusRequestEntityTooLarge: "request_too_large", http.StatusTooManyRequests: "rate_limit_error",

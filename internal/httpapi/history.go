@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -66,7 +65,7 @@ type history struct {
 func (h *history) listings(messages []json.RawMessage) map[string]json.RawMessage {
 	pinned := make(map[string]json.RawMessage)
 	for _, message := range messages {
-		if !bytes.Contains(message, []byte(`"mcp_tool_listing"`)) || rawjson.Text(message, "role") != "assistant" {
+		if !mayNameServers(message) || rawjson.Text(message, "role") != "assistant" {
 			continue
 		}
 		for block := range rawjson.Items(rawjson.Get(message, "content")) {

@@ -1,41 +1,33 @@
 package httpapi
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
-	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/internal/router"
 )
 
 const countTokensPath = "/v1/messages/count_tokens"
 
-// A request is a caller's request that has a local toolset.
-type request struct {
-	fields   rawjson.Object // what is left goes upstream as it is
-	tools    []json.RawMessage
-	declared []string // the servers that the caller reaches by URL
-	header   http.Header
-	listings bool // the caller's beta has mcp_tool_listing
-	router   *router.Router
-	caller   *tool.Caller
-}
-
+// messages runs the loop for a request with a local toolset. Any other request
+// is passed on, and is changed only if its history holds the bridge's blocks.
 func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte) error {
-	if !bytes.Contains(body, []byte("mcp_toolset")) {
+	if !mayNameServers(body) {
 		e.pass(w, r, body)
 		return nil
 	}
-	if err := rawjson.Check(body); err != nil {
+	if err := rawjson.CheckSyntax(body); err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	named := namedServers(body)
+	if len(named) == 0 {
+		e.pass(w, r, body)
+		return nil
 	}
 	scope, ctx, leave, err := e.Enter(r.Context())
 	if err != nil {
@@ -43,9 +35,19 @@ func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte)
 	}
 	defer leave()
 	q := e.readRequest(r, body, scope)
-	if len(q.caller.Servers) == 0 {
+	if !slices.ContainsFunc(named, q.isOurs) {
 		e.pass(w, r, body)
 		return nil
+	}
+	if rawjson.TooDeep(body) {
+		return refuse(http.StatusBadRequest, "%v", rawjson.ErrTooDeep)
+	}
+	if len(q.caller.Servers) == 0 {
+		e.pass(w, r, q.withoutToolsets())
+		return nil
+	}
+	if !rawjson.Absent(q.fields.Get("thread")) {
+		return refuseThread()
 	}
 	plan, err := q.plan(ctx)
 	if err != nil {
@@ -62,44 +64,6 @@ func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte)
 	return nil
 }
 
-func (e *Endpoint) readRequest(r *http.Request, body []byte, scope *router.Router) *request {
-	q := &request{fields: rawjson.Parse(rawjson.Clean(body)), router: scope, caller: &tool.Caller{Via: "http"}}
-	for server := range rawjson.Items(q.fields.Get("mcp_servers")) {
-		q.declared = append(q.declared, rawjson.Text(server, "name"))
-	}
-	if q.declared == nil {
-		q.fields.Take("mcp_servers")
-	}
-	q.tools = rawjson.List(q.fields.Take("tools"))
-	for _, declared := range q.tools {
-		name := rawjson.Text(declared, "mcp_server_name")
-		if rawjson.Text(declared, "type") == "mcp_toolset" && q.isLocal(name) {
-			q.caller.Servers = append(q.caller.Servers, name)
-		}
-	}
-	q.header = http.Header{"Via": append(slices.Clone(r.Header["Via"]), e.via)}
-	for name, values := range r.Header {
-		if strings.HasPrefix(name, "Anthropic-") && name != "Anthropic-Beta" {
-			q.header[name] = values
-		}
-	}
-	var betas []string
-	for beta := range strings.FieldsFuncSeq(strings.Join(r.Header["Anthropic-Beta"], ","), func(r rune) bool { return r == ',' || r == ' ' }) {
-		date, connector := strings.CutPrefix(beta, "mcp-client-")
-		if q.listings = q.listings || connector && date >= "2026-09-15"; !connector || q.declared != nil {
-			betas = append(betas, beta)
-		}
-	}
-	if betas != nil {
-		q.header.Set("Anthropic-Beta", strings.Join(betas, ","))
-	}
-	return q
-}
-
-func (q *request) isLocal(server string) bool {
-	return q.router.Gate.Serves(server) && !slices.Contains(q.declared, server)
-}
-
 // A plan is a request as it goes upstream.
 type plan struct {
 	*agent.Conversation
@@ -110,9 +74,7 @@ type plan struct {
 }
 
 func (q *request) plan(ctx context.Context) (*plan, error) {
-	history := history{local: func(server string) bool {
-		return server == gate.Reserved && !slices.Contains(q.declared, server) || q.isLocal(server)
-	}}
+	history := history{local: q.isOurs}
 	messages := rawjson.List(q.fields.Take("messages"))
 	if len(messages) == 0 {
 		return nil, tool.Usagef("messages: at least one message is required")
@@ -151,7 +113,7 @@ func (q *request) plan(ctx context.Context) (*plan, error) {
 }
 
 func (e *Endpoint) converse(ctx context.Context, w http.ResponseWriter, q *request, p *plan) error {
-	answer := newAnswer(w, rawjson.Bool(q.fields.Get("stream")), p, q.caller.Servers)
+	answer := newAnswer(w, q, p)
 	defer answer.stopPings()
 	q.caller.Events = func(event tool.Event) {
 		if event.Type == tool.EventCall {

@@ -85,6 +85,26 @@ func configure(offers []agent.Offer, toolset json.RawMessage) (enabled []agent.O
 	return enabled
 }
 
+// reachesResources reports whether a toolset gives the model its server's resources.
+// They can hold what a disabled tool would return, so a toolset that disables
+// any tool has them only if it enables them by name.
+func reachesResources(toolset json.RawMessage) bool {
+	if named := rawjson.Get(toolset, "configs", "resources", "enabled"); !rawjson.Absent(named) {
+		return rawjson.Bool(named)
+	}
+	for _, config := range rawjson.Members(rawjson.Get(toolset, "configs")) {
+		if disables(config) {
+			return false
+		}
+	}
+	return !disables(rawjson.Get(toolset, "default_config"))
+}
+
+func disables(config json.RawMessage) bool {
+	enabled := rawjson.Get(config, "enabled")
+	return !rawjson.Absent(enabled) && !rawjson.Bool(enabled)
+}
+
 func listing(server string, offers []agent.Offer) json.RawMessage {
 	tools := make([]json.RawMessage, len(offers))
 	for i, offer := range offers {
