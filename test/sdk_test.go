@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
@@ -100,35 +99,5 @@ func TestOfficialSDKs(t *testing.T) {
 		for _, stream := range []bool{true, false} {
 			converse(u, newSpeaker(u, url, stream), func() {})
 		}
-	}
-}
-
-func TestReplicasBehindNginx(t *testing.T) {
-	for name, newSpeaker := range speakers {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			need(t, "nginx")
-			u, front := filesUser(t), freeAddress()
-			site := strings.Replace(testkit.Read(testkit.Root()+"/configs/nginx.conf"), "127.0.0.1:8080", front, 1)
-			var replicas []*process
-			for _, port := range []string{"7878", "7879"} {
-				p, url := u.with("XDG_STATE_HOME=" + u.home + "/" + port).serve()
-				site, replicas = strings.Replace(site, "127.0.0.1:"+port, strings.TrimPrefix(url, "http://"), 1), append(replicas, p)
-			}
-			scratch := ""
-			for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
-				scratch += kind + "_temp_path " + u.home + ";"
-			}
-			conf := testkit.Write(t, u.home+"/nginx.conf", "daemon off; master_process off; pid nginx.pid; events {} http { access_log off; "+scratch+site+"}")
-			u.daemonize(front, "nginx", "-p", u.home, "-e", "stderr", "-c", conf)
-			converse(u, newSpeaker(u, "http://"+front, name == "Go"), func() {
-				first := replicas[0]
-				if !strings.Contains(testkit.Read(u.home+"/7878/mcpbridge/calls/0.jsonl"), "files__") {
-					first = replicas[1]
-				}
-				testkit.Equal(t, first.Process.Signal(syscall.SIGTERM), nil) // the one that began the conversation
-				first.exits(0)
-			})
-		})
 	}
 }

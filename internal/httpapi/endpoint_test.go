@@ -34,32 +34,42 @@ type rig struct {
 	t            testing.TB
 	router       *router.Router
 	api          *standin.Server
+	endpoint     *httpapi.Endpoint
 	url, journal string
 }
 
-func newRig(t testing.TB, limits bridge.Limits, maxRuns int) *rig {
+func newRig(t testing.TB, limits bridge.Limits, maxRuns int, serverFlags ...string) *rig {
 	r := &rig{t: t, api: standin.Start(standin.Script(standin.Say("Done."))), journal: filepath.Join(t.TempDir(), "journal")}
 	cfg := router.Config{Settings: agent.Settings{Limits: limits}, Permissions: bridge.Permissions{Allow: []string{"a__write", "a__odd.write"}, Deny: []string{"*__crash"}}}
 	for _, name := range []string{"a", "b"} {
-		command, args := fakemcp.Command("-journal", r.journal)
+		command, args := fakemcp.Command(append([]string{"-journal", r.journal}, serverFlags...)...)
 		cfg.Servers = append(cfg.Servers, router.Server{Config: mcpclient.Config{Name: name, Command: command, Args: args}})
 	}
 	r.router = router.New(mcpclient.NewPool(mcpclient.Options{}), router.Options{})
 	testkit.Equal(t, r.router.Apply(cfg), nil)
+	t.Cleanup(func() {
+		r.router.Close()
+		r.api.Close()
+	})
+	r.listen(claude.Credentials{Key: standin.Key, BaseURL: r.api.URL}, maxRuns)
+	return r
+}
+
+// listen starts an endpoint, to which the rig's requests go from then on.
+func (r *rig) listen(upstream claude.Credentials, maxRuns int) {
 	enter := func(ctx context.Context) (*router.Router, context.Context, func(), error) {
 		return r.router, ctx, func() {}, nil
 	}
 	endpoint := testkit.Must(httpapi.Listen("127.0.0.1:0", httpapi.Options{
-		Enter: enter, Metrics: httpapi.NewMetrics(), Token: "token", MaxRuns: cmp.Or(maxRuns, 100),
-		Credentials: claude.Credentials{Key: standin.Key, BaseURL: r.api.URL},
+		Enter:       enter,
+		Metrics:     httpapi.NewMetrics(),
+		Token:       "token",
+		MaxRuns:     cmp.Or(maxRuns, 100),
+		Credentials: upstream,
 	}))
+	r.t.Cleanup(func() { endpoint.Shutdown(r.t.Context()) })
+	r.endpoint = endpoint
 	r.url = "http://" + endpoint.Address()
-	t.Cleanup(func() {
-		endpoint.Shutdown(t.Context())
-		r.router.Close()
-		r.api.Close()
-	})
-	return r
 }
 
 type reply struct {
