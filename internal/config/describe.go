@@ -115,11 +115,19 @@ func (f *File) Review() ([]string, error) {
 	return lines, nil
 }
 
-// Reviewed returns what trust is given to: the file's content, marked if it has
-// a headers helper. Trust from a version that did not show helpers thus runs none.
+// Reviewed returns what trust is given to: the file's content, marked if it has a headers helper
+// or request fields. Trust from a version that did not show those thus puts none in force.
 func (f *File) Reviewed() []byte {
+	reviewed := f.Content
 	if slices.ContainsFunc(f.Entries(), func(e Entry) bool { return e.HeadersHelper != "" }) {
-		return slices.Concat([]byte("with headers helpers\x00"), f.Content)
+		reviewed = slices.Concat([]byte("with headers helpers\x00"), reviewed)
 	}
-	return f.Content
+	if slices.ContainsFunc(f.top, shapesRequests) {
+		reviewed = slices.Concat([]byte("with request fields\x00"), reviewed)
+	}
+	return reviewed
+}
+
+func shapesRequests(m rawjson.Member) bool {
+	return (m.Key == "request" || m.Key == "betas") && !startable(m.Value)
 }

@@ -306,6 +306,8 @@ func (c *Config) Router() router.Config {
 		Settings: agent.Settings{
 			Model:   c.Model,
 			System:  c.System,
+			Request: c.Request,
+			Betas:   c.Betas,
 			Models:  c.Models,
 			Pinned:  c.Pinned,
 			NoDefer: c.Defer != nil && !*c.Defer,

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -20,6 +22,8 @@ import (
 type Settings struct {
 	Model        string                  `json:"model"`
 	System       string                  `json:"system"`
+	Request      json.RawMessage         `json:"request"`
+	Betas        []string                `json:"betas"`
 	Models       map[string]claude.Model `json:"models"`
 	Pinned       []string                `json:"pinned"`
 	Defer        *bool                   `json:"defer"`
@@ -59,7 +63,7 @@ type HTTP struct {
 	MaxRuns     int      `json:"maxRuns"`
 }
 
-var settingKeys = []string{"model", "system", "models", "pinned", "defer", "logArguments", "limits", "http"}
+var settingKeys = strings.Fields("model system request betas models pinned defer logArguments limits http")
 
 // topKeys are those that a misspelling at the top of a file is looked for among.
 var topKeys = []string{"mcpServers", "permissions", "hooks", "limits", "logArguments", "pinned"}
@@ -75,7 +79,7 @@ func (f *File) readSettings(s *Settings) error {
 		if err := misspelt(m.Key, topKeys); err != nil && !slices.Contains(theirs, m.Key) {
 			return f.fault(err)
 		}
-		if slices.Contains(settingKeys, m.Key) && !isGeminiModel(m) {
+		if slices.Contains(settingKeys, m.Key) && !isGeminiModel(m) && !startable(m.Value) {
 			ours = append(ours, m)
 		}
 	}
@@ -84,7 +88,30 @@ func (f *File) readSettings(s *Settings) error {
 			return f.fault(fmt.Errorf("limits.%s must be above 0; leave it out for the default", key))
 		}
 	}
+	if err := s.addRequest(ours.Take("request"), ours.Take("betas")); err != nil {
+		return f.fault(err)
+	}
 	return f.fault(rawjson.UnmarshalStrict(ours.JSON(), s))
+}
+
+// addRequest lays a file's "request" over the one so far, and adds its "betas". Either may be nil.
+func (s *Settings) addRequest(request, betas json.RawMessage) error {
+	var names []string
+	if betas != nil && rawjson.Unmarshal(betas, &names) != nil {
+		return errors.New(`"betas" must be a list of names, such as ["compact-2026-01-12"]`)
+	}
+	if err := agent.CheckRequest(request, names); err != nil {
+		return err
+	}
+	if !rawjson.Absent(request) {
+		s.Request = agent.MergeRequest(s.Request, rawjson.Clean(request))
+	}
+	for _, name := range names {
+		if !slices.Contains(s.Betas, name) {
+			s.Betas = append(s.Betas, name)
+		}
+	}
+	return nil
 }
 
 func isGeminiModel(m rawjson.Member) bool {

@@ -64,6 +64,14 @@ func FindProject(dir string, known func(path string) bool) string {
 	}
 }
 
+// Paths returns those of the source's files, whether they exist or not.
+func (s Source) Paths() []string {
+	if s.Project == "" {
+		return []string{s.File}
+	}
+	return []string{s.File, s.Project}
+}
+
 // UserFile reports whether File is the user's own config, however it was named.
 func (s Source) UserFile() bool { return !s.Explicit || s.Own }
 
