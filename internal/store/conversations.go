@@ -26,6 +26,9 @@ import (
 // for each agent.Entry. It is only ever appended to.
 const journalSuffix = ".jsonl"
 
+// journalVersion 2 added the entries "edit" and "declined". Version 1 is read and continued as it is.
+const journalVersion = 2
+
 // A Header opens a conversation's file.
 type Header struct {
 	Version int       `json:"version"`
@@ -34,13 +37,16 @@ type Header struct {
 	Title   string    `json:"title"`
 	Created time.Time `json:"created"`
 	Updated time.Time `json:"updated,omitzero"` // from the file's time
+	// Config names the config files that it began with. Version 1 does not have it.
+	Config []string `json:"config,omitzero"`
 }
 
 // A Journal is a conversation that this process alone may write, until Close.
 type Journal struct {
 	*agent.Conversation
+	Header Header
+
 	path   string
-	header []byte // until the file exists
 	lock   *flock.Flock
 	file   *os.File
 	size   int64
@@ -49,12 +55,20 @@ type Journal struct {
 
 func (d Dir) journalPath(id string) string { return d.Path("conversations", id+journalSuffix) }
 
-// NewConversation returns an empty conversation. Its file appears with its first entry.
-func (d Dir) NewConversation(dir, title string) *Journal {
+// NewConversation returns an empty conversation, begun in dir with some config files.
+// Its own file appears with its first entry.
+func (d Dir) NewConversation(dir, title string, config ...string) *Journal {
 	now := time.Now()
 	id := now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
-	header := Header{Version: version, ID: id, Dir: dir, Title: safetext.Line(safetext.Cut(title, 200)), Created: now.UTC().Truncate(time.Second)}
-	j := &Journal{path: d.journalPath(id), header: append(rawjson.Marshal(header), '\n')}
+	j := &Journal{path: d.journalPath(id)}
+	j.Header = Header{
+		Version: journalVersion,
+		ID:      id,
+		Dir:     dir,
+		Title:   safetext.Line(safetext.Cut(title, 200)),
+		Created: now.UTC().Truncate(time.Second),
+		Config:  config,
+	}
 	j.Conversation = &agent.Conversation{ID: id, Save: j.append}
 	return j
 }
@@ -74,6 +88,10 @@ func (d Dir) OpenConversation(id string) (*Journal, error) {
 		// A torn last line is a write that never finished, and so never counted.
 		j.size = int64(bytes.LastIndexByte(data, '\n') + 1)
 		j.Conversation, _, err = replay(j.path, data)
+	}
+	if err == nil {
+		first, _, _ := bytes.Cut(data, []byte("\n"))
+		err = rawjson.Unmarshal(first, &j.Header)
 	}
 	if err == nil && j.size < int64(len(data)) {
 		err = j.file.Truncate(j.size)
@@ -108,14 +126,18 @@ func (j *Journal) append(entry agent.Entry) error {
 	if j.failed != nil {
 		return j.failed
 	}
-	line := bytes.Join([][]byte{j.header, []byte(`{"` + entry.Kind + `":`), entry.Value, []byte("}\n")}, nil)
+	var header []byte
+	if j.size == 0 {
+		header = append(rawjson.Marshal(j.Header), '\n')
+	}
+	line := bytes.Join([][]byte{header, []byte(`{"` + entry.Kind + `":`), entry.Value, []byte("}\n")}, nil)
 	if _, err := j.file.Write(line); err != nil {
 		if j.failed = unwritable(err); j.size == 0 {
 			_ = os.Remove(j.path)
 		}
 		return j.failed
 	}
-	j.header, j.size = nil, j.size+int64(len(line))
+	j.size += int64(len(line))
 	return nil
 }
 
@@ -148,8 +170,9 @@ func replay(path string, data []byte) (*agent.Conversation, []agent.Entry, error
 		number++
 		err := rawjson.CheckSyntax(line)
 		if err == nil && number == 1 {
-			if conversation.ID = rawjson.Text(line, "id"); rawjson.Int(line, "version") != version {
-				return nil, nil, newer(path, rawjson.Int(line, "version"))
+			conversation.ID = rawjson.Text(line, "id")
+			if found := rawjson.Int(line, "version"); found < 1 || found > journalVersion {
+				return nil, nil, newer(path, found)
 			}
 			continue
 		}
@@ -169,7 +192,7 @@ func replay(path string, data []byte) (*agent.Conversation, []agent.Entry, error
 	return conversation, entries, nil
 }
 
-// DeleteConversation removes a conversation that is not in use.
+// DeleteConversation removes a conversation that is not in use, and its long results.
 func (d Dir) DeleteConversation(id string) error {
 	id, err := d.resolve(id)
 	if err != nil {
@@ -180,6 +203,14 @@ func (d Dir) DeleteConversation(id string) error {
 		return err
 	}
 	defer j.Close()
+	data, err := io.ReadAll(j.file)
+	if err != nil {
+		return err
+	}
+	// The results go first, since only the conversation tells which they are.
+	if err := d.Results().removeNamedIn(data); err != nil {
+		return err
+	}
 	return os.Remove(j.path)
 }
 
@@ -220,14 +251,4 @@ func (d Dir) Conversations() iter.Seq[Header] {
 			}
 		}
 	}
-}
-
-// Latest returns the id of the conversation that was last used among those begun in dir.
-func (d Dir) Latest(dir string) (string, error) {
-	for header := range d.Conversations() {
-		if header.Dir == dir {
-			return header.ID, nil
-		}
-	}
-	return "", tool.Usagef("there is no conversation in %s to continue; start one, or see `mcpbridge history`", dir)
 }

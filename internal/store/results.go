@@ -2,10 +2,13 @@ package store
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -69,6 +72,19 @@ func (r *Results) Put(id string, content io.Reader) error {
 // Open returns the content stored under id.
 func (r *Results) Open(id string) (io.ReadSeekCloser, error) {
 	return os.OpenInRoot(r.dir, id)
+}
+
+// removeNamedIn removes the results that stand shortened in a conversation's file.
+// It searches the text, so that it also serves a file that is damaged.
+func (r *Results) removeNamedIn(conversation []byte) error {
+	note := regexp.MustCompile(`\[Shortened: [^\]]* id \\"([A-Z2-7]{26})\\"`)
+	for _, match := range note.FindAllSubmatch(conversation, -1) {
+		err := os.Remove(filepath.Join(r.dir, string(match[1])))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%w; the conversation is kept until its long results can be removed too", err)
+		}
+	}
+	return nil
 }
 
 // clear removes the oldest results, but never keep. It leaves a tenth of the
