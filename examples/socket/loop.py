@@ -12,8 +12,11 @@ def claude(**body: Any) -> Any:
     headers = {"x-api-key": os.environ["ANTHROPIC_API_KEY"], "anthropic-version": "2023-06-01", "content-type": "application/json"}
     return json.load(urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), headers)))
 
-tools = bridge("tools/list")["tools"]
+listing = bridge("tools/list")
+setup = {"model": "claude-sonnet-5-6", "max_tokens": 16000, "tools": listing["tools"]}
+if "instructions" in listing:  # what the servers say about using their tools
+    setup["system"] = listing["instructions"]
 messages: list[Any] = [{"role": "user", "content": sys.argv[2]}]
-while (turn := claude(model="claude-sonnet-5-6", max_tokens=16000, tools=tools, messages=messages))["stop_reason"] == "tool_use":
+while (turn := claude(**setup, messages=messages))["stop_reason"] == "tool_use":
     messages += [{"role": "assistant", "content": turn["content"]}, bridge("tools/execute", content=turn["content"])]
 print("".join(block.get("text", "") for block in turn["content"]))

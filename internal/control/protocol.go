@@ -125,6 +125,11 @@ type RunParams struct {
 	ToolChoice string  `json:"tool_choice,omitzero"`
 	NoParallel bool    `json:"no_parallel,omitzero"`
 	NoDefer    bool    `json:"no_defer,omitzero"`
+
+	// Request holds further Messages API fields, and Betas are names of betas.
+	Request json.RawMessage `json:"request,omitzero"`
+	Betas   []string        `json:"betas,omitzero"`
+
 	// Brief leaves the messages out of the result.
 	Brief bool `json:"brief,omitzero"`
 

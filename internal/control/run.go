@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -9,10 +8,8 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/webproxy"
 )
 
@@ -27,6 +24,10 @@ func (s *session) run(ctx context.Context, c *tool.Caller, params *RunParams) (j
 		NoDefer:     params.NoDefer,
 		ToolChoice:  params.ToolChoice,
 		NoParallel:  params.NoParallel,
+		Request:     params.Request,
+		Betas:       params.Betas,
+		Dir:         s.dir(params),
+		NoStore:     params.NoSave,
 		Limits: agent.Limits{
 			MaxTurns:  params.MaxTurns,
 			RunTime:   c.Timeout,
@@ -36,7 +37,7 @@ func (s *session) run(ctx context.Context, c *tool.Caller, params *RunParams) (j
 	}
 	c.Yes = params.Yes
 	c.Timeout = 0 // it bounds the whole run
-	journal, err := s.journal(params)
+	journal, err := s.journal(c, params)
 	if err != nil {
 		return nil, err
 	}
@@ -80,31 +81,4 @@ func (p *RunParams) environment() Environment {
 		env.Credentials = claude.Credentials{Key: p.APIKey, BaseURL: p.BaseURL}
 	}
 	return env
-}
-
-func (s *session) journal(params *RunParams) (_ *store.Journal, err error) {
-	state := s.service.State
-	dir, id := s.scope.Dir(), params.Resume
-	if params.Client != nil {
-		dir = params.Client.Source.Dir
-	}
-	switch {
-	case params.Continue && id != "" || params.NoSave && (params.Continue || id != ""):
-		return nil, tool.Usagef("continue, resume and no-save exclude one another")
-	case params.NoSave:
-		return nil, nil
-	case params.Continue:
-		if id, err = state.Latest(dir); err != nil {
-			return nil, err
-		}
-	case id == "":
-		title := params.Prompt
-		for _, message := range params.Messages[:min(1, len(params.Messages))] {
-			for _, block := range translate.Content(rawjson.Get(message, "content")) {
-				title = cmp.Or(title, rawjson.Text(block, "text"))
-			}
-		}
-		return state.NewConversation(dir, title), nil
-	}
-	return state.OpenConversation(id)
 }

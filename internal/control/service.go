@@ -26,6 +26,8 @@ type Scope interface {
 	// Dir and Environment stand in for those of a caller that gives none.
 	Dir() string
 	Environment() Environment
+	// Source names the config, and says whether a caller in another directory would get other servers from it.
+	Source() (source config.Source, followsDir bool)
 
 	// Serves reports why this is not the scope for source.
 	Serves(source config.Source, env Environment) error
@@ -149,8 +151,13 @@ func (s *session) notify(c *tool.Caller, client *Client) {
 		notices = append(notices, "the running daemon is another build of mcpbridge; to use this one, "+upgradeHint)
 	}
 	for _, notice := range notices {
-		if _, given := s.noticed.LoadOrStore(notice, true); !given {
-			c.Notify(notice)
-		}
+		s.notifyOnce(c, notice)
+	}
+}
+
+// notifyOnce gives a notice, unless this connection has had it.
+func (s *session) notifyOnce(c *tool.Caller, notice string) {
+	if _, given := s.noticed.LoadOrStore(notice, true); !given {
+		c.Notify(notice)
 	}
 }

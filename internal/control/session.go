@@ -93,6 +93,9 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 	allEvents := params.Events || request.Method == "run"
 	if allEvents || params.Client != nil {
 		c.Events = func(event tool.Event) {
+			if params.Client != nil {
+				event.Content = nil // the CLI does not show it, and it may be megabytes
+			}
 			if allEvents || event.Type == tool.EventNotice {
 				sendEvent(request, event)
 			}

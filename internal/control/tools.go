@@ -34,7 +34,7 @@ func (s *session) list(ctx context.Context, c *tool.Caller, params *ListParams) 
 	if err != nil {
 		return nil, err
 	}
-	return toolsResult(set, true), nil
+	return toolsResult(set, true, set.Instructions), nil
 }
 
 func (s *session) search(ctx context.Context, c *tool.Caller, params *SearchParams) (json.RawMessage, error) {
@@ -44,11 +44,14 @@ func (s *session) search(ctx context.Context, c *tool.Caller, params *SearchPara
 	if err != nil {
 		return nil, err
 	}
-	return toolsResult(set, false), nil
+	return toolsResult(set, false, ""), nil
 }
 
-func toolsResult(set *agent.Toolset, mark bool) json.RawMessage {
+func toolsResult(set *agent.Toolset, mark bool, instructions string) json.RawMessage {
 	result := set.Append([]byte(`{"tools":`), mark)
+	if instructions != "" {
+		result = rawjson.AppendString(append(result, `,"instructions":`...), instructions)
+	}
 	if set.Failed != nil {
 		result = append(append(result, `,"failed":`...), rawjson.Marshal(set.Failed)...)
 	}

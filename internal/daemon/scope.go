@@ -146,6 +146,12 @@ func (s *scope) Dir() string {
 	return s.opening.Source.Dir
 }
 
+// Source implements [control.Scope].
+func (s *scope) Source() (source config.Source, followsDir bool) {
+	l := s.current.Load()
+	return l.source, l.FollowsDir
+}
+
 // enter counts a client until leave is called. It fails once the scope is closed.
 func (s *scope) enter() (leave func(), err error) {
 	s.mu.Lock()
