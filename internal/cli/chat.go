@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
@@ -25,9 +27,9 @@ const chatHelp = `End a line with \ to go on in the next. Ctrl-C stops a turn, a
 // A chat is a series of runs on one conversation.
 type chat struct {
 	*app
-	link   *link
-	params control.RunParams
-	total  agent.Result
+	runOptions
+	link  *link
+	total agent.Result
 }
 
 func (a *app) chat() *cobra.Command {
@@ -36,6 +38,9 @@ func (a *app) chat() *cobra.Command {
 		Use: "chat", Short: "Talk with Claude and the tools", Long: "Talk with Claude and the tools.\n\n" + chatHelp, Args: cobra.NoArgs,
 		Example: "  mcpbridge chat --server files\n  mcpbridge chat --continue",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if slices.Contains(c.files, "-") || c.schema == "-" {
+				return tool.Usagef("chat reads its prompts from stdin; name a file in place of -")
+			}
 			if c.link, err = a.connect(cmd.Context()); err != nil {
 				return err
 			}
@@ -43,17 +48,13 @@ func (a *app) chat() *cobra.Command {
 			return c.converse(cmd.Context(), c.reader())
 		},
 	}
-	a.runFlags(cmd, &c.params)
+	a.runFlags(cmd, &c.runOptions)
 	return cmd
 }
 
 func (c *chat) reader() func() (string, error) {
 	if !terminal.Is(os.Stdin) || !terminal.Is(os.Stdout) {
-		lines := wire.NewReader(os.Stdin, 0)
-		return func() (string, error) {
-			line, err := lines.Next()
-			return string(line), err
-		}
+		return plainReader()
 	}
 	hint("%s", chatHelp)
 	// Up reaches the prompts that opened recent conversations.
@@ -65,6 +66,25 @@ func (c *chat) reader() func() (string, error) {
 	}
 	slices.Reverse(earlier)
 	return terminal.Editor(slices.DeleteFunc(earlier, func(title string) bool { return title == "" || strings.HasSuffix(title, "…") }))
+}
+
+// plainReader reads prompts without an editor, and refuses a file that was piped in their place.
+func plainReader() func() (string, error) {
+	in := bufio.NewReader(os.Stdin)
+	lines := wire.NewReader(in, 0)
+	checked := false
+	return func() (string, error) {
+		if !checked {
+			checked = true
+			_, _ = in.Peek(1) // waits for input; the next read meets any error again
+			start, _ := in.Peek(in.Buffered())
+			if mediaType(start) != "" {
+				return "", tool.Usagef("chat reads its prompts from stdin; give an image or a PDF with --attach FILE")
+			}
+		}
+		line, err := lines.Next()
+		return string(line), err
+	}
 }
 
 func (c *chat) converse(ctx context.Context, read func() (string, error)) error {
@@ -117,7 +137,7 @@ func (c *chat) command(ctx context.Context, name, argument string) error {
 				name = cmp.Or(cfg.Model, claude.DefaultModel)
 			}
 		}
-		return printText(name)
+		return printText(claude.Newest(name))
 	case "/new":
 		c.params.Resume, c.params.Continue = "", false
 		return printText("The next message starts a new conversation.")
@@ -126,11 +146,13 @@ func (c *chat) command(ctx context.Context, name, argument string) error {
 }
 
 func (c *chat) say(ctx context.Context, prompt string) error {
-	c.params.Prompt = prompt
-	result, err := c.report(c.link.call(ctx, "run", &c.params))
-	if result == nil {
+	c.setPrompt(prompt)
+	raw, err := c.link.call(ctx, "run", &c.params)
+	result, err := c.report(&c.runOptions, raw, err)
+	if result == nil || result.Conversation == "" { // the prompt reached no conversation
 		return err
 	}
+	c.attached = nil
 	c.params.Resume, c.params.Continue, c.params.ToolChoice = result.Conversation, false, keepUnforced(c.params.ToolChoice)
 	c.total.Turns, c.total.Model = c.total.Turns+result.Turns, result.Model
 	if c.total.Usage.Add(result.Usage); result.Cost == nil || c.total.Cost == nil {

@@ -13,6 +13,26 @@ import (
 
 // readText reads a file, or stdin for "-".
 func readText(name string) ([]byte, error) {
+	data, err := readFile(name)
+	if err != nil {
+		return nil, err
+	}
+	text, err := safetext.Decode(data)
+	if err != nil {
+		return nil, tool.Usagef("%s: %w", inputName(name), err)
+	}
+	return text, nil
+}
+
+func inputName(name string) string {
+	if name == "-" {
+		return "stdin"
+	}
+	return name
+}
+
+// readFile is readText for any bytes.
+func readFile(name string) ([]byte, error) {
 	file := os.Stdin
 	if name != "-" {
 		var err error
@@ -25,9 +45,6 @@ func readText(name string) ([]byte, error) {
 	if err == nil && len(data) > wire.MaxMessage {
 		return nil, tool.Usagef("%s is over the limit of %d bytes", file.Name(), wire.MaxMessage)
 	}
-	if err == nil {
-		data, err = safetext.Decode(data)
-	}
 	if err != nil {
 		return nil, tool.Usagef("%s: %w", file.Name(), err)
 	}
@@ -39,10 +56,7 @@ func readJSON(name string) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	if name == "-" {
-		name = "stdin"
-	}
-	return checkJSON(name, data)
+	return checkJSON(inputName(name), data)
 }
 
 func checkJSON(what string, data []byte) (json.RawMessage, error) {

@@ -55,9 +55,12 @@ func Paint(file *os.File, style Style, text string) string {
 type Screen struct {
 	// Calls shows a line for each call, and Text the model's words.
 	Calls, Text bool
+	// Thinking shows the model's thinking even where stderr is no terminal.
+	Thinking bool
 
 	mu      sync.Mutex
-	midLine *os.File // has an unfinished line
+	held    strings.Builder // the text of a turn that may yet start again, where stdout is no terminal
+	midLine *os.File        // has an unfinished line
 	running []tool.Event
 	spinner *time.Timer
 	drawn   bool
@@ -71,11 +74,14 @@ func (s *Screen) Event(event tool.Event) {
 	at := slices.IndexFunc(s.running, func(e tool.Event) bool { return e.ID == event.ID })
 	switch event.Type {
 	case tool.EventText:
-		if s.Text {
-			s.stream(os.Stdout, safetext.Block(event.Text))
+		s.text(event.Text)
+	case tool.EventTurn:
+		s.printHeld()
+		if event.Text != "pause_turn" { // which the next turn completes
+			s.endLine()
 		}
 	case tool.EventThinking:
-		if s.Text && Is(os.Stderr) {
+		if s.Thinking || s.Text && Is(os.Stderr) {
 			s.stream(os.Stderr, Paint(os.Stderr, Dim, safetext.Block(event.Text)))
 		}
 	case tool.EventCall:
@@ -98,10 +104,37 @@ func (s *Screen) Event(event tool.Event) {
 			s.line(callLine(event))
 		}
 	case tool.EventRetry:
+		s.held.Reset()
 		s.line(Paint(os.Stderr, Yellow, fmt.Sprintf("%s; starting this turn again in %.1f s", safetext.Line(event.Text), event.Millis/1000)))
 	case tool.EventCompact, tool.EventNotice:
 		s.line(Paint(os.Stderr, Yellow, "mcpbridge: "+safetext.Line(event.Text)))
 	}
+}
+
+// text streams the model's words to a terminal. Anything else gets them when their turn is whole.
+func (s *Screen) text(text string) {
+	switch {
+	case !s.Text:
+	case Is(os.Stdout):
+		s.stream(os.Stdout, safetext.Block(text))
+	default:
+		s.held.WriteString(text)
+	}
+}
+
+func (s *Screen) printHeld() {
+	if s.held.Len() > 0 {
+		s.stream(os.Stdout, safetext.Block(s.held.String()))
+		s.held.Reset()
+	}
+}
+
+// EndRun prints what there is of a turn that the end of the run cut short.
+func (s *Screen) EndRun() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.printHeld()
+	s.endLine()
 }
 
 func callLine(event tool.Event) string {

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// requestFields returns the further fields that the flags ask for, or nil. --set has the last word.
+func (o *runOptions) requestFields() (json.RawMessage, error) {
+	var request json.RawMessage
+	if o.effort != "" {
+		request = setField(request, "output_config.effort", rawjson.String(o.effort))
+	}
+	if o.think {
+		request = setField(request, "thinking", json.RawMessage(`{"type":"adaptive","display":"summarized"}`))
+	}
+	if o.schema != "" {
+		schema, err := readJSON(o.schema)
+		if err != nil {
+			return nil, err
+		}
+		if rawjson.Kind(schema) != '{' {
+			return nil, tool.Usagef(`%s must hold a JSON Schema, such as {"type": "object", …}`, inputName(o.schema))
+		}
+		request = setField(request, "output_config.format.type", rawjson.String("json_schema"))
+		request = setField(request, "output_config.format.schema", rawjson.Clean(schema))
+	}
+	for _, field := range o.fields {
+		path, value, err := parseAssignment(field)
+		if err != nil {
+			return nil, err
+		}
+		request = setField(request, path, value)
+	}
+	return request, nil
+}
+
+// setField returns object with value at a path of keys that are joined by dots.
+func setField(object json.RawMessage, path string, value json.RawMessage) json.RawMessage {
+	key, rest, nested := strings.Cut(path, ".")
+	if nested {
+		value = setField(rawjson.Get(object, key), rest, value)
+	}
+	return rawjson.With(object, key, value)
+}
+
+// parseAssignment reads the argument of --set.
+func parseAssignment(field string) (path string, value json.RawMessage, err error) {
+	path, text, found := strings.Cut(field, "=")
+	if !found || slices.Contains(strings.Split(path, "."), "") {
+		return "", nil, tool.Usagef("--set %s: write KEY=JSON, such as metadata.user_id=ann", field)
+	}
+	if isBareWord(text) {
+		return path, rawjson.String(text), nil
+	}
+	if err := rawjson.Check([]byte(text)); err != nil {
+		return "", nil, tool.Usagef(`--set %s: the value is not JSON (%w); a text needs quotes, as in '%[1]s="a text"'`,
+			path, err)
+	}
+	return path, rawjson.Clean([]byte(text)), nil
+}
+
+// isBareWord reports whether text can only be meant as a string.
+func isBareWord(text string) bool {
+	if slices.Contains([]string{"true", "false", "null"}, strings.ToLower(text)) {
+		return false
+	}
+	return regexp.MustCompile(`^\pL[\pL\d_.:/@-]*$`).MatchString(text)
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"encoding/json"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/control"
+)
+
+// runOptions are the flags of ask and chat.
+type runOptions struct {
+	params control.RunParams
+
+	// These become params.Request.
+	effort string
+	think  bool
+	schema string
+	fields []string
+
+	files []string
+	// attached are the blocks that go with the next prompt.
+	attached []json.RawMessage
+}
+
+func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
+	params := &opts.params
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVarP(&params.Yes, "yes", "y", false, "approve the calls that no rule speaks of")
+	ruleFlags(cmd, &params.Common)
+	a.serverFlag(cmd, &params.Common)
+	flags.StringVarP(&params.Model, "model", "m", "", "the `model` to use; opus, sonnet or haiku is the newest of these")
+	flags.StringVar(&params.System, "system", "", "the system prompt's `text`")
+	flags.StringArrayVarP(&opts.files, "attach", "a", nil, "add an image, PDF or text `file` to the prompt; repeatable")
+	flags.StringVar(&opts.effort, "effort", "", "how hard the model works: a `level` such as low, medium, high or max")
+	flags.BoolVar(&opts.think, "think", false, "show a summary of the model's thinking on stderr")
+	flags.StringVar(&opts.schema, "schema", "", "print only a JSON value that fits the JSON Schema in this `file`")
+	flags.StringArrayVar(&opts.fields, "set", nil, "set a field of the API request, as `KEY=JSON`; dots nest; repeatable")
+	flags.StringArrayVar(&params.Betas, "beta", nil, "turn on the API beta of this `name`; repeatable")
+	flags.BoolVarP(&params.Continue, "continue", "c", false, "continue this directory's latest conversation")
+	flags.StringVar(&params.Resume, "resume", "", "continue the conversation with this `id`")
+	flags.IntVar(&params.MaxTurns, "max-turns", 0, "stop after `n` turns (default 50)")
+	flags.IntVar(&params.MaxTokens, "max-tokens", 0, "let one answer have `n` tokens (default 32000)")
+	flags.Float64Var(&params.MaxCost, "max-cost", 0, "stop once the run has cost this many `dollars`")
+	flags.Var(durationFlag{&params.Timeout}, "timeout", "stop after this long (default 1h)")
+	flags.StringVar(&params.ToolChoice, "tool-choice", "", "auto, any, none or a `tool`; forcing holds for the first turn")
+	flags.BoolVar(&params.NoParallel, "no-parallel", false, "have the model make one call a turn")
+	flags.BoolVar(&params.NoDefer, "no-defer", false, "load every tool's definition, however many there are")
+	_ = cmd.RegisterFlagCompletionFunc("tool-choice", a.completeTool)
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		params.Brief = !a.json
+		a.screen.Calls = true
+		a.screen.Text = !a.json && opts.schema == ""
+		a.screen.Thinking = opts.think
+		if err := opts.check(cmd); err != nil {
+			return err
+		}
+		return opts.readFiles()
+	}
+}
+
+func (o *runOptions) check(cmd *cobra.Command) error {
+	limits := map[string]float64{
+		"max-turns":  float64(o.params.MaxTurns),
+		"max-tokens": float64(o.params.MaxTokens),
+		"max-cost":   o.params.MaxCost,
+	}
+	for name, value := range limits {
+		if usable := value > 0 && !math.IsInf(value, 0); cmd.Flags().Changed(name) && !usable {
+			return tool.Usagef("--%s must be above 0", name)
+		}
+	}
+	for name, value := range map[string]string{"effort": o.effort, "schema": o.schema} {
+		if cmd.Flags().Changed(name) && value == "" {
+			return tool.Usagef("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
+}
+
+// readFiles reads the files that the flags name, so that a wrong one costs no request.
+func (o *runOptions) readFiles() error {
+	request, err := o.requestFields()
+	if err != nil {
+		return err
+	}
+	if err := agent.CheckRequest(request, o.params.Betas); err != nil {
+		return err
+	}
+	o.params.Request = request
+	for _, name := range o.files {
+		data, err := readFile(name)
+		if err != nil {
+			return err
+		}
+		if err := o.attach(inputName(name), data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
