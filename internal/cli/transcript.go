@@ -47,7 +47,7 @@ func entryText(entry agent.Entry) string {
 		}
 		return ""
 	case agent.EntryDeclined:
-		return "declined: " + safetext.Line(rawjson.Text(entry.Value)) + "\n"
+		return "declined: the API would not answer the above (" + safetext.Line(rawjson.Text(entry.Value)) + ")\n"
 	default:
 		return ""
 	}
