@@ -43,10 +43,12 @@ func (a *app) ask() *cobra.Command {
 
 // readPiped returns the text on stdin. An image or a PDF there is attached instead.
 func (o *runOptions) readPiped() (string, error) {
-	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeCharDevice != 0 {
-		return "", nil // a closed stdin has nothing to add
+	if !stdinIsPiped() {
+		return "", nil
 	}
-	reminder := time.AfterFunc(3*time.Second, func() { hint("Waiting for stdin to end; add </dev/null if there is none.") })
+	reminder := time.AfterFunc(3*time.Second, func() {
+		hint("Waiting for stdin to end; add </dev/null if there is none.")
+	})
 	data, err := readFile("-")
 	reminder.Stop()
 	if err != nil {
@@ -60,4 +62,10 @@ func (o *runOptions) readPiped() (string, error) {
 		return "", tool.Usagef("stdin is not UTF-8 text, an image or a PDF; convert it to one of those")
 	}
 	return string(text), nil
+}
+
+// stdinIsPiped reports whether stdin is a pipe or a file, rather than a terminal or closed.
+func stdinIsPiped() bool {
+	info, err := os.Stdin.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice == 0
 }

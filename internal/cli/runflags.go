@@ -39,7 +39,7 @@ func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	flags.StringVar(&opts.effort, "effort", "", "how hard the model works: a `level` such as low, medium, high or max")
 	flags.BoolVar(&opts.think, "think", false, "show a summary of the model's thinking on stderr")
 	flags.StringVar(&opts.schema, "schema", "", "print only a JSON value that fits the JSON Schema in this `file`")
-	flags.StringArrayVar(&opts.fields, "set", nil, "set a field of the API request, as `KEY=JSON`; dots nest; repeatable")
+	flags.StringArrayVar(&opts.fields, "set", nil, "set an API request field, as `KEY=JSON`; dots nest; repeatable")
 	flags.StringArrayVar(&params.Betas, "beta", nil, "turn on the API beta of this `name`; repeatable")
 	flags.BoolVarP(&params.Continue, "continue", "c", false, "continue this directory's latest conversation")
 	flags.StringVar(&params.Resume, "resume", "", "continue the conversation with this `id`")
@@ -47,7 +47,8 @@ func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	flags.IntVar(&params.MaxTokens, "max-tokens", 0, "let one answer have `n` tokens (default 32000)")
 	flags.Float64Var(&params.MaxCost, "max-cost", 0, "stop once the run has cost this many `dollars`")
 	flags.Var(durationFlag{&params.Timeout}, "timeout", "stop after this long (default 1h)")
-	flags.StringVar(&params.ToolChoice, "tool-choice", "", "auto, any, none or a `tool`; forcing holds for the first turn")
+	flags.StringVar(&params.ToolChoice, "tool-choice", "",
+		"auto, any, none or a `tool`; forcing holds for the first turn")
 	flags.BoolVar(&params.NoParallel, "no-parallel", false, "have the model make one call a turn")
 	flags.BoolVar(&params.NoDefer, "no-defer", false, "load every tool's definition, however many there are")
 	_ = cmd.RegisterFlagCompletionFunc("tool-choice", a.completeTool)

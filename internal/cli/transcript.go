@@ -59,7 +59,8 @@ func blockText(role string, block json.RawMessage) string {
 	case kind == "text":
 		return role + ": " + fields.Text("text") + "\n"
 	case strings.HasSuffix(kind, "tool_use"):
-		return fmt.Sprintf("  → %s %s\n", fields.Text("name"), safetext.Cut(string(fields.Get("input")), longestDetail))
+		input := safetext.Cut(string(fields.Get("input")), longestDetail)
+		return fmt.Sprintf("  → %s %s\n", fields.Text("name"), input)
 	case strings.HasSuffix(kind, "tool_result"):
 		return resultLine(block)
 	case kind == "compaction":

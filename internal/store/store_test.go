@@ -50,7 +50,8 @@ func TestConversationFiles(t *testing.T) {
 	_, entries, err := dir.ReadConversation(journal.ID)
 	testkit.Equal(t, fmt.Sprint(len(entries), err), "2 <nil>")
 
-	for content, want := range map[string]string{whole + "junk\n" + whole: "damaged at line 3", strings.Replace(whole, `"version":2`, `"version":3`, 1): "upgrade"} {
+	newer := strings.Replace(whole, `"version":2`, `"version":3`, 1)
+	for content, want := range map[string]string{whole + "junk\n" + whole: "damaged at line 3", newer: "upgrade"} {
 		testkit.Write(t, path, content)
 		_, err = dir.OpenConversation(journal.ID)
 		testkit.Fails(t, err, want)
