@@ -3,6 +3,7 @@ package bridge_test
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/standin"
+	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
 
@@ -196,4 +198,18 @@ func TestNoStoreLeavesNoResultBehind(t *testing.T) {
 	r.run(bridge.Request{NoStore: true})
 	testkit.Contains(t, r.lastRequest().Last().String(), "xEND")
 	testkit.Contains(t, r.execute("bridge__read_result", reading).String(), "no stored result")
+}
+
+func TestALongResultOfABrokenTurnIsNotKept(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bridge.Config{}, "a")
+	state := store.Dir(t.TempDir())
+	r.Close()
+	r.Router = testkit.Must(bridge.Open(r.cfg, bridge.Options{Results: state.Results()}))
+	stored := func() int { return len(testkit.Must(filepath.Glob(state.Path("results", "*")))) }
+	broken := standin.Use("a__big", `{"tag":"x","n":50000}`)
+	broken.Break = "cut"
+	broken.BeforeStop = func() { testkit.Eventually(t, "the early result", func() bool { return stored() == 1 }) }
+	r.run(bridge.Request{}, broken, done)
+	testkit.Equal(t, stored(), 0)
 }

@@ -42,8 +42,7 @@ func (l *loop) newTurn(ctx context.Context) *turn {
 }
 
 func (in *incoming) abandon(reason error) {
-	in.turn.void(reason)
-	in.turn.wait()
+	in.turn.discard(reason)
 	in.held = nil
 }
 

@@ -139,8 +139,7 @@ func (l *loop) step(ctx context.Context) error {
 		err = l.carry(response)
 	}
 	if err != nil || response.StopReason != "tool_use" || len(t.uses) == 0 {
-		t.void(stoppedFor(response.StopReason))
-		t.wait()
+		t.discard(stoppedFor(response.StopReason))
 		if err != nil {
 			return err
 		}

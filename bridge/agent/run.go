@@ -52,7 +52,8 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	l.deferring = deferring
 	l.setUp(c, conversation, offered, l.fieldsFor(request, chosen, conversation))
 	if request.NoStore {
-		defer l.shortener.KeepInMemory()()
+		l.shortener.KeepInMemory()
+		defer l.shortener.ForgetAfter(0)
 	}
 	c.Emit(tool.Event{Type: tool.EventStart, ID: conversation.ID, Text: l.result.Model})
 	result, err := l.run(ctx)

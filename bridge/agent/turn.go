@@ -53,6 +53,7 @@ type turn struct {
 	batch     *gate.Batch
 	rules     resultRules
 	uses      []*use
+	stored    int // how many long results the request had before this turn
 	fileBytes atomic.Int64
 	textBytes atomic.Int64 // of the results so far, at most
 
@@ -70,7 +71,7 @@ type resultRules struct {
 }
 
 func (a *Agent) newTurn(ctx context.Context, session *gate.Session, rules resultRules) *turn {
-	t := &turn{agent: a, caller: session.Caller, rules: rules}
+	t := &turn{agent: a, caller: session.Caller, rules: rules, stored: rules.shortener.Count()}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	t.batch = a.gate.NewBatch(t.ctx, session)
 	return t
@@ -203,6 +204,13 @@ func (t *turn) commit(answered func(result json.RawMessage)) {
 
 // void stops the calls that started early, and keeps the others from starting.
 func (t *turn) void(reason error) { t.cancel(reason) }
+
+// discard voids a turn whose results the model will never get, and removes those that were stored.
+func (t *turn) discard(reason error) {
+	t.void(reason)
+	t.wait()
+	t.rules.shortener.ForgetAfter(t.stored)
+}
 
 // wait returns a result for each call, in order.
 func (t *turn) wait() []json.RawMessage {

@@ -22,7 +22,8 @@ func textResult(text string, isError bool) json.RawMessage {
 }
 
 // A ResultStore keeps the whole text of results that the model saw shortened.
-// An id is 26 upper-case letters and digits.
+// An id is 26 upper-case letters and digits. If the store also has a method
+// Remove(id string) error, that is given the results which the model never got.
 type ResultStore interface {
 	Put(id string, content io.Reader) error
 	Open(id string) (io.ReadSeekCloser, error)

@@ -19,19 +19,36 @@ type Shortener struct {
 
 	mu       sync.Mutex
 	inMemory bool
-	ids      []string
+	ids      []string // of all that it has kept, in order
 }
 
 // Shortener returns one for c's request.
 func (r *Results) Shortener(c *tool.Caller) *Shortener { return &Shortener{results: r, caller: c} }
 
-// KeepInMemory keeps later results off the store, and returns what forgets them.
-func (s *Shortener) KeepInMemory() (forget func()) {
-	s.inMemory = true
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.results.memory.forget(s.ids)
+// KeepInMemory keeps later results off the store.
+func (s *Shortener) KeepInMemory() { s.inMemory = true }
+
+// Count returns how many results it has kept.
+func (s *Shortener) Count() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.ids)
+}
+
+// ForgetAfter removes the results that came after so many.
+func (s *Shortener) ForgetAfter(count int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	later := s.ids[count:]
+	s.ids = s.ids[:count]
+	if len(later) == 0 {
+		return
+	}
+	s.results.memory.forget(later)
+	if store, ok := s.results.store.(interface{ Remove(id string) error }); ok && !s.inMemory {
+		for _, id := range later {
+			_ = store.Remove(id) // else it expires
+		}
 	}
 }
 
@@ -51,6 +68,9 @@ func (s *Shortener) Shorten(call tool.Invocation, text string, bytes int) string
 }
 
 func (s *Shortener) keep(id, head, text string) {
+	s.mu.Lock()
+	s.ids = append(s.ids, id)
+	s.mu.Unlock()
 	if store := s.results.store; store != nil && !s.inMemory {
 		err := store.Put(id, io.MultiReader(strings.NewReader(head), strings.NewReader(text)))
 		if err == nil {
@@ -59,7 +79,4 @@ func (s *Shortener) keep(id, head, text string) {
 		s.caller.Notify("a long result is kept in memory only: " + err.Error())
 	}
 	s.results.memory.put(id, head+text)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.ids = append(s.ids, id)
 }

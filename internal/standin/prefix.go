@@ -128,8 +128,10 @@ func (t Tool) definition() []byte {
 
 // sign returns the signature of a thinking block with that text, after all that bound stands for.
 func sign(bound digest, thinking string) string {
-	sum := sha256.Sum256(append(bound[:], thinking...))
-	return base64.StdEncoding.EncodeToString(sum[:])
+	if thinking != "" {
+		bound = sha256.Sum256(append(bound[:], thinking...))
+	}
+	return base64.StdEncoding.EncodeToString(bound[:])
 }
 
 func canonical(data []byte) []byte {

@@ -74,13 +74,21 @@ func (r *Results) Open(id string) (io.ReadSeekCloser, error) {
 	return os.OpenInRoot(r.dir, id)
 }
 
+// Remove deletes a result. One that is not there is no error.
+func (r *Results) Remove(id string) error {
+	err := os.Remove(filepath.Join(r.dir, id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
 // removeNamedIn removes the results that stand shortened in a conversation's file.
 // It searches the text, so that it also serves a file that is damaged.
 func (r *Results) removeNamedIn(conversation []byte) error {
 	note := regexp.MustCompile(`\[Shortened: [^\]]* id \\"([A-Z2-7]{26})\\"`)
 	for _, match := range note.FindAllSubmatch(conversation, -1) {
-		err := os.Remove(filepath.Join(r.dir, string(match[1])))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := r.Remove(string(match[1])); err != nil {
 			return fmt.Errorf("%w; the conversation is kept until its long results can be removed too", err)
 		}
 	}
