@@ -8,30 +8,33 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// emptyBacklog has the kernel take no more connections for listener, and waits
-// until those that it took have been accepted, since closing would reset them.
-// A client that is ignored meanwhile tries again in a second, and is refused then.
-func emptyBacklog(ctx context.Context, listener *net.TCPListener) {
+// stopListening ends listening at a moment when no connection waits to be accepted, since that would be reset.
+//
+// Where the kernel allows a filter, no connection can slip in either. A client
+// that is ignored meanwhile tries again in a second, and is refused then.
+func stopListening(ctx context.Context, listener *net.TCPListener) {
 	socket, err := listener.SyscallConn()
 	if err != nil {
 		return
 	}
 	_ = socket.Control(func(fd uintptr) {
-		if err := ignoreNewConnections(int(fd)); err != nil {
-			return
+		if err := ignoreNewConnections(int(fd)); err == nil {
+			time.Sleep(20 * time.Millisecond) // for handshakes that have begun
 		}
-		const handshake = 20 * time.Millisecond // for one that has begun to end, on a local network
+		backlog := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
 		for ctx.Err() == nil {
-			time.Sleep(handshake)
-			waiting, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-			if waiting == 0 {
-				return
+			_, err := unix.Poll(backlog, 0)
+			if err == nil && backlog[0].Revents&unix.POLLIN == 0 {
+				break
 			}
+			time.Sleep(time.Millisecond)
 		}
+		_ = unix.Shutdown(int(fd), unix.SHUT_RD) // at once, whereas Close first waits for Accept to return
 	})
 }
 
 // ignoreNewConnections gives a TCP socket a filter that drops each segment with the SYN flag.
+// Newer kernels ask for CAP_NET_ADMIN.
 func ignoreNewConnections(fd int) error {
 	const flagsOffset, syn = 13, 0x02
 	const drop, keep = 0, 1<<32 - 1

@@ -7,6 +7,5 @@ import (
 	"net"
 )
 
-// emptyBacklog needs Linux's socket filters. Elsewhere, a connection that is
-// made in the instant before the listener closes is reset.
-func emptyBacklog(context.Context, *net.TCPListener) {}
+// stopListening leaves it to Close, which resets a connection that was made in the instant before.
+func stopListening(context.Context, *net.TCPListener) {}

@@ -37,7 +37,7 @@ func (e *Endpoint) countConnection(_ net.Conn, state http.ConnState) {
 // cannot tell such a request from one that ran, so it could not send it elsewhere.
 func (e *Endpoint) Shutdown(ctx context.Context) {
 	e.draining.Store(true)
-	emptyBacklog(ctx, e.listener)
+	stopListening(ctx, e.listener)
 	_ = e.listener.Close()
 	e.accepting.Wait()
 	for e.connections.Load() > 0 && ctx.Err() == nil {

@@ -75,7 +75,7 @@ func Listen(address string, opts Options) (*Endpoint, error) {
 	if !local.IP.IsLoopback() && !opts.AllowRemote {
 		return nil, tool.Usagef(`%s is not a loopback address, and the endpoint has no TLS; listen on 127.0.0.1, or set "http": {"allowRemote": true} in the config`, address)
 	}
-	listener, err := net.ListenTCP("tcp", local)
+	listener, err := listenTCP(local)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another port", err)
 	}
@@ -100,6 +100,17 @@ func Listen(address string, opts Options) (*Endpoint, error) {
 	e.listener = listener
 	e.accepting.Go(func() { _ = e.server.Serve(listener) })
 	return e, nil
+}
+
+// listenTCP does without Multipath TCP, whose sockets take no filter; see [stopListening].
+func listenTCP(address *net.TCPAddr) (*net.TCPListener, error) {
+	var config net.ListenConfig
+	config.SetMultipathTCP(false)
+	listener, err := config.Listen(context.Background(), "tcp", address.String())
+	if err != nil {
+		return nil, err
+	}
+	return listener.(*net.TCPListener), nil
 }
 
 const pointsBack = "ANTHROPIC_BASE_URL points back at this bridge; unset it for the daemon, or give it the API's URL"
