@@ -29,7 +29,8 @@ func (c *Conversation) prepareForPrompt(caller *tool.Caller) error {
 	if last < 0 || !fromModel(c.Messages[last]) || c.open != nil {
 		return nil
 	}
-	_, err := c.rewrite(last, "the unfinished end of an answer was left out", func(_ int, blocks []json.RawMessage) []json.RawMessage {
+	const why = "the unfinished end of an answer was left out"
+	_, err := c.rewrite(last, why, func(_ int, blocks []json.RawMessage) []json.RawMessage {
 		if whole := finishedPart(blocks); len(whole) < len(blocks) {
 			return whole
 		}
@@ -45,6 +46,10 @@ func (c *Conversation) leaveOutDeclined(caller *tool.Caller) error {
 	answering := func(message json.RawMessage) bool { return !isPrompt(message) }
 	end := len(c.Messages)
 	from := c.backOver(c.backOver(end, answering), isPrompt)
+	// Results that came to the model together with that prompt may be what it declined.
+	if c.refusals > 0 && from == c.openPrompt() && from >= 2 && !startsAnew(c.Messages[from-1]) {
+		from -= 2
+	}
 	if c.refusals > 1 {
 		from = min(from, c.backOver(end, unfinished))
 	}

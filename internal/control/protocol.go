@@ -125,10 +125,18 @@ type RunParams struct {
 	ToolChoice string  `json:"tool_choice,omitzero"`
 	NoParallel bool    `json:"no_parallel,omitzero"`
 	NoDefer    bool    `json:"no_defer,omitzero"`
+
+	// Request holds further Messages API fields, and Betas are names of betas.
+	Request json.RawMessage `json:"request,omitzero"`
+	Betas   []string        `json:"betas,omitzero"`
+
 	// Brief leaves the messages out of the result.
 	Brief bool `json:"brief,omitzero"`
 
-	APIKey  string `json:"api_key,omitzero"`
+	APIKey    string `json:"api_key,omitzero"`
+	AuthToken string `json:"auth_token,omitzero"`
+	// Headers has a line of "Name: value" for each.
+	Headers string `json:"headers,omitzero"`
 	BaseURL string `json:"base_url,omitzero"`
 }
 
