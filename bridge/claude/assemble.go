@@ -172,7 +172,7 @@ func (a *assembler) updateUsage(totals []byte) {
 func (a *assembler) response() *Response {
 	return &Response{
 		Message:    a.message.JSON(),
-		Content:    withoutAbandoned(a.content),
+		Content:    WithoutAbandoned(a.content),
 		StopReason: a.message.Text("stop_reason"),
 	}
 }

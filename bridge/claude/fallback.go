@@ -6,9 +6,9 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-// withoutAbandoned drops what the API will not take back from before the last fallback block: the reasoning
+// WithoutAbandoned drops what the API will not take back from before the last fallback block: the reasoning
 // of the model that declined, and its calls that got no result. Text and the fallback blocks keep their places.
-func withoutAbandoned(content []Block) []Block {
+func WithoutAbandoned(content []Block) []Block {
 	last := 0
 	for i, block := range content {
 		if block.Type == "fallback" {

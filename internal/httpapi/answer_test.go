@@ -2,6 +2,7 @@ package httpapi_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,7 +60,7 @@ func TestCallsBeforeAFallbackAreNotShown(t *testing.T) {
 	t.Parallel()
 	wholeAndStreamed(t, func(t *testing.T, r *rig, stream bool) {
 		const fallback = `{"type":"fallback","from":{"model":"claude-sonnet-5-6"},"to":{"model":"claude-sonnet-5-6"}}`
-		r.api.Play(standin.Script(standin.Turn{Blocks: []standin.Block{
+		r.api.Play(standin.Script(standin.Use("a__echo", "{}"), standin.Turn{Blocks: []standin.Block{
 			{Name: "mine", Input: `{"tag":"abandoned"}`},
 			{Name: "a__write", Input: `{"tag":"abandoned"}`},
 			{Text: "So far."},
@@ -74,13 +75,15 @@ func TestCallsBeforeAFallbackAreNotShown(t *testing.T) {
 		for _, block := range message.Content {
 			types = append(types, block.Type)
 		}
-		testkit.Equal(t, strings.Join(types, " "), "thinking text fallback mcp_tool_use mcp_tool_result thinking text")
+		types = slices.DeleteFunc(types, func(kind string) bool { return kind == "thinking" })
+		const call = "mcp_tool_use mcp_tool_result"
+		testkit.Equal(t, strings.Join(types, " "), call+" text fallback "+call+" text")
 		testkit.Contains(t, message.RawJSON(), `"input":{"tag":"kept"}`, "!abandoned")
-		turn := rawjson.List(rawjson.Get(r.last().Body, "messages"))[1]
+		turn := rawjson.List(rawjson.Get(r.last().Body, "messages"))[3]
 
 		params.Messages = append(params.Messages, message.ToParam(), params.Messages[0])
 		testkit.Must(create(client, params, stream))
-		unfolded := rawjson.List(rawjson.Get(r.last().Body, "messages"))[1]
+		unfolded := rawjson.List(rawjson.Get(r.last().Body, "messages"))[3]
 		testkit.Equal(t, string(rawjson.Canonical(unfolded)), string(rawjson.Canonical(turn)))
 	})
 }

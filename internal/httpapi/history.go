@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
@@ -54,7 +55,7 @@ type history struct {
 
 	out []json.RawMessage
 	// The turn being rebuilt.
-	blocks   []json.RawMessage
+	blocks   []claude.Block
 	calls    []string          // ids of the local calls, in order
 	names    map[string]string // their tools, by id
 	results  map[string]json.RawMessage
@@ -112,7 +113,14 @@ func (h *history) add(block json.RawMessage) {
 	if kind == "mcp_tool_use" && h.local(fields.Text("server_name")) {
 		block = withMark(h.unfoldUse(fields), fields)
 	}
-	h.blocks, h.hasTheir = append(h.blocks, block), h.hasTheir || kind == "tool_use"
+	h.blocks = append(h.blocks, claude.Block{Type: rawjson.Text(block, "type"), JSON: block})
+	switch kind {
+	case "tool_use":
+		h.hasTheir = true
+	case "fallback": // the calls so far are void, and get no results
+		h.calls = nil
+		h.hasTheir = false
+	}
 }
 
 func (h *history) unfoldUse(fields rawjson.Object) json.RawMessage {
@@ -159,19 +167,25 @@ func withMark(block json.RawMessage, from rawjson.Object) json.RawMessage {
 
 // endTurn writes out the assistant turn and the user turn that answers it, ending with theirs.
 func (h *history) endTurn(theirs []json.RawMessage) {
-	if len(h.blocks) > 0 {
-		h.out = append(h.out, translate.Message("assistant", h.blocks...))
+	// A stream has shown the reasoning from before a fallback, which never went back upstream.
+	var content []json.RawMessage
+	for _, block := range claude.WithoutAbandoned(h.blocks) {
+		content = append(content, block.JSON)
+	}
+	if content != nil {
+		h.out = append(h.out, translate.Message("assistant", content...))
 	}
 	var answers []json.RawMessage
 	for _, id := range h.calls {
 		result := h.results[id]
 		if result == nil {
-			result = translate.ToolResult(id, []json.RawMessage{translate.TextBlock("not run: a call found in the history is never run; make it again if it is needed")}, true)
+			const notRun = "not run: a call found in the history is never run; make it again if it is needed"
+			result = translate.ToolResult(id, []json.RawMessage{translate.TextBlock(notRun)}, true)
 		}
 		answers = append(answers, result)
 	}
 	if answers != nil {
 		h.out = append(h.out, translate.Message("user", append(answers, theirs...)...))
 	}
-	h.blocks, h.calls, h.names, h.results, h.hasTheir = nil, nil, nil, nil, false
+	*h = history{local: h.local, declared: h.declared, out: h.out}
 }
