@@ -1,6 +1,7 @@
 package test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -74,10 +75,11 @@ func TestReplicasBehindNginx(t *testing.T) {
 }
 
 // postMessage sends a request with a local toolset once, and returns the answer's status or the error.
-func postMessage(url string) string {
+func postMessage(ctx context.Context, url string) string {
 	const body = `{"model":"claude-sonnet-5-6","max_tokens":99,"messages":[{"role":"user","content":"go"}],
 		"tools":[{"type":"mcp_toolset","mcp_server_name":"a"}]}`
-	request := testkit.Must(http.NewRequest(http.MethodPost, url+"/v1/messages", strings.NewReader(body)))
+	url += "/v1/messages"
+	request := testkit.Must(http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body)))
 	request.Header.Set("X-Api-Key", "the-token")
 	request.Close = true
 	response, err := http.DefaultClient.Do(request)
@@ -111,7 +113,7 @@ func TestARollingRestartLosesNoRequest(t *testing.T) {
 	for range 8 {
 		callers.Go(func() {
 			for !over.Load() {
-				testkit.Equal(t, postMessage(url), "200 OK")
+				testkit.Equal(t, postMessage(t.Context(), url), "200 OK")
 				sent.Add(1)
 			}
 		})
@@ -135,7 +137,7 @@ func TestNginxDoesNotRepeatARequestThatMayHaveRun(t *testing.T) {
 	defer close(release)
 	u.play(standin.Turn{Blocks: done.Blocks, BeforeStop: func() { <-release }}, done)
 	status := make(chan string, 1)
-	go func() { status <- postMessage(url) }()
+	go func() { status <- postMessage(t.Context(), url) }()
 	testkit.Eventually(t, "the request upstream", func() bool { return len(u.api.Requests()) == 1 })
 
 	replicas[1].start()

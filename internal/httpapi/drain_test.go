@@ -14,12 +14,13 @@ func TestDrainingServesConnectionsThatWereMade(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bridge.Limits{}, 0)
 	address := r.endpoint.Address()
-	forHealth := testkit.Must(net.Dial("tcp", address))
-	forMessage := testkit.Must(net.Dial("tcp", address))
+	var dialer net.Dialer
+	forHealth := testkit.Must(dialer.DialContext(t.Context(), "tcp", address))
+	forMessage := testkit.Must(dialer.DialContext(t.Context(), "tcp", address))
 	testkit.Equal(t, r.send("/healthz", "").status, 200) // so the earlier connections have been accepted
 	go r.endpoint.Shutdown(t.Context())
 	testkit.Eventually(t, "a closed listener", func() bool {
-		probe, err := net.Dial("tcp", address)
+		probe, err := dialer.DialContext(t.Context(), "tcp", address)
 		if err == nil {
 			_ = probe.Close()
 		}
