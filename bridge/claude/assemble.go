@@ -2,6 +2,7 @@ package claude
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -84,6 +85,9 @@ func (a *assembler) add(data []byte) error {
 			event.Block = &whole
 		}
 	case event.Type == "message_delta" && started:
+		if err := a.closeCutBlock(rawjson.Text(fields.Get("delta"), "stop_reason")); err != nil {
+			return err
+		}
 		a.update(fields)
 	case event.Type == "message_stop" && a.mayStop():
 		if err := a.add(a.ending); err != nil {
@@ -103,6 +107,19 @@ var orderedEvents = []string{
 
 func (a *assembler) failure(message string) *Error {
 	return &Error{Message: message, Header: a.header, RequestID: requestID(a.header)}
+}
+
+// closeCutBlock ends a block that max_tokens has cut, for which the API may send no content_block_stop.
+func (a *assembler) closeCutBlock(stopReason string) error {
+	if stopReason != "max_tokens" {
+		return nil
+	}
+	for index := range a.open {
+		if err := a.add(fmt.Appendf(nil, `{"type":"content_block_stop","index":%d}`, index)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // mayStop reports whether the message has a stop reason, and no call that is still being written.

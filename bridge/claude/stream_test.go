@@ -233,6 +233,15 @@ func TestRecordings(t *testing.T) {
 	}
 }
 
+func TestABlockThatMaxTokensCutsIsKept(t *testing.T) {
+	stream := events(start,
+		`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`,
+		`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"Half"}}`,
+		`{"type":"message_delta","delta":{"stop_reason":"max_tokens"}}`, stop)
+	response := testkit.Must(clientOf(t, dummy, sending(stream)).Stream(t.Context(), emptyRequest, ignore))
+	testkit.Equal(t, string(response.Content[0].JSON), `{"type":"text","text":"Half"}`)
+}
+
 func compareWithRecording(t *testing.T, response *claude.Response, want []byte) {
 	var types []string
 	var text string
@@ -247,9 +256,10 @@ func compareWithRecording(t *testing.T, response *claude.Response, want []byte) 
 	wantTypes := rawjson.Texts(rawjson.Get(want, "block_types"))
 	wantCalls := rawjson.List(rawjson.Get(want, "tool_calls"))
 	if response.StopReason == "max_tokens" && len(wantCalls) > 0 {
-		// The SDK guesses at a call that was cut off. Ours is left out, so that it cannot run.
-		wantTypes = wantTypes[:len(wantTypes)-1]
-		wantCalls = wantCalls[:len(wantCalls)-1]
+		// The SDK guesses at the input of a call that was cut off. Ours has none, and is marked not to run.
+		last := len(wantCalls) - 1
+		wantCalls[last] = rawjson.With(wantCalls[last], "input", []byte("{}"))
+		testkit.Equal(t, response.Content[len(response.Content)-1].BadInput, true)
 	}
 	testkit.Equal(t, response.StopReason, rawjson.Text(want, "stop_reason"))
 	testkit.Equal(t, rawjson.Text(response.Message, "model"), rawjson.Text(want, "model"))
