@@ -87,7 +87,10 @@ func TestATokenAndHeadersServeEveryRouteOfTheEndpoint(t *testing.T) {
 			request.Header.Set("X-Api-Key", token)
 			request.Header.Set("Anthropic-Version", "2023-06-01")
 			request.Header.Set("X-Tenant", "the caller's")
-			response := testkit.Must(http.DefaultClient.Do(request))
+			response, err := http.DefaultClient.Do(request)
+			if err != nil {
+				t.Fatal(err)
+			}
 			defer response.Body.Close()
 			g.check(t, string(testkit.Must(io.ReadAll(response.Body))))
 		})

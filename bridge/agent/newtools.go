@@ -95,10 +95,10 @@ func newToolsNote(names []string, searchable bool) string {
 }
 
 // originOf returns the server and own name of a tool, as far as they are still known.
-func (l *loop) originOf(name string) tool.Invocation {
+func (l *loop) originOf(name string) builtin.Origin {
 	server, own, _ := strings.Cut(name, "__")
 	if catalog := l.catalogs[server]; catalog != nil && catalog.Tool(name) != nil {
 		own = catalog.Tool(name).Name
 	}
-	return tool.Invocation{Tool: name, Server: server, Name: own}
+	return builtin.Origin{Server: server, Tool: own}
 }

@@ -103,7 +103,7 @@ func (t *turn) answer(u *use, ending gate.Ending) error {
 	if ending.Refused != "" {
 		u.denial = &Denial{Tool: ending.Refused, Decision: ending.Record.Decision, Reason: ending.Err.Error()}
 	}
-	content, isError, err := t.content(ending.Record.Invocation, raw)
+	content, isError, err := t.content(ending, raw)
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,8 @@ func (t *turn) answer(u *use, ending gate.Ending) error {
 	return nil
 }
 
-func (t *turn) content(call tool.Invocation, raw json.RawMessage) (content []json.RawMessage, isError bool, err error) {
+func (t *turn) content(ending gate.Ending, raw json.RawMessage) (content []json.RawMessage, isError bool, err error) {
+	call := ending.Record.Invocation
 	if t.rules.references && builtin.Loads(call) {
 		result := translate.ReadResult(raw)
 		if !result.IsError && len(result.Parts) == 1 {
@@ -138,12 +139,13 @@ func (t *turn) content(call tool.Invocation, raw json.RawMessage) (content []jso
 			return content, false, nil
 		}
 	}
+	from := builtin.Origin{Server: call.Server, Tool: call.Name, ResourcesOf: ending.ResourcesOf}
 	inline := t.inlineBytes(len(raw))
 	return translate.Convert(t.ctx, raw, translate.Options{
 		NoDocuments: !t.rules.documents,
 		Admit:       t.admitFile,
 		InlineBytes: inline,
-		Shorten:     func(text string) string { return t.rules.shortener.Shorten(call, text, inline) },
+		Shorten:     func(text string) string { return t.rules.shortener.Shorten(from, text, inline) },
 	})
 }
 

@@ -46,12 +46,14 @@ func roomIn(bytes int) int {
 	return max(bytes-noteRoom, 0)
 }
 
-// origin opens a stored result, on a line of its own, so that a rule against a
+// An Origin opens a stored result, on a line of its own, so that a rule against a
 // tool also covers what it returned earlier.
-type origin struct {
+type Origin struct {
 	Version int    `json:"version"`
 	Server  string `json:"server"`
 	Tool    string `json:"tool"`
+	// ResourcesOf names the server that the tool read a resource of.
+	ResourcesOf string `json:"resourcesOf,omitzero"`
 }
 
 // Call gives a page of a stored result, or the places in it that match a pattern.
@@ -60,7 +62,7 @@ func (r *Results) Call(ctx context.Context, call tool.Call) (json.RawMessage, er
 	if name, loading := strings.CutPrefix(id, LoadPrefix); loading {
 		return load(strings.TrimSpace(name), call.Authority)
 	}
-	stored, err := r.open(call, id)
+	stored, err := r.open(ctx, call, id)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +101,7 @@ type storedResult struct {
 	start, size int
 }
 
-func (r *Results) open(call tool.Call, id string) (*storedResult, error) {
+func (r *Results) open(ctx context.Context, call tool.Call, id string) (*storedResult, error) {
 	file, err := r.openFile(id)
 	if err != nil {
 		return nil, errors.New("no stored result has that id: it has expired, or another replica of the bridge keeps it. " +
@@ -107,7 +109,7 @@ func (r *Results) open(call tool.Call, id string) (*storedResult, error) {
 	}
 	stored, from, err := readOrigin(file)
 	if err == nil {
-		err = r.checkOrigin(call, from)
+		err = r.checkOrigin(ctx, call, from)
 	}
 	if err != nil {
 		_ = file.Close()
@@ -117,7 +119,7 @@ func (r *Results) open(call tool.Call, id string) (*storedResult, error) {
 }
 
 // checkOrigin refuses the result of a tool that could not be called in call's place.
-func (r *Results) checkOrigin(call tool.Call, from origin) error {
+func (r *Results) checkOrigin(ctx context.Context, call tool.Call, from Origin) error {
 	t := gate.Named(from.Server, from.Tool)
 	if r.gate.Denies(call.Caller, t) {
 		return gate.DeniedError(t)
@@ -126,7 +128,19 @@ func (r *Results) checkOrigin(call tool.Call, from origin) error {
 		return fmt.Errorf("that result is from %s, which is not among this conversation's tools; use one that is",
 			t.FullName)
 	}
-	return nil
+	if from.ResourcesOf == "" {
+		return nil
+	}
+	view, err := r.gate.View(ctx, call.Caller, tool.ToShow)
+	if err != nil {
+		return err
+	}
+	for _, catalog := range view.Catalogs {
+		if catalog.Server == from.ResourcesOf && r.gate.HasResources(call.Caller, catalog) {
+			return nil
+		}
+	}
+	return gate.ErrNoResources
 }
 
 func (r *Results) openFile(id string) (io.ReadSeekCloser, error) {
@@ -139,8 +153,8 @@ func (r *Results) openFile(id string) (io.ReadSeekCloser, error) {
 	return r.store.Open(id)
 }
 
-func readOrigin(file io.ReadSeekCloser) (*storedResult, origin, error) {
-	var from origin
+func readOrigin(file io.ReadSeekCloser) (*storedResult, Origin, error) {
+	var from Origin
 	head, err := bufio.NewReader(file).ReadBytes('\n')
 	if err != nil || rawjson.Unmarshal(head, &from) != nil {
 		return nil, from, errors.New("the stored result is damaged; run the tool again if that is safe")

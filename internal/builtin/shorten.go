@@ -54,9 +54,10 @@ func (s *Shortener) ForgetAfter(count int) {
 
 // Shorten stores the text of a call's result, and returns its start and end
 // with the way to the rest, in about so many bytes.
-func (s *Shortener) Shorten(call tool.Invocation, text string, bytes int) string {
+func (s *Shortener) Shorten(from Origin, text string, bytes int) string {
 	id := rand.Text()
-	head := string(rawjson.Marshal(origin{Version: 1, Server: call.Server, Tool: call.Name})) + "\n"
+	from.Version = 1
+	head := string(rawjson.Marshal(from)) + "\n"
 	s.keep(id, head, text)
 	room := roomIn(bytes)
 	start := safetext.RuneStart(text, room*3/4)

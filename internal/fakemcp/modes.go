@@ -62,7 +62,11 @@ func (s *server) readResource(m message) {
 		s.note("start %s", m.Params.URI)
 	}
 	s.waitIfHeld("resource")
-	reply(m.ID, `{"contents":[{"uri":%q,"text":"the note's text"}]}`, m.Params.URI)
+	text := "the note's text"
+	if m.Params.URI == "note://long" {
+		text = strings.Repeat(text, 100)
+	}
+	reply(m.ID, `{"contents":[{"uri":%q,"text":%q}]}`, m.Params.URI, text)
 }
 
 func (s *server) answerPing(m message) {

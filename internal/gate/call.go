@@ -50,6 +50,8 @@ type Ending struct {
 	Record tool.Record
 	// Refused names the tool if a rule, a hook or a person stood against the call, or no one could be asked.
 	Refused string
+	// ResourcesOf names the server whose resources the call was for, if it was for any.
+	ResourcesOf string
 }
 
 // Call takes one call through the gate.
@@ -160,6 +162,9 @@ func (k *call) run(ctx context.Context) Ending {
 		})
 	}
 	ending := Ending{Result: result, Err: err, Record: k.record}
+	if k.target != nil {
+		ending.ResourcesOf = k.target.tool.Server
+	}
 	if !k.voided && slices.Contains(refusals, k.record.Decision) {
 		ending.Refused = k.subject().FullName
 	}

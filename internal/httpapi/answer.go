@@ -37,7 +37,6 @@ type answer struct {
 	delta   json.RawMessage   // the latest turn's message_delta
 	usage   json.RawMessage   // summed
 	content []json.RawMessage // when not streaming
-	cutCall json.RawMessage   // likewise: a call of the caller's that has begun but not ended
 
 	next     int          // the index of the next block for the caller
 	held     []*heldBlock // the current turn's blocks that the caller has yet to see
@@ -106,7 +105,6 @@ func (a *answer) Event(event claude.Event) error {
 		a.delta = slices.Clone(event.Data)
 	}
 	if !a.stream {
-		a.watchForCutCall(event)
 		return nil
 	}
 	switch event.Type {
@@ -123,20 +121,6 @@ func (a *answer) Event(event claude.Event) error {
 		}
 	}
 	return a.flush()
-}
-
-// watchForCutCall keeps a call that max_tokens may cut off. The API's whole
-// answer ends with such a call, by which a caller knows to ask for more tokens.
-func (a *answer) watchForCutCall(event claude.Event) {
-	switch event.Type {
-	case "message_start", "content_block_stop":
-		a.cutCall = nil
-	case "content_block_start":
-		block := rawjson.Get(event.Data, "content_block")
-		if rawjson.Text(block, "type") == "tool_use" && !a.Local(rawjson.Text(block, "name")) {
-			a.cutCall = slices.Clone(block)
-		}
-	}
 }
 
 func (a *answer) start(data json.RawMessage) {
@@ -246,9 +230,6 @@ func (a *answer) Turn(response *claude.Response) {
 	}
 	for _, block := range response.Content {
 		a.add(a.fold(&block))
-	}
-	if a.cutCall != nil {
-		a.add(a.cutCall)
 	}
 }
 

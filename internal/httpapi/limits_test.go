@@ -63,6 +63,15 @@ func TestStoredResultsFollowTheToolset(t *testing.T) {
 	testkit.Contains(t, r.call(toolsetB, "bridge__read_result", id), "not among", "!secret")
 }
 
+func TestAStoredResourceFollowsTheToolset(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bridge.Limits{InlineBytes: 1000}, 0, "-resources")
+	shortened := r.call(toolsetA, "bridge__read_resource", `{"server":"a","uri":"note://long"}`)
+	id := `{"id":"` + regexp.MustCompile(`[A-Z2-7]{26}`).FindString(shortened) + `"}`
+	testkit.Contains(t, r.call(toolsetA, "bridge__read_result", id), "the note's text")
+	testkit.Contains(t, r.call(toolsetB, "bridge__read_result", id), "no such resources", "!the note's text")
+}
+
 func TestSearchFollowsTheToolset(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bridge.Limits{}, 0)
