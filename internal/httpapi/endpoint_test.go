@@ -40,7 +40,7 @@ type rig struct {
 
 func newRig(t testing.TB, limits bridge.Limits, maxRuns int, serverFlags ...string) *rig {
 	r := &rig{t: t, api: standin.Start(standin.Script(standin.Say("Done."))), journal: filepath.Join(t.TempDir(), "journal")}
-	cfg := router.Config{Settings: agent.Settings{Limits: limits}, Permissions: bridge.Permissions{Allow: []string{"a__write", "a__odd.write"}, Deny: []string{"*__crash"}}}
+	cfg := router.Config{Settings: agent.Settings{Limits: limits}, Permissions: bridge.Permissions{Allow: []string{"a__write", "a__odd.write", "a__resources"}, Deny: []string{"*__crash"}}}
 	for _, name := range []string{"a", "b"} {
 		command, args := fakemcp.Command(append([]string{"-journal", r.journal}, serverFlags...)...)
 		cfg.Servers = append(cfg.Servers, router.Server{Config: mcpclient.Config{Name: name, Command: command, Args: args}})

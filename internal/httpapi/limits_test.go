@@ -32,7 +32,7 @@ func TestResourcesFollowTheToolset(t *testing.T) {
 	r := newRig(t, bridge.Limits{}, 0, "-resources")
 	const note = `{"server":"a","uri":"note://1"}`
 	content := r.call(toolsetA, "bridge__read_resource", note)
-	testkit.Contains(t, content, "!no such resources", "!not among")
+	testkit.Contains(t, content, "the note's text")
 	optedIn := toolsetAWith(`"default_config":{"enabled":false},"configs":{"resources":{"enabled":true}}`)
 	testkit.Equal(t, r.call(optedIn, "bridge__read_resource", note), content)
 
