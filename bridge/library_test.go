@@ -166,3 +166,10 @@ func TestAClosedRouterRunsNothing(t *testing.T) {
 	}
 	testkit.Fails(t, r.Apply(r.cfg), "closed")
 }
+
+func TestSearch(t *testing.T) {
+	t.Parallel()
+	found := testkit.Must(newRig(t, bridge.Config{}, "a").Search(t.Context(), nil, "weather", 1))
+	testkit.Equal(t, len(found.Offers), 1)
+	testkit.Equal(t, found.Offers[0].Name, "a__get_weather")
+}

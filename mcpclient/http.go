@@ -12,6 +12,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 const (
@@ -94,7 +96,7 @@ func (w webConnector) try(ctx context.Context, kind string, listen bool, greet f
 		})
 		defer context.AfterFunc(ctx, func() { c.fail(context.Cause(ctx)) })()
 		if err := c.transport.Start(c.life); err != nil {
-			return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", errNoStream, innermost(err)))
+			return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", errNoStream, safetext.WithoutURL(err)))
 		}
 		return greet(c)
 	})

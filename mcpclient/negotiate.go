@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 // Roots and sampling are deprecated, and not offered.
@@ -113,7 +114,7 @@ func (c *conn) negotiate(ctx context.Context, greeting *tap, h handshake, era cl
 	greeting.Interface = c.transport
 	result, err := client.NewClient(greeting, era).Initialize(ctx, request)
 	if err != nil {
-		return cmp.Or(context.Cause(ctx), greeting.failure, innermost(err))
+		return cmp.Or(context.Cause(ctx), greeting.failure, safetext.WithoutURL(err))
 	}
 	c.version = result.ProtocolVersion
 	c.hello = greeting.result

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
@@ -92,7 +92,7 @@ func (c *conn) post(
 	})
 	switch {
 	case err != nil:
-		return nil, d.failure(cmp.Or(context.Cause(ctx), innermost(err)), ctx.Err() != nil)
+		return nil, d.failure(cmp.Or(context.Cause(ctx), safetext.WithoutURL(err)), ctx.Err() != nil)
 	case response.Error != nil:
 		if exact, _ := d.overheard(); exact != nil { // mcp-go rounds the numbers in its data
 			return nil, exact
@@ -123,12 +123,4 @@ func (d *delivery) failure(err error, givenUp bool) error {
 		err = fmt.Errorf("%w%s", err, quoted(text))
 	}
 	return reachedError{err}
-}
-
-// innermost drops the layers that mcp-go and net/http put round an error, which name the URL.
-func innermost(err error) error {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err
-	}
-	return err
 }

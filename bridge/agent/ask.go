@@ -73,7 +73,11 @@ func (l *loop) stream(ctx context.Context) (*claude.Response, *turn, error) {
 
 func (l *loop) request(fields rawjson.Object, compaction bool) claude.Request {
 	l.prompt.update(l.conversation.Messages)
-	request := claude.Request{Body: l.prompt.body(fields), Header: l.header, Stall: l.limits.Stall}
+	return l.requestFor(l.prompt, fields, compaction)
+}
+
+func (l *loop) requestFor(p *prompt, fields rawjson.Object, compaction bool) claude.Request {
+	request := claude.Request{Body: p.body(fields), Header: l.header, Stall: l.limits.Stall}
 	if !l.keepsHistory {
 		return request
 	}

@@ -47,7 +47,8 @@ func (l *loop) compactIfFull(ctx context.Context) error {
 	}
 	// A question that is still open stays word for word; results are in the summary.
 	open := slices.Clone(c.Messages[c.openPrompt():])
-	if asked := measure(open...); asked.tokens() > l.model.Context || asked.bytes > fullBytes { // no summary would make room for it
+	asked := measure(open...)
+	if asked.tokens() > l.model.Context || asked.bytes > fullBytes { // no summary would make room for it
 		return nil
 	}
 	// Where the tools alone fill the context, a summary on every turn would only lose what was just read.
@@ -116,16 +117,14 @@ func (l *loop) compact(ctx context.Context, compaction json.RawMessage) (json.Ra
 func (l *loop) summarizeInWords(ctx context.Context) (json.RawMessage, error) {
 	c := l.conversation
 	fields := l.summaryFields()
-	if len(rawjson.List(c.Tools)) > 0 {
+	if hasTools(c.Tools) {
 		fields.Set("tool_choice", json.RawMessage(`{"type":"none"}`))
 	}
 	question := translate.Message("user", translate.TextBlock(summaryInstructions))
 	aside := &Conversation{Setup: c.Setup, Tools: c.Tools, Messages: append(slices.Clip(c.Messages[:c.openPrompt()]), question)}
 	laidOut := newPrompt(aside, fields)
 	laidOut.update(aside.Messages)
-	request := l.request(fields, l.prompt.compacted)
-	request.Body = laidOut.body(fields)
-	response, err := l.askAside(ctx, request)
+	response, err := l.askAside(ctx, l.requestFor(laidOut, fields, l.prompt.compacted))
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,8 @@ func (l *loop) dropLatestFiles(first int, failure *claude.Error) (string, error)
 func (l *loop) ownFiles(first int) []filePath {
 	var paths []filePath
 	c := l.conversation
-	for at := first; at < c.openPrompt(); at++ {
+	end := c.openPrompt()
+	for at := first; at < end; at++ {
 		for i, block := range blocksOf(c.Messages[at]) {
 			if isFile(block) && l.keepsHistory {
 				paths = append(paths, filePath{message: at, block: i, inner: -1})

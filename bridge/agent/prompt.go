@@ -43,6 +43,8 @@ func newPrompt(c *Conversation, fields rawjson.Object) *prompt {
 	return p
 }
 
+func hasTools(array json.RawMessage) bool { return len(array) > len("[]") }
+
 func isSummary(message json.RawMessage) bool {
 	blocks := rawjson.List(rawjson.Get(message, "content"))
 	return len(blocks) > 0 && rawjson.Text(blocks[0], "type") == "compaction"
@@ -66,22 +68,30 @@ func (p *prompt) body(fields rawjson.Object) [][]byte {
 	}
 	tail := slices.Clone(p.messages[p.nJoined:])
 	for _, i := range []int{last, last - 2}[:max(p.marks, 0)] {
-		if i >= 0 && rawjson.Get(p.messages[i], "clear_at") != nil { // it goes away, and cannot take a mark
-			i--
-		}
-		if i >= max(p.firstOK, p.nJoined) && rawjson.Get(p.messages[i], "clear_at") == nil {
-			message := rawjson.Parse(p.messages[i])
-			message.Set("content", markLast(message.Get("content")))
-			tail[i-p.nJoined] = message.JSON()
+		if at, marked := p.markNear(i); marked != nil {
+			tail[at-p.nJoined] = marked
 		}
 	}
 	opening := fields.JSON()
 	pieces := [][]byte{opening[:len(opening)-1]}
-	if len(p.tools) > len("[]") {
+	if hasTools(p.tools) {
 		pieces = append(pieces, []byte(`,"tools":`), p.tools)
 	}
 	if p.system != nil {
 		pieces = append(pieces, []byte(`,"system":`), p.system)
 	}
 	return append(pieces, []byte(`,"messages":[`), p.joined, append(rawjson.Array(tail...)[1:], '}'))
+}
+
+// markNear returns the message at i with a cache mark, or else the one before it, and its index.
+// A message with clear_at goes away, and cannot take one. It returns nil if neither may.
+func (p *prompt) markNear(i int) (int, json.RawMessage) {
+	for at := i; at >= max(i-1, p.firstOK, p.nJoined); at-- {
+		message := rawjson.Parse(p.messages[at])
+		if message.Get("clear_at") == nil {
+			message.Set("content", markLast(message.Get("content")))
+			return at, message.JSON()
+		}
+	}
+	return 0, nil
 }

@@ -91,7 +91,7 @@ func (l *loop) fieldsFor(request Request, chosen choices, conversation *Conversa
 	var fields rawjson.Object
 	fields.Set("model", rawjson.String(chosen.Model))
 	fields.Set("max_tokens", rawjson.Number(l.limits.MaxTokens))
-	if choice := request.choice(); choice != nil && len(conversation.Tools) > len("[]") {
+	if choice := request.choice(); choice != nil && hasTools(conversation.Tools) {
 		fields.Set("tool_choice", choice)
 	}
 	for key, value := range rawjson.Members(chosen.Request) {

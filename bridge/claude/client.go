@@ -14,7 +14,6 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +24,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 
 	"github.com/mcpbridge/mcpbridge/internal/advice"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 // Options say how a Client reaches the API. The zero value goes straight to it.
@@ -148,9 +148,7 @@ func (c *Client) post(ctx context.Context, request Request) (*http.Response, err
 	if refusal, ok := errors.AsType[*anthropic.Error](err); ok && refusal.Response != nil {
 		return nil, c.refusal(refusal.Response)
 	}
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err // the URL may hold a credential
-	}
+	err = safetext.WithoutURL(err)
 	if response != nil && (err != nil || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")) {
 		_ = response.Body.Close()
 		return nil, &Error{

@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 // A discovery is what a server says about signing in to it. mcp-go's handler
@@ -99,7 +100,7 @@ func (d *discovery) useIssuer(ctx context.Context, issuer string) error {
 	d.web.failure = nil
 	metadata, err := d.handler(SignIn{}, "", nil).GetServerMetadata(ctx)
 	if err != nil {
-		return errors.New(secrets{}.plain(innermost(err).Error()))
+		return errors.New(secrets{}.plain(safetext.WithoutURL(err).Error()))
 	}
 	d.metadata = metadata
 	// Without metadata mcp-go guesses the endpoints, which only 2025-03-26 allows, at the server's own origin.

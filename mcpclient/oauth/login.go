@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"github.com/mcpbridge/mcpbridge/internal/advice"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 // Login signs in and stores the token. It gives visit the address for the
@@ -82,7 +83,7 @@ func (c *Client) identify(ctx context.Context, found *discovery, before SignIn, 
 	}
 	handler := found.handler(s, redirectURI, nil)
 	if err := handler.RegisterClient(ctx, "mcpbridge"); err != nil {
-		return s, registrationError(innermost(err))
+		return s, registrationError(safetext.WithoutURL(err))
 	}
 	s.ClientID = handler.GetClientID()
 	s.ClientSecret = handler.GetClientSecret()
@@ -145,7 +146,7 @@ func authorize(
 		return nil, fmt.Errorf("%s; tell the server's owner", found.web.secrets.plain(err.Error()))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("get a token: %w; sign in again", innermost(err))
+		return nil, fmt.Errorf("get a token: %w; sign in again", safetext.WithoutURL(err))
 	}
 	return tokens.GetToken(ctx)
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 // expiresSoon is true in the last tenth of a token's life, taken as 1 s at least and a minute at most.
@@ -68,5 +70,5 @@ func (c *Client) redeem(ctx context.Context, s SignIn, metadataURL string) (*tra
 	// A rotated token must be stored even if the caller has left.
 	ctx = context.WithoutCancel(ctx)
 	token, err := found.handler(s, "", nil).RefreshToken(ctx, s.Token.RefreshToken)
-	return token, innermost(err)
+	return token, safetext.WithoutURL(err)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 const (
@@ -60,7 +61,7 @@ func (w *web) fetch(ctx context.Context, address string) ([]byte, error) {
 	request.Header.Set(mcp.HeaderProtocolVersion, mcp.LATEST_PROTOCOL_VERSION)
 	response, err := w.client().Do(request)
 	if err != nil {
-		return nil, innermost(err)
+		return nil, safetext.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
@@ -166,14 +167,6 @@ func (w *web) answerError(request *http.Request, got reply, fault string) *answe
 // endpoint leaves out the query, which may hold a key.
 func endpoint(request *http.Request) string {
 	return secrets{}.plain(origin(request.URL) + request.URL.EscapedPath())
-}
-
-// innermost drops the layers that mcp-go and net/http put round an error of web's.
-func innermost(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return wrapped.Err
-	}
-	return err
 }
 
 var errInsecure = errors.New("OAuth needs HTTPS")
