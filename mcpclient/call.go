@@ -37,6 +37,12 @@ type Call struct {
 	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
 	// Progress receives the params of notifications/progress. It must not block.
 	Progress func(params json.RawMessage)
+	// Meta is an object of further keys for the request's _meta.
+	Meta json.RawMessage
+	// Log receives the params of each notifications/message that can be tied to the
+	// call, and the server is asked for those of LogLevel and above. It must not block.
+	Log      func(params json.RawMessage)
+	LogLevel string
 }
 
 // Call runs a tool and returns the server's own result. The error is an

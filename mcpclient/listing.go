@@ -21,6 +21,10 @@ type Listing struct {
 	Instructions string
 	// Resources reports whether the server has resources.
 	Resources bool
+	// Capabilities and Info are the server's "capabilities" and "serverInfo", as it sent them.
+	Capabilities, Info json.RawMessage
+	// AppTools are for the buttons of the server's own app. They are not among Tools, but can be called.
+	AppTools []*Tool
 	// Skipped gives the reason for each entry that cannot be called.
 	Skipped []string
 	// Instance names the process or session that gave the listing, and so the

@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"slices"
 	"sync"
@@ -59,6 +60,12 @@ type Terms struct {
 	// Log, if set, gets the server's lines of [Options.Log] in place of that logger's own writer.
 	// It must be comparable.
 	Log io.Writer
+	// Private, if set, makes a copy with a queue of its own, shared only with
+	// those who give the same value. It shows the saved listing of the others.
+	Private string
+	// Notify is told when the server's tools, prompts or resources have changed, by
+	// the method of MCP's notification, and of log messages that belong to no call. It must not block.
+	Notify func(method string, params json.RawMessage)
 }
 
 // Join returns a share in the server that cfg describes. It starts nothing.

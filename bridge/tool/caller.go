@@ -11,6 +11,10 @@ import (
 type Caller struct {
 	// Via is the way in, for hooks and the call log. It is "go" by default.
 	Via string
+	// Profile names a profile of the config, which narrows what this caller reaches.
+	Profile string
+	// Client tells one MCP client from another, for servers that give each a copy.
+	Client string
 	// Servers, if not empty, are the only ones that this caller sees.
 	Servers []string
 	// Allow and Deny add to the permissions.

@@ -14,6 +14,7 @@ type Invocation struct {
 	Arguments    json.RawMessage `json:"arguments"`
 	ReadOnly     bool            `json:"readOnly"`
 	Via          string          `json:"via"`
+	Profile      string          `json:"profile,omitzero"`
 	Conversation string          `json:"conversation,omitzero"`
 	Parent       string          `json:"parent,omitzero"`
 }

@@ -87,6 +87,7 @@ func (g *Gate) prepare(ctx context.Context, session *Session, request Request) *
 			Tool:         request.Name,
 			Arguments:    request.Arguments,
 			Via:          cmp.Or(session.Caller.Via, "go"),
+			Profile:      session.Caller.Profile,
 			Conversation: session.Conversation,
 			Parent:       session.Authority.Parent,
 		},

@@ -38,6 +38,7 @@ type Config struct {
 	Builtins    []*Server
 	Permissions tool.Permissions
 	Hooks       []tool.Hook
+	Profiles    map[string]Profile
 }
 
 // A Gate is safe for concurrent use.
@@ -76,8 +77,12 @@ func (g *Gate) Serves(name string) bool { return g.state.Load().Entries[name] !=
 
 // Check reports why nothing can be done for c.
 func (g *Gate) Check(c *tool.Caller) error {
-	if g.state.Load().closed {
+	st := g.state.Load()
+	if st.closed {
 		return ErrClosed
+	}
+	if err := st.checkProfile(c); err != nil {
+		return err
 	}
 	if err := CheckGlobs(c.Allow); err != nil {
 		return err
@@ -100,12 +105,15 @@ func (g *Gate) lease(c *tool.Caller, name string) (server *Server, release func(
 
 // seenBy returns the names of the servers that c may use.
 func (st *state) seenBy(c *tool.Caller) []string {
-	if len(c.Servers) == 0 {
+	if len(c.Servers) == 0 && c.Profile == "" {
 		return st.names
 	}
-	return slices.DeleteFunc(slices.Clone(st.names), func(name string) bool { return !slices.Contains(c.Servers, name) })
+	return slices.DeleteFunc(slices.Clone(st.names), func(name string) bool {
+		return !st.inProfile(c, name) || len(c.Servers) > 0 && !slices.Contains(c.Servers, name)
+	})
 }
 
-func (st *state) unknownServer(name string) error {
-	return tool.Usagef("no server is named %q; there are: %s", name, cmp.Or(strings.Join(st.names, ", "), "none"))
+func (st *state) unknownServer(c *tool.Caller, name string) error {
+	names := st.seenBy(&tool.Caller{Profile: c.Profile})
+	return tool.Usagef("no server is named %q; there are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 }

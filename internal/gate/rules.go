@@ -20,19 +20,20 @@ const (
 )
 
 func (st *state) ruleFor(c *tool.Caller, t *Tool) rule {
+	profile := st.Profiles[c.Profile].Permissions
 	switch {
 	case st.denies(c, t):
 		return denyRule
-	case t.Matches(st.Permissions.Ask):
+	case t.Matches(st.Permissions.Ask) || t.Matches(profile.Ask):
 		return askRule
-	case t.matchesFully(st.Permissions.Allow) || t.matchesFully(c.Allow):
+	case t.matchesFully(st.Permissions.Allow) || t.matchesFully(profile.Allow) || t.matchesFully(c.Allow):
 		return allowRule
 	}
 	return noRule
 }
 
 func (st *state) denies(c *tool.Caller, t *Tool) bool {
-	return t.disabled || t.Matches(st.Permissions.Deny) || t.Matches(c.Deny)
+	return t.disabled || t.Matches(st.Permissions.Deny) || t.Matches(c.Deny) || st.profileDenies(c, t)
 }
 
 // Denies reports whether t may be neither shown to c nor run for it.

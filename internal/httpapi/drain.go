@@ -37,6 +37,9 @@ func (e *Endpoint) countConnection(_ net.Conn, state http.ConnState) {
 // cannot tell such a request from one that ran, so it could not send it elsewhere.
 func (e *Endpoint) Shutdown(ctx context.Context) {
 	e.draining.Store(true)
+	if e.MCP != nil {
+		e.MCP.EndStreams()
+	}
 	stopListening(ctx, e.listener)
 	_ = e.listener.Close()
 	e.accepting.Wait()

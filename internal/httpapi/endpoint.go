@@ -32,16 +32,28 @@ import (
 type Options struct {
 	// Enter gives a request its Router, with any changed config picked up, and a context
 	// that ends when that is closed. leave is called at the request's end.
-	Enter       func(context.Context) (r *router.Router, ctx context.Context, leave func(), err error)
-	Metrics     *Metrics
-	Log         zerolog.Logger
-	Token       string
+	Enter   func(context.Context) (r *router.Router, ctx context.Context, leave func(), err error)
+	Metrics *Metrics
+	Log     zerolog.Logger
+	Token   string
+	// ProfileOf returns the name of the profile that has that token, or "". It may be nil.
+	ProfileOf func(token string) string
+	// MCP serves /mcp and what is below it, for a caller who has passed the guards.
+	MCP         MCPHandler
 	Credentials claude.Credentials
 
 	AllowRemote bool
 	// Hosts are the names, beside loopback ones, by which a loopback listener may be called.
 	Hosts   []string
 	MaxRuns int
+}
+
+// An MCPHandler is the bridge as an MCP server.
+type MCPHandler interface {
+	// Serve answers a request whose body has been read. The profile is "" for the daemon's own token.
+	Serve(w http.ResponseWriter, r *http.Request, body []byte, profile string)
+	// EndStreams ends the streams that only wait for news, now and from now on.
+	EndStreams()
 }
 
 // An Endpoint is a running HTTP server.
@@ -143,7 +155,7 @@ func (e *Endpoint) route(w *response, r *http.Request) error {
 	host := (&url.URL{Host: r.Host}).Hostname()
 	path, get := r.URL.Path, r.Method == http.MethodGet || r.Method == http.MethodHead
 	switch {
-	case r.Header["Origin"] != nil:
+	case r.Header["Origin"] != nil && !(isMCP(path) && isOwnOrigin(r)):
 		return refuse(http.StatusForbidden, "requests from a web page are refused; call the bridge from a program")
 	case e.address.IP.IsLoopback() && !isLoopback(host) && !slices.Contains(e.Hosts, host):
 		return refuse(http.StatusForbidden, `the Host header is not a loopback name; call 127.0.0.1, or add the name to "http": {"hosts": […]} in the config`)
@@ -153,6 +165,8 @@ func (e *Endpoint) route(w *response, r *http.Request) error {
 		return e.health(w)
 	case !e.authorized(r):
 		return refuse(http.StatusUnauthorized, "the API key must be the bridge's token, which `mcpbridge token` prints")
+	case isMCP(path):
+		return e.serveMCP(w, r, "")
 	case get && path == "/metrics":
 		e.Metrics.write(w)
 		return nil

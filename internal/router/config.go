@@ -18,6 +18,7 @@ type Config struct {
 	Sources     map[string]tool.Source
 	Permissions tool.Permissions
 	Hooks       []tool.Hook
+	Profiles    map[string]gate.Profile
 }
 
 // A Server is an MCP server and the user's word on its tools.
@@ -27,6 +28,8 @@ type Server struct {
 	// These are as in [gate.Server].
 	ReadOnly, Include, Exclude []string
 
+	// PerClient gives each MCP client of the bridge a copy of its own.
+	PerClient bool
 	// Variables are the values that the entry was expanded with. Expand does that
 	// again with a caller's own, and must be set if there are any.
 	Variables map[string]string

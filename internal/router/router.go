@@ -85,7 +85,13 @@ func (r *Router) Apply(cfg Config, restart ...string) error {
 	hooks, unused := r.hooks.replace(cfg.Hooks)
 	r.hooks = hooks
 	r.Agent.Apply(cfg.Settings)
-	r.Gate.Apply(gate.Config{Entries: guarded, Builtins: r.Agent.Builtins(), Permissions: cfg.Permissions, Hooks: hooks})
+	r.Gate.Apply(gate.Config{
+		Entries:     guarded,
+		Builtins:    r.Agent.Builtins(),
+		Permissions: cfg.Permissions,
+		Hooks:       hooks,
+		Profiles:    cfg.Profiles,
+	})
 
 	unused.retire()
 	for name, e := range old {
