@@ -25,15 +25,31 @@ func Name(server, tool string) string {
 	if len(plain) <= MaxName && plainServer(server) && tool != "" && valid(tool) && !looksHashed(tool) {
 		return plain
 	}
-	prefix := hashedPrefix(server) + separator
+	prefix := Prefix(server) + separator
 	return prefix + clean(tool, MaxName-len(prefix)-len(hashMark)-hashLen) + hash(server+"\x00"+tool)
 }
+
+// MaxShort is the longest name for an MCP client, which adds a prefix of its own.
+const MaxShort = 48
+
+// Short returns a [Name] within [MaxShort]. A longer one keeps both its ends, and gets a hash.
+func Short(name string) string {
+	if len(name) <= MaxShort {
+		return name
+	}
+	const room = MaxShort - len(hashMark) - hashLen
+	const head, tail = room * 2 / 3, room - room*2/3 - 1
+	return name[:head] + "-" + name[len(name)-tail:] + hash(name)
+}
+
+// MayBeShort reports whether name may be what [Short] made of a longer one.
+func MayBeShort(name string) bool { return len(name) == MaxShort && looksHashed(name) }
 
 // Owns reports whether name can be one of server's, so that a call need not
 // wait for any other server's listing.
 func Owns(server, name string) bool {
 	prefix, _, found := strings.Cut(name, separator)
-	return found && (prefix == server && plainServer(server) || looksHashed(name) && prefix == hashedPrefix(server))
+	return found && (prefix == server && plainServer(server) || looksHashed(name) && prefix == Prefix(server))
 }
 
 // plainServer reports whether the first separator in a name is sure to be the one after server.
@@ -41,7 +57,8 @@ func plainServer(server string) bool {
 	return server != "" && valid(server) && !strings.Contains(server+"_", separator) && !looksHashed(server)
 }
 
-func hashedPrefix(server string) string {
+// Prefix returns a name for the server that has only letters, digits, - and _.
+func Prefix(server string) string {
 	if plainServer(server) && len(server) <= longestPrefix {
 		return server
 	}

@@ -41,6 +41,9 @@ type Caller struct {
 	Events func(Event)
 }
 
+// UnknownClient is the Client of an MCP client that cannot be told from others.
+const UnknownClient = "unknown"
+
 // Emit passes an event on, if the caller wants events.
 func (c *Caller) Emit(event Event) {
 	if c.Events != nil {
@@ -66,9 +69,13 @@ type Authority struct {
 	Origin Origin
 	// Offered holds the names of the tools that the model was given. It does not bind a [User].
 	Offered map[string]bool
+	// OfferedAll says that the model was given every tool that its caller sees.
+	OfferedAll bool
 	// Parent is the id of the call that made this one, if one did.
 	Parent string
 }
 
 // Covers reports whether the tool of that name may be chosen.
-func (a Authority) Covers(name string) bool { return a.Origin == User || a.Offered[name] }
+func (a Authority) Covers(name string) bool {
+	return a.Origin == User || a.OfferedAll || a.Offered[name]
+}

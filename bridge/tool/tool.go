@@ -27,6 +27,10 @@ type Listing struct {
 	Instructions string
 	// Resources says that the source has some, and implements [Resources].
 	Resources bool
+	// Capabilities and Info are an MCP server's "capabilities" and "serverInfo".
+	Capabilities, Info json.RawMessage
+	// AppTools are for the buttons of a server's own app, and are not shown to a model.
+	AppTools []Tool
 	// Skipped gives the reason for each entry that cannot be called.
 	Skipped []string
 }
@@ -80,6 +84,11 @@ type Call struct {
 	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
 	// Progress, if set, takes the params of MCP's notifications/progress.
 	Progress func(params json.RawMessage)
+	// Meta, if set, is an object of keys for the _meta of an MCP request.
+	Meta json.RawMessage
+	// Log, if set, takes the params of MCP's notifications/message, of LogLevel and above.
+	Log      func(params json.RawMessage)
+	LogLevel string
 }
 
 // A Failure is a call without a result. Its text says whether the call may have run.

@@ -22,6 +22,9 @@ func (k *call) grant() tool.Grant {
 }
 
 func (k *call) ruleUnder(st *state) rule {
+	if k.relayed != nil {
+		return st.ruleForPart(k.session.Caller, k.relayed.catalog, k.relayed.Part)
+	}
 	own := st.ruleFor(k.session.Caller, k.tool)
 	if k.target == nil {
 		return own
@@ -157,7 +160,7 @@ func (k *call) remedy() string {
 		return "it is under an ask rule, so " + advice.Pick(
 			"run it from a terminal or change permissions.ask", "set Caller.Approve or change Permissions.Ask")
 	case k.session.Remedy != "":
-		return k.session.Remedy
+		return strings.ReplaceAll(k.session.Remedy, "%s", k.subject().FullName)
 	}
 	return advice.Pick("pass --yes or --allow "+k.subject().FullName,
 		"set Caller.Approve, or add "+k.subject().FullName+" to Permissions.Allow")

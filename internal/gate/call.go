@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -25,7 +26,10 @@ type Session struct {
 	// Instances, if set, keeps a write from a server that was restarted behind the model's back.
 	Instances *Instances
 	// Remedy says how to allow a call that no one was there to approve, where the usual way does not apply.
+	// A %s in it stands for the tool's name.
 	Remedy string
+	// Apps lets the tools of a server's own app be called.
+	Apps bool
 
 	asking sync.Mutex // one question at a time
 }
@@ -40,6 +44,18 @@ type Request struct {
 	Mend func(*Tool, json.RawMessage) (json.RawMessage, error)
 	// Refusal, if set, is why the call must not run. It is recorded all the same.
 	Refusal error
+	// Passed, if set, is what goes between an MCP client and the server beside the call.
+	Passed *Passed
+
+	relayed *Relayed
+}
+
+// Passed is as the fields of the same names in [tool.Call].
+type Passed struct {
+	Meta     json.RawMessage
+	Progress func(params json.RawMessage)
+	Log      func(params json.RawMessage)
+	LogLevel string
 }
 
 // An Ending is how a call ended.
@@ -48,6 +64,8 @@ type Ending struct {
 	Result json.RawMessage
 	Err    error
 	Record tool.Record
+	// SourceErr is the source's own error, if Result is that in words and no hook has changed them.
+	SourceErr error
 	// Refused names the tool if a rule, a hook or a person stood against the call, or no one could be asked.
 	Refused string
 	// ResourcesOf names the server whose resources the call was for, if it was for any.
@@ -68,8 +86,12 @@ type call struct {
 	err     error // why it will not run
 	voided  bool  // its turn ended first
 
+	sourceErr error // see [Ending]
+
 	tool    *Tool
-	target  *target // set if the call is for a server's resources
+	target  *target  // set if the call is for a server's resources
+	relayed *relayed // set if it is an MCP client's request for something else than a tool
+	passed  *Passed
 	release func()
 	spent   time.Duration // on finding the tool
 
@@ -81,7 +103,7 @@ type call struct {
 // prepare finds the tool and applies the rules. The call must then be run, if
 // only to be recorded and to release its server.
 func (g *Gate) prepare(ctx context.Context, session *Session, request Request) *call {
-	k := &call{gate: g, session: session, id: request.ID}
+	k := &call{gate: g, session: session, id: request.ID, passed: request.Passed}
 	k.record = tool.Record{
 		Invocation: tool.Invocation{
 			Tool:         request.Name,
@@ -113,7 +135,10 @@ func (k *call) resolve(ctx context.Context, request Request) (err error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, cause)
 		defer cancel()
 	}
-	k.tool, k.release, err = k.gate.find(ctx, c, authority, request.Name)
+	if request.relayed != nil {
+		return k.resolveRelayed(ctx, request.relayed)
+	}
+	k.tool, k.release, err = k.gate.find(ctx, k.session, request.Name)
 	if err != nil {
 		return err
 	}
@@ -162,7 +187,7 @@ func (k *call) run(ctx context.Context) Ending {
 			return nil
 		})
 	}
-	ending := Ending{Result: result, Err: err, Record: k.record}
+	ending := Ending{Result: result, Err: err, Record: k.record, SourceErr: k.sourceErr}
 	if k.target != nil {
 		ending.ResourcesOf = k.target.tool.Server
 	}
@@ -213,9 +238,13 @@ func (k *call) send(ctx context.Context) (json.RawMessage, error) {
 		result = tool.ErrorResult(refusal)
 	}
 	k.record.Outcome = tool.Failed
+	unchanged := result
 	result, err := k.afterHooks(ctx, result)
 	if err != nil {
 		return nil, fmt.Errorf("%s ran, but its result is withheld: %w", k.record.Tool, err)
+	}
+	if refusal != nil && bytes.Equal(result, unchanged) {
+		k.sourceErr = refusal
 	}
 	if !isError(result) {
 		k.record.Outcome = tool.Succeeded

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +13,8 @@ import (
 
 // find looks the tool up on its running server, and waits for no other. That
 // server is leased until release is called.
-func (g *Gate) find(ctx context.Context, c *tool.Caller, authority tool.Authority, name string) (*Tool, func(), error) {
+func (g *Gate) find(ctx context.Context, session *Session, name string) (*Tool, func(), error) {
+	c := session.Caller
 	if registry.Owns(Reserved, name) {
 		if t := g.Builtin(name); t != nil {
 			return t, func() {}, nil
@@ -20,7 +22,7 @@ func (g *Gate) find(ctx context.Context, c *tool.Caller, authority tool.Authorit
 	}
 	server, release := g.lease(c, g.ownerOf(c, name))
 	if server != nil {
-		t, err := g.findOn(ctx, server, name)
+		t, err := g.findOn(ctx, server, name, session.Apps)
 		if t != nil {
 			return t, release, nil
 		}
@@ -29,7 +31,7 @@ func (g *Gate) find(ctx context.Context, c *tool.Caller, authority tool.Authorit
 			return nil, nil, fmt.Errorf("server %q: %w", server.Name, err)
 		}
 	}
-	return nil, nil, g.UnknownTool(ctx, c, authority, name)
+	return nil, nil, g.UnknownTool(ctx, c, session.Authority, name)
 }
 
 // ownerOf returns the name of the server that a tool's name points to, or "".
@@ -43,7 +45,7 @@ func (g *Gate) ownerOf(c *tool.Caller, name string) string {
 }
 
 // findOn asks for a fresh listing before it gives up, since not every server announces a new tool.
-func (g *Gate) findOn(ctx context.Context, server *Server, name string) (*Tool, error) {
+func (g *Gate) findOn(ctx context.Context, server *Server, name string, apps bool) (*Tool, error) {
 	for _, need := range []tool.Need{tool.ToCall, tool.Afresh} {
 		catalog, err := g.catalog(ctx, server, need)
 		if err != nil {
@@ -51,6 +53,9 @@ func (g *Gate) findOn(ctx context.Context, server *Server, name string) (*Tool, 
 		}
 		if t := catalog.Tool(name); t != nil {
 			return t, nil
+		}
+		if at := slices.IndexFunc(catalog.AppTools, func(t *Tool) bool { return t.FullName == name }); apps && at >= 0 {
+			return catalog.AppTools[at], nil
 		}
 	}
 	return nil, nil

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
@@ -45,6 +46,7 @@ type Config struct {
 type Gate struct {
 	opts  Options
 	state atomic.Pointer[state]
+	news  sync.Map // each open *Watch
 }
 
 // A state is one version of the config.
@@ -64,6 +66,7 @@ func New(opts Options) *Gate {
 // Apply puts cfg in force. The entries that it replaces may be retired once it has returned.
 func (g *Gate) Apply(cfg Config) {
 	g.state.Store(&state{Config: cfg, names: slices.Sorted(maps.Keys(cfg.Entries))})
+	g.Announce(nil, "", nil)
 }
 
 // ErrClosed is the answer of a Gate that has been closed.

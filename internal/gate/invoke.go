@@ -13,6 +13,9 @@ import (
 // invoke hands the call to its source.
 func (k *call) invoke(ctx context.Context) (json.RawMessage, error) {
 	call := k.forSource()
+	if k.relayed != nil {
+		return k.relayed.send(ctx, call)
+	}
 	if k.target != nil {
 		return k.target.Run(ctx, k.target.resources, call)
 	}
@@ -39,6 +42,12 @@ func (k *call) forSource() tool.Call {
 	}
 	if session.Caller.Events != nil {
 		call.Progress = k.progress
+	}
+	if passed := k.passed; passed != nil {
+		call.Meta = passed.Meta
+		call.Progress = passed.Progress
+		call.Log = passed.Log
+		call.LogLevel = passed.LogLevel
 	}
 	return call
 }

@@ -2,9 +2,11 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 )
@@ -39,6 +41,20 @@ func (g *Gate) View(ctx context.Context, c *tool.Caller, need tool.Need) (*View,
 		}
 	}
 }
+
+// ViewWithin is [Gate.View], but counts a server that takes longer than patience as failed.
+func (g *Gate) ViewWithin(ctx context.Context, c *tool.Caller, patience time.Duration) (*View, error) {
+	if err := g.Check(c); err != nil {
+		return nil, err
+	}
+	waiting, cancel := context.WithTimeoutCause(ctx, patience, ErrSlow)
+	defer cancel()
+	view := g.listAll(waiting, c, g.Servers(c), tool.ToShow)
+	return view, context.Cause(ctx)
+}
+
+// ErrSlow is the failure of a server that [Gate.ViewWithin] did not wait for.
+var ErrSlow = errors.New("it is still starting")
 
 // StrictView is [Gate.View], but fails if c has named a server that is unknown or has failed.
 func (g *Gate) StrictView(ctx context.Context, c *tool.Caller, need tool.Need) (*View, error) {

@@ -137,3 +137,9 @@ func (c *Catalog) resourceTool() *Tool {
 	t.harmless = !slices.ContainsFunc(c.Tools, func(t *Tool) bool { return t.Reads && !t.harmless })
 	return t
 }
+
+// MayBe reports whether uri is that of a listed resource, or may be one of a listed template.
+func MayBe(listed json.RawMessage, uri string) bool {
+	start, _, template := strings.Cut(rawjson.Text(listed, "uriTemplate"), "{")
+	return rawjson.Text(listed, "uri") == uri || template && strings.HasPrefix(uri, start)
+}

@@ -79,6 +79,10 @@ func (g *Gate) IdleRules(view *View, others []string) []string {
 		if catalog.Listing.Resources {
 			tools = append(tools, catalog.resourceTool())
 		}
+		if catalog.Offers(string(Prompts)) {
+			tools = append(tools, catalog.partTool(Prompts))
+		}
+		tools = append(tools, catalog.AppTools...)
 	}
 	var idle []string
 	check := func(globs []string, matches func(*Tool, []string) bool) {

@@ -73,10 +73,15 @@ type Catalog struct {
 	Listing *tool.Listing
 	// Tools are sorted by their full names.
 	Tools []*Tool
+	// AppTools are as in [tool.Listing].
+	AppTools []*Tool
 
 	owner  *Server
 	byName map[string]*Tool
 }
+
+// Identity is that of the catalog's [Server].
+func (c *Catalog) Identity() string { return c.owner.Identity }
 
 // Tool returns the tool with that full name, or nil.
 func (c *Catalog) Tool(fullName string) *Tool { return c.byName[fullName] }
@@ -107,19 +112,26 @@ func (g *Gate) catalog(ctx context.Context, s *Server, need tool.Need) (*Catalog
 func (s *Server) newCatalog(listing *tool.Listing) *Catalog {
 	catalog := &Catalog{Server: s.Name, Listing: listing, owner: s, byName: make(map[string]*Tool, len(listing.Tools))}
 	for _, listed := range listing.Tools {
-		t := Named(s.Name, listed.Name)
-		if catalog.byName[t.FullName] != nil {
-			continue
+		t := s.newTool(listed)
+		if catalog.byName[t.FullName] == nil {
+			catalog.Tools = append(catalog.Tools, t)
+			catalog.byName[t.FullName] = t
 		}
-		vouched := t.Matches(s.ReadOnly)
-		t.Tool = listed
-		t.Reads = vouched || listed.ReadOnly
-		t.harmless = vouched || listed.ReadOnly && !listed.OpenWorld
-		t.disabled = t.Matches(s.Exclude) || s.Include != nil && !t.Matches(s.Include)
-		t.owner = s
-		catalog.Tools = append(catalog.Tools, t)
-		catalog.byName[t.FullName] = t
+	}
+	for _, listed := range listing.AppTools {
+		catalog.AppTools = append(catalog.AppTools, s.newTool(listed))
 	}
 	slices.SortFunc(catalog.Tools, func(a, b *Tool) int { return strings.Compare(a.FullName, b.FullName) })
 	return catalog
+}
+
+func (s *Server) newTool(listed tool.Tool) *Tool {
+	t := Named(s.Name, listed.Name)
+	vouched := t.Matches(s.ReadOnly)
+	t.Tool = listed
+	t.Reads = vouched || listed.ReadOnly
+	t.harmless = vouched || listed.ReadOnly && !listed.OpenWorld
+	t.disabled = t.Matches(s.Exclude) || s.Include != nil && !t.Matches(s.Include)
+	t.owner = s
+	return t
 }

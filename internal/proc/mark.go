@@ -31,6 +31,14 @@ func (o owner) alive() bool {
 	return now.alive && now.began == o.began
 }
 
+// UnderBridge reports whether this process descends from a server or hook of a bridge that still runs.
+func UnderBridge() bool {
+	var by owner
+	rest, sameSpace := strings.CutPrefix(os.Getenv(MarkVariable), self().space+":")
+	_, err := fmt.Sscanf(rest, "%d:%d/", &by.pid, &by.began)
+	return sameSpace && err == nil && by.alive()
+}
+
 // A mark names one child of one owner. The child's descendants inherit it.
 type mark struct {
 	owner  owner

@@ -3,6 +3,7 @@ package router
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -34,10 +35,11 @@ type entry struct {
 type choice struct {
 	variables map[string]string
 	settings  map[string]string // of launchers and proxies
+	client    string            // the MCP client that has the copy to itself
 }
 
 func (c choice) equal(other choice) bool {
-	return maps.Equal(c.variables, other.variables) && maps.Equal(c.settings, other.settings)
+	return c.client == other.client && maps.Equal(c.variables, other.variables) && maps.Equal(c.settings, other.settings)
 }
 
 // A serverCopy is an entry with one choice of values.
@@ -59,7 +61,9 @@ func newEntry(r *Router, spec Server, predecessor *entry) *entry {
 		predecessor.mu.Lock()
 		defer predecessor.mu.Unlock()
 		for _, old := range predecessor.copies {
-			e.copyFor(e.choose(old.choice.variables, old.choice.settings), old.inherited)
+			chosen := e.choose(old.choice.variables, old.choice.settings)
+			chosen.client = e.ownerFor(old.choice.client)
+			e.copyFor(chosen, old.inherited)
 		}
 	}
 	e.copyFor(e.usual, nil)
@@ -101,6 +105,7 @@ func (e *entry) Lease(c *tool.Caller) (*gate.Server, func()) {
 // hold returns c's copy, whose share must be released, or nil if the entry has been retired.
 func (e *entry) hold(c *tool.Caller) *serverCopy {
 	chosen := e.choiceOf(c)
+	chosen.client = e.ownerFor(c.Client)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.retired {
@@ -128,11 +133,25 @@ func (e *entry) copyFor(chosen choice, inherited map[string]string) *serverCopy 
 		old.share.Leave()
 	}
 	e.copies = append(e.copies, current)
-	if len(e.copies) > mostCopies {
-		e.copies[0].share.Leave()
-		e.copies = slices.Delete(e.copies, 0, 1)
+	if old == nil {
+		e.dropOldest()
 	}
 	return current
+}
+
+// dropOldest keeps to mostCopies. A client's own copy does not count, as it ends with that client.
+func (e *entry) dropOldest() {
+	shared := 0
+	for at, known := range slices.Backward(e.copies) {
+		if known.choice.client != "" {
+			continue
+		}
+		shared++
+		if shared > mostCopies {
+			known.share.Leave()
+			e.copies = slices.Delete(e.copies, at, at+1)
+		}
+	}
 }
 
 // outdated reports whether the copy should join the pool anew: its directory was
@@ -152,22 +171,21 @@ func (e *entry) newCopy(chosen choice, inherited map[string]string, old *serverC
 		inherited = old.inherited
 	}
 	cfg := e.config(chosen, inherited)
-	vouches := func(name string) bool { return gate.Named(cfg.Name, name).Matches(e.spec.ReadOnly) }
-	share := e.router.join(cfg, vouches)
-	return &serverCopy{
-		choice:    chosen,
-		inherited: inherited,
-		share:     share,
-		server: &gate.Server{
-			Name:     cfg.Name,
-			Source:   &source{share: share},
-			Identity: grantIdentity(cfg),
-			ReadOnly: e.spec.ReadOnly,
-			Include:  e.spec.Include,
-			Exclude:  e.spec.Exclude,
-			Parallel: cfg.Parallel,
-		},
+	server := &gate.Server{
+		Name:     cfg.Name,
+		Identity: grantIdentity(cfg),
+		ReadOnly: e.spec.ReadOnly,
+		Include:  e.spec.Include,
+		Exclude:  e.spec.Exclude,
+		Parallel: cfg.Parallel,
 	}
+	share := e.router.join(cfg, mcpclient.Terms{
+		Vouches: func(name string) bool { return gate.Named(cfg.Name, name).Matches(e.spec.ReadOnly) },
+		Notify:  func(method string, params json.RawMessage) { e.router.Gate.Announce(server, method, params) },
+		Private: chosen.client,
+	})
+	server.Source = &source{share: share, perClient: e.spec.PerClient}
+	return &serverCopy{choice: chosen, inherited: inherited, share: share, server: server}
 }
 
 func (e *entry) config(chosen choice, inherited map[string]string) mcpclient.Config {

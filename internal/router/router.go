@@ -106,8 +106,10 @@ func (r *Router) Apply(cfg Config, restart ...string) error {
 }
 
 // join takes a share in a server, which Close will end.
-func (r *Router) join(cfg mcpclient.Config, vouches func(tool string) bool) *mcpclient.Server {
-	share := r.pool.Join(cfg, mcpclient.Terms{Owner: r, Vouches: vouches, Log: r.serverLog})
+func (r *Router) join(cfg mcpclient.Config, terms mcpclient.Terms) *mcpclient.Server {
+	terms.Owner = r
+	terms.Log = r.serverLog
+	share := r.pool.Join(cfg, terms)
 	r.sharesMu.Lock()
 	defer r.sharesMu.Unlock()
 	maps.DeleteFunc(r.shares, func(earlier *mcpclient.Server, _ bool) bool {

@@ -11,10 +11,12 @@ import (
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
-// A source is an MCP server as a [tool.Source], with its [tool.Resources].
+// A source is an MCP server as a [tool.Source], with its [tool.Resources]. It implements [gate.Relay].
 type source struct {
-	share  *mcpclient.Server
-	latest atomic.Pointer[convertedListing]
+	share *mcpclient.Server
+	// perClient is true if MCP clients must not share the server.
+	perClient bool
+	latest    atomic.Pointer[convertedListing]
 }
 
 type convertedListing struct {
@@ -34,16 +36,24 @@ func (s *source) List(ctx context.Context, need tool.Need) (*tool.Listing, error
 		return known.to, nil
 	}
 	converted := &tool.Listing{
-		Tools:        make([]tool.Tool, len(listing.Tools)),
+		Tools:        convertTools(listing.Tools),
+		AppTools:     convertTools(listing.AppTools),
 		Instructions: listing.Instructions,
 		Resources:    listing.Resources,
+		Capabilities: listing.Capabilities,
+		Info:         listing.Info,
 		Skipped:      listing.Skipped,
-	}
-	for i, t := range listing.Tools {
-		converted.Tools[i] = tool.Tool{Name: t.Name, JSON: t.JSON, ReadOnly: t.ReadOnly, OpenWorld: t.OpenWorld}
 	}
 	s.latest.Store(&convertedListing{from: listing, to: converted})
 	return converted, nil
+}
+
+func convertTools(tools []*mcpclient.Tool) []tool.Tool {
+	converted := make([]tool.Tool, len(tools))
+	for i, t := range tools {
+		converted[i] = tool.Tool{Name: t.Name, JSON: t.JSON, ReadOnly: t.ReadOnly, OpenWorld: t.OpenWorld}
+	}
+	return converted
 }
 
 func (s *source) fetch(ctx context.Context, need tool.Need) (*mcpclient.Listing, error) {
@@ -58,7 +68,13 @@ func (s *source) fetch(ctx context.Context, need tool.Need) (*mcpclient.Listing,
 	return s.share.Refresh(ctx, 5*time.Second)
 }
 
+var errUnknownClient = errors.New("not run: this server gives each client a copy of its own, and a request " +
+	"without a session does not say whose it is; add ?client=NAME to the bridge's URL, with a name for each client")
+
 func (s *source) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {
+	if s.perClient && call.Caller.Client == tool.UnknownClient {
+		return nil, &tool.Failure{Err: errUnknownClient}
+	}
 	remote := remoteCall(call)
 	remote.Tool = &mcpclient.Tool{Name: call.Tool.Name, ReadOnly: call.Tool.ReadOnly, OpenWorld: call.Tool.OpenWorld}
 	remote.Arguments = call.Arguments
@@ -74,6 +90,20 @@ func (s *source) ReadResource(ctx context.Context, uri string, call tool.Call) (
 	return withFailure(s.share.ReadResource(ctx, uri, remoteCall(call)))
 }
 
+func (s *source) Items(ctx context.Context, method string) ([]json.RawMessage, error) {
+	return s.share.Items(ctx, mcpclient.Kind(method))
+}
+
+func (s *source) Request(
+	ctx context.Context, method string, params json.RawMessage, call tool.Call,
+) (json.RawMessage, error) {
+	return withFailure(s.share.Request(ctx, method, params, remoteCall(call)))
+}
+
+func (s *source) Subscribe(ctx context.Context, uri string, updated func(json.RawMessage)) (stop func(), err error) {
+	return s.share.Subscribe(ctx, uri, updated)
+}
+
 // remoteCall says who is asking, in mcpclient's terms.
 func remoteCall(call tool.Call) mcpclient.Call {
 	return mcpclient.Call{
@@ -81,10 +111,21 @@ func remoteCall(call tool.Call) mcpclient.Call {
 		Spent:    call.Spent,
 		Admit:    call.Admit,
 		Notice:   call.Caller.Notify,
-		Caller:   call.Caller,
+		Caller:   person(call.Caller),
 		Elicit:   call.Elicit,
 		Progress: call.Progress,
+		Meta:     call.Meta,
+		Log:      call.Log,
+		LogLevel: call.LogLevel,
 	}
+}
+
+// person is the same for the calls of one request, and for all those of one MCP client.
+func person(c *tool.Caller) any {
+	if c.Client != "" && c.Client != tool.UnknownClient {
+		return c.Client
+	}
+	return c
 }
 
 // withFailure marks a call that has no result as such. A server's own error stays as it is.

@@ -26,7 +26,7 @@ func (c *Conn) Call(ctx context.Context, method string, params json.RawMessage) 
 	answer := c.calls.remove(id)
 	switch {
 	case answer.Error != nil:
-		return nil, decodeError(answer.Error)
+		return nil, DecodeError(answer.Error)
 	case answer.Result != nil: // even if the peer has hung up since
 		return answer.Result, nil
 	case err != nil && ctx.Err() != nil:

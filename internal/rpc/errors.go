@@ -45,7 +45,8 @@ func AsError(err error) *Error {
 	}
 }
 
-func decodeError(data json.RawMessage) RemoteError {
+// DecodeError reads a JSON-RPC error object.
+func DecodeError(data json.RawMessage) RemoteError {
 	failure := &Error{
 		Code:    int64(rawjson.Int(data, "code")),
 		Message: rawjson.Text(data, "message"),

@@ -74,7 +74,7 @@ func (s *stream) parse(line []byte) []byte {
 		return responseStub(rawjson.Int(m.ID))
 	case rawjson.Int(m.Error, "code") != 0:
 		// The peer refused a whole line, and cannot say which call that was.
-		s.conn.calls.fail(decodeError(m.Error))
+		s.conn.calls.fail(DecodeError(m.Error))
 	}
 	return nil
 }

@@ -1,0 +1,171 @@
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/registry"
+)
+
+// A Relay is a source that is an MCP server, and so can have more than tools.
+type Relay interface {
+	// Items returns the entries of the list that an MCP method gives.
+	Items(ctx context.Context, method string) ([]json.RawMessage, error)
+	// Request makes an MCP request that only reads.
+	Request(ctx context.Context, method string, params json.RawMessage, call tool.Call) (json.RawMessage, error)
+	// Subscribe passes on the params of each update of a resource, until stop is called.
+	Subscribe(ctx context.Context, uri string, updated func(json.RawMessage)) (stop func(), err error)
+}
+
+// A Part is what a server has beside its tools. To rules, hooks and the log, it is the tool server__part.
+type Part string
+
+// The parts, by their names among MCP's capabilities.
+const (
+	Prompts   Part = "prompts"
+	Resources Part = "resources"
+)
+
+// Offers reports whether the server has that capability of MCP's.
+func (c *Catalog) Offers(capability ...string) bool {
+	value := rawjson.Get(c.Listing.Capabilities, capability...)
+	return !rawjson.Absent(value) && rawjson.Kind(value) != 'f'
+}
+
+func (c *Catalog) partTool(part Part) *Tool {
+	t := c.resourceTool()
+	if part == Prompts { // which a person picks
+		t = Named(c.Server, string(Prompts))
+		t.owner = c.owner
+		t.Reads = true
+		t.harmless = true
+	}
+	return t
+}
+
+func (st *state) ruleForPart(c *tool.Caller, catalog *Catalog, part Part) rule {
+	if part == Resources {
+		return st.ruleForResources(c, catalog)
+	}
+	return st.ruleFor(c, catalog.partTool(part))
+}
+
+// Shows reports whether c may see what a part of the server holds, with no one asked.
+// An ask rule hides resources, whose names can tell what they hold, and not prompts.
+func (g *Gate) Shows(c *tool.Caller, catalog *Catalog, part Part) bool {
+	rule := g.state.Load().ruleForPart(c, catalog, part)
+	return rule < askRule || rule == askRule && part == Prompts
+}
+
+// leaseSeen is lease for a name that a caller chose.
+func (g *Gate) leaseSeen(c *tool.Caller, name string) (*Server, func()) {
+	if !slices.Contains(g.Servers(c), name) {
+		return nil, nil
+	}
+	return g.lease(c, name)
+}
+
+// leaseRelay returns the catalog of an MCP server.
+func (g *Gate) leaseRelay(ctx context.Context, c *tool.Caller, name string, need tool.Need) (*Catalog, func(), error) {
+	server, release := g.leaseSeen(c, name)
+	if server == nil {
+		return nil, nil, g.state.Load().unknownServer(c, name)
+	}
+	catalog, err := g.catalog(ctx, server, need)
+	if _, relays := server.Source.(Relay); err == nil && !relays {
+		err = tool.Usagef("it has only tools")
+	}
+	if err != nil {
+		release()
+		return nil, nil, fmt.Errorf("server %q: %w", name, err)
+	}
+	return catalog, release, nil
+}
+
+// Items returns the list that an MCP method gives of a part of a server, or nothing if c is not shown that.
+func (g *Gate) Items(ctx context.Context, c *tool.Caller, server string, part Part, method string) ([]json.RawMessage, error) {
+	catalog, release, err := g.leaseRelay(ctx, c, server, tool.ToShow)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if !g.Shows(c, catalog, part) {
+		return nil, nil
+	}
+	return catalog.owner.Source.(Relay).Items(ctx, method)
+}
+
+// Subscribe is [Relay.Subscribe] on c's copy of a server. It ends with that copy, so repeat it after a change of config.
+func (g *Gate) Subscribe(
+	ctx context.Context, c *tool.Caller, server, uri string, updated func(json.RawMessage),
+) (stop func(), err error) {
+	catalog, release, err := g.leaseRelay(ctx, c, server, tool.ToCall)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if !g.Shows(c, catalog, Resources) {
+		return nil, tool.UsageError{Err: ErrNoResources}
+	}
+	return catalog.owner.Source.(Relay).Subscribe(ctx, uri, updated)
+}
+
+// Relayed is a request for a part of a server: resources/read, prompts/get or completion/complete.
+type Relayed struct {
+	Server string
+	Part   Part
+	Method string
+	// Params are the call's arguments to hooks and in the log.
+	Params json.RawMessage
+	Passed *Passed
+}
+
+// relayed is a Relayed on its way.
+type relayed struct {
+	*Relayed
+	catalog *Catalog
+	answer  *answer
+}
+
+// Relay takes a request through the gate as a call. The Result is that of the
+// MCP method, or an error result as a tool gives one.
+func (g *Gate) Relay(ctx context.Context, session *Session, request Relayed) Ending {
+	k := g.prepare(ctx, session, Request{
+		Name:      registry.Name(request.Server, string(request.Part)),
+		Arguments: request.Params,
+		Passed:    request.Passed,
+		relayed:   &request,
+	})
+	ending := k.run(ctx)
+	if ending.Err == nil && k.relayed.answer != nil && !isError(ending.Result) {
+		ending.Result = k.relayed.answer.from(ending.Result)
+	}
+	return ending
+}
+
+func (k *call) resolveRelayed(ctx context.Context, request *Relayed) error {
+	catalog, release, err := k.gate.leaseRelay(ctx, k.session.Caller, request.Server, tool.ToCall)
+	if err != nil {
+		return err
+	}
+	k.release = release
+	k.relayed = &relayed{Relayed: request, catalog: catalog}
+	k.tool = catalog.partTool(request.Part)
+	k.record.Server = k.tool.Server
+	k.record.Name = k.tool.Name
+	k.record.ReadOnly = true
+	return k.decide()
+}
+
+func (r *relayed) send(ctx context.Context, call tool.Call) (json.RawMessage, error) {
+	result, err := r.catalog.owner.Source.(Relay).Request(ctx, r.Method, call.Arguments, call)
+	if err != nil {
+		return nil, err
+	}
+	r.answer = newAnswer(r.Method, call.Arguments, result)
+	return r.answer.shown, nil
+}

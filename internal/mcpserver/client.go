@@ -1,0 +1,183 @@
+// Package mcpserver is the bridge as an MCP server: one more way in to the gate, with no rules of its own.
+//
+// A [Client] answers the messages of one MCP client, in either era of the
+// protocol. [Handler] serves clients on Streamable HTTP, and the control socket
+// serves those on stdio. mcp-go's server does the greeting and checks versions
+// and headers. Lists and results stay raw JSON, as its types would round
+// integers and drop unknown fields.
+package mcpserver
+
+// A Scope is what a client reaches.
+type Scope struct {
+	Router *router.Router
+	// Refresh picks up a changed config.
+	Refresh func()
+	// Approval returns how long a person has for an answer.
+	Approval func() time.Duration
+}
+
+// A View says how the servers are shown. The zero value shows all as one, under the names that Claude sees.
+type View struct {
+	// Server, if set, is shown alone and under its own names.
+	Server string `json:"server,omitzero"`
+	// Search shows only the tools that find and call the others.
+	Search bool `json:"search,omitzero"`
+}
+
+// A Peer takes what the server has to say to a client beside its answers.
+type Peer interface {
+	// Notify does not block.
+	Notify(method string, params json.RawMessage)
+	Call(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error)
+}
+
+// A Client is the bridge's side of one MCP client. It is safe for concurrent use.
+type Client struct {
+	scope  Scope
+	gate   *gate.Gate
+	view   View
+	caller tool.Caller
+	// origin says who chooses the calls of listed tools.
+	origin tool.Origin
+	// remedy is a further way, beside a rule, to allow a call that no one can be asked about.
+	remedy string
+	rounds *rounds
+
+	// These are nil for a client that is gone after one request.
+	instances *gate.Instances
+	grants    *grants
+	listener  *listener // of the handshake era
+
+	handshake atomic.Pointer[terms]
+	logLevel  atomic.Pointer[mcp.LoggingLevel]
+	waited    atomic.Bool // for a slow server
+}
+
+func newClient(scope Scope, view View, caller tool.Caller, origin tool.Origin, rounds *rounds) *Client {
+	caller.Via = "mcp"
+	caller.Client = tool.UnknownClient
+	if view.Server != "" {
+		caller.Servers = []string{view.Server}
+	}
+	return &Client{scope: scope, gate: scope.Router.Gate, view: view, caller: caller, origin: origin, rounds: rounds}
+}
+
+// remember makes c a client that lasts. It must then be ended. instances are the servers that it has used before.
+func (c *Client) remember(instances map[string]string) {
+	c.caller.Client = rand.Text()
+	c.instances = gate.NewInstances(instances, nil)
+	c.grants = new(grants)
+	c.listener = newListener(c, nil)
+}
+
+// release gives up what a lasting client holds of the servers. None of its work may be under way.
+func (c *Client) release() {
+	c.listener.pause()
+	c.scope.Router.EndCopies(c.caller.Client)
+}
+
+func (c *Client) merged() bool { return c.view.Server == "" }
+
+// check reports why the client can have nothing.
+func (c *Client) check() error {
+	for _, name := range c.caller.Servers {
+		if err := c.gate.CheckServer(&c.caller, name); err != nil {
+			return err
+		}
+	}
+	return c.gate.Check(&c.caller)
+}
+
+// handle answers a request.
+func (c *Client) handle(ctx context.Context, q *request) (json.RawMessage, *rpc.Error) {
+	result, err := c.dispatch(ctx, q)
+	if err != nil {
+		return nil, q.failure(err)
+	}
+	return q.finish(result, c), nil
+}
+
+func (c *Client) dispatch(ctx context.Context, q *request) (json.RawMessage, error) {
+	if !q.readTerms(c) {
+		return askLibrary(ctx, q) // which says what is wrong
+	}
+	switch method := mcp.MCPMethod(q.Method); {
+	case method == mcp.MethodToolsCall:
+		return c.inRounds(ctx, q, c.callTool)
+	case method == mcp.MethodToolsList:
+		return c.listTools(ctx, q)
+	case lists[q.Method] != nil:
+		return c.listItems(ctx, lists[q.Method])
+	case method == mcp.MethodResourcesRead:
+		return c.inRounds(ctx, q, c.readResource)
+	case method == mcp.MethodPromptsGet:
+		return c.inRounds(ctx, q, c.getPrompt)
+	case method == mcp.MethodCompletionComplete:
+		return c.complete(ctx, q)
+	case method == mcp.MethodInitialize || method == mcp.MethodServerDiscover:
+		return c.greet(ctx, q)
+	case q.modern() || c.listener == nil:
+		return askLibrary(ctx, q)
+	case method == mcp.MethodSetLogLevel:
+		return empty, c.setLogLevel(mcp.LoggingLevel(q.params.Text("level")))
+	case method == mcp.MethodResourcesSubscribe:
+		return empty, c.listener.subscribe(ctx, q.params.Text("uri"))
+	case method == mcp.MethodResourcesUnsubscribe:
+		c.listener.unsubscribe(q.params.Text("uri"))
+		return empty, nil
+	}
+	return askLibrary(ctx, q)
+}
+
+var empty = json.RawMessage("{}")
+
+func (c *Client) setLogLevel(level mcp.LoggingLevel) error {
+	if !level.ShouldSendTo(mcp.LoggingLevelDebug) {
+		return tool.Usagef("%q is not a log level; give one from debug to emergency", level)
+	}
+	c.logLevel.Store(&level)
+	return nil
+}
+
+// The time for which a list of several servers waits for a slow one. What that has comes with a list_changed.
+const (
+	firstPatience = 5 * time.Second
+	laterPatience = time.Second
+)
+
+func (c *Client) patience() time.Duration {
+	if c.waited.Load() {
+		return laterPatience
+	}
+	return firstPatience
+}
+
+// catalogs returns those of the client's servers. Among several, one that is broken or slow is left out.
+func (c *Client) catalogs(ctx context.Context) ([]*gate.Catalog, error) {
+	if !c.merged() {
+		view, err := c.gate.StrictView(ctx, &c.caller, tool.ToShow)
+		if err != nil {
+			return nil, err
+		}
+		return view.Catalogs, nil
+	}
+	view, err := c.gate.ViewWithin(ctx, &c.caller, c.patience())
+	if err != nil {
+		return nil, err
+	}
+	for _, failed := range view.Failed {
+		if errors.Is(failed.Err, gate.ErrSlow) {
+			c.waited.Store(true)
+		}
+	}
+	return view.Catalogs, nil
+}
+
+// catalogsAtHand returns what is known of the client's servers without waiting.
+func (c *Client) catalogsAtHand(ctx context.Context) []*gate.Catalog {
+	view, err := c.gate.View(ctx, &c.caller, tool.AtHand)
+	if err != nil {
+		return nil
+	}
+	return view.Catalogs
+}

@@ -1,0 +1,87 @@
+package mcpserver
+
+// These are the requests for a server's prompts and resources.
+
+func (c *Client) readResource(ctx context.Context, q *request) (json.RawMessage, error) {
+	at, err := c.findResource(ctx, q.params.Text("uri"))
+	if err != nil {
+		return nil, err
+	}
+	result, err := resultOf(c.relay(ctx, q, at.server, gate.Resources, "uri", rawjson.String(at.id)))
+	if err != nil || !at.renamed {
+		return result, err
+	}
+	return withEach(result, "contents", at.withShownURI), nil
+}
+
+func (c *Client) getPrompt(ctx context.Context, q *request) (json.RawMessage, error) {
+	at, err := c.findPrompt(ctx, q.params.Text("name"))
+	if err != nil {
+		return nil, err
+	}
+	result, err := resultOf(c.relay(ctx, q, at.server, gate.Prompts, "name", rawjson.String(at.id)))
+	if err != nil {
+		return nil, err
+	}
+	return c.withShownLinks(ctx, at.server, result), nil
+}
+
+// complete asks no one for approval, as it comes with each key that a person types.
+func (c *Client) complete(ctx context.Context, q *request) (json.RawMessage, error) {
+	ref := q.params.Get("ref")
+	part, key, find := gate.Prompts, "name", c.findPrompt
+	if rawjson.Text(ref, "type") == "ref/resource" {
+		part, key, find = gate.Resources, "uri", c.findResource
+	}
+	at, err := find(ctx, rawjson.Text(ref, key))
+	if err != nil {
+		return nil, err
+	}
+	ending := c.relay(ctx, q, at.server, part, "ref", rawjson.With(ref, key, rawjson.String(at.id)))
+	refusal, refused := errors.AsType[*mcpclient.RPCError](ending.SourceErr)
+	if ending.Record.Decision == tool.Unapproved || refused && refusal.Code == mcp.METHOD_NOT_FOUND && c.merged() {
+		return json.RawMessage(`{"completion":{"values":[]}}`), nil
+	}
+	return resultOf(ending)
+}
+
+// relay takes the request through the gate, with the param at key as its server knows it.
+func (c *Client) relay(
+	ctx context.Context, q *request, server string, part gate.Part, key string, value json.RawMessage,
+) gate.Ending {
+	params := slices.Clone(q.params)
+	params.Set(key, value)
+	for _, hop := range []string{"_meta", "inputResponses", "requestState"} {
+		params.Take(hop)
+	}
+	return c.gate.Relay(ctx, c.session(q, c.origin), gate.Relayed{
+		Server: server,
+		Part:   part,
+		Method: q.Method,
+		Params: wire.OneLine(params.JSON()),
+		Passed: q.passed(c),
+	})
+}
+
+// resultOf is for the methods that, unlike a tool, have no result that says that they failed.
+func resultOf(ending gate.Ending) (json.RawMessage, error) {
+	if err := cmp.Or(ending.Err, ending.SourceErr); err != nil {
+		return nil, err
+	}
+	if rawjson.Bool(ending.Result, "isError") {
+		return nil, errors.New(strings.Join(textsOf(ending.Result), "\n"))
+	}
+	return ending.Result, nil
+}
+
+func textsOf(result json.RawMessage) []string {
+	var texts []string
+	for block := range rawjson.Items(rawjson.Get(result, "content")) {
+		if isText(block) {
+			texts = append(texts, rawjson.Text(block, "text"))
+		}
+	}
+	return texts
+}
+
+func isText(block json.RawMessage) bool { return rawjson.Text(block, "type") == "text" }

@@ -1,0 +1,142 @@
+package mcpserver
+
+// terms are what a client has said of itself: in its handshake, or since 2026-07-28 in each request.
+type terms struct {
+	version      string
+	capabilities json.RawMessage
+}
+
+// A request is one of a client's, with the way back to it.
+type request struct {
+	wire.Message
+	terms
+	params   rawjson.Object
+	meta     rawjson.Object
+	logLevel mcp.LoggingLevel // "" if the client wants no log messages
+
+	peer   Peer
+	header http.Header // nil on stdio
+	// ask puts a question to the client. It is nil if the client takes none.
+	ask func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
+}
+
+func newRequest(m wire.Message, peer Peer) *request {
+	q := &request{Message: m, peer: peer, params: rawjson.Parse(m.Params)}
+	q.meta = rawjson.Parse(q.params.Get("_meta"))
+	q.version = q.meta.Text(mcp.MetaKeyProtocolVersion)
+	return q
+}
+
+func (q *request) modern() bool { return mcp.IsModernProtocol(q.version) }
+
+// readTerms reports whether the request's terms can be served.
+func (q *request) readTerms(c *Client) bool {
+	if q.modern() {
+		q.capabilities = q.meta.Get(mcp.MetaKeyClientCapabilities)
+		q.logLevel = mcp.LoggingLevel(q.meta.Text(mcp.MetaKeyLogLevel))
+		return mcp.IsValidProtocolVersion(q.version) && rawjson.Kind(q.capabilities) == '{'
+	}
+	if agreed := c.handshake.Load(); agreed != nil {
+		q.terms = *agreed
+	}
+	q.logLevel = mcp.LoggingLevelDebug // before a client chooses, that is left to the server
+	if level := c.logLevel.Load(); level != nil {
+		q.logLevel = *level
+	}
+	return true
+}
+
+// passed returns what goes between the client and the server beside the call itself.
+func (q *request) passed(c *Client) *gate.Passed {
+	passed := new(gate.Passed)
+	forServer := slices.DeleteFunc(slices.Clone(q.meta), func(m rawjson.Member) bool { return isHopKey(m.Key) })
+	if len(forServer) > 0 {
+		passed.Meta = wire.OneLine(forServer.JSON())
+	}
+	if token := q.meta.Get("progressToken"); !rawjson.Absent(token) {
+		passed.Progress = func(params json.RawMessage) {
+			q.peer.Notify(mcp.MethodNotificationProgress, rawjson.With(params, "progressToken", token))
+		}
+	}
+	if q.logLevel != "" {
+		passed.Log = func(params json.RawMessage) { sendLog(q.peer, q.logLevel, params) }
+	}
+	if q.modern() || c.logLevel.Load() != nil {
+		passed.LogLevel = string(q.logLevel)
+	}
+	return passed
+}
+
+// isHopKey reports whether a key of _meta concerns only the way from the client to the bridge.
+func isHopKey(key string) bool {
+	return key == "progressToken" || strings.HasPrefix(key, "io.modelcontextprotocol/")
+}
+
+func sendLog(peer Peer, least mcp.LoggingLevel, params json.RawMessage) {
+	if mcp.LoggingLevel(rawjson.Text(params, "level")).ShouldSendTo(least) {
+		peer.Notify(mcp.MethodNotificationMessage, params)
+	}
+}
+
+// finish gives a result what the client's era asks of it.
+func (q *request) finish(result json.RawMessage, c *Client) json.RawMessage {
+	if !q.modern() {
+		return q.forHandshakeEra(result)
+	}
+	fields := rawjson.Parse(result)
+	if fields.Get("resultType") == nil {
+		fields.Set("resultType", rawjson.String("complete"))
+	}
+	if meta := fields.Get("_meta"); c.merged() || rawjson.Get(meta, mcp.MetaKeyServerInfo) == nil {
+		fields.Set("_meta", rawjson.With(meta, mcp.MetaKeyServerInfo, ownInfo()))
+	}
+	if q.cacheable() && fields.Text("resultType") == "complete" {
+		if fields.Get("ttlMs") == nil {
+			fields.Set("ttlMs", rawjson.Number(0))
+		}
+		fields.Set("cacheScope", rawjson.String("private")) // rules and profiles have shaped it
+	}
+	return fields.JSON()
+}
+
+func (q *request) cacheable() bool {
+	return strings.HasSuffix(q.Method, "/list") || q.Method == string(mcp.MethodResourcesRead)
+}
+
+// forHandshakeEra turns structured content that is no object, which came with 2026-07-28, into text.
+func (q *request) forHandshakeEra(result json.RawMessage) json.RawMessage {
+	structured := rawjson.Get(result, "structuredContent")
+	if structured == nil || rawjson.Kind(structured) == '{' || q.Method != string(mcp.MethodToolsCall) {
+		return result
+	}
+	fields := rawjson.Parse(result)
+	fields.Take("structuredContent")
+	if len(rawjson.List(fields.Get("content"))) == 0 {
+		fields.Set("content", rawjson.Get(tool.TextResult(string(structured)), "content"))
+	}
+	return fields.JSON()
+}
+
+// failure words err for the client. A server's own error keeps its code and data.
+func (q *request) failure(err error) *rpc.Error {
+	if own, ok := errors.AsType[*rpc.Error](err); ok {
+		return own
+	}
+	if mismatch, ok := errors.AsType[mcp.HeaderMismatchError](err); ok {
+		return &rpc.Error{Code: mcp.HEADER_MISMATCH, Message: mismatch.Error()}
+	}
+	if refusal, ok := errors.AsType[*mcpclient.RPCError](err); ok && refusal.Code != 0 && error(refusal) == err {
+		failure := &rpc.Error{Code: int64(refusal.Code), Message: refusal.Message}
+		if refusal.Data != nil {
+			failure.Data = &refusal.Data
+		}
+		if q.modern() && refusal.Code == mcp.RESOURCE_NOT_FOUND {
+			failure.Code = mcp.INVALID_PARAMS
+		}
+		return failure
+	}
+	if _, usage := errors.AsType[tool.UsageError](err); usage {
+		return &rpc.Error{Code: mcp.INVALID_PARAMS, Message: err.Error()}
+	}
+	return &rpc.Error{Code: mcp.INTERNAL_ERROR, Message: err.Error()}
+}

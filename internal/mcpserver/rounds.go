@@ -1,0 +1,195 @@
+package mcpserver
+
+// Before 2026-07-28 a server asks a client with a request of its own. Since
+// then it answers "input_required", and the client makes its request again with
+// the answer. The bridge does not run anything again for that: the call waits
+// here, and the repeated request takes it up.
+
+// work is a request's own part.
+type work func(context.Context, *request) (json.RawMessage, error)
+
+// inRounds does work that may have questions for the client.
+func (c *Client) inRounds(ctx context.Context, q *request, do work) (json.RawMessage, error) {
+	if q.modern() && q.params.Get("requestState") != nil {
+		return c.rounds.resume(ctx, c, q)
+	}
+	if rawjson.Get(q.capabilities, "elicitation") == nil {
+		return do(ctx, q)
+	}
+	if q.modern() {
+		return c.rounds.start(ctx, c, q, do)
+	}
+	q.ask = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
+		ctx, cancel := c.awaitingAnswer(ctx)
+		defer cancel()
+		return q.peer.Call(ctx, elicitMethod, params)
+	}
+	return do(ctx, q)
+}
+
+func (c *Client) awaitingAnswer(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := c.scope.Approval()
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no one answered within %v (limits.approval)", limit))
+}
+
+// rounds holds the calls that wait for a client's answer.
+type rounds struct {
+	life    context.Context // of all the calls
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	waiting map[string]*pausable // by requestState
+}
+
+func newRounds(life context.Context) *rounds {
+	return &rounds{life: life, waiting: make(map[string]*pausable)}
+}
+
+// A pausable is work that outlives the request that began it. It is the [Peer] of that work.
+type pausable struct {
+	subject string // what a request must ask for to take it up
+	cancel  context.CancelCauseFunc
+	current atomic.Pointer[request] // nil while it waits
+
+	questions chan json.RawMessage
+	question  json.RawMessage // the one that is open
+	answers   chan json.RawMessage
+
+	done   chan struct{}
+	result json.RawMessage
+	err    error
+}
+
+// subjectOf is the same for a request and its repeats, and for no request that another person may make.
+func subjectOf(c *Client, q *request) string {
+	return fmt.Sprintf("%q %q %v %q %q %q %s", c.caller.Profile, c.caller.Client, c.view,
+		q.Method, q.params.Text("name"), q.params.Text("uri"), rawjson.Canonical(q.params.Get("arguments")))
+}
+
+func (r *rounds) start(ctx context.Context, c *Client, q *request, do work) (json.RawMessage, error) {
+	p := &pausable{
+		questions: make(chan json.RawMessage),
+		answers:   make(chan json.RawMessage, 1),
+		done:      make(chan struct{}),
+	}
+	var life context.Context
+	life, p.cancel = context.WithCancelCause(r.life)
+	p.current.Store(q)
+	own := *q
+	own.peer = p
+	own.ask = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
+		return p.Call(ctx, elicitMethod, params)
+	}
+	r.running.Go(func() {
+		defer close(p.done)
+		defer p.cancel(nil)
+		p.err = panics.Catch(new(zerolog.Nop()), func() (err error) {
+			p.result, err = do(life, &own)
+			return err
+		})
+	})
+	return r.follow(ctx, c, q, p)
+}
+
+// follow returns the work's result, or its next question.
+func (r *rounds) follow(ctx context.Context, c *Client, q *request, p *pausable) (json.RawMessage, error) {
+	p.current.Store(q)
+	defer p.current.Store(nil)
+	select {
+	case p.question = <-p.questions:
+		return r.pause(c, q, p), nil
+	case <-ctx.Done():
+		p.cancel(context.Cause(ctx))
+		<-p.done
+	case <-p.done:
+	}
+	return p.result, p.err
+}
+
+// answerKey names the one question of a round.
+const answerKey = "mcpbridge"
+
+func (r *rounds) pause(c *Client, q *request, p *pausable) json.RawMessage {
+	state := rand.Text()
+	p.subject = subjectOf(c, q)
+	question := rawjson.Object{{Key: "method", Value: rawjson.String(elicitMethod)}, {Key: "params", Value: p.question}}
+	r.mu.Lock()
+	r.waiting[state] = p
+	r.mu.Unlock()
+	r.running.Go(func() {
+		ctx, cancel := c.awaitingAnswer(r.life)
+		defer cancel()
+		select {
+		case <-ctx.Done():
+		case <-p.done:
+		}
+		if r.take(state, func(*pausable) bool { return true }) != nil {
+			p.cancel(context.Cause(ctx))
+		}
+	})
+	return rawjson.Object{
+		{Key: "resultType", Value: rawjson.String("input_required")},
+		{Key: "inputRequests", Value: rawjson.Object{{Key: answerKey, Value: question.JSON()}}.JSON()},
+		{Key: "requestState", Value: rawjson.String(state)},
+	}.JSON()
+}
+
+// take returns the work that waits under state if it fits. A state serves once.
+func (r *rounds) take(state string, fits func(*pausable) bool) *pausable {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := r.waiting[state]
+	if p == nil || !fits(p) {
+		return nil
+	}
+	delete(r.waiting, state)
+	return p
+}
+
+func (r *rounds) resume(ctx context.Context, c *Client, q *request) (json.RawMessage, error) {
+	subject := subjectOf(c, q)
+	p := r.take(q.params.Text("requestState"), func(p *pausable) bool { return p.subject == subject })
+	if p == nil {
+		return nil, tool.Usagef("no call waits under this requestState: it was answered already, or too late, " +
+			"or the bridge has restarted. Check whether it ran before you make it anew")
+	}
+	answer := rawjson.Get(q.params.Get("inputResponses"), answerKey)
+	if rawjson.Kind(answer) != '{' {
+		return r.pause(c, q, p), nil
+	}
+	p.current.Store(q)
+	p.answers <- answer
+	return r.follow(ctx, c, q, p)
+}
+
+// Notify drops what comes while no request is open.
+func (p *pausable) Notify(method string, params json.RawMessage) {
+	q := p.current.Load()
+	if q == nil {
+		return
+	}
+	if method == mcp.MethodNotificationProgress { // each round has a token of its own
+		token := q.meta.Get("progressToken")
+		if token == nil {
+			return
+		}
+		params = rawjson.With(params, "progressToken", token)
+	}
+	q.peer.Notify(method, params)
+}
+
+// Call ends the open request with a question, and returns the answer in the next.
+func (p *pausable) Call(ctx context.Context, _ string, params json.RawMessage) (json.RawMessage, error) {
+	select {
+	case p.questions <- params:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	select {
+	case answer := <-p.answers:
+		return answer, nil
+	case <-ctx.Done():
+		p.cancel(context.Cause(ctx)) // or a late answer would be taken for that to the next question
+		return nil, context.Cause(ctx)
+	}
+}

@@ -1,0 +1,113 @@
+package mcpserver
+
+// With [View.Search], a client gets a few tools that find and call all the others.
+
+const callTool = gate.Reserved + "__call_tool"
+
+const callToolEntry = `{
+	"name": "` + callTool + `",
+	"description": "Call a tool that ` + builtin.SearchTool + ` has shown, with arguments that fit its inputSchema.",
+	"inputSchema": {"type": "object", "required": ["name"],
+		"properties": {"name": {"type": "string"}, "arguments": {"type": "object"}}}}`
+
+// searchBuiltins are the bridge's own tools that such a client has beside callTool.
+var searchBuiltins = []string{builtin.SearchTool, builtin.ReadResultTool}
+
+func (c *Client) searchTools(catalogs []*gate.Catalog) []json.RawMessage {
+	var entries []json.RawMessage
+	if !c.deniesCallTool() {
+		entries = append(entries, json.RawMessage(callToolEntry))
+	}
+	for _, name := range searchBuiltins {
+		t := c.gate.Builtin(name)
+		if t == nil || c.gate.Denies(&c.caller, t) {
+			continue
+		}
+		fields := rawjson.Parse(toolEntry(t, name, true))
+		fields.Set("annotations", json.RawMessage(`{"readOnlyHint":true}`))
+		if name == builtin.SearchTool {
+			fields.Set("description", rawjson.String(searchDescription(catalogs)))
+		}
+		entries = append(entries, fields.JSON())
+	}
+	return entries
+}
+
+func (c *Client) deniesCallTool() bool {
+	return c.gate.Denies(&c.caller, gate.Named(gate.Reserved, "call_tool"))
+}
+
+func searchDescription(catalogs []*gate.Catalog) string {
+	var servers []string
+	for _, catalog := range catalogs {
+		servers = append(servers, catalog.Server)
+	}
+	return "Find tools of these servers: " + strings.Join(servers, ", ") + ". Give a tool's name, or keywords for its " +
+		"action and object. It returns definitions to use with " + callTool + ". If none fits, try other words."
+}
+
+func (c *Client) callInSearch(ctx context.Context, q *request, name string) (json.RawMessage, error) {
+	request := gate.Request{Name: name, Arguments: q.params.Get("arguments"), Mend: checkModelArguments}
+	switch {
+	case name == callTool && !c.deniesCallTool():
+		request.Name = rawjson.Text(request.Arguments, "name")
+		request.Arguments = rawjson.Get(request.Arguments, "arguments")
+	case !slices.Contains(searchBuiltins, name):
+		return nil, tool.Usagef("no tool is named %q here; find tools with %s, and call them with %s",
+			name, builtin.SearchTool, callTool)
+	}
+	ending := c.call(ctx, q, tool.Model, request)
+	switch {
+	case ending.Err != nil:
+		return tool.ErrorResult(ending.Err), nil
+	case request.Name == builtin.SearchTool:
+		return c.withDefinitions(ctx, ending.Result), nil
+	}
+	return c.shortened(ending), nil
+}
+
+// checkModelArguments also takes an object that a model has written as a string.
+func checkModelArguments(t *gate.Tool, arguments json.RawMessage) (json.RawMessage, error) {
+	if text := []byte(rawjson.Text(arguments)); rawjson.Kind(text) == '{' && rawjson.Check(text) == nil {
+		arguments = rawjson.Clean(text)
+	}
+	arguments, err := objectOf(arguments)
+	if err != nil || t.Server != gate.Reserved {
+		return arguments, err
+	}
+	return arguments, definition.Of(t).CheckRequired(arguments)
+}
+
+// withDefinitions puts the definition of each tool that a search has found in place of its name.
+func (c *Client) withDefinitions(ctx context.Context, result json.RawMessage) json.RawMessage {
+	references := builtin.References(strings.Join(textsOf(result), ""))
+	if references == nil {
+		return result
+	}
+	tools := c.shownTools(c.catalogsAtHand(ctx))
+	var entries []json.RawMessage
+	for _, reference := range references {
+		name := rawjson.Text(reference, "tool_name")
+		if at := slices.IndexFunc(tools, func(t *gate.Tool) bool { return t.FullName == name }); at >= 0 {
+			fields := rawjson.Parse(toolEntry(tools[at], name, true))
+			fields.Take("icons")
+			fields.Take("_meta")
+			entries = append(entries, fields.JSON())
+		}
+	}
+	return tool.TextResult(string(listOf("tools", entries)))
+}
+
+// shortened returns a result whose text is within limits.inlineBytes, and stores the whole of that.
+func (c *Client) shortened(ending gate.Ending) json.RawMessage {
+	fields := rawjson.Parse(ending.Result)
+	text := cmp.Or(strings.Join(textsOf(ending.Result), "\n"), string(fields.Get("structuredContent")))
+	short, cut := c.scope.Router.Agent.Shorten(&c.caller, ending, text)
+	if !cut {
+		return ending.Result
+	}
+	others := slices.DeleteFunc(rawjson.List(fields.Get("content")), isText)
+	fields.Set("content", rawjson.Array(slices.Insert(others, 0, translate.TextBlock(short))...))
+	fields.Take("structuredContent")
+	return fields.JSON()
+}
