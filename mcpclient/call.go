@@ -37,7 +37,7 @@ type Call struct {
 	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
 	// Progress receives the params of notifications/progress. It must not block.
 	Progress func(params json.RawMessage)
-	// Meta is an object of further keys for the request's _meta.
+	// Meta is an object of further keys for the request's _meta. Those that describe the connection are dropped.
 	Meta json.RawMessage
 	// Log receives the params of each notifications/message that can be tied to the
 	// call, and the server is asked for those of LogLevel and above. It must not block.
@@ -50,7 +50,7 @@ type Call struct {
 func (s *Server) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 	return s.use(ctx, &call, func(f *flight, listing *Listing) (json.RawMessage, error) {
 		// The call was judged on a listing, which a restart may have replaced since.
-		tool := listing.Tool(call.Tool.Name)
+		tool := listing.byName[call.Tool.Name]
 		if !tool.judgedAs(call.Tool) {
 			return nil, unsentError{fmt.Errorf("its tool %s changed while the call waited; make the call again", call.Tool.Name)}
 		}
@@ -67,37 +67,6 @@ func (s *Server) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 		}
 		return result, err
 	})
-}
-
-// ReadResource returns the result of resources/read. It ignores call's Tool, Arguments and ReadOnly.
-func (s *Server) ReadResource(ctx context.Context, uri string, call Call) (json.RawMessage, error) {
-	call = call.reading(mcp.MethodResourcesRead)
-	return s.use(ctx, &call, func(f *flight, _ *Listing) (json.RawMessage, error) {
-		return f.converse(call.Tool.Name, rawjson.Object{{Key: "uri", Value: rawjson.String(uri)}})
-	})
-}
-
-// Resources returns an array of the server's resources and resource templates.
-func (s *Server) Resources(ctx context.Context) (json.RawMessage, error) {
-	call := Call{}.reading(mcp.MethodResourcesList)
-	return s.use(ctx, &call, func(f *flight, _ *Listing) (json.RawMessage, error) {
-		resources, err := f.conn.pages(f.ctx, call.Tool.Name, "resources")
-		if err != nil {
-			return nil, err
-		}
-		templates, err := f.conn.pages(f.ctx, string(mcp.MethodResourcesTemplatesList), "resourceTemplates")
-		if _, optional := errors.AsType[*RPCError](err); err != nil && !optional {
-			return nil, err
-		}
-		return rawjson.Array(append(resources.items, templates.items...)...), nil
-	})
-}
-
-func (c Call) reading(method mcp.MCPMethod) Call {
-	c.Tool = &Tool{Name: string(method), ReadOnly: true}
-	c.Arguments = nil
-	c.ReadOnly = true
-	return c
 }
 
 // work makes a call's requests.
@@ -187,6 +156,7 @@ func (s *Server) send(ctx context.Context, call *Call, limit timeLimit, do work)
 	}
 	s.sup.noteUse(s, call)
 	f := c.begin(ctx, call, limit)
+	f.askForLogs()
 	result, err := do(f, listing)
 	if err != nil && f.reached {
 		err = reachedError{err}

@@ -20,11 +20,11 @@ import (
 
 // A conn is one life of a server: a process, or an HTTP session.
 type conn struct {
-	cfg     Config
-	output  *output
-	queue   *queue
-	changed func() // the server's tools have changed
-	id      string // is never the same for two
+	cfg    Config
+	output *output
+	queue  *queue
+	sup    *supervisor
+	id     string // is never the same for two
 
 	life context.Context // ends with the cause of death
 	fail context.CancelCauseFunc
@@ -41,10 +41,16 @@ type conn struct {
 	ids      atomic.Int64
 	answered atomic.Int64 // answers to calls, and reports of their progress
 
-	listed      atomic.Bool // it has answered tools/list
-	stray       atomic.Pointer[strayError]
-	subscribed  atomic.Bool // it has promised to say when its tools change
-	unsubscribe atomic.Pointer[context.CancelFunc]
+	listed atomic.Bool // it has answered tools/list
+	stray  atomic.Pointer[strayError]
+
+	items     itemCache
+	promised  atomic.Pointer[json.RawMessage] // the filter of list changes that it has acknowledged
+	listeners sync.Map                        // each *listener, by its request's id
+	questions sync.Map                        // the exact params of those that mcp-go is about to hand over, by questionKey
+
+	settingLevel sync.Mutex
+	verbosity    int // of the log level that it was asked for
 
 	answering chan struct{} // has an item for each unsent answer to the server
 
@@ -55,6 +61,8 @@ type conn struct {
 func (s *supervisor) newConn(cfg Config) *conn {
 	c := &conn{
 		cfg:     cfg,
+		sup:     s,
+		items:   itemCache{lists: make(map[Kind]cachedList), changes: make(map[Kind]int)},
 		output:  s.output,
 		queue:   &s.entry.queue,
 		id:      rand.Text()[:16],
@@ -62,7 +70,6 @@ func (s *supervisor) newConn(cfg Config) *conn {
 
 		answering: make(chan struct{}, 256),
 	}
-	c.changed = func() { s.toolsChanged(c) }
 	c.life, c.fail = context.WithCancelCause(context.Background())
 	return c
 }
@@ -98,11 +105,16 @@ func (c *conn) instance() string {
 
 // request sends one request, and tells the server if the caller stops waiting.
 func (c *conn) request(ctx context.Context, method string, params rawjson.Object, header http.Header) (json.RawMessage, error) {
+	return c.requestAs(ctx, c.ids.Add(1), method, params, header)
+}
+
+func (c *conn) requestAs(
+	ctx context.Context, id int64, method string, params rawjson.Object, header http.Header,
+) (json.RawMessage, error) {
 	if err := cmp.Or(context.Cause(ctx), c.failure()); err != nil {
 		return nil, unsentError{err}
 	}
 	params = c.withMeta(params)
-	id := c.ids.Add(1)
 	var result json.RawMessage
 	var err error
 	if c.stdio != nil {
@@ -134,26 +146,32 @@ func (c *conn) cancel(id int64, reason error) {
 }
 
 // notified runs on the transport's reader, so it must not wait for the server.
-func (c *conn) notified(method string, params json.RawMessage) {
+// f is the call on whose own stream the notification came, or nil.
+func (c *conn) notified(f *flight, method string, params json.RawMessage) {
 	switch method {
 	case mcp.MethodNotificationToolsListChanged:
-		c.changed()
+		c.sup.toolsChanged(c)
+	case mcp.MethodNotificationPromptsListChanged, mcp.MethodNotificationResourcesListChanged:
+		c.items.drop(method)
+		c.sup.announce(method)
+	case mcp.MethodNotificationResourceUpdated:
+		c.resourceUpdated(params)
 	case "notifications/progress":
 		c.mu.Lock()
-		f := c.flights[int64(rawjson.Int(params, "progressToken"))]
+		f = c.flights[int64(rawjson.Int(params, "progressToken"))]
 		c.mu.Unlock()
 		if f != nil {
 			f.progressed(params)
 			c.queue.progressed()
 		}
 	case "notifications/subscriptions/acknowledged":
-		c.subscribed.Store(rawjson.Bool(params, "notifications", "toolsListChanged"))
-	case string(mcp.MethodNotificationCancelled): // in 2026-07-28 it can only mean the subscription
-		if unsubscribe := c.unsubscribe.Load(); unsubscribe != nil {
-			(*unsubscribe)()
+		c.acknowledged(params)
+	case string(mcp.MethodNotificationCancelled): // in 2026-07-28 it can only mean a subscription
+		if l := c.listener(rawjson.Get(params, "requestId")); l != nil {
+			l.cancel()
 		}
 	case "notifications/message":
-		c.output.add("log", rawjson.Get(params, "data"))
+		c.logged(f, params)
 	}
 }
 
@@ -201,6 +219,10 @@ func (c *conn) reply(request wire.Message) wire.Message {
 func (c *conn) onlyCaller() *flight {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	return c.onlyCallerLocked()
+}
+
+func (c *conn) onlyCallerLocked() *flight {
 	var only *flight
 	for _, f := range c.flights {
 		if only != nil && (f.call.Caller == nil || f.call.Caller != only.call.Caller) {

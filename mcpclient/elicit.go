@@ -22,7 +22,7 @@ func (f *flight) elicit(params json.RawMessage) json.RawMessage {
 	switch rawjson.Text(answer, "action") {
 	case "accept":
 		return withDefaults(answer, rawjson.Get(params, "requestedSchema", "properties"))
-	case "cancel":
+	case "cancel", "decline":
 		return answer
 	default:
 		return declined

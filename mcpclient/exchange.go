@@ -14,7 +14,7 @@ import (
 // request sends params with this flight's progress token.
 func (f *flight) request(method string, params rawjson.Object) (json.RawMessage, error) {
 	meta := append(rawjson.Object{{Key: "progressToken", Value: rawjson.Number(int(f.token))}}, f.conn.meta...)
-	params.Set("_meta", meta.JSON())
+	params.Set("_meta", f.withCallersMeta(meta).JSON())
 	return f.conn.request(f.ctx, method, params, f.tool.header(params))
 }
 
@@ -90,12 +90,12 @@ func (f *flight) headersChanged(err error) bool {
 	if !ok || refusal.Code != mcp.HEADER_MISMATCH || f.reached || f.conn.stdio != nil || !f.conn.modern() {
 		return false
 	}
-	f.conn.changed()
+	f.conn.sup.toolsChanged(f.conn)
 	listing, err := f.conn.list(f.ctx)
 	if err != nil {
 		return false
 	}
-	tool := listing.Tool(f.tool.Name)
+	tool := listing.byName[f.tool.Name]
 	if !tool.judgedAs(f.tool) || bytes.Equal(tool.JSON, f.tool.JSON) {
 		return false
 	}

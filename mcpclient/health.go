@@ -75,6 +75,7 @@ func (s *supervisor) failedToStart(err error, took time.Duration) {
 		return
 	}
 	s.forgetSaved()
+	s.show(nothing)
 	s.health.startFailed = true
 	s.health.slowToFail = took > slow && !needsLogin(err)
 	if s.recordFailure(err) {

@@ -3,7 +3,6 @@ package mcpclient
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
-	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -90,10 +88,6 @@ func (w webConnector) try(ctx context.Context, kind string, listen bool, greet f
 		if err != nil {
 			return err
 		}
-		c.transport.SetNotificationHandler(func(n mcp.JSONRPCNotification) {
-			params, _ := json.Marshal(n.Params)
-			c.notified(n.Method, params)
-		})
 		defer context.AfterFunc(ctx, func() { c.fail(context.Cause(ctx)) })()
 		if err := c.transport.Start(c.life); err != nil {
 			return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", errNoStream, safetext.WithoutURL(err)))
@@ -106,8 +100,9 @@ func (w webConnector) try(ctx context.Context, kind string, listen bool, greet f
 var quiet = slog.New(slog.DiscardHandler)
 
 func (c *conn) useStreamable(listen bool) error {
+	events := streamableEvents{conn: c}
 	options := []transport.StreamableHTTPCOption{
-		transport.WithHTTPBasicClient(c.web),
+		transport.WithHTTPBasicClient(&http.Client{Transport: events, CheckRedirect: c.web.CheckRedirect}),
 		transport.WithHTTPLogger(quiet),
 		transport.WithHTTPMaxMessageBytes(int64(c.cfg.MaxMessage)),
 	}
@@ -119,15 +114,7 @@ func (c *conn) useStreamable(listen bool) error {
 	if err != nil {
 		return err
 	}
-	t.SetRequestHandler(func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
-		params, _ := json.Marshal(request.Params)
-		f, _ := ctx.Value(flightKey{}).(*flight)
-		result, refusal := c.asked(f, request.Method, params)
-		if refusal != nil {
-			return transport.NewJSONRPCErrorResponse(request.ID, refusal.Code, refusal.Message, nil), nil //nolint:nilerr // the refusal is the answer
-		}
-		return transport.NewJSONRPCResultResponse(request.ID, result), nil
-	})
+	t.SetRequestHandler(events.answer)
 	c.transport = t
 	return nil
 }

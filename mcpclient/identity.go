@@ -19,6 +19,8 @@ type identity struct {
 	digest string
 	// folder tells the working directory from a later one at the same path.
 	folder stamp.Stamp
+	// private is [Terms.Private].
+	private string
 }
 
 func (c Config) identity() identity {

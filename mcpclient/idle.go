@@ -42,27 +42,38 @@ func (s *supervisor) watchIdleness(c *conn) {
 
 // stopIfIdle returns when to look again.
 func (s *supervisor) stopIfIdle(c *conn) time.Duration {
-	// A share may come or go at any time, with another limit or as the last that wrote.
-	const atLatest = 5 * time.Second
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if wait := s.untilIdle(c); wait > 0 {
+		return wait
+	}
+	s.mu.Unlock()
+	s.collectItems(c)
+	s.mu.Lock()
+	if wait := s.untilIdle(c); wait > 0 {
+		return wait
+	}
+	s.log.Info().Msg("stopped, as it was idle")
+	c.fail(errIdle)
+	s.noteDeath()
+	return 0
+}
+
+// untilIdle returns 0 if c is idle, and else when to look again. The caller holds mu.
+func (s *supervisor) untilIdle(c *conn) time.Duration {
+	// A share may come or go at any time, with another limit or as the last that wrote.
+	const atLatest = 5 * time.Second
 	var limit time.Duration
-	needed := c.inFlight() > 0
+	needed := c.inFlight() > 0 || len(s.subscriptions) > 0
 	for _, user := range s.users {
 		limit = max(limit, user.cfg.Idle)
 		needed = needed || user.holds > 0 || s.usage.writers[user.terms.Owner]
 	}
-	if s.conn != c {
+	if s.conn != c || len(s.users) == 0 {
 		return atLatest
 	}
 	if needed {
 		return min(limit, atLatest)
 	}
-	if left := limit - time.Since(s.usage.last); left > 0 {
-		return min(left, atLatest)
-	}
-	s.log.Info().Msg("stopped, as it was idle")
-	c.fail(errIdle)
-	s.noteDeath()
-	return atLatest
+	return max(0, min(limit-time.Since(s.usage.last), atLatest))
 }

@@ -22,10 +22,11 @@ type Listing struct {
 	// Resources reports whether the server has resources.
 	Resources bool
 	// Capabilities and Info are the server's "capabilities" and "serverInfo", as it sent them.
+	// Capabilities is nil only in a listing that an earlier version saved; [Server.Ready] gives a whole one.
 	Capabilities, Info json.RawMessage
 	// AppTools are for the buttons of the server's own app. They are not among Tools, but can be called.
 	AppTools []*Tool
-	// Skipped gives the reason for each entry that cannot be called.
+	// Skipped gives the reason for each entry that is not among Tools.
 	Skipped []string
 	// Instance names the process or session that gave the listing, and so the
 	// state that earlier calls left there. It is "" for a server without sessions.
@@ -36,8 +37,13 @@ type Listing struct {
 	life    time.Duration // for which it may be shown
 }
 
-// Tool returns the tool of that name, or nil.
-func (l *Listing) Tool(name string) *Tool { return l.byName[name] }
+// Tool returns the one of Tools with that name, or nil.
+func (l *Listing) Tool(name string) *Tool {
+	if tool := l.byName[name]; tool != nil && !tool.forApp {
+		return tool
+	}
+	return nil
+}
 
 // A Tool is one entry of a listing.
 type Tool struct {
@@ -47,6 +53,7 @@ type Tool struct {
 	// ReadOnly and OpenWorld are true where the server's annotations say so.
 	ReadOnly, OpenWorld bool
 
+	forApp    bool
 	needsTask bool
 	headers   *mcp.Tool // set if some arguments also travel as headers
 }
@@ -63,6 +70,14 @@ func (c *conn) list(ctx context.Context) (*Listing, error) {
 	listing := newListing(tools.items, c.parseTool)
 	listing.Instructions = rawjson.Text(c.hello, "instructions")
 	listing.Resources = c.offers("resources")
+	listing.Capabilities = rawjson.Get(c.hello, "capabilities")
+	if rawjson.Kind(listing.Capabilities) != '{' {
+		listing.Capabilities = json.RawMessage("{}")
+	}
+	listing.Info = rawjson.Get(c.hello, "_meta", mcp.MetaKeyServerInfo)
+	if listing.Info == nil {
+		listing.Info = rawjson.Get(c.hello, "serverInfo")
+	}
 	listing.Instance = c.instance()
 	listing.fetched = time.Now()
 	listing.life = tools.life
@@ -73,16 +88,22 @@ func newListing(entries []json.RawMessage, parse func(rawjson.Object) (*Tool, er
 	listing := &Listing{byName: make(map[string]*Tool, len(entries))}
 	for i, entry := range entries {
 		tool, err := parse(rawjson.Parse(entry))
-		if err == nil && listing.byName[tool.Name] != nil {
+		tool.JSON = entry
+		switch {
+		case err != nil:
+		case listing.byName[tool.Name] != nil:
 			err = errors.New("an earlier tool has that name")
+		case tool.forApp:
+			listing.byName[tool.Name] = tool
+			listing.AppTools = append(listing.AppTools, tool)
+			err = errors.New("it is for the buttons of the server's own app, and not for a model")
+		default:
+			listing.byName[tool.Name] = tool
+			listing.Tools = append(listing.Tools, tool)
 		}
 		if err != nil {
 			listing.Skipped = append(listing.Skipped, fmt.Sprintf("tool %d %q: %v", i+1, tool.Name, err))
-			continue
 		}
-		tool.JSON = entry
-		listing.byName[tool.Name] = tool
-		listing.Tools = append(listing.Tools, tool)
 	}
 	return listing
 }
@@ -102,9 +123,7 @@ func parseTool(fields rawjson.Object) (*Tool, error) {
 		return tool, errors.New("it has no name")
 	}
 	visibility := rawjson.Get(fields.Get("_meta"), "ui", "visibility")
-	if rawjson.Kind(visibility) == '[' && !slices.Contains(rawjson.Texts(visibility), "model") {
-		return tool, errors.New("it is for the buttons of the server's own app, and not for a model")
-	}
+	tool.forApp = rawjson.Kind(visibility) == '[' && !slices.Contains(rawjson.Texts(visibility), "model")
 	return tool, nil
 }
 
@@ -127,7 +146,7 @@ func (c *conn) parseTool(fields rawjson.Object) (*Tool, error) {
 
 // judgedAs reports whether the rules that let other run would let t, which may be nil.
 func (t *Tool) judgedAs(other *Tool) bool {
-	return t != nil && t.ReadOnly == other.ReadOnly && t.OpenWorld == other.OpenWorld
+	return t != nil && t.ReadOnly == other.ReadOnly && t.OpenWorld == other.OpenWorld && t.forApp == other.forApp
 }
 
 func (t *Tool) header(params rawjson.Object) http.Header {
@@ -144,5 +163,6 @@ func (t *Tool) header(params rawjson.Object) http.Header {
 // sameTools reports whether other has the very same entries.
 func (l *Listing) sameTools(other *Listing) bool {
 	sameEntry := func(a, b *Tool) bool { return bytes.Equal(a.JSON, b.JSON) }
-	return slices.EqualFunc(l.Tools, other.Tools, sameEntry) && slices.Equal(l.Skipped, other.Skipped)
+	return slices.EqualFunc(l.Tools, other.Tools, sameEntry) &&
+		slices.EqualFunc(l.AppTools, other.AppTools, sameEntry) && slices.Equal(l.Skipped, other.Skipped)
 }

@@ -24,7 +24,7 @@ type Pool struct {
 	ending  sync.WaitGroup
 }
 
-type entryKey struct{ name, dir string }
+type entryKey struct{ name, dir, private string }
 
 // An entry is what the copies of one server have in common.
 type entry struct {
@@ -64,7 +64,8 @@ type Terms struct {
 	// those who give the same value. It shows the saved listing of the others.
 	Private string
 	// Notify is told when the server's tools, prompts or resources have changed, by
-	// the method of MCP's notification, and of log messages that belong to no call. It must not block.
+	// the method of MCP's notification, and of log messages that belong to no call. Only those
+	// have params. It may be called from several goroutines, and must not block.
 	Notify func(method string, params json.RawMessage)
 }
 
@@ -72,11 +73,12 @@ type Terms struct {
 func (p *Pool) Join(cfg Config, terms Terms) *Server {
 	cfg = cfg.withDefaults()
 	id := cfg.identity()
+	id.private = terms.Private
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	sup := p.servers[id]
 	if sup == nil {
-		key := entryKey{name: cfg.Name, dir: cfg.Dir}
+		key := entryKey{name: cfg.Name, dir: cfg.Dir, private: terms.Private}
 		if p.entries[key] == nil {
 			p.entries[key] = &entry{key: key}
 		}
@@ -104,6 +106,9 @@ func (p *Pool) drop(s *Server) {
 		return
 	}
 	sup.users = slices.Delete(sup.users, at, at+1)
+	for _, sub := range sup.subscriptions {
+		sub.remove(func(who *subscriber) bool { return who.share == s })
+	}
 	if len(sup.users) > 0 {
 		sup.logs.follow(sup.users)
 		close(s.dropped)
@@ -156,6 +161,8 @@ type Process struct {
 	Name string `json:"name"`
 	PID  int    `json:"pid"`
 	Dir  string `json:"dir"`
+	// Private is set for a copy that was made by [Terms.Private].
+	Private bool `json:"private,omitzero"`
 }
 
 // Processes lists the child processes that are serving now.
@@ -165,7 +172,8 @@ func (p *Pool) Processes() []Process {
 	var all []Process
 	for _, sup := range p.servers {
 		if pid := sup.pid(); pid != 0 {
-			all = append(all, Process{Name: sup.entry.key.name, PID: pid, Dir: sup.entry.key.dir})
+			key := sup.entry.key
+			all = append(all, Process{Name: key.name, PID: pid, Dir: key.dir, Private: key.private != ""})
 		}
 	}
 	slices.SortFunc(all, func(a, b Process) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.PID-b.PID) })

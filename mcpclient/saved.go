@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/stamp"
@@ -22,6 +21,12 @@ type SavedListing struct {
 	Instructions string            `json:"instructions,omitzero"`
 	Resources    bool              `json:"resources,omitzero"`
 	Tools        []json.RawMessage `json:"tools"`
+
+	// Earlier versions saved none of these.
+	Capabilities json.RawMessage     `json:"capabilities,omitzero"`
+	Info         json.RawMessage     `json:"serverInfo,omitzero"`
+	AppTools     []json.RawMessage   `json:"appTools,omitzero"`
+	Items        map[Kind]SavedItems `json:"items,omitzero"`
 }
 
 // A ListingStore keeps listings from one run of a program to the next. A key
@@ -39,8 +44,7 @@ type savedListing struct {
 	listing *Listing
 	files   string
 	expires time.Time
-
-	writing sync.Mutex // keeps the store's copy from going back in time
+	items   map[Kind]SavedItems // is replaced, and never changed
 }
 
 // fileStamps changes when the program does, or a regular file that the arguments name.
@@ -71,6 +75,7 @@ func (s *supervisor) savedFor(cfg Config) *Listing {
 	if s.saved.listing == nil || time.Now().After(s.saved.expires) || s.saved.files != cfg.fileStamps() {
 		return nil
 	}
+	s.showFirst(s.saved.listing)
 	return s.saved.listing
 }
 
@@ -83,7 +88,11 @@ func (s *supervisor) loadSaved(cfg Config) {
 	if err != nil || stored.Expires.IsZero() || len(stored.Tools) > cfg.MaxTools {
 		return // the server's start replaces it
 	}
-	s.saved.listing = newListing(stored.Tools, parseTool)
+	s.saved.listing = newListing(slices.Concat(stored.Tools, stored.AppTools), parseTool)
+	s.saved.listing.Skipped = nil // a start says so
+	s.saved.listing.Capabilities = stored.Capabilities
+	s.saved.listing.Info = stored.Info
+	s.saved.items = stored.Items
 	s.saved.listing.Instructions = stored.Instructions
 	s.saved.listing.Resources = stored.Resources
 	s.saved.files = stored.Files
@@ -92,7 +101,13 @@ func (s *supervisor) loadSaved(cfg Config) {
 
 // save keeps listing for the times when the server is not running. The caller holds mu.
 func (s *supervisor) save(cfg Config, listing *Listing, files string) {
-	s.saved.looked = true
+	if !s.saved.looked {
+		s.saved.looked = true
+		s.loadSaved(cfg) // for its other lists
+	}
+	if s.saved.files != files {
+		s.saved.items = nil
+	}
 	s.saved.listing = listing
 	s.saved.files = files
 	s.saved.expires = listing.fetched.Add(listing.life)
@@ -104,18 +119,22 @@ func (s *supervisor) save(cfg Config, listing *Listing, files string) {
 func (s *supervisor) forgetSaved() {
 	s.saved.looked = true
 	s.saved.listing = nil
-	s.storeSaved()
+	s.saved.items = nil
+	if s.id.private == "" { // else the others may start well
+		s.storeSaved()
+	}
 }
 
 // storeSaved brings the store up to date in the background.
 func (s *supervisor) storeSaved() {
 	store := s.pool.opts.Listings
-	if store == nil {
-		return
-	}
 	s.work.Go(func() {
-		s.saved.writing.Lock()
-		defer s.saved.writing.Unlock()
+		s.writing.Lock()
+		defer s.writing.Unlock()
+		s.passOnSaved()
+		if store == nil {
+			return
+		}
 		name := s.entry.key.name
 		stored := s.storable()
 		if time.Now().After(stored.Expires) || s.holdsSecret(stored) {
@@ -138,6 +157,12 @@ func (s *supervisor) storable() SavedListing {
 		Expires:      s.saved.expires.UTC(),
 		Instructions: listing.Instructions,
 		Resources:    listing.Resources,
+		Capabilities: listing.Capabilities,
+		Info:         listing.Info,
+		Items:        s.saved.items,
+	}
+	for _, tool := range listing.AppTools {
+		stored.AppTools = append(stored.AppTools, tool.JSON)
 	}
 	for _, tool := range listing.Tools {
 		stored.Tools = append(stored.Tools, tool.JSON)
@@ -146,7 +171,12 @@ func (s *supervisor) storable() SavedListing {
 }
 
 // holdsSecret reports whether the server has put one of its credentials into what it lists.
+// Its other lists are checked as they are added.
 func (s *supervisor) holdsSecret(stored SavedListing) bool {
-	inTool := func(tool json.RawMessage) bool { return s.mask.findsCredential(tool) }
-	return s.mask.findsCredential([]byte(stored.Instructions)) || slices.ContainsFunc(stored.Tools, inTool)
+	about := []json.RawMessage{[]byte(stored.Instructions), stored.Capabilities, stored.Info}
+	return slices.ContainsFunc(slices.Concat(about, stored.Tools, stored.AppTools), s.holdsCredential)
+}
+
+func (s *supervisor) holdsCredential(entry json.RawMessage) bool {
+	return s.mask.findsCredential(entry)
 }

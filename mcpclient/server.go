@@ -37,6 +37,9 @@ func (s *Server) Current(ctx context.Context) (*Listing, error) {
 // in the background, so that it delays only one listing. A listing that is past
 // its ttlMs is fetched again, and shown as it is if that fails or takes long.
 func (s *Server) Show(ctx context.Context) (*Listing, error) {
+	if listing := s.borrowedListing(); listing != nil {
+		return listing, nil
+	}
 	listing, err := s.sup.withoutWaiting(s)
 	if listing != nil || err != nil {
 		return listing, err
@@ -68,7 +71,13 @@ func (s *Server) Start() {
 }
 
 // Restart stops the server at once, for all who share it, and begins to start it anew. Calls in flight fail.
-func (s *Server) Restart() { s.sup.restart(s) }
+// The private copies of a shared server are restarted too, if they are running.
+func (s *Server) Restart() {
+	s.sup.restart(s)
+	for _, private := range s.sup.pool.privateCopies(s.sup) {
+		private.restartIfRunning()
+	}
+}
 
 // Running reports whether the server is up or starting.
 func (s *Server) Running() bool {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -50,31 +49,20 @@ func (e *sseRequests) RoundTrip(request *http.Request) (*http.Response, error) {
 		_ = response.Body.Close()
 		return nil, errors.New("it answered with a web page")
 	default:
-		copied, copying := io.Pipe()
-		context.AfterFunc(e.conn.life, func() { _ = copying.Close() })
-		response.Body = readCloser{Reader: io.TeeReader(response.Body, copying), Closer: response.Body}
-		go e.listen(copied)
+		response.Body = &eventStream{ReadCloser: response.Body, ctx: request.Context(), handler: e}
 	}
 	return response, err
 }
 
-func (e *sseRequests) listen(stream *io.PipeReader) {
-	lines := wire.NewReader(stream, e.conn.cfg.MaxMessage)
-	line, err := lines.Next()
-	for ; err == nil; line, err = lines.Next() {
-		data, _ := bytes.CutPrefix(line, []byte("data:"))
-		m := wire.Split(data)
-		isRequest := m.Method != "" && !rawjson.Absent(m.ID)
-		isStray := m.Error != nil && rawjson.Absent(m.ID)
-		switch {
-		case !isRequest && !isStray || rawjson.Check(data) != nil:
-		case isRequest:
-			e.conn.answerLater(func() { e.answer(m) })
-		default:
-			e.conn.noteStray(m.Error)
-		}
+func (e *sseRequests) handleEvent(_ context.Context, m wire.Message) {
+	switch {
+	case m.Method != "" && rawjson.Absent(m.ID):
+		e.conn.notified(nil, m.Method, m.Params)
+	case m.Method != "":
+		e.conn.answerLater(func() { e.answer(m) })
+	case m.Error != nil && rawjson.Absent(m.ID):
+		e.conn.noteStray(m.Error)
 	}
-	_ = stream.CloseWithError(err)
 }
 
 func (e *sseRequests) answer(request wire.Message) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // predecessorWait is a little longer than a server may take to stop.
@@ -13,6 +11,9 @@ const predecessorWait = 5 * time.Second
 
 // relistRetry is how long a listing is shown after it could not be fetched again.
 const relistRetry = 10 * time.Second
+
+// slowStart is the time after which a user may have gone on without the server.
+const slowStart = 2 * time.Second
 
 func startContext(ctx context.Context, cfg Config) (context.Context, context.CancelFunc) {
 	cause := fmt.Errorf(`it %w after %v without answering; check its command or URL, or raise "startTimeout"`,
@@ -41,6 +42,13 @@ func (s *supervisor) start(ctx context.Context, cfg Config) {
 	s.expires = listing.fetched.Add(listing.life)
 	s.health.cameUp()
 	s.save(cfg, listing, files)
+	if time.Since(began) > slowStart {
+		s.showFirst(nothing)
+	}
+	s.show(listing)
+	s.checkShownItems(c)
+	close(s.nextUp)
+	s.nextUp = make(chan struct{})
 	s.watchIdleness(c)
 	s.log.Info().Str("protocol", c.version).Int("tools", len(listing.Tools)).Dur("ms", time.Since(began)).Msg("ready")
 }
@@ -54,8 +62,8 @@ func (s *supervisor) connectAndList(ctx context.Context, cfg Config) (*conn, *Li
 		return nil, nil, err
 	}
 	s.work.Go(func() { s.watch(c) })
-	if c.modern() && rawjson.Bool(c.hello, "capabilities", "tools", "listChanged") {
-		s.work.Go(c.listen)
+	if c.modern() && len(c.listFilter()) > 0 {
+		s.work.Go(c.followLists)
 	}
 	listing, err := c.list(ctx)
 	// Some servers add tools once they know the client. A cold start must list those too.
@@ -100,7 +108,7 @@ func (s *supervisor) stale() bool {
 	if s.conn == nil {
 		return false
 	}
-	if s.conn.subscribed.Load() {
+	if s.conn.modern() && s.conn.reportsChanges("tools") {
 		return time.Since(s.expires) > time.Minute
 	}
 	return time.Now().After(s.expires)
@@ -146,6 +154,7 @@ func (s *supervisor) refresh(c *conn, pause time.Duration) {
 	s.expires = listing.fetched.Add(listing.life)
 	if !listing.sameTools(s.listing) { // what callers have made of the old one stays good
 		s.listing = listing
+		s.show(listing)
 	}
 	if !s.usage.called { // tools that a call turned on will not be there after the next start
 		s.save(c.cfg, listing, s.saved.files)

@@ -58,6 +58,9 @@ func (s *Server) Status() Status {
 
 // Listing returns the running server's listing, or else the saved one, or else nil. It starts nothing.
 func (s *Server) Listing() *Listing {
+	if listing := s.borrowedListing(); listing != nil {
+		return listing
+	}
 	s.sup.mu.Lock()
 	defer s.sup.mu.Unlock()
 	s.sup.noteDeath()

@@ -96,7 +96,7 @@ func (t *stdio) receive(line []byte) {
 func (t *stdio) dispatch(data []byte) {
 	switch m := wire.Split(data); {
 	case m.Method != "" && rawjson.Absent(m.ID):
-		t.conn.notified(m.Method, m.Params)
+		t.conn.notified(nil, m.Method, m.Params)
 	case m.Method != "":
 		t.conn.answerLater(func() { t.reply(m) })
 	case m.Error != nil || m.ID != nil && m.Result != nil:
@@ -163,6 +163,13 @@ type abandonedError struct {
 }
 
 func (e abandonedError) Unwrap() error { return e.error }
+
+// forgetAbandoned is for a request whose late answer is of no use.
+func forgetAbandoned(err error) {
+	if abandoned, ok := errors.AsType[abandonedError](err); ok {
+		abandoned.forget()
+	}
+}
 
 // exchange sends one request and waits for its answer.
 func (t *stdio) exchange(ctx context.Context, id int64, method string, params json.RawMessage) (json.RawMessage, error) {

@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -32,6 +33,8 @@ type supervisor struct {
 
 	handshakeOnly atomic.Bool // it is known not to speak 2026-07-28
 
+	writing sync.Mutex // keeps the store's listing from going back in time
+
 	mu       sync.Mutex
 	users    []*Server
 	conn     *conn         // nil unless the server is up
@@ -45,6 +48,10 @@ type supervisor struct {
 	saved    savedListing
 	health   health
 	usage    usage
+	shown    shown
+
+	subscriptions map[string]*subscription // by URI
+	nextUp        chan struct{}            // closed and replaced when the server comes up
 }
 
 func newSupervisor(pool *Pool, e *entry, id identity, cfg Config, terms Terms) *supervisor {
@@ -55,6 +62,10 @@ func newSupervisor(pool *Pool, e *entry, id identity, cfg Config, terms Terms) *
 		log:   pool.opts.Log.With().Str("server", cfg.Name).Logger(),
 		mask:  newMasker(cfg),
 		gone:  make(chan struct{}),
+
+		shown:         shown{items: make(map[Kind][]json.RawMessage)},
+		subscriptions: make(map[string]*subscription),
+		nextUp:        make(chan struct{}),
 	}
 	if terms.Log != nil {
 		s.log = s.log.Output(&s.logs)
@@ -79,6 +90,7 @@ func (s *supervisor) ready(ctx context.Context, user *Server, fresh bool) (*conn
 		case s.conn != nil && (s.busy == nil || !fresh):
 			return s.conn, s.listing, nil
 		case ctx.Err() != nil:
+			s.showFirst(nothing)
 			return nil, nil, context.Cause(ctx)
 		case s.starts > startsBefore && s.busy == nil && s.health.down: // one try is enough
 			return nil, nil, s.whyDown()
@@ -198,6 +210,7 @@ func (s *supervisor) watch(c *conn) {
 	select {
 	case <-c.life.Done():
 	case <-s.life.Done():
+		s.collectItems(c)
 		c.fail(errStopped)
 	}
 	s.mu.Lock()
@@ -223,6 +236,8 @@ func (s *supervisor) noteDeath() {
 	s.usage.reset()
 	if cause := c.failure(); !errors.Is(cause, errIdle) {
 		s.died(cause)
+	} else {
+		s.showSaved(c)
 	}
 }
 
