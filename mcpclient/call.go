@@ -197,6 +197,8 @@ func (s *Server) finish(f *flight, place *ticket, err error) {
 	case f != nil:
 		if sent && f.ctx.Err() == nil {
 			f.worked()
+		} else if sent {
+			f.conn.gaveUp.Store(new(time.Now()))
 		}
 		f.end()
 	}

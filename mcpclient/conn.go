@@ -49,6 +49,8 @@ type conn struct {
 	listeners sync.Map                        // each *listener, by its request's id
 	questions sync.Map                        // the exact params of those that mcp-go is about to hand over, by questionKey
 
+	gaveUp atomic.Pointer[time.Time] // when a call over HTTP was last left unanswered
+
 	settingLevel sync.Mutex
 	verbosity    int // of the log level that it was asked for
 

@@ -62,6 +62,9 @@ func (c *conn) logged(f *flight, params json.RawMessage) {
 
 // logReader returns the flight, if any, for a message that came on no call's own stream.
 func (c *conn) logReader() (reader *flight, idle bool) {
+	if at := c.gaveUp.Load(); at != nil && time.Since(*at) < lateGrace { // that call may still be running
+		return nil, false
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.kind == kindHTTP || c.onlyCallerLocked() == nil {

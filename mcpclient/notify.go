@@ -89,6 +89,7 @@ func (s *supervisor) checkShownItems(c *conn) {
 		for kind, before := range lists {
 			if items, err := c.currentItems(c.life, kind); err == nil && !sameItems(before, items) {
 				changed[kinds[kind].changed] = true
+				s.dropItemsUnless(c, kind, items)
 			}
 		}
 		for method := range changed {

@@ -118,6 +118,7 @@ func (s *supervisor) passOnSaved() {
 func (s *supervisor) restartIfRunning() {
 	s.mu.Lock()
 	s.health.forgive()
+	s.saved = savedListing{} // it may be for another sign-in
 	var user *Server
 	if len(s.users) > 0 && (s.conn != nil || s.busy != nil) {
 		user = s.users[0]

@@ -67,16 +67,22 @@ func (s *supervisor) saveItems(c *conn, kind Kind, list SavedItems) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.conn != c || !s.wantsItems(kind) {
+	if s.conn != c || !s.wantsItems(c, kind) {
 		return
 	}
 	if size > mostBytes || slices.ContainsFunc(list.Items, s.holdsCredential) || !time.Now().Before(list.Expires) {
 		list = SavedItems{}
 	}
 	old := s.saved.items[kind]
-	if list.Expires.Sub(old.Expires).Abs() < time.Until(list.Expires).Abs()/2 && sameItems(old.Items, list.Items) {
+	lastsWell := time.Until(old.Expires) > time.Until(list.Expires)/2 || old.Expires.Equal(list.Expires)
+	if lastsWell && !old.Expires.After(list.Expires) && sameItems(old.Items, list.Items) {
 		return // not worth a write
 	}
+	s.replaceItems(c.cfg, kind, list)
+}
+
+// replaceItems removes the saved list if the new one is the zero value. The caller holds mu.
+func (s *supervisor) replaceItems(cfg Config, kind Kind, list SavedItems) {
 	items := make(map[Kind]SavedItems)
 	maps.Copy(items, s.saved.items)
 	items[kind] = list
@@ -84,25 +90,39 @@ func (s *supervisor) saveItems(c *conn, kind Kind, list SavedItems) {
 		delete(items, kind)
 	}
 	s.saved.items = items
-	if c.cfg.Serve == nil {
+	if cfg.Serve == nil {
 		s.storeSaved()
 	}
 }
 
 // wantsItems reports whether the running server's list is one to save. What a call has added may be gone
 // after the next start, and in a private copy it is no one else's business. The caller holds mu.
-func (s *supervisor) wantsItems(kind Kind) bool {
+func (s *supervisor) wantsItems(c *conn, kind Kind) bool {
 	if s.saved.listing == nil || time.Now().After(s.saved.expires) {
 		return false
 	}
-	return !s.usage.called || s.id.private == "" && time.Now().After(s.saved.items[kind].Expires)
+	if !s.usage.called {
+		return true
+	}
+	_, _, changes := c.items.get(kind)
+	return s.id.private == "" && (changes == 0 || time.Now().After(s.saved.items[kind].Expires))
+}
+
+// dropItemsUnless removes a saved list that has turned out to be wrong, and could not be replaced.
+func (s *supervisor) dropItemsUnless(c *conn, kind Kind, right []json.RawMessage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.conn == c && !sameItems(s.saved.items[kind].Items, right) {
+		s.replaceItems(c.cfg, kind, SavedItems{})
+	}
 }
 
 // collectItems saves the lists that no one has asked for, just before the server is stopped. At any
 // earlier time, a server that takes one request at a time and is slow to list would hold up calls.
 func (s *supervisor) collectItems(c *conn) {
 	const patience = time.Second
-	if c.inFlight() > 0 {
+	nowhere := s.life.Err() != nil && s.pool.opts.Listings == nil
+	if nowhere || c.inFlight() > 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(c.life, patience)
@@ -111,7 +131,7 @@ func (s *supervisor) collectItems(c *conn) {
 	for _, kind := range []Kind{Prompts, Templates, Resources} {
 		_, known, _ := c.items.get(kind)
 		s.mu.Lock()
-		wanted := s.conn == c && s.wantsItems(kind)
+		wanted := s.conn == c && s.wantsItems(c, kind)
 		s.mu.Unlock()
 		if wanted && !known {
 			fetching.Go(func() { _, _ = c.currentItems(ctx, kind) }) // else a later need starts the server

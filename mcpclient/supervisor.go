@@ -189,6 +189,7 @@ func (s *supervisor) restart(user *Server) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.health.forgive()
+	s.saved.items = nil // it may be for another sign-in
 	for before := s.starts; s.starts == before && (s.busy != nil || s.conn != nil); {
 		if s.conn != nil {
 			s.conn.fail(errRestarted)
