@@ -69,7 +69,7 @@ func addPrompt(sdk *server.MCPServer, name string) {
 func onEveryTransport(t *testing.T, check func(*testing.T, *server.MCPServer, mcpclient.Config)) {
 	for _, transport := range []string{modern, sessions, legacy, "stdio"} {
 		t.Run(transport, func(t *testing.T) {
-			sdk := server.NewMCPServer("sdk", "1", server.WithLogging(), server.WithPaginationLimit(1),
+			sdk := server.NewMCPServer("sdk", "1", server.WithHooks(new(server.Hooks)), server.WithPaginationLimit(1),
 				server.WithToolCapabilities(true), server.WithPromptCapabilities(true),
 				server.WithResourceCapabilities(true, true))
 			addPrompt(sdk, "one")
@@ -119,17 +119,30 @@ func TestListsAndTheirChanges(t *testing.T) {
 
 func TestUpdatesReachTheSubscribersOfAResource(t *testing.T) {
 	onEveryTransport(t, func(t *testing.T, sdk *server.MCPServer, cfg mcpclient.Config) {
-		c := join(t, newPool(t), cfg, mcpclient.Terms{})
+		asked := make(chan context.Context, 2) // mcp-go sends updates to the session that asked
+		sdk.GetHooks().AddBeforeAny(func(ctx context.Context, _ any, _ mcp.MCPMethod, request any) {
+			if strings.Contains(string(rawjson.Marshal(request)), `"x://a"`) {
+				asked <- ctx
+			}
+		})
+		var news inbox
+		c := join(t, newPool(t), cfg, mcpclient.Terms{Notify: news.notify})
 		var mine, other inbox
 		defer testkit.Must(c.Subscribe(t.Context(), "x://a", mine.take))()
 		defer testkit.Must(c.Subscribe(t.Context(), "x://ab", other.take))()
+		session := <-asked
 		update := map[string]any{"uri": "x://a", "n": json.Number(big)}
 		testkit.Eventually(t, "an update", func() bool {
-			sdk.SendNotificationToAllClients("notifications/resources/updated", update)
+			_ = sdk.SendNotificationToClient(session, "notifications/resources/updated", update)
 			return mine.count(big) > 0
 		})
 		testkit.Equal(t, other.String(), "")
 		testkit.Equal(t, mine.count("subscriptionId"), 0)
+		t.Log(c.Status().Protocol)
+		testkit.Eventually(t, "a change of a list beside them", func() bool {
+			addPrompt(sdk, "three")
+			return news.count("prompts/list_changed") > 0
+		})
 	})
 }
 

@@ -122,7 +122,8 @@ func (s *supervisor) dropItemsUnless(c *conn, kind Kind, right []json.RawMessage
 func (s *supervisor) collectItems(c *conn) {
 	const patience = time.Second
 	nowhere := s.life.Err() != nil && s.pool.opts.Listings == nil
-	if nowhere || c.inFlight() > 0 {
+	// A private copy's client has asked for what it wants, and the copy may be ending for a new sign-in.
+	if nowhere || s.id.private != "" || c.inFlight() > 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(c.life, patience)

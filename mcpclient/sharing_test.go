@@ -245,12 +245,24 @@ func TestUsersHearOfAServerThatGoesDownAndComesUp(t *testing.T) {
 	testkit.Equal(t, names(c.Listing()), "t")
 }
 
-func TestPrivateCopies(t *testing.T) {
+func TestPrivateCopiesDoNotWaitForEachOther(t *testing.T) {
 	t.Parallel()
 	pool := newPool(t)
 	journal := filepath.Join(t.TempDir(), "journal")
 	cfg := mcpclient.Config{Name: "s"}
 	cfg.Command, cfg.Args = fakemcp.Command("-journal", journal)
+	ann, bob := join(t, pool, cfg, mcpclient.Terms{Private: "ann"}), join(t, pool, cfg, mcpclient.Terms{Private: "bob"})
+	go func() { _, _ = ann.call("write", `{"tag":"long","ms":600000}`) }()
+	testkit.Await(t, journal, "start long")
+	testkit.Must(bob.call("write", `{"tag":"short"}`))
+	testkit.Equal(t, strings.Contains(testkit.Read(journal), "end long"), false)
+}
+
+func TestPrivateCopies(t *testing.T) {
+	t.Parallel()
+	pool := newPool(t)
+	cfg := mcpclient.Config{Name: "s"}
+	cfg.Command, cfg.Args = fakemcp.Command()
 	shared := pool.Join(cfg, mcpclient.Terms{})
 	ann, bob := join(t, pool, cfg, mcpclient.Terms{Private: "ann"}), join(t, pool, cfg, mcpclient.Terms{Private: "bob"})
 	want := names(testkit.Must(ann.Show(t.Context())))
@@ -259,9 +271,8 @@ func TestPrivateCopies(t *testing.T) {
 	testkit.Equal(t, bob.items(mcpclient.Prompts), "[]")
 	testkit.Equal(t, len(pool.Processes()), 1)
 
-	go func() { _, _ = ann.call("write", `{"tag":"long","ms":600000}`) }()
-	testkit.Await(t, journal, "start long")
-	testkit.Must(bob.call("write", `{"tag":"short"}`))
+	testkit.Must(bob.call("write", `{"tag":"b"}`))
+	testkit.Equal(t, len(pool.Processes()), 2)
 	before := bob.Status().PID
 	ann.Close()
 	testkit.Equal(t, len(pool.Processes()), 1)
