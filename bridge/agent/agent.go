@@ -33,6 +33,8 @@ type Settings struct {
 	// Request and Betas are the defaults of those of a [Request].
 	Request json.RawMessage
 	Betas   []string
+	// ByProfile has what each profile lays over these; see [Agent.SettingsFor].
+	ByProfile map[string]ProfileSettings
 }
 
 // Limits bound a run. A zero field takes its default.

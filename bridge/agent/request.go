@@ -43,10 +43,16 @@ type Request struct {
 	NoStore bool
 }
 
-func (q Request) check(conversation *Conversation) error {
-	own := q.Limits
-	if min(own.MaxTurns, own.MaxTokens, own.Repeats, own.Retries) < 0 || min(own.RunTime, own.Stall) < 0 || own.MaxCost < 0 {
+func (l Limits) check() error {
+	if min(l.MaxTurns, l.MaxTokens, l.Repeats, l.Retries) < 0 || min(l.RunTime, l.Stall) < 0 || l.MaxCost < 0 {
 		return tool.Usagef("a limit cannot be negative")
+	}
+	return nil
+}
+
+func (q Request) check(conversation *Conversation) error {
+	if err := q.Limits.check(); err != nil {
+		return err
 	}
 	if err := CheckRequest(q.Request, q.Betas); err != nil {
 		return err

@@ -96,6 +96,9 @@ func (f *File) Review() ([]string, error) {
 	if err := f.readSettings(new(Settings)); err != nil {
 		return nil, err
 	}
+	if _, err := f.profiles(); err != nil {
+		return nil, err
+	}
 	var lines []string
 	for _, server := range f.Entries() {
 		line := "server " + server.Name + ": " + server.Describe()
@@ -112,11 +115,11 @@ func (f *File) Review() ([]string, error) {
 			lines = append(lines, m.Key+": "+string(rawjson.Clean(m.Value)))
 		}
 	}
-	return lines, nil
+	return append(lines, f.describeProfiles()...), nil
 }
 
-// Reviewed returns what trust is given to: the file's content, marked if it has a headers helper
-// or request fields. Trust from a version that did not show those thus puts none in force.
+// Reviewed returns what trust is given to: the file's content, marked if it has a headers helper,
+// request fields or profiles. Trust from a version that did not show those thus puts none in force.
 func (f *File) Reviewed() []byte {
 	reviewed := f.Content
 	if slices.ContainsFunc(f.Entries(), func(e Entry) bool { return e.HeadersHelper != "" }) {
@@ -124,6 +127,9 @@ func (f *File) Reviewed() []byte {
 	}
 	if slices.ContainsFunc(f.top, shapesRequests) {
 		reviewed = slices.Concat([]byte("with request fields\x00"), reviewed)
+	}
+	if f.writtenProfiles() != nil {
+		reviewed = slices.Concat([]byte("with profiles\x00"), reviewed)
 	}
 	return reviewed
 }

@@ -32,7 +32,7 @@ var (
 		oauth.authServerMetadataUrl oauth.authorizationUrl oauth.tokenUrl oauth.audiences oauth.tokenParamName`)
 
 	// fileKeys may stand at the top of a file that is only about servers, beside the settings.
-	fileKeys = strings.Fields(`mcpServers servers mcp_servers mcp permissions hooks inputs imports
+	fileKeys = strings.Fields(`mcpServers servers mcp_servers mcp permissions hooks profiles inputs imports
 		description name version comment disabledMcpServers disabledMcpjsonServers`)
 )
 

@@ -28,6 +28,7 @@ type Config struct {
 	Servers     []router.Server
 	Permissions tool.Permissions
 	Hooks       []hooks.Spec
+	Profiles    map[string]*PlacedProfile
 
 	// Notices say what was skipped, and why.
 	Notices []string
@@ -39,6 +40,8 @@ type Config struct {
 	Named map[string]bool
 	// FollowsDir is true if another caller's directory would give other servers.
 	FollowsDir bool
+
+	tokens []tokenDigest
 }
 
 type loader struct {
@@ -46,6 +49,8 @@ type loader struct {
 	source  Source
 	env     Env
 	entries map[string]placedEntry
+	// profileFiles are those whose profiles were read.
+	profileFiles []string
 }
 
 // A placedEntry knows where its relative paths start.
@@ -61,7 +66,7 @@ type placedEntry struct {
 // syntax, rules, hooks or settings are wrong.
 func Load(source Source, state store.Dir, env Env) (*Config, error) {
 	l := &loader{
-		Config:  &Config{Named: make(map[string]bool)},
+		Config:  &Config{Named: make(map[string]bool), Profiles: make(map[string]*PlacedProfile)},
 		source:  source,
 		env:     env,
 		entries: make(map[string]placedEntry),
@@ -74,6 +79,10 @@ func Load(source Source, state store.Dir, env Env) (*Config, error) {
 		return nil, err
 	}
 	l.expandServers(withheld)
+	l.noticeUnknownServers(withheld)
+	if err := l.addTokens(state); err != nil {
+		return nil, err
+	}
 	if err := l.Router().Validate(); err != nil {
 		return nil, tool.Usagef("%s: %w", cmp.Or(source.Project, source.File), err)
 	}
@@ -111,6 +120,7 @@ func (l *loader) addProject(state store.Dir) (withheld []string, err error) {
 	if rules, err := project.Permissions(); err == nil {
 		l.addRules(tool.Permissions{Ask: rules.Ask, Deny: rules.Deny})
 	}
+	l.narrowProfiles(project)
 	l.Notices = append(l.Notices, fmt.Sprintf(
 		"%s was skipped, as its present content is not trusted (servers: %s); review it with `mcpbridge trust`",
 		project.Path, cmp.Or(strings.Join(project.names(), ", "), "none")))
@@ -128,6 +138,9 @@ func (l *loader) add(file *File, own bool) error {
 		return err
 	}
 	if err := file.readSettings(&l.Settings); err != nil {
+		return err
+	}
+	if err := l.addProfiles(file); err != nil {
 		return err
 	}
 	l.addRules(rules)
@@ -311,21 +324,10 @@ func (c *Config) Router() router.Config {
 			Models:  c.Models,
 			Pinned:  c.Pinned,
 			NoDefer: c.Defer != nil && !*c.Defer,
-			Limits: agent.Limits{
-				MaxTurns:      c.Limits.MaxTurns,
-				RunTime:       c.Limits.RunTime.Or(0),
-				MaxCost:       c.Limits.MaxCost,
-				MaxTokens:     c.Limits.MaxTokens,
-				Repeats:       c.Limits.Repeats,
-				Retries:       c.Limits.Retries,
-				Stall:         c.Limits.Stall.Or(0),
-				DeferAbove:    c.Limits.DeferAbove,
-				SearchResults: c.Limits.SearchResults,
-				InlineBytes:   c.Limits.InlineBytes,
-				Tools:         c.Limits.Tools,
-			},
+			Limits:  c.Limits.forAgent(),
 		},
 	}
+	cfg.Profiles, cfg.ByProfile = c.routerProfiles()
 	for _, spec := range c.Hooks {
 		cfg.Hooks = append(cfg.Hooks, &hooks.Hook{Spec: spec})
 	}

@@ -56,6 +56,22 @@ type Limits struct {
 	ResultsBytes  int      `json:"resultsBytes"`
 }
 
+func (l Limits) forAgent() agent.Limits {
+	return agent.Limits{
+		MaxTurns:      l.MaxTurns,
+		RunTime:       l.RunTime.Or(0),
+		MaxCost:       l.MaxCost,
+		MaxTokens:     l.MaxTokens,
+		Repeats:       l.Repeats,
+		Retries:       l.Retries,
+		Stall:         l.Stall.Or(0),
+		DeferAbove:    l.DeferAbove,
+		SearchResults: l.SearchResults,
+		InlineBytes:   l.InlineBytes,
+		Tools:         l.Tools,
+	}
+}
+
 // HTTP is the "http" of a config. It is read when the daemon starts.
 type HTTP struct {
 	AllowRemote bool     `json:"allowRemote"`
@@ -83,15 +99,22 @@ func (f *File) readSettings(s *Settings) error {
 			ours = append(ours, m)
 		}
 	}
-	for key, value := range rawjson.Members(ours.Get("limits")) {
-		if value[0] == '-' || string(value) == "0" {
-			return f.fault(fmt.Errorf("limits.%s must be above 0; leave it out for the default", key))
-		}
+	if err := checkAboveZero(ours.Get("limits")); err != nil {
+		return f.fault(err)
 	}
 	if err := s.addRequest(ours.Take("request"), ours.Take("betas")); err != nil {
 		return f.fault(err)
 	}
 	return f.fault(rawjson.UnmarshalStrict(ours.JSON(), s))
+}
+
+func checkAboveZero(limits json.RawMessage) error {
+	for key, value := range rawjson.Members(limits) {
+		if number, err := strconv.ParseFloat(string(value), 64); err == nil && number <= 0 {
+			return fmt.Errorf("limits.%s must be above 0; leave it out for the default", key)
+		}
+	}
+	return nil
 }
 
 // addRequest lays a file's "request" over the one so far, and adds its "betas". Either may be nil.

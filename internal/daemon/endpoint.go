@@ -27,6 +27,7 @@ func (d *Daemon) listenHTTP(first *scope) (*httpapi.Endpoint, error) {
 		Metrics:     d.metrics,
 		Log:         first.log,
 		Token:       token,
+		ProfileOf:   d.profileOf,
 		Credentials: d.opts.First.Environment.Credentials,
 		AllowRemote: settings.AllowRemote,
 		Hosts:       settings.Hosts,

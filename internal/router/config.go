@@ -49,6 +49,17 @@ func (c Config) Validate() error {
 			return tool.Usagef("the source %q is nil", name)
 		}
 	}
+	for name, profile := range c.Profiles {
+		if name == "" {
+			return tool.Usagef("each profile needs a name")
+		}
+		globs = slices.Concat(globs, profile.Permissions.Allow, profile.Permissions.Ask, profile.Permissions.Deny)
+	}
+	for name, profile := range c.ByProfile {
+		if err := profile.Check(); err != nil {
+			return tool.Usagef("profile %q: %w", name, err)
+		}
+	}
 	seen := make(map[string]bool)
 	for _, name := range names {
 		if name == gate.Reserved {

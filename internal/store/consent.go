@@ -24,6 +24,12 @@ func (d Dir) Token() (string, error) {
 	return token, err
 }
 
+// IsToken reports whether that is the one that [Dir.Token] has made.
+func (d Dir) IsToken(token string) bool {
+	stored, _ := load[string](d.Path("token.json")) // an endpoint cannot start on an unreadable one
+	return stored != "" && stored == token
+}
+
 // TrustFile is the file that changes when a project is trusted.
 func (d Dir) TrustFile() string { return d.Path("trust.json") }
 
