@@ -8,9 +8,11 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/rs/zerolog"
 
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
@@ -38,6 +40,9 @@ type Config struct {
 	Request json.RawMessage
 	Betas   []string
 
+	// Profiles are narrower views, which a [Caller] chooses by name.
+	Profiles map[string]Profile
+
 	// Notices say what [LoadConfig] skipped, and why.
 	Notices []string
 }
@@ -50,6 +55,15 @@ type Server struct {
 	ReadOnly []string
 	// Include, if not nil, and Exclude choose the tools that exist.
 	Include, Exclude []string
+}
+
+// A Profile narrows what its callers reach, and has settings of its own for their runs.
+type Profile struct {
+	// Servers are the only servers and sources that its callers see. Nil means all.
+	Servers []string
+	// Permissions add to the Config's, so they cannot lift a Deny or an Ask.
+	Permissions Permissions
+	agent.ProfileSettings
 }
 
 // Options connect a Router to its surroundings. All may be left zero.
@@ -104,7 +118,15 @@ func LoadConfig(path string) (Config, error) {
 		Limits:      inner.Limits,
 		Request:     inner.Request,
 		Betas:       inner.Betas,
+		Profiles:    make(map[string]Profile),
 		Notices:     loaded.Notices,
+	}
+	for name, view := range inner.Profiles {
+		cfg.Profiles[name] = Profile{
+			Servers:         view.Servers,
+			Permissions:     view.Permissions,
+			ProfileSettings: inner.ByProfile[name],
+		}
 	}
 	for _, server := range inner.Servers {
 		cfg.Servers = append(cfg.Servers, Server{
@@ -127,6 +149,12 @@ func (c Config) forRouter() router.Config {
 	inner.Limits = c.Limits
 	inner.Request = c.Request
 	inner.Betas = c.Betas
+	inner.Profiles = make(map[string]gate.Profile)
+	inner.ByProfile = make(map[string]agent.ProfileSettings)
+	for name, profile := range c.Profiles {
+		inner.Profiles[name] = gate.Profile{Servers: profile.Servers, Permissions: profile.Permissions}
+		inner.ByProfile[name] = profile.ProfileSettings
+	}
 	for _, server := range c.Servers {
 		inner.Servers = append(inner.Servers, router.Server{
 			Config:   server.Config,

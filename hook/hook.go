@@ -25,7 +25,8 @@ type Call struct {
 	Name         string          `json:"name"` // on its server
 	Arguments    json.RawMessage `json:"arguments"`
 	ReadOnly     bool            `json:"readOnly"`
-	Via          string          `json:"via"` // cli, socket or http
+	Via          string          `json:"via"`     // cli, socket or http
+	Profile      string          `json:"profile"` // the caller's, or ""
 	Conversation string          `json:"conversation"`
 }
 

@@ -41,6 +41,8 @@ type Setup struct {
 	Model   string          `json:"model,omitzero"`
 	System  json.RawMessage `json:"system,omitzero"`
 	Servers []string        `json:"servers,omitzero"`
+	// Profile is that of the caller who began it, and holds for every later run.
+	Profile string `json:"profile,omitzero"`
 	// Request and Betas are the further fields and betas that its requests have.
 	Request json.RawMessage `json:"request,omitzero"`
 	Betas   []string        `json:"betas,omitzero"`

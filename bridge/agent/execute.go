@@ -37,7 +37,7 @@ func (a *Agent) Execute(ctx context.Context, c *tool.Caller, assistant json.RawM
 			a.gate.Prestart(c, u.name)
 		}
 	}
-	settings := a.settings.Load()
+	settings := a.SettingsFor(c)
 	model := claude.Newest(cmp.Or(rawjson.Text(assistant, "model"), settings.Model))
 	t := a.newTurn(ctx, session, resultRules{
 		documents:  true,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // A filePath is the place of an image or a document in a history. Its inner is -1 outside a tool_result.
@@ -63,7 +64,7 @@ func (l *loop) ownFiles(first int) []filePath {
 			if isFile(block) && l.keepsHistory {
 				paths = append(paths, filePath{message: at, block: i, inner: -1})
 			}
-			if !isResult(block) || !l.client.Local(l.calledIn(at, block)) {
+			if !isResult(block) || !l.client.Local(rawjson.Text(l.callOf(at, block), "name")) {
 				continue
 			}
 			for j, inner := range blocksOf(block) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -38,6 +39,7 @@ type loop struct {
 	shortener   *builtin.Shortener
 	catalogs    map[string]*gate.Catalog // as last looked at for new tools, by server
 	serverCalls map[string]*use          // those that the API runs, by id
+	lastUses    []*use                   // those of the latest turn that ran
 	paused      string                   // the text of the turns that the next one continues
 	failures    repeats
 	compactFrom int // the turn before which no compaction is tried
@@ -45,13 +47,19 @@ type loop struct {
 }
 
 // newLoop returns a loop under the caller's own limits and, where those are silent, the config's.
-func (a *Agent) newLoop(api *claude.Client, model string, own Limits) (*loop, error) {
-	settings := a.settings.Load()
+// None is above that of the caller's profile.
+func (a *Agent) newLoop(c *tool.Caller, api *claude.Client, model string, own Limits) (*loop, error) {
+	settings := a.SettingsFor(c)
+	wanted := own.or(settings.Limits)
+	limits := wanted.Within(settings.ByProfile[c.Profile].Limits)
+	if limits != wanted {
+		c.Notify(fmt.Sprintf("this run asks for more than the limits of profile %q, and keeps to those", c.Profile))
+	}
 	l := &loop{
 		agent:       a,
 		api:         api,
 		client:      ownClient{},
-		limits:      own.or(settings.Limits),
+		limits:      limits,
 		model:       claude.LookUp(model, settings.Models),
 		failures:    make(repeats),
 		catalogs:    make(map[string]*gate.Catalog),
@@ -182,6 +190,7 @@ func (l *loop) runCalls(t *turn) error {
 		}
 	})
 	results := t.wait()
+	l.lastUses = t.uses
 	for _, u := range t.uses {
 		if u.denial != nil && !slices.Contains(l.result.Denied, *u.denial) {
 			l.result.Denied = append(l.result.Denied, *u.denial)

@@ -52,6 +52,35 @@ func (a *Agent) SettingsFor(c *tool.Caller) Settings {
 	return settings
 }
 
+// withProfile returns c, or a copy with the conversation's profile if c names none.
+// Another profile is refused: it would see the history's results, or reach further than the first.
+func withProfile(c *tool.Caller, conversation *Conversation) (*tool.Caller, error) {
+	began := conversation.Profile
+	switch {
+	case c.Profile == began || began == "" && conversation.Tools == nil:
+		return c, nil
+	case c.Profile != "":
+		return nil, tool.Usagef("this conversation did not begin under profile %q, and keeps the view that it had; "+
+			"resume it without naming a profile, or start a new one", c.Profile)
+	}
+	narrowed := *c
+	narrowed.Profile = began
+	return &narrowed, nil
+}
+
+// capAnswer lowers a relayed request's max_tokens to the limit of c's profile.
+func (a *Agent) capAnswer(c *tool.Caller, fields *rawjson.Object) error {
+	most := a.settings.Load().ByProfile[c.Profile].Limits.MaxTokens
+	if most == 0 || rawjson.Int(fields.Get("max_tokens")) <= most {
+		return nil
+	}
+	if rawjson.Int(fields.Get("thinking"), "budget_tokens") >= most {
+		return tool.Usagef("profile %q limits an answer to %d tokens; ask for a thinking budget below that", c.Profile, most)
+	}
+	fields.Set("max_tokens", rawjson.Number(most))
+	return nil
+}
+
 // Within returns l with each limit on a run lowered to the ceiling's, where that has one.
 func (l Limits) Within(ceiling Limits) Limits {
 	l.MaxTurns = lower(l.MaxTurns, ceiling.MaxTurns)

@@ -53,7 +53,13 @@ type Relayed struct {
 // images. Its results are those of [Agent.Run].
 func (a *Agent) Relay(ctx context.Context, c *tool.Caller, request Relayed, client Client) (*Result, error) {
 	fields := rawjson.Parse(request.Fields)
-	l, err := a.newLoop(request.API, fields.Text("model"), Limits{})
+	if err := a.gate.Check(c); err != nil {
+		return nil, err
+	}
+	if err := a.capAnswer(c, &fields); err != nil {
+		return nil, err
+	}
+	l, err := a.newLoop(c, request.API, fields.Text("model"), Limits{})
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,12 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	if err := request.check(conversation); err != nil {
 		return nil, err
 	}
+	c, err := withProfile(c, conversation)
+	if err != nil {
+		return nil, err
+	}
 	before := conversation.choices()
-	chosen := a.choicesFor(request, before)
+	chosen := a.choicesFor(c, request, before)
 	l, err := a.loopFor(c, request, chosen)
 	if err != nil {
 		return nil, err
@@ -83,7 +87,7 @@ func (a *Agent) loopFor(c *tool.Caller, request Request, chosen choices) (*loop,
 	if err != nil {
 		return nil, tool.UsageError{Err: err}
 	}
-	return a.newLoop(api, chosen.Model, request.Limits)
+	return a.newLoop(c, api, chosen.Model, request.Limits)
 }
 
 // fieldsFor returns the first request without its tools, system and messages.

@@ -47,8 +47,8 @@ func (c *Conversation) choose(next choices) error {
 }
 
 // choicesFor lays the request's over the conversation's, and those over the config's.
-func (a *Agent) choicesFor(request Request, saved choices) choices {
-	settings := a.settings.Load()
+func (a *Agent) choicesFor(c *tool.Caller, request Request, saved choices) choices {
+	settings := a.SettingsFor(c)
 	chosen := choices{Model: claude.Newest(cmp.Or(request.Model, saved.Model, settings.Model))}
 	for _, layer := range []json.RawMessage{settings.Request, saved.Request, request.Request} {
 		if !rawjson.Absent(layer) {
@@ -87,7 +87,7 @@ func (a *Agent) begin(
 	if forced := request.forced(); forced != "" && !names[forced] {
 		return a.gate.UnknownTool(ctx, c, direct, forced)
 	}
-	setup := Setup{Servers: c.Servers, System: a.systemText(request, set)}
+	setup := Setup{Servers: c.Servers, Profile: c.Profile, System: a.systemText(c, request, set)}
 	if err := conversation.record(EntrySetup, rawjson.Marshal(setup)); err != nil {
 		return err
 	}
@@ -97,8 +97,8 @@ func (a *Agent) begin(
 	return conversation.record(EntryTools, set.Append(nil, left > 1 && !hour))
 }
 
-func (a *Agent) systemText(request Request, set *Toolset) json.RawMessage {
-	given := cmp.Or(request.System, a.settings.Load().System)
+func (a *Agent) systemText(c *tool.Caller, request Request, set *Toolset) json.RawMessage {
+	given := cmp.Or(request.System, a.SettingsFor(c).System)
 	texts := []string{given, set.Instructions}
 	if strings.TrimSpace(given) == "" && request.Dir != "" {
 		today := time.Now().Format("Monday, 2006-01-02")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/builtin"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -48,21 +49,34 @@ func (l *loop) shortenResults(first int) (string, error) {
 			if len(text) <= 2*leastInline {
 				return nil
 			}
-			short := l.shortener.Shorten(l.originOf(l.calledIn(at, result)), text, leastInline)
+			short := l.shortener.Shorten(l.originOfResult(at, result), text, leastInline)
 			return []json.RawMessage{translate.TextBlock(short)}
 		})
 	})
 }
 
-// calledIn returns the name of the tool whose result is in the message at that index.
-func (l *loop) calledIn(at int, result json.RawMessage) string {
+// originOfResult returns what a result in the message at that index comes from.
+func (l *loop) originOfResult(at int, result json.RawMessage) builtin.Origin {
+	id := rawjson.Text(result, "tool_use_id")
+	for _, u := range l.lastUses {
+		if u.id == id {
+			return u.origin
+		}
+	}
+	// Of an earlier run's call, only the model's own words are left.
+	call := l.callOf(at, result)
+	return l.agent.results.Behind(l.originOf(rawjson.Text(call, "name")), rawjson.Get(call, "input"))
+}
+
+// callOf returns the tool_use whose result is in the message at that index.
+func (l *loop) callOf(at int, result json.RawMessage) json.RawMessage {
 	id := rawjson.Text(result, "tool_use_id")
 	for _, block := range blocksOf(l.conversation.Messages[max(at-1, 0)]) {
 		if rawjson.Text(block, "id") == id {
-			return rawjson.Text(block, "name")
+			return block
 		}
 	}
-	return ""
+	return nil
 }
 
 // dropOlderHalf is the last resort, for a history that is too long even to be summarized.

@@ -26,6 +26,8 @@ type use struct {
 	result json.RawMessage
 	server string
 	denial *Denial
+	// origin says what its result comes from.
+	origin builtin.Origin
 	// An error result has its first text, and a digest of the whole, which may have been shortened.
 	failure string
 	digest  [sha256.Size]byte
@@ -96,6 +98,9 @@ func (t *turn) add(u *use) {
 // answer fills in u from the way that its call ended.
 func (t *turn) answer(u *use, ending gate.Ending) error {
 	u.server = ending.Record.Server
+	call := ending.Record.Invocation
+	called := builtin.Origin{Server: call.Server, Tool: call.Name, ResourcesOf: ending.ResourcesOf}
+	u.origin = t.agent.results.Behind(called, call.Arguments)
 	raw := ending.Result
 	if ending.Err != nil {
 		raw = tool.ErrorResult(ending.Err)
@@ -103,7 +108,7 @@ func (t *turn) answer(u *use, ending gate.Ending) error {
 	if ending.Refused != "" {
 		u.denial = &Denial{Tool: ending.Refused, Decision: ending.Record.Decision, Reason: ending.Err.Error()}
 	}
-	content, isError, err := t.content(ending, raw)
+	content, isError, err := t.content(call, u.origin, raw)
 	if err != nil {
 		return err
 	}
@@ -128,8 +133,9 @@ func (t *turn) answer(u *use, ending gate.Ending) error {
 	return nil
 }
 
-func (t *turn) content(ending gate.Ending, raw json.RawMessage) (content []json.RawMessage, isError bool, err error) {
-	call := ending.Record.Invocation
+func (t *turn) content(
+	call tool.Invocation, from builtin.Origin, raw json.RawMessage,
+) (content []json.RawMessage, isError bool, err error) {
 	if t.rules.references && builtin.Loads(call) {
 		result := translate.ReadResult(raw)
 		if !result.IsError && len(result.Parts) == 1 {
@@ -139,7 +145,6 @@ func (t *turn) content(ending gate.Ending, raw json.RawMessage) (content []json.
 			return content, false, nil
 		}
 	}
-	from := builtin.Origin{Server: call.Server, Tool: call.Name, ResourcesOf: ending.ResourcesOf}
 	inline := t.inlineBytes(len(raw))
 	return translate.Convert(t.ctx, raw, translate.Options{
 		NoDocuments: !t.rules.documents,

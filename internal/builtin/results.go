@@ -46,16 +46,6 @@ func roomIn(bytes int) int {
 	return max(bytes-noteRoom, 0)
 }
 
-// An Origin opens a stored result, on a line of its own, so that a rule against a
-// tool also covers what it returned earlier.
-type Origin struct {
-	Version int    `json:"version"`
-	Server  string `json:"server"`
-	Tool    string `json:"tool"`
-	// ResourcesOf names the server that the tool read a resource of.
-	ResourcesOf string `json:"resourcesOf,omitzero"`
-}
-
 // Call gives a page of a stored result, or the places in it that match a pattern.
 func (r *Results) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {
 	id := rawjson.Text(call.Arguments, "id")
@@ -101,11 +91,13 @@ type storedResult struct {
 	start, size int
 }
 
+var errNoResult = errors.New("no stored result has that id: it has expired, or another replica of the bridge keeps it. " +
+	"Run the tool again if that is safe")
+
 func (r *Results) open(ctx context.Context, call tool.Call, id string) (*storedResult, error) {
 	file, err := r.openFile(id)
 	if err != nil {
-		return nil, errors.New("no stored result has that id: it has expired, or another replica of the bridge keeps it. " +
-			"Run the tool again if that is safe")
+		return nil, errNoResult
 	}
 	stored, from, err := readOrigin(file)
 	if err == nil {
@@ -120,6 +112,9 @@ func (r *Results) open(ctx context.Context, call tool.Call, id string) (*storedR
 
 // checkOrigin refuses the result of a tool that could not be called in call's place.
 func (r *Results) checkOrigin(ctx context.Context, call tool.Call, from Origin) error {
+	if profile := call.Caller.Profile; profile != "" && profile != from.Profile {
+		return errNoResult
+	}
 	t := gate.Named(from.Server, from.Tool)
 	if r.gate.Denies(call.Caller, t) {
 		return gate.DeniedError(t)

@@ -57,6 +57,7 @@ func (s *Shortener) ForgetAfter(count int) {
 func (s *Shortener) Shorten(from Origin, text string, bytes int) string {
 	id := rand.Text()
 	from.Version = 1
+	from.Profile = s.caller.Profile
 	head := string(rawjson.Marshal(from)) + "\n"
 	s.keep(id, head, text)
 	room := roomIn(bytes)

@@ -62,6 +62,7 @@ func (a *app) call() *cobra.Command {
 			return a.printResult(params.Name, result, saveDir)
 		},
 	}
+	a.profileFlag(cmd, &params.Profile)
 	ruleFlags(cmd, &params.Common)
 	cmd.Flags().Var(durationFlag{&params.Timeout}, "timeout", "give up after this long, such as 30s")
 	cmd.Flags().StringVar(&saveDir, "save", "", "write the result's images and files into `folder`")

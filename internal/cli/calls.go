@@ -52,6 +52,7 @@ func (a *app) calls() *cobra.Command {
 	flags.StringVar(&filter.Tool, "tool", "", "only tools that match `glob`")
 	flags.StringVar(&filter.Via, "via", "", "only this `way` in: cli, socket or http")
 	flags.StringVar(&filter.Conversation, "conversation", "", "only the conversation with this `id`")
+	a.profileFlagFor(cmd, &filter.Profile, "only calls under the profile of this `name`")
 	flags.BoolVar(&filter.Failed, "failed", false, "only calls that failed or did not run")
 	flags.Var(durationFlag{&since}, "since", "only calls of the last so long, such as 2h")
 	flags.IntVarP(&limit, "limit", "n", 100, "show the last `n`; 0 shows all")
@@ -62,7 +63,11 @@ func (a *app) calls() *cobra.Command {
 
 func callRow(call store.Call) []string {
 	when, _ := time.Parse(time.RFC3339, call.Time)
-	return []string{when.Local().Format(time.DateTime), call.Via, call.Tool, call.Decision, call.Outcome, terminal.Millis(call.Millis), call.Conversation}
+	via := call.Via
+	if call.Profile != "" {
+		via += ":" + safetext.Line(call.Profile)
+	}
+	return []string{when.Local().Format(time.DateTime), via, call.Tool, call.Decision, call.Outcome, terminal.Millis(call.Millis), call.Conversation}
 }
 
 func (a *app) printCalls(calls []store.Call) error {

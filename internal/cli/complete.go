@@ -23,15 +23,17 @@ func (a *app) completeServer(*cobra.Command, []string, string) (names []cobra.Co
 }
 
 // describe gives up soon, since a person is waiting at a prompt.
-func (a *app) describe(name string) []control.ToolInfo {
+func (a *app) describe(cmd *cobra.Command, name string) []control.ToolInfo {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
-	result, _ := a.request(ctx, "tools/describe", &control.DescribeParams{Name: name})
+	params := &control.DescribeParams{Name: name}
+	params.Profile = profileOf(cmd)
+	result, _ := a.request(ctx, "tools/describe", params)
 	return decodeTools(result)
 }
 
-func (a *app) completeTool(_ *cobra.Command, _ []string, start string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	for _, tool := range a.describe("") {
+func (a *app) completeTool(cmd *cobra.Command, _ []string, start string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	for _, tool := range a.describe(cmd, "") {
 		if strings.HasPrefix(tool.Name, start) {
 			names = append(names, cobra.CompletionWithDesc(tool.Name, tool.Summary))
 		}
@@ -46,7 +48,7 @@ func (a *app) completeCall(cmd *cobra.Command, args []string, start string) (key
 	if strings.Contains(start, "=") {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
-	for _, tool := range a.describe(args[0]) {
+	for _, tool := range a.describe(cmd, args[0]) {
 		for key, schema := range rawjson.Members(rawjson.Get(tool.Definition, "input_schema", "properties")) {
 			given := slices.ContainsFunc(args[1:], func(arg string) bool { return strings.HasPrefix(arg, key+"=") })
 			if strings.HasPrefix(key, start) && !given {

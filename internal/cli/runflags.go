@@ -33,6 +33,7 @@ func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	flags.BoolVarP(&params.Yes, "yes", "y", false, "approve the calls that no rule speaks of")
 	ruleFlags(cmd, &params.Common)
 	a.serverFlag(cmd, &params.Common)
+	a.profileFlag(cmd, &params.Profile)
 	flags.StringVarP(&params.Model, "model", "m", "", "the `model` to use; opus, sonnet or haiku is the newest of these")
 	flags.StringVar(&params.System, "system", "", "the system prompt's `text`")
 	flags.StringArrayVarP(&opts.files, "attach", "a", nil, "add an image, PDF or text `file` to the prompt; repeatable")

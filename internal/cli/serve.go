@@ -105,13 +105,14 @@ func logPrinter(out io.Writer) io.Writer {
 }
 
 func (a *app) token() *cobra.Command {
-	return &cobra.Command{
+	var profile string
+	cmd := &cobra.Command{
 		Use:     "token",
 		Short:   "Print the key for the Messages endpoint",
 		Example: `  curl -H "x-api-key: $(mcpbridge token)" http://127.0.0.1:7878/metrics`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			token, err := a.endpointToken(cmd.Context())
+			token, err := a.endpointToken(cmd.Context(), profile)
 			if err != nil {
 				return err
 			}
@@ -121,10 +122,15 @@ func (a *app) token() *cobra.Command {
 			return printText(token)
 		},
 	}
+	a.profileFlagFor(cmd, &profile, "print the key of the profile of this `name`, which is made if need be")
+	return cmd
 }
 
 // endpointToken asks a running service first, since its MCPBRIDGE_TOKEN may not be this shell's.
-func (a *app) endpointToken(ctx context.Context) (string, error) {
+func (a *app) endpointToken(ctx context.Context, profile string) (string, error) {
+	if profile != "" {
+		return a.profileToken(ctx, profile)
+	}
 	conn, err := a.findDaemon()
 	if err != nil {
 		return "", err

@@ -21,6 +21,7 @@ import (
 
 func (a *app) status() *cobra.Command {
 	var all bool
+	var params control.StatusParams
 	cmd := &cobra.Command{
 		Use:     "status",
 		Short:   "Show the daemon and its servers",
@@ -30,7 +31,7 @@ func (a *app) status() *cobra.Command {
 			if all {
 				return a.showOverview(cmd.Context())
 			}
-			raw, err := a.request(cmd.Context(), "status", new(control.StatusParams))
+			raw, err := a.request(cmd.Context(), "status", &params)
 			if err != nil {
 				return err
 			}
@@ -39,6 +40,8 @@ func (a *app) status() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "show every scope and process, with memory")
+	a.profileFlag(cmd, &params.Profile)
+	cmd.MarkFlagsMutuallyExclusive("all", "profile")
 	return cmd
 }
 

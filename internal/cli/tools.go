@@ -51,6 +51,7 @@ func (a *app) tools() *cobra.Command {
 		},
 	}
 	a.serverFlag(cmd, &params.Common)
+	a.profileFlag(cmd, &params.Profile)
 	ruleFlags(cmd, &params.Common)
 	cmd.Flags().BoolVar(&params.Defer, "defer", false, "defer the definitions, and add bridge__search_tools")
 	return cmd
@@ -111,6 +112,7 @@ func (a *app) search() *cobra.Command {
 		},
 	}
 	a.serverFlag(cmd, &params.Common)
+	a.profileFlag(cmd, &params.Profile)
 	cmd.Flags().IntVar(&params.Limit, "limit", 0, "show at most `n` tools (default 5)")
 	return cmd
 }

@@ -44,6 +44,9 @@ func Add(path string, entries ...Entry) (Edit, error) {
 			if slices.Contains(names, entry.Name) {
 				return fmt.Errorf("there is a server named %q already; remove it first, or choose another name", entry.Name)
 			}
+			if err := checkNotBridge(entry.Command, entry.Args, baseOf(path)); err != nil {
+				return fmt.Errorf("server %q: %w", entry.Name, err)
+			}
 			server := router.Server{Config: mcpclient.Config{Name: entry.Name}, ReadOnly: entry.ReadOnly}
 			if err := (router.Config{Servers: []router.Server{server}}).Validate(); err != nil {
 				return err

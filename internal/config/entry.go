@@ -37,6 +37,7 @@ type Entry struct {
 	ExcludeTools []string `json:"excludeTools,omitempty"`
 	AskTools     []string `json:"askTools,omitempty"`
 	Parallel     bool     `json:"parallel,omitzero"`
+	PerClient    *bool    `json:"perClient,omitzero"`
 	Disabled     bool     `json:"disabled,omitzero"`
 
 	// Fault says why the server may be neither started nor imported, and what to do.
@@ -75,6 +76,7 @@ func (f *File) entry(found located, dialect dialect) Entry {
 	entry.eachText(func(text *string, inArgs bool) { *text = f.ownSyntax(*text, dialect, inArgs) })
 	f.nameClaudeFolders(&entry)
 	entry.fail(checkWrittenURL(entry.URL))
+	entry.fail(checkNotBridge(entry.Command, entry.Args, baseOf(f.Path)))
 	return entry
 }
 

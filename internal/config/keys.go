@@ -16,7 +16,7 @@ var (
 	// ownKeys are those that a misspelling is looked for among.
 	ownKeys = strings.Fields(`command args env envFile cwd url headers headersHelper oauth tls
 		timeout maxTimeout startTimeout readOnly includeTools excludeTools disabledTools askTools
-		parallel disabled enabled`)
+		parallel perClient disabled enabled`)
 
 	// harmlessKeys describe a server, or tune a client in a way that nobody would miss.
 	harmlessKeys = strings.Fields(`description name title displayName id icon icons iconPath gallery version

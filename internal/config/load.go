@@ -49,8 +49,8 @@ type loader struct {
 	source  Source
 	env     Env
 	entries map[string]placedEntry
-	// profileFiles are those whose profiles were read.
-	profileFiles []string
+	// profilesIn has the profiles of each file that was read, by its [tokenHome].
+	profilesIn map[string]map[string]Profile
 }
 
 // A placedEntry knows where its relative paths start.
@@ -66,10 +66,11 @@ type placedEntry struct {
 // syntax, rules, hooks or settings are wrong.
 func Load(source Source, state store.Dir, env Env) (*Config, error) {
 	l := &loader{
-		Config:  &Config{Named: make(map[string]bool), Profiles: make(map[string]*PlacedProfile)},
-		source:  source,
-		env:     env,
-		entries: make(map[string]placedEntry),
+		Config:     &Config{Named: make(map[string]bool), Profiles: make(map[string]*PlacedProfile)},
+		source:     source,
+		env:        env,
+		entries:    make(map[string]placedEntry),
+		profilesIn: make(map[string]map[string]Profile),
 	}
 	if err := l.addMainFile(); err != nil {
 		return nil, err
@@ -269,12 +270,18 @@ func (l *loader) expandServers(withheld []string) {
 func (l *loader) server(entry placedEntry) (server router.Server, followsDir bool) {
 	entry.fail(gate.CheckGlobs(entry.askRules()))
 	if entry.Fault != nil {
-		broken := fmt.Errorf("%s: %w", entry.place(), entry.Fault)
-		return router.Server{Config: mcpclient.Config{Name: entry.Name, Broken: broken}}, false
+		return entry.broken(entry.Fault), false
 	}
 	l.addRules(tool.Permissions{Ask: entry.askRules()})
 	cfg, x := entry.expand(l.env, l.Limits)
 	l.note(x)
+	if err := checkNotBridge(cfg.Command, cfg.Args, cfg.Dir); err != nil { // a variable had hidden it
+		return entry.broken(err), false
+	}
+	perClient := steersBrowser(cfg.Command, cfg.Args)
+	if entry.PerClient != nil {
+		perClient = *entry.PerClient
+	}
 	set := make(map[string]bool)
 	for name := range x.variables {
 		_, set[name] = l.env.Lookup(name)
@@ -285,6 +292,7 @@ func (l *loader) server(entry placedEntry) (server router.Server, followsDir boo
 		ReadOnly:  entry.ReadOnly,
 		Include:   entry.IncludeTools,
 		Exclude:   entry.ExcludeTools,
+		PerClient: perClient,
 		Variables: x.variables,
 		Expand: func(values map[string]string) mcpclient.Config {
 			lookup := func(name string) (string, bool) { return values[name], set[name] || values[name] != "" }
@@ -292,6 +300,10 @@ func (l *loader) server(entry placedEntry) (server router.Server, followsDir boo
 			return cfg
 		},
 	}, entry.own && x.usesBase
+}
+
+func (e placedEntry) broken(fault error) router.Server {
+	return router.Server{Config: mcpclient.Config{Name: e.Name, Broken: fmt.Errorf("%s: %w", e.place(), fault)}}
 }
 
 func (e placedEntry) expand(env Env, limits Limits) (mcpclient.Config, *expansion) {

@@ -148,7 +148,7 @@ func (l *loader) addProfiles(file *File) error {
 	if err != nil {
 		return err
 	}
-	l.profileFiles = append(l.profileFiles, file.Path)
+	l.profilesIn[tokenHome(file.Path)] = profiles
 	for _, name := range slices.Sorted(maps.Keys(profiles)) {
 		profile := profiles[name]
 		earlier := l.Profiles[name]

@@ -37,6 +37,7 @@ func readEntry(value json.RawMessage, d dialect, timeoutUnit unitRule) Entry {
 	}
 	e.fail(checkPlace(r.left, "permissions", "allow", "ask", "deny"))
 	e.Parallel = r.flag("parallel", false)
+	r.readPerClient()
 	r.readSwitches()
 	r.readCommand(d)
 	r.readEnvironment()
@@ -63,6 +64,13 @@ func (e *Entry) checkTarget(written json.RawMessage) error {
 		return errors.New(`its "url" is empty; fill it in, or add "disabled": true`)
 	}
 	return errors.New(`it needs either a "command" or a "url"; give it one, or add "disabled": true`)
+}
+
+func (r *reader) readPerClient() {
+	given := !rawjson.Absent(r.left.Get("perClient"))
+	if on := r.flag("perClient", false); given {
+		r.entry.PerClient = &on
+	}
 }
 
 func (r *reader) readSwitches() {

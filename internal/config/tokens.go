@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -30,6 +31,30 @@ func (c *Config) ProfileOf(token string) (name string) {
 		}
 	}
 	return name
+}
+
+// ProfileToken returns a profile's token. If the config gives it none, one is made and stored.
+func (c *Config) ProfileToken(name string, state store.Dir) (string, error) {
+	p := c.Profiles[name]
+	switch {
+	case p == nil:
+		names := strings.Join(slices.Sorted(maps.Keys(c.Profiles)), ", ")
+		return "", tool.Usagef(`no profile is named %q; the config's "profiles" are: %s`, name, cmp.Or(names, "none"))
+	case p.TokenFault != nil:
+		return "", tool.Usagef("%s: profile %q has no token: %w", p.File, name, p.TokenFault)
+	case p.Token != "":
+		return p.Token, nil
+	}
+	return state.ProfileToken(p.id(name))
+}
+
+func (p *PlacedProfile) id(name string) store.ProfileID {
+	return store.ProfileID{File: tokenHome(p.File), Name: name}
+}
+
+// tokenHome names a config file in the same way, whichever link led to its folder.
+func tokenHome(path string) string {
+	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
 func (l *loader) placeProfile(profile Profile, file *File) *PlacedProfile {
@@ -75,7 +100,7 @@ func (l *loader) addTokens(state store.Dir) error {
 	for _, name := range slices.Sorted(maps.Keys(l.Profiles)) {
 		p := l.Profiles[name]
 		if p.WrittenToken == nil {
-			p.Token = stored[store.ProfileID{File: p.File, Name: name}]
+			p.Token = stored[p.id(name)]
 		}
 		if p.TokenFault != nil {
 			l.Remarks = append(l.Remarks, fmt.Sprintf("%s: profile %q has no token: %v", p.File, name, p.TokenFault))
@@ -101,8 +126,8 @@ func (l *loader) addTokens(state store.Dir) error {
 func (l *loader) storedTokens(state store.Dir) map[store.ProfileID]string {
 	stored, err := state.ProfileTokens()
 	for id := range stored {
-		p := l.Profiles[id.Name]
-		if slices.Contains(l.profileFiles, id.File) && (p == nil || p.File == id.File && p.WrittenToken != nil) {
+		profiles, read := l.profilesIn[id.File]
+		if p, defined := profiles[id.Name]; read && (!defined || p.WrittenToken != nil) {
 			err = errors.Join(err, state.DeleteProfileToken(id))
 		}
 	}

@@ -39,7 +39,7 @@ func readParams(raw json.RawMessage, params Params) error {
 var (
 	messageKeys = strings.Fields("id type role model content stop_reason stop_sequence stop_details usage " +
 		"container context_management")
-	executeKeys = strings.Fields("client env servers allow deny approve elicit events timeout _meta turn")
+	executeKeys = strings.Fields("client env profile servers allow deny approve elicit events timeout _meta turn")
 )
 
 // withoutMessage returns the params that stand beside the fields of a message.

@@ -25,6 +25,7 @@ type Common struct {
 	Client *Client           `json:"client,omitzero"`
 	Env    map[string]string `json:"env,omitzero"`
 
+	Profile string   `json:"profile,omitzero"`
 	Servers []string `json:"servers,omitzero"`
 	Allow   []string `json:"allow,omitzero"`
 	Deny    []string `json:"deny,omitzero"`

@@ -55,6 +55,8 @@ type HandedOver struct {
 type Token struct {
 	// Token is "" if the daemon has no endpoint.
 	Token string `json:"token"`
+	// Profile is the one that was asked for.
+	Profile string `json:"profile,omitzero"`
 }
 
 // StatusParams are those of status.

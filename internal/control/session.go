@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,7 +46,10 @@ func (sv *Service) Busy(scope Scope) bool {
 }
 
 func (s *session) answer(ctx context.Context, request *rpc.Request) (json.RawMessage, error) {
-	result, err := s.dispatch(ctx, request)
+	result, err := s.answerForProfile(request)
+	if result == nil && err == nil {
+		result, err = s.dispatch(ctx, request)
+	}
 	if err != nil {
 		return nil, toRPC(err)
 	}
@@ -64,6 +68,7 @@ func (s *session) panicked(request *rpc.Request, value any, stack []byte) string
 func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 	c := &tool.Caller{
 		Via:     "socket",
+		Profile: params.Profile,
 		Servers: params.Servers,
 		Allow:   params.Allow,
 		Deny:    params.Deny,
@@ -95,6 +100,9 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 		c.Events = func(event tool.Event) {
 			if params.Client != nil {
 				event.Content = nil // the CLI does not show it, and it may be megabytes
+			}
+			if params.Profile != "" && event.Type == tool.EventNotice && slices.Contains(s.scope.Notices(), event.Text) {
+				event.Text = noticeFor(params.Profile, event.Text)
 			}
 			if allEvents || event.Type == tool.EventNotice {
 				sendEvent(request, event)

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
@@ -13,10 +14,18 @@ import (
 // These are the methods that look after scopes and the daemon.
 
 func (s *session) status(ctx context.Context, c *tool.Caller, _ *StatusParams) (json.RawMessage, error) {
-	return rawjson.Marshal(s.scope.Status(ctx, c)), nil
+	if err := s.scope.Router().Gate.Check(&tool.Caller{Profile: c.Profile}); err != nil {
+		return nil, err
+	}
+	return rawjson.Marshal(s.narrowStatus(c, s.scope.Status(ctx, c))), nil
 }
 
 func (s *session) reload(ctx context.Context, c *tool.Caller, params *ReloadParams) (json.RawMessage, error) {
+	for _, name := range params.Restart {
+		if c.Profile != "" && !slices.Contains(s.serversOf(c), name) {
+			return nil, tool.Usagef("profile %q has no server named %q", c.Profile, name)
+		}
+	}
 	if err := s.scope.Reload(params.Restart, params.environment()); err != nil {
 		return nil, err
 	}
@@ -24,12 +33,16 @@ func (s *session) reload(ctx context.Context, c *tool.Caller, params *ReloadPara
 		restarted := &tool.Caller{Servers: params.Restart}
 		_, _ = s.scope.Router().Gate.View(ctx, restarted, tool.ToCall) // to wait for them; the status has any failure
 	}
-	return rawjson.Marshal(s.scope.Status(ctx, c)), nil
+	return s.status(ctx, c, nil)
 }
 
 func (s *session) doctor(ctx context.Context, c *tool.Caller, _ *Common) (json.RawMessage, error) {
+	if err := s.scope.Router().Gate.Check(&tool.Caller{Profile: c.Profile}); err != nil {
+		return nil, err
+	}
 	findings, err := doctor.Examine(ctx, s.scope.Router(), c)
-	return rawjson.Marshal(doctor.Report{Findings: append(s.scope.Checks(), findings...)}), err
+	findings = s.narrowFindings(c, append(s.scope.Checks(), findings...))
+	return rawjson.Marshal(doctor.Report{Findings: findings}), err
 }
 
 func (s *session) open(params json.RawMessage) (json.RawMessage, error) {

@@ -5,21 +5,34 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/control"
 )
 
-// profileOf implements [httpapi.Options.ProfileOf], on the service's config as it is now.
-func (d *Daemon) profileOf(token string) string {
+// serviceConfig returns the endpoint's config as it is now. If `stop` has closed
+// its scope, the files are read, so that a wrong token does not open it again.
+func (d *Daemon) serviceConfig() (*config.Config, error) {
 	s := d.find(d.socketOf(d.opts.First))
 	if s == nil {
-		return d.profileInClosedScope(token)
+		return config.Load(d.opts.First.Source, d.opts.State, config.Environment())
 	}
 	s.Refresh(control.Environment{})
-	return s.current.Load().ProfileOf(token)
+	return s.current.Load().Config, nil
 }
 
-// profileInClosedScope reads the files, so that a wrong token does not open the scope that `stop` closed.
-func (d *Daemon) profileInClosedScope(token string) string {
-	cfg, err := config.Load(d.opts.First.Source, d.opts.State, config.Environment())
+// profileOf implements [httpapi.Options.ProfileOf].
+func (d *Daemon) profileOf(token string) string {
+	cfg, err := d.serviceConfig()
 	if err != nil {
 		return ""
 	}
 	return cfg.ProfileOf(token)
+}
+
+// ProfileToken implements [control.ProfileTokens].
+func (d *Daemon) ProfileToken(name string) (string, error) {
+	if d.Token() == "" {
+		return "", nil
+	}
+	cfg, err := d.serviceConfig()
+	if err != nil {
+		return "", err
+	}
+	return cfg.ProfileToken(name, d.opts.State)
 }

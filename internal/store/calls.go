@@ -40,6 +40,9 @@ const callTime = "2006-01-02T15:04:05.000000Z"
 func (l *CallLog) Add(r tool.Record, arguments bool) {
 	var ended [len(callTime)]byte
 	line := l.log.Log().Int("v", version).Bytes("time", r.Began.Add(r.Duration).UTC().AppendFormat(ended[:0], callTime)).Str("via", r.Via)
+	if r.Profile != "" {
+		line.Str("profile", safetext.Cut(r.Profile, 200))
+	}
 	if r.Conversation != "" {
 		line.Str("conversation", r.Conversation)
 	}
@@ -59,9 +62,9 @@ func (l *CallLog) Add(r tool.Record, arguments bool) {
 
 // A Call is a line of the call log.
 type Call struct {
-	Time, Via, Conversation, Tool, Decision, Outcome string
-	Millis                                           float64
-	JSON                                             json.RawMessage
+	Time, Via, Profile, Conversation, Tool, Decision, Outcome string
+	Millis                                                    float64
+	JSON                                                      json.RawMessage
 }
 
 func parseCall(line []byte) (call Call, ok bool) {
@@ -72,6 +75,8 @@ func parseCall(line []byte) (call Call, ok bool) {
 			call.Time = rawjson.Text(value)
 		case "via":
 			call.Via = rawjson.Text(value)
+		case "profile":
+			call.Profile = rawjson.Text(value)
 		case "conversation":
 			call.Conversation = rawjson.Text(value)
 		case "tool":
@@ -89,15 +94,15 @@ func parseCall(line []byte) (call Call, ok bool) {
 
 // A CallFilter chooses calls. Its zero fields choose all.
 type CallFilter struct {
-	Tool, Via, Conversation string // Tool is a glob
-	Failed                  bool
-	Since                   time.Time
+	Tool, Via, Profile, Conversation string // Tool is a glob
+	Failed                           bool
+	Since                            time.Time
 }
 
 func (f CallFilter) keeps(c Call) bool {
 	matched, _ := path.Match(f.Tool, c.Tool)
 	return (f.Tool == "" || matched) && (f.Via == "" || f.Via == c.Via) && strings.Contains(c.Conversation, f.Conversation) &&
-		(!f.Failed || c.Outcome != "ok")
+		(f.Profile == "" || f.Profile == c.Profile) && (!f.Failed || c.Outcome != "ok")
 }
 
 // A CallReader reads the call log of every daemon, and can go on where it left off.

@@ -1,0 +1,79 @@
+package control
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/doctor"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
+)
+
+// ProfileTokens is a [Daemon] whose endpoint takes the tokens of profiles.
+type ProfileTokens interface {
+	// ProfileToken makes the token if there is none. It is "" if the daemon has no endpoint.
+	ProfileToken(name string) (string, error)
+}
+
+// answerForProfile answers the requests about the whole daemon that name a profile. For any other it returns nil, nil.
+func (s *session) answerForProfile(request *rpc.Request) (json.RawMessage, error) {
+	overview := request.Method == "status" && rawjson.Bool(request.Params, "all")
+	if request.Method != "token" && !overview || rawjson.Absent(rawjson.Get(request.Params, "profile")) {
+		return nil, nil
+	}
+	if overview {
+		return nil, tool.Usagef("all and profile exclude each other")
+	}
+	name := rawjson.Text(request.Params, "profile")
+	tokens, has := s.service.Daemon.(ProfileTokens)
+	if name == "" || !has {
+		return nil, tool.Usagef(`"profile" must be the name of one of the config's profiles`)
+	}
+	token, err := tokens.ProfileToken(name)
+	return rawjson.Marshal(Token{Token: token, Profile: name}), err
+}
+
+// serversOf returns the names of the servers in c's profile.
+func (s *session) serversOf(c *tool.Caller) []string {
+	return s.scope.Router().Gate.Servers(&tool.Caller{Profile: c.Profile})
+}
+
+// narrowStatus leaves out what lies outside c's profile.
+func (s *session) narrowStatus(c *tool.Caller, status Status) Status {
+	if c.Profile == "" {
+		return status
+	}
+	ours := s.serversOf(c)
+	status.Servers = slices.DeleteFunc(status.Servers, func(server mcpclient.Status) bool {
+		return !slices.Contains(ours, server.Name)
+	})
+	for i, notice := range status.Notices {
+		status.Notices[i] = noticeFor(c.Profile, notice)
+	}
+	status.Notices = slices.Compact(status.Notices)
+	return status
+}
+
+// narrowFindings keeps those about the servers of c's profile.
+func (s *session) narrowFindings(c *tool.Caller, findings []doctor.Finding) []doctor.Finding {
+	if c.Profile == "" {
+		return findings
+	}
+	ours := s.serversOf(c)
+	return slices.DeleteFunc(findings, func(finding doctor.Finding) bool {
+		name, isServer := strings.CutPrefix(finding.Subject, "server ")
+		return !isServer || !slices.Contains(ours, name)
+	})
+}
+
+// noticeFor returns a scope's notice as a profile's caller gets it. One about anything else may name other servers.
+func noticeFor(profile, notice string) string {
+	if strings.Contains(notice, fmt.Sprintf("profile %q", profile)) {
+		return notice
+	}
+	return "the config needs a look; `mcpbridge status`, without a profile, says why"
+}
