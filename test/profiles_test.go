@@ -170,7 +170,8 @@ func TestAShortenedPageKeepsItsOrigin(t *testing.T) {
 	// So many pages in one turn leave the last ones little room.
 	var reads []object
 	for _, id := range strings.Split("abcdefghijklmnopqrstuvwxyz", "") {
-		reads = append(reads, object{"type": "tool_use", "id": id, "name": "bridge__read_result", "input": object{"id": first}})
+		input := object{"id": first}
+		reads = append(reads, object{"type": "tool_use", "id": id, "name": "bridge__read_result", "input": input})
 	}
 	page := "id=" + storedID.FindStringSubmatch(u.piping(encode(reads)).ok("exec"))[1]
 	u.ok("call", "bridge__read_result", page)

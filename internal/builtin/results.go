@@ -91,8 +91,8 @@ type storedResult struct {
 	start, size int
 }
 
-var errNoResult = errors.New("no stored result has that id: it has expired, or another replica of the bridge keeps it. " +
-	"Run the tool again if that is safe")
+var errNoResult = errors.New("no stored result has that id: it has expired, " +
+	"or another replica of the bridge keeps it. Run the tool again if that is safe")
 
 func (r *Results) open(ctx context.Context, call tool.Call, id string) (*storedResult, error) {
 	file, err := r.openFile(id)

@@ -67,7 +67,9 @@ func callRow(call store.Call) []string {
 	if call.Profile != "" {
 		via += ":" + safetext.Line(call.Profile)
 	}
-	return []string{when.Local().Format(time.DateTime), via, call.Tool, call.Decision, call.Outcome, terminal.Millis(call.Millis), call.Conversation}
+	ended := when.Local().Format(time.DateTime)
+	took := terminal.Millis(call.Millis)
+	return []string{ended, via, call.Tool, call.Decision, call.Outcome, took, call.Conversation}
 }
 
 func (a *app) printCalls(calls []store.Call) error {

@@ -32,7 +32,9 @@ func (a *app) describe(cmd *cobra.Command, name string) []control.ToolInfo {
 	return decodeTools(result)
 }
 
-func (a *app) completeTool(cmd *cobra.Command, _ []string, start string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+func (a *app) completeTool(
+	cmd *cobra.Command, _ []string, start string,
+) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 	for _, tool := range a.describe(cmd, "") {
 		if strings.HasPrefix(tool.Name, start) {
 			names = append(names, cobra.CompletionWithDesc(tool.Name, tool.Summary))

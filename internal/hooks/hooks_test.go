@@ -47,6 +47,8 @@ func misbehave(call hook.Call) (json.RawMessage, error) {
 		panic("hunter2")
 	case "index":
 		return call.Arguments[:len(how)<<20], nil
+	case "profile":
+		return json.Marshal(call.Profile)
 	case "environ":
 		return json.Marshal(os.Getenv("SERVICE_TOKEN") + "|" + testkit.Read("/proc/self/environ"))
 	}
@@ -131,4 +133,9 @@ func TestHookHidesItsEnvironment(t *testing.T) {
 	own, shown, _ := strings.Cut(testkit.Must(before(t, newHook(t, 0), "environ")), "|")
 	testkit.Contains(t, own, "hunter2")
 	testkit.Contains(t, shown, "!hunter2")
+}
+
+func TestAHookIsGivenTheProfile(t *testing.T) {
+	call := tool.Invocation{Profile: "ci", Arguments: []byte(`"profile"`)}
+	testkit.Equal(t, string(testkit.Must(newHook(t, time.Minute).Before(t.Context(), call))), `"ci"`)
 }
