@@ -28,6 +28,7 @@ type Config struct {
 	Servers     []router.Server
 	Permissions tool.Permissions
 	Hooks       []hooks.Spec
+	Profiles    map[string]*PlacedProfile
 
 	// Notices say what was skipped, and why.
 	Notices []string
@@ -39,6 +40,8 @@ type Config struct {
 	Named map[string]bool
 	// FollowsDir is true if another caller's directory would give other servers.
 	FollowsDir bool
+
+	tokens []tokenDigest
 }
 
 type loader struct {
@@ -46,6 +49,8 @@ type loader struct {
 	source  Source
 	env     Env
 	entries map[string]placedEntry
+	// profilesIn has the profiles of each file that was read, by its [tokenHome].
+	profilesIn map[string]map[string]Profile
 }
 
 // A placedEntry knows where its relative paths start.
@@ -61,10 +66,11 @@ type placedEntry struct {
 // syntax, rules, hooks or settings are wrong.
 func Load(source Source, state store.Dir, env Env) (*Config, error) {
 	l := &loader{
-		Config:  &Config{Named: make(map[string]bool)},
-		source:  source,
-		env:     env,
-		entries: make(map[string]placedEntry),
+		Config:     &Config{Named: make(map[string]bool), Profiles: make(map[string]*PlacedProfile)},
+		source:     source,
+		env:        env,
+		entries:    make(map[string]placedEntry),
+		profilesIn: make(map[string]map[string]Profile),
 	}
 	if err := l.addMainFile(); err != nil {
 		return nil, err
@@ -74,6 +80,10 @@ func Load(source Source, state store.Dir, env Env) (*Config, error) {
 		return nil, err
 	}
 	l.expandServers(withheld)
+	l.noticeUnknownServers(withheld)
+	if err := l.addTokens(state); err != nil {
+		return nil, err
+	}
 	if err := l.Router().Validate(); err != nil {
 		return nil, tool.Usagef("%s: %w", cmp.Or(source.Project, source.File), err)
 	}
@@ -111,6 +121,7 @@ func (l *loader) addProject(state store.Dir) (withheld []string, err error) {
 	if rules, err := project.Permissions(); err == nil {
 		l.addRules(tool.Permissions{Ask: rules.Ask, Deny: rules.Deny})
 	}
+	l.narrowProfiles(project)
 	l.Notices = append(l.Notices, fmt.Sprintf(
 		"%s was skipped, as its present content is not trusted (servers: %s); review it with `mcpbridge trust`",
 		project.Path, cmp.Or(strings.Join(project.names(), ", "), "none")))
@@ -128,6 +139,9 @@ func (l *loader) add(file *File, own bool) error {
 		return err
 	}
 	if err := file.readSettings(&l.Settings); err != nil {
+		return err
+	}
+	if err := l.addProfiles(file); err != nil {
 		return err
 	}
 	l.addRules(rules)
@@ -256,12 +270,18 @@ func (l *loader) expandServers(withheld []string) {
 func (l *loader) server(entry placedEntry) (server router.Server, followsDir bool) {
 	entry.fail(gate.CheckGlobs(entry.askRules()))
 	if entry.Fault != nil {
-		broken := fmt.Errorf("%s: %w", entry.place(), entry.Fault)
-		return router.Server{Config: mcpclient.Config{Name: entry.Name, Broken: broken}}, false
+		return entry.broken(entry.Fault), false
 	}
 	l.addRules(tool.Permissions{Ask: entry.askRules()})
 	cfg, x := entry.expand(l.env, l.Limits)
 	l.note(x)
+	if err := checkNotBridge(cfg.Command, cfg.Args, cfg.Dir); err != nil { // a variable had hidden it
+		return entry.broken(err), false
+	}
+	perClient := steersBrowser(cfg.Command, cfg.Args)
+	if entry.PerClient != nil {
+		perClient = *entry.PerClient
+	}
 	set := make(map[string]bool)
 	for name := range x.variables {
 		_, set[name] = l.env.Lookup(name)
@@ -272,6 +292,7 @@ func (l *loader) server(entry placedEntry) (server router.Server, followsDir boo
 		ReadOnly:  entry.ReadOnly,
 		Include:   entry.IncludeTools,
 		Exclude:   entry.ExcludeTools,
+		PerClient: perClient,
 		Variables: x.variables,
 		Expand: func(values map[string]string) mcpclient.Config {
 			lookup := func(name string) (string, bool) { return values[name], set[name] || values[name] != "" }
@@ -279,6 +300,10 @@ func (l *loader) server(entry placedEntry) (server router.Server, followsDir boo
 			return cfg
 		},
 	}, entry.own && x.usesBase
+}
+
+func (e placedEntry) broken(fault error) router.Server {
+	return router.Server{Config: mcpclient.Config{Name: e.Name, Broken: fmt.Errorf("%s: %w", e.place(), fault)}}
 }
 
 func (e placedEntry) expand(env Env, limits Limits) (mcpclient.Config, *expansion) {
@@ -311,21 +336,10 @@ func (c *Config) Router() router.Config {
 			Models:  c.Models,
 			Pinned:  c.Pinned,
 			NoDefer: c.Defer != nil && !*c.Defer,
-			Limits: agent.Limits{
-				MaxTurns:      c.Limits.MaxTurns,
-				RunTime:       c.Limits.RunTime.Or(0),
-				MaxCost:       c.Limits.MaxCost,
-				MaxTokens:     c.Limits.MaxTokens,
-				Repeats:       c.Limits.Repeats,
-				Retries:       c.Limits.Retries,
-				Stall:         c.Limits.Stall.Or(0),
-				DeferAbove:    c.Limits.DeferAbove,
-				SearchResults: c.Limits.SearchResults,
-				InlineBytes:   c.Limits.InlineBytes,
-				Tools:         c.Limits.Tools,
-			},
+			Limits:  c.Limits.forAgent(),
 		},
 	}
+	cfg.Profiles, cfg.ByProfile = c.routerProfiles()
 	for _, spec := range c.Hooks {
 		cfg.Hooks = append(cfg.Hooks, &hooks.Hook{Spec: spec})
 	}
