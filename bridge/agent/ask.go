@@ -37,7 +37,7 @@ func (l *loop) ask(ctx context.Context) (*claude.Response, *turn, error) {
 			return nil, nil, l.giveUp(failure)
 		}
 		l.session.Caller.Notify(changed)
-		l.mended = true
+		l.mayDropThinking = true
 		l.layOut()
 	}
 }

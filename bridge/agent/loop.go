@@ -32,8 +32,10 @@ type loop struct {
 	fields rawjson.Object
 	header http.Header
 	prompt *prompt
-	// deferring is true while some of the bridge's tools are deferred, and mended once a request had to be changed.
-	deferring, mended bool
+	// deferring is true while some of the bridge's tools are deferred.
+	deferring bool
+	// mayDropThinking is true if the client allows that, or once the bridge itself had to change a request.
+	mayDropThinking bool
 
 	shortener   *builtin.Shortener
 	catalogs    map[string]*gate.Catalog // as last looked at for new tools, by server

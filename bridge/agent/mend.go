@@ -72,7 +72,7 @@ func (l *loop) rewrite(first int, why string, change blockChange) (string, error
 
 // dropThinking is the API's own advice once something before a thinking block has changed.
 func (l *loop) dropThinking() (string, error) {
-	if !l.keepsHistory && !l.mended { // the client changed its history, and should know
+	if !l.keepsHistory && !l.mayDropThinking { // the client changed its history, and should know
 		return "", nil
 	}
 	const why = "earlier thinking is left out, since what came before it has changed"

@@ -46,6 +46,9 @@ type Relayed struct {
 	// Fields is the rest of the request.
 	Fields json.RawMessage
 	Header http.Header
+	// MayDropThinking sends the request again without earlier thinking, if the API finds
+	// that what came before it has changed. Otherwise the client gets the API's error.
+	MayDropThinking bool
 }
 
 // Relay runs the loop for a client that keeps the history. So nothing is
@@ -61,6 +64,7 @@ func (a *Agent) Relay(ctx context.Context, c *tool.Caller, request Relayed, clie
 	defer cancel()
 	l.client = client
 	l.header = request.Header
+	l.mayDropThinking = request.MayDropThinking
 	l.deferring = slices.ContainsFunc(request.Toolset.Offers, func(o Offer) bool { return o.Deferred })
 	l.setUp(c, request.Conversation, request.Toolset.names(), fields)
 	l.session.Remedy = "add it to permissions.allow in the bridge's config"

@@ -31,6 +31,10 @@ type answer struct {
 
 	mayFallBack bool // the request lets another model take over in mid-turn
 
+	seals    bool              // the bridge's calls go in envelopes, not in mcp_* blocks
+	hiding   bool              // the block being streamed is such a call
+	unsealed []json.RawMessage // the latest turn, until it is sealed
+
 	header  http.Header
 	opening json.RawMessage   // the message as message_start showed it
 	message rawjson.Object    // the first turn's, updated by each later one
@@ -57,6 +61,7 @@ func newAnswer(w http.ResponseWriter, q *request, p *plan) *answer {
 		plan:        p,
 		servers:     append(slices.Clone(q.caller.Servers), gate.Reserved),
 		mayFallBack: !rawjson.Absent(q.fields.Get("fallbacks")),
+		seals:       q.implied,
 	}
 }
 
@@ -224,16 +229,25 @@ func (a *answer) Turn(response *claude.Response) {
 			a.message.Set(key, value)
 		}
 	}
+	if a.seals {
+		a.keepTurn(response.Content)
+	}
 	if a.stream {
 		_ = a.flush() // a failure is kept, and Results returns it
 		return
 	}
 	for _, block := range response.Content {
-		a.add(a.fold(&block))
+		if !a.hides(block.JSON) {
+			a.add(a.fold(&block))
+		}
 	}
 }
 
 func (a *answer) Results(results []json.RawMessage) error {
+	if a.seals {
+		a.seal(results)
+		return a.flush()
+	}
 	for _, result := range results {
 		a.add(foldResult(result))
 	}
@@ -262,6 +276,7 @@ func sum(a, b json.RawMessage) json.RawMessage {
 }
 
 func (a *answer) finish(stopReason string) {
+	a.sealUnanswered()
 	a.stopPings()
 	if a.usage == nil {
 		a.usage = json.RawMessage(`{"input_tokens":0,"output_tokens":0}`)

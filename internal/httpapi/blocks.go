@@ -21,6 +21,9 @@ func (a *answer) relayBlock(event claude.Event) {
 	if event.Type == "content_block_start" {
 		a.openBlock(event)
 	}
+	if a.hiding {
+		return
+	}
 	if len(a.held) == 0 {
 		a.sendBlockEvent(event)
 		return
@@ -36,6 +39,10 @@ func (a *answer) relayBlock(event claude.Event) {
 func (a *answer) openBlock(event claude.Event) {
 	block := rawjson.Get(event.Data, "content_block")
 	kind := rawjson.Text(block, "type")
+	a.hiding = a.hides(block)
+	if a.hiding {
+		return
+	}
 	if kind == "fallback" {
 		a.held = slices.DeleteFunc(a.held, func(held *heldBlock) bool { return held.call })
 		a.release()

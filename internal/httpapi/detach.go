@@ -1,8 +1,10 @@
 package httpapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
@@ -23,7 +25,7 @@ func (q *request) withoutToolsets() []byte {
 	}
 	gone := func(tool string) bool {
 		owns := func(server string) bool { return registry.Owns(server, tool) }
-		return !declared[tool] && slices.ContainsFunc(servers, owns)
+		return !declared[tool] && (slices.ContainsFunc(servers, owns) || q.unsealed && isBridgeName(tool))
 	}
 
 	var messages []json.RawMessage
@@ -63,7 +65,6 @@ func detachMessage(message json.RawMessage, gone func(tool string) bool) json.Ra
 }
 
 func detachBlock(block json.RawMessage, gone func(tool string) bool) json.RawMessage {
-	dangles := func(reference json.RawMessage) bool { return gone(rawjson.Text(reference, "tool_name")) }
 	switch rawjson.Text(block, "type") {
 	case "thinking", "redacted_thinking": // bound to the tools, and no block says to which
 		return nil
@@ -71,7 +72,32 @@ func detachBlock(block json.RawMessage, gone func(tool string) bool) json.RawMes
 		if gone(rawjson.Text(block, "tool", "name")) {
 			return nil
 		}
-	case "tool_result": // of the caller's own search
+	}
+	return withoutReference(block, gone)
+}
+
+// isBridgeName reports whether a tool's name has the form of those that the bridge gives.
+func isBridgeName(tool string) bool { return strings.Contains(tool, "__") }
+
+// withoutReferences returns messages with no search result that refers to a tool that is gone.
+func withoutReferences(messages []json.RawMessage, gone func(tool string) bool) []json.RawMessage {
+	for i, message := range messages {
+		blocks := rawjson.List(rawjson.Get(message, "content"))
+		if len(blocks) == 0 || !bytes.Contains(message, []byte("tool_reference")) {
+			continue
+		}
+		for j, block := range blocks {
+			blocks[j] = withoutReference(block, gone)
+		}
+		messages[i] = rawjson.With(message, "content", rawjson.Array(blocks...))
+	}
+	return messages
+}
+
+func withoutReference(block json.RawMessage, gone func(tool string) bool) json.RawMessage {
+	dangles := func(reference json.RawMessage) bool { return gone(rawjson.Text(reference, "tool_name")) }
+	switch rawjson.Text(block, "type") {
+	case "tool_result": // of the bridge's search, or the caller's own
 		content := rawjson.List(rawjson.Get(block, "content"))
 		if slices.ContainsFunc(content, dangles) {
 			text := translate.TextBlock(builtin.ReferenceText(content))

@@ -163,10 +163,16 @@ func (e *Endpoint) route(w *response, r *http.Request) error {
 		return refuse(http.StatusBadRequest, pointsBack)
 	case get && path == "/healthz":
 		return e.health(w)
-	case !e.authorized(r):
-		return refuse(http.StatusUnauthorized, "the API key must be the bridge's token, which `mcpbridge token` prints")
+	}
+	profile, authorized := e.identify(r)
+	switch {
+	case !authorized:
+		return refuse(http.StatusUnauthorized,
+			"the API key must be the bridge's token, which `mcpbridge token` prints, or a profile's")
 	case isMCP(path):
-		return e.serveMCP(w, r, "")
+		return e.serveMCP(w, r, profile)
+	case get && path == "/metrics" && profile != "":
+		return refuse(http.StatusForbidden, "a profile's token cannot read /metrics; use the bridge's own token")
 	case get && path == "/metrics":
 		e.Metrics.write(w)
 		return nil
@@ -190,17 +196,30 @@ func (e *Endpoint) route(w *response, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return e.messages(w, r, body)
+	if get {
+		e.pass(w, r, body)
+		return nil
+	}
+	return e.messages(w, r, body, profile)
 }
 
-func (e *Endpoint) authorized(r *http.Request) bool {
-	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	want := sha256.Sum256([]byte(e.Token))
-	matches := func(given string) bool {
-		got := sha256.Sum256([]byte(given))
-		return subtle.ConstantTimeCompare(got[:], want[:]) == 1
+// identify returns the profile whose token the request has, or "" for the bridge's own token.
+// A request that has both kinds gets the narrower.
+func (e *Endpoint) identify(r *http.Request) (profile string, authorized bool) {
+	tokens := []string{r.Header.Get("X-Api-Key")}
+	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		tokens = append(tokens, bearer)
 	}
-	return matches(r.Header.Get("X-Api-Key")) || strings.EqualFold(scheme, "Bearer") && matches(bearer)
+	want := sha256.Sum256([]byte(e.Token))
+	for _, token := range tokens {
+		got := sha256.Sum256([]byte(token))
+		if subtle.ConstantTimeCompare(got[:], want[:]) == 1 {
+			authorized = true
+		} else if token != "" && e.ProfileOf != nil && profile == "" {
+			profile = e.ProfileOf(token)
+		}
+	}
+	return profile, authorized || profile != ""
 }
 
 const largestBody = 32 << 20

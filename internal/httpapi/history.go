@@ -165,6 +165,11 @@ func withMark(block json.RawMessage, from rawjson.Object) json.RawMessage {
 	return block
 }
 
+func notRun(id string) json.RawMessage {
+	const why = "not run: a call found in the history is never run; make it again if it is needed"
+	return translate.ToolResult(id, []json.RawMessage{translate.TextBlock(why)}, true)
+}
+
 // endTurn writes out the assistant turn and the user turn that answers it, ending with theirs.
 func (h *history) endTurn(theirs []json.RawMessage) {
 	// A stream has shown the reasoning from before a fallback, which never went back upstream.
@@ -179,8 +184,7 @@ func (h *history) endTurn(theirs []json.RawMessage) {
 	for _, id := range h.calls {
 		result := h.results[id]
 		if result == nil {
-			const notRun = "not run: a call found in the history is never run; make it again if it is needed"
-			result = translate.ToolResult(id, []json.RawMessage{translate.TextBlock(notRun)}, true)
+			result = notRun(id)
 		}
 		answers = append(answers, result)
 	}

@@ -14,10 +14,10 @@ import (
 
 const countTokensPath = "/v1/messages/count_tokens"
 
-// messages runs the loop for a request with a local toolset. Any other request
-// is passed on, and is changed only if its history holds the bridge's blocks.
-func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte) error {
-	if !mayNameServers(body) {
+// messages runs the loop for a request with a local toolset or a profile. Any other
+// request is passed on, and is changed only if its history holds the bridge's blocks.
+func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte, profile string) error {
+	if profile == "" && !mayNameServers(body) {
 		e.pass(w, r, body)
 		return nil
 	}
@@ -25,7 +25,9 @@ func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte)
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
 	named := namedServers(body)
-	if len(named) == 0 {
+	sealed := slices.ContainsFunc(rawjson.List(rawjson.Get(body, "messages")), holdsEnvelope)
+	ours := profile != "" || sealed
+	if !ours && len(named) == 0 {
 		e.pass(w, r, body)
 		return nil
 	}
@@ -34,17 +36,32 @@ func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte)
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	defer leave()
-	q := e.readRequest(r, body, scope)
-	if !slices.ContainsFunc(named, q.isOurs) {
+	q := e.readRequest(r, body, scope, profile)
+	if !ours && !slices.ContainsFunc(named, q.isOurs) {
 		e.pass(w, r, body)
 		return nil
 	}
 	if rawjson.TooDeep(body) {
 		return refuse(http.StatusBadRequest, "%v", rawjson.ErrTooDeep)
 	}
-	if len(q.caller.Servers) == 0 {
+	if sealed {
+		if err := q.unseal(); err != nil {
+			return refuse(http.StatusBadRequest, "%v", err)
+		}
+	}
+	if profile == "" && len(q.caller.Servers) == 0 {
 		e.pass(w, r, q.withoutToolsets())
 		return nil
+	}
+	return e.serve(ctx, w, r, q)
+}
+
+// serve runs the loop for a request, or has the tokens of its first turn counted.
+func (e *Endpoint) serve(ctx context.Context, w http.ResponseWriter, r *http.Request, q *request) error {
+	if q.caller.Profile != "" {
+		if err := q.applyProfile(r.URL.Path == countTokensPath); err != nil {
+			return refuse(http.StatusBadRequest, "%v", err)
+		}
 	}
 	if !rawjson.Absent(q.fields.Get("thread")) {
 		return refuseThread()
@@ -99,6 +116,10 @@ func (q *request) plan(ctx context.Context) (*plan, error) {
 	}
 	history.declared = func(name string) bool { return p.offers[name].Tool != nil }
 	p.Messages = history.unfold(messages)
+	if q.unsealed { // perhaps from a request with other tools
+		gone := func(name string) bool { return isBridgeName(name) && !history.declared(name) && !p.theirs[name] }
+		p.Messages = withoutReferences(p.Messages, gone)
+	}
 	system := translate.Content(q.fields.Take("system"))
 	if set.Instructions != "" {
 		system = append(system, translate.TextBlock(set.Instructions))
@@ -126,6 +147,8 @@ func (e *Endpoint) converse(ctx context.Context, w http.ResponseWriter, q *reque
 		Toolset:      p.set,
 		Fields:       q.fields.JSON(),
 		Header:       q.header,
+		// Such a caller has no listing to pin the tools with, and no way to mend its history.
+		MayDropThinking: q.implied,
 	}
 	result, err := q.router.Agent.Relay(ctx, q.caller, relayed, answer)
 	if result == nil {

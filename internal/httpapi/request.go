@@ -13,10 +13,10 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/router"
 )
 
-// mayNameServers saves most requests from being parsed. It is false only if no
-// string in data can hold "mcp_tool", whether spelled plainly or with escapes.
+// mayNameServers saves most requests from being parsed. It is false only if no string
+// in data can hold "mcp_tool" or an envelope, whether spelled plainly or with escapes.
 func mayNameServers(data []byte) bool {
-	if bytes.Contains(data, []byte("mcp_tool")) {
+	if bytes.Contains(data, []byte("mcp_tool")) || bytes.Contains(data, []byte(envelopePrefix)) {
 		return true
 	}
 	for {
@@ -56,22 +56,24 @@ func namedServers(body []byte) []string {
 	return servers
 }
 
-// A request is a caller's request that names an MCP server.
+// A request is a caller's request that the bridge has a part in.
 type request struct {
 	fields   rawjson.Object // what is left goes upstream as it is
 	tools    []json.RawMessage
 	declared []string // the servers that the caller reaches by URL
 	header   http.Header
 	listings bool // the caller's beta has mcp_tool_listing
+	implied  bool // the caller named no local toolset, and has those of its profile
+	unsealed bool // its history had envelopes
 	router   *router.Router
 	caller   *tool.Caller // its Servers are those of the local toolsets
 }
 
-func (e *Endpoint) readRequest(r *http.Request, body []byte, scope *router.Router) *request {
+func (e *Endpoint) readRequest(r *http.Request, body []byte, scope *router.Router, profile string) *request {
 	q := &request{
 		fields: rawjson.Parse(rawjson.Clean(body)),
 		router: scope,
-		caller: &tool.Caller{Via: "http"},
+		caller: &tool.Caller{Via: "http", Profile: profile},
 	}
 	for server := range rawjson.Items(q.fields.Get("mcp_servers")) {
 		q.declared = append(q.declared, rawjson.Text(server, "name"))
@@ -100,6 +102,17 @@ func (e *Endpoint) readRequest(r *http.Request, body []byte, scope *router.Route
 	return q
 }
 
+// unseal puts the turns of the history's envelopes in their places.
+func (q *request) unseal() error {
+	messages, err := unseal(rawjson.List(q.fields.Get("messages")))
+	if err != nil {
+		return err
+	}
+	q.fields.Set("messages", rawjson.Array(messages...))
+	q.unsealed = true
+	return nil
+}
+
 // readBetas keeps the connector's betas for upstream only if the caller has hosted servers.
 func (q *request) readBetas(lines []string) {
 	var kept []string
@@ -119,7 +132,10 @@ func (q *request) readBetas(lines []string) {
 
 // isLocal reports whether a toolset of that server is the bridge's to serve.
 func (q *request) isLocal(server string) bool {
-	return q.router.Gate.Serves(server) && !slices.Contains(q.declared, server)
+	if slices.Contains(q.declared, server) || !q.router.Gate.Serves(server) {
+		return false
+	}
+	return q.caller.Profile == "" || q.router.Gate.CheckServer(q.caller, server) == nil
 }
 
 // isOurs reports whether a block in the history that names that server came from the bridge.

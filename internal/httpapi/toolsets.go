@@ -48,9 +48,9 @@ func (q *request) expand(ctx context.Context, p *plan, pinned map[string]json.Ra
 		}
 		if pin != nil {
 			offers = pinnedOffers(server, pin, offers)
-		} else if at := slices.IndexFunc(set.Failed, func(f agent.Failure) bool { return f.Server == server }); at >= 0 {
+		} else if at := slices.IndexFunc(set.Failed, func(f agent.Failure) bool { return f.Server == server }); at >= 0 && !q.implied {
 			return nil, errors.New("the MCP server " + server + " failed: " + set.Failed[at].Error)
-		} else if q.listings {
+		} else if q.listings && !q.implied {
 			p.listings = append(p.listings, listing(server, offers))
 		}
 		set.Offers = append(set.Offers, configure(offers, declared)...)
