@@ -45,6 +45,7 @@ func newRig(t testing.TB, limits bridge.Limits, maxRuns int, serverFlags ...stri
 		command, args := fakemcp.Command(append([]string{"-journal", r.journal}, serverFlags...)...)
 		cfg.Servers = append(cfg.Servers, router.Server{Config: mcpclient.Config{Name: name, Command: command, Args: args}})
 	}
+	addProfiles(&cfg)
 	r.router = router.New(mcpclient.NewPool(mcpclient.Options{}), router.Options{})
 	testkit.Equal(t, r.router.Apply(cfg), nil)
 	t.Cleanup(func() {
@@ -64,6 +65,8 @@ func (r *rig) listen(upstream claude.Credentials, maxRuns int) {
 		Enter:       enter,
 		Metrics:     httpapi.NewMetrics(),
 		Token:       "token",
+		ProfileOf:   func(token string) string { return profileTokens[token] },
+		MCP:         profileEcho{},
 		MaxRuns:     cmp.Or(maxRuns, 100),
 		Credentials: upstream,
 	}))

@@ -19,7 +19,7 @@ func assistant(blocks ...string) string {
 }
 
 // mirrored returns a rig whose upstream answers each request with its body.
-func mirrored(t *testing.T) *rig {
+func mirrored(t testing.TB) *rig {
 	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(testkit.Must(io.ReadAll(r.Body)))
 	}))
