@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/standin"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
@@ -77,4 +80,20 @@ func eachExtendsTheLast(t *testing.T, requests []*standin.Request) {
 			}
 		}
 	}
+}
+
+func TestABrokenServerDoesNotStopAProfile(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	servers := object{"a": u.fake(), "broken": object{"command": "false"}}
+	u.configure(servers, object{"profiles": object{"app": object{"token": appToken}}})
+	_, url := u.serve()
+	client := anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(url), option.WithAPIKey(appToken))
+	_, err := client.Messages.New(t.Context(), anthropic.MessageNewParams{
+		Model:     "default",
+		MaxTokens: 99,
+		Messages:  []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock("Hello"))},
+	})
+	testkit.Equal(t, err, nil)
+	testkit.Contains(t, u.lastRequest().Body, "a__echo", "!broken")
 }

@@ -121,7 +121,8 @@ func (a *answer) Event(event claude.Event) error {
 		a.relayBlock(event)
 	case "message_delta", "message_stop":
 	default:
-		if a.started {
+		// The Vercel AI SDK fails on an event that it does not know.
+		if a.started && (!a.seals || event.Type == "ping") {
 			a.send(event.Type, event.Data)
 		}
 	}

@@ -56,7 +56,7 @@ func TestEnvelopesSurviveWhatFrameworksDo(t *testing.T) {
 	r.goOn(b, asAll)
 	want := r.sentMessages()
 	testkit.Contains(t, want, "9007199254740993", "tool_reference", "!redacted_thinking")
-	const merged = `{"type":"text","text":"One. Two. Three."}`
+	const merged = `{"text":"One. Two. Three.","type":"text"}`
 	for name, blocks := range map[string][]string{
 		"reasoning first":      {b[0], b[2], b[3], b[5], b[6], b[1], b[4], b[7]},
 		"text merged at last":  {b[0], b[2], b[3], b[5], b[6], merged},

@@ -129,7 +129,7 @@ func withoutCopies(blocks []json.RawMessage, turns []sealedTurn) [][]json.RawMes
 			case rest == text:
 				between[at] = append(between[at], block)
 			default:
-				merged = append(merged, translate.TextBlock(rest))
+				merged = append(merged, rawjson.With(block, "text", rawjson.String(rest)))
 			}
 		case !copies.take(block):
 			between[at] = append(between[at], block)

@@ -45,8 +45,9 @@ func (s *Server) message(request *Request, turn Turn) object {
 		}
 	}
 	request.Usage = usage
+	s.answers++
 	message := object{
-		"id":            "msg_standin",
+		"id":            fmt.Sprintf("msg_standin_%04d", s.answers),
 		"type":          "message",
 		"role":          "assistant",
 		"model":         request.Model,

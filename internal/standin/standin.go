@@ -100,6 +100,7 @@ type Server struct {
 	memory     memory
 	cache      map[digest]bool
 	ids        int
+	answers    int // each has its own id, by which LangChain tells messages apart
 }
 
 // Start starts a stand-in. Close it when done.
