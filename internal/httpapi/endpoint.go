@@ -155,7 +155,7 @@ func (e *Endpoint) route(w *response, r *http.Request) error {
 	host := (&url.URL{Host: r.Host}).Hostname()
 	path, get := r.URL.Path, r.Method == http.MethodGet || r.Method == http.MethodHead
 	switch {
-	case r.Header["Origin"] != nil && !(isMCP(path) && isOwnOrigin(r)):
+	case r.Header["Origin"] != nil && (!isMCP(path) || !isOwnOrigin(r)):
 		return refuse(http.StatusForbidden, "requests from a web page are refused; call the bridge from a program")
 	case e.address.IP.IsLoopback() && !isLoopback(host) && !slices.Contains(e.Hosts, host):
 		return refuse(http.StatusForbidden, `the Host header is not a loopback name; call 127.0.0.1, or add the name to "http": {"hosts": […]} in the config`)

@@ -27,7 +27,7 @@ var profileTokens = map[string]string{"token-a": "onlyA", "token-all": "all", "t
 
 func addProfiles(cfg *router.Config) {
 	cfg.Profiles = map[string]gate.Profile{"onlyA": {Servers: []string{"a"}}, "all": {}, "tuned": {Servers: []string{}}}
-	cfg.Settings.ByProfile = map[string]agent.ProfileSettings{"tuned": {
+	cfg.ByProfile = map[string]agent.ProfileSettings{"tuned": {
 		Model:   "claude-opus-5-6",
 		System:  "Be brief.",
 		Request: json.RawMessage(`{"output_config":{"effort":"low"},"metadata":{"user_id":"team"}}`),
