@@ -82,19 +82,13 @@ func reportFailures(c *tool.Caller, view *gate.View) []Failure {
 func (a *Agent) ServerTools(c *tool.Caller, view *gate.View) (*Toolset, error) {
 	set := &Toolset{Failed: reportFailures(c, view)}
 	var tools []*gate.Tool
-	var instructions []string
 	for _, catalog := range view.Catalogs {
-		before := len(tools)
 		for _, t := range catalog.Tools {
 			if !a.gate.Denies(c, t) {
 				tools = append(tools, t)
 			}
 		}
 		set.resources = set.resources || a.gate.HasResources(c, catalog)
-		allDenied := len(tools) == before && len(catalog.Tools) > 0
-		if text := instructionsOf(catalog); text != "" && !allDenied {
-			instructions = append(instructions, text)
-		}
 	}
 	if most := a.settings.Load().Limits.Tools; len(tools) > most {
 		return nil, fmt.Errorf("the servers have %d tools, over the limit of %d (limits.tools); choose some with %s",
@@ -105,7 +99,7 @@ func (a *Agent) ServerTools(c *tool.Caller, view *gate.View) (*Toolset, error) {
 		return nil, err
 	}
 	set.Offers = offers
-	set.Instructions = strings.Join(instructions, "\n\n")
+	set.Instructions = a.Instructions(c, view.Catalogs)
 	set.sort()
 	return set, nil
 }

@@ -98,9 +98,7 @@ func (t *turn) add(u *use) {
 // answer fills in u from the way that its call ended.
 func (t *turn) answer(u *use, ending gate.Ending) error {
 	u.server = ending.Record.Server
-	call := ending.Record.Invocation
-	called := builtin.Origin{Server: call.Server, Tool: call.Name, ResourcesOf: ending.ResourcesOf}
-	u.origin = t.agent.results.Behind(called, call.Arguments)
+	u.origin = t.agent.originOf(ending)
 	raw := ending.Result
 	if ending.Err != nil {
 		raw = tool.ErrorResult(ending.Err)
@@ -108,7 +106,7 @@ func (t *turn) answer(u *use, ending gate.Ending) error {
 	if ending.Refused != "" {
 		u.denial = &Denial{Tool: ending.Refused, Decision: ending.Record.Decision, Reason: ending.Err.Error()}
 	}
-	content, isError, err := t.content(call, u.origin, raw)
+	content, isError, err := t.content(ending.Record.Invocation, u.origin, raw)
 	if err != nil {
 		return err
 	}

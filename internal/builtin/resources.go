@@ -136,8 +136,7 @@ func (r *Resources) owner(ctx context.Context, c *tool.Caller, uri string) (stri
 	var owners []string
 	for _, server := range r.listAll(ctx, c, names) {
 		hasIt := slices.ContainsFunc(rawjson.List(server.listed), func(resource json.RawMessage) bool {
-			start, _, template := strings.Cut(rawjson.Text(resource, "uriTemplate"), "{")
-			return rawjson.Text(resource, "uri") == uri || template && strings.HasPrefix(uri, start)
+			return gate.MayBe(resource, uri)
 		})
 		if hasIt || errors.Is(server.err, gate.ErrAsks) { // one that was not looked at may have it too
 			owners = append(owners, server.name)
@@ -156,8 +155,7 @@ func read(ctx context.Context, resources tool.Resources, call tool.Call) (json.R
 	}
 	var blocks []json.RawMessage
 	for contents := range rawjson.Items(rawjson.Get(result, "contents")) {
-		block := rawjson.Object{{Key: "type", Value: rawjson.String("resource")}, {Key: "resource", Value: contents}}
-		blocks = append(blocks, block.JSON())
+		blocks = append(blocks, gate.ResourceBlock(contents))
 	}
 	return rawjson.Object{{Key: "content", Value: rawjson.Array(blocks...)}}.JSON(), nil
 }

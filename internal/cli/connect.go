@@ -82,20 +82,25 @@ func (l *link) dial(ctx context.Context, broken error) (conn net.Conn, err error
 		return daemon.Connect(ctx, a.state, l.opening)
 	}
 	// A broken config does not keep a command from a scope that has a good one.
-	sockets, err := daemon.Locate(a.state, l.opening.Source)
-	if err != nil {
-		return nil, err
-	}
-	conn, err = daemon.Dial(sockets.Scope(false)...)
+	conn, err = l.dialOpen()
 	if conn == nil && err == nil {
 		return nil, broken
 	}
 	return conn, err
 }
 
-func (l *link) call(ctx context.Context, method string, params control.Params) (json.RawMessage, error) {
+// dialOpen connects to the scope if that is open. Otherwise the connection is nil.
+func (l *link) dialOpen() (net.Conn, error) {
+	sockets, err := daemon.Locate(l.app.state, l.opening.Source)
+	if err != nil {
+		return nil, err
+	}
+	return daemon.Dial(sockets.Scope(l.opening.FollowsDir)...)
+}
+
+// introduce fills in what this command brings to each request.
+func (l *link) introduce(common *control.Common) {
 	env := l.opening.Environment
-	common := params.Shared()
 	common.Client = &control.Client{
 		Protocol:    control.Protocol,
 		Build:       buildinfo.Build(),
@@ -104,6 +109,11 @@ func (l *link) call(ctx context.Context, method string, params control.Params) (
 		Credentials: env.Credentials,
 	}
 	common.Env = env.Variables
+}
+
+func (l *link) call(ctx context.Context, method string, params control.Params) (json.RawMessage, error) {
+	common := params.Shared()
+	l.introduce(common)
 	common.Approve = l.person != nil
 	common.Elicit = l.person != nil
 	defer l.app.screen.Settle()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -22,6 +23,8 @@ import (
 type Scope interface {
 	Router() *router.Router
 	Limits() config.Limits
+	// IdleLimit is limits.idle, or its default.
+	IdleLimit() time.Duration
 	Log() *zerolog.Logger
 	// Dir and Environment stand in for those of a caller that gives none.
 	Dir() string
@@ -75,6 +78,8 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 		return inScope(ctx, s, request, s.search)
 	case "run":
 		return inScope(ctx, s, request, s.run)
+	case "mcp/open":
+		return s.openMCP(ctx, request)
 	case "reload":
 		return inScope(ctx, s, request, s.reload)
 	case "doctor":

@@ -7,11 +7,14 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/mcpserver"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
 // A session is the daemon's end of one connection.
@@ -19,6 +22,8 @@ type session struct {
 	service *Service
 	scope   Scope    // nil on the daemon's own socket
 	noticed sync.Map // the notices already given
+	// mcp is set once the connection is an MCP client's.
+	mcp atomic.Pointer[mcpserver.Conn]
 }
 
 // Serve answers conn for scope until it closes or ctx ends, and returns when its
@@ -33,6 +38,7 @@ func (sv *Service) Serve(ctx context.Context, conn net.Conn, scope Scope) {
 	sv.clients.Store(client, scope)
 	defer sv.clients.Delete(client)
 	client.Serve(ctx)
+	s.closeMCP()
 }
 
 // Busy reports whether a request for scope is in flight, or its answer is still being sent.
@@ -46,6 +52,9 @@ func (sv *Service) Busy(scope Scope) bool {
 }
 
 func (s *session) answer(ctx context.Context, request *rpc.Request) (json.RawMessage, error) {
+	if conn := s.mcp.Load(); conn != nil {
+		return conn.Handle(ctx, wire.Message{ID: request.ID, Method: request.Method, Params: request.Params})
+	}
 	result, err := s.answerForProfile(request)
 	if result == nil && err == nil {
 		result, err = s.dispatch(ctx, request)
@@ -112,11 +121,13 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 	return c
 }
 
+func approvalLimit(scope Scope) time.Duration { return scope.Limits().Approval.Or(10 * time.Minute) }
+
 // ask puts a question to the client that made request.
 func (s *session) ask(
 	ctx context.Context, request *rpc.Request, method string, params json.RawMessage,
 ) (json.RawMessage, error) {
-	limit := s.scope.Limits().Approval.Or(10 * time.Minute)
+	limit := approvalLimit(s.scope)
 	unanswered := fmt.Errorf("no one answered within %v (limits.approval)", limit)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, unanswered)
 	defer cancel()

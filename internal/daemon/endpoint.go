@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
+	"github.com/mcpbridge/mcpbridge/internal/mcpserver"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
 	"github.com/mcpbridge/mcpbridge/internal/store"
@@ -24,6 +25,7 @@ func (d *Daemon) listenHTTP(first *scope) (*httpapi.Endpoint, error) {
 	settings := first.current.Load().HTTP
 	endpoint, err := httpapi.Listen(d.opts.Service.Listen, httpapi.Options{
 		Enter:       d.enterService,
+		MCP:         mcpserver.NewHandler(d.enterForMCP),
 		Metrics:     d.metrics,
 		Log:         first.log,
 		Token:       token,

@@ -119,6 +119,7 @@ func (s *scope) load(source config.Source, restart []string, env control.Environ
 		if err := upgrade.SignIns(s.daemon.opts.State, cfg.Servers, source.File, source.Project); err != nil {
 			s.log.Warn().Err(err).Msg("sign-in not carried over")
 		}
+		s.daemon.refuseSelf(cfg.Servers)
 		err = s.router.Apply(cfg.Router(), restart...)
 	}
 	if err != nil {

@@ -187,8 +187,11 @@ func (s *scope) attach(conn net.Conn) {
 func (s *scope) idle() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return !s.isService() && s.clients == 0 && time.Since(s.lastUsed) > s.Limits().Idle.Or(30*time.Minute)
+	return !s.isService() && s.clients == 0 && time.Since(s.lastUsed) > s.IdleLimit()
 }
+
+// IdleLimit implements [control.Scope].
+func (s *scope) IdleLimit() time.Duration { return s.Limits().Idle.Or(30 * time.Minute) }
 
 // drain waits for the requests in flight, until limits.drain is over or ctx ends.
 func (s *scope) drain(ctx context.Context) {

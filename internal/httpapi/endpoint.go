@@ -92,7 +92,7 @@ func Listen(address string, opts Options) (*Endpoint, error) {
 		return nil, fmt.Errorf("%w; choose another port", err)
 	}
 	e := &Endpoint{Options: opts, address: listener.Addr().(*net.TCPAddr), via: "1.1 mcpbridge-" + rand.Text(), runs: make(chan struct{}, opts.MaxRuns)}
-	if e.isSelf(upstream) {
+	if LeadsTo(upstream, e.Address()) {
 		_ = listener.Close()
 		return nil, tool.Usagef("%s", pointsBack)
 	}
@@ -127,9 +127,14 @@ func listenTCP(address *net.TCPAddr) (*net.TCPListener, error) {
 
 const pointsBack = "ANTHROPIC_BASE_URL points back at this bridge; unset it for the daemon, or give it the API's URL"
 
-func (e *Endpoint) isSelf(upstream *url.URL) bool {
-	return upstream.Port() == fmt.Sprint(e.address.Port) &&
-		(isLoopback(upstream.Hostname()) || net.ParseIP(upstream.Hostname()).IsUnspecified() || e.address.IP.Equal(net.ParseIP(upstream.Hostname())))
+// LeadsTo reports whether a URL is that of the endpoint on address.
+func LeadsTo(target *url.URL, address string) bool {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil || target.Port() != port {
+		return false
+	}
+	ip := net.ParseIP(target.Hostname())
+	return isLoopback(target.Hostname()) || ip.IsUnspecified() || ip != nil && ip.Equal(net.ParseIP(host))
 }
 
 func isLoopback(host string) bool {

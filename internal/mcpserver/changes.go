@@ -1,5 +1,16 @@
 package mcpserver
 
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+)
+
 // A change is that of one kind of list.
 type change struct {
 	method string    // of its notification

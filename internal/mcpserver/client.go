@@ -7,6 +7,22 @@
 // integers and drop unknown fields.
 package mcpserver
 
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
+)
+
 // A Scope is what a client reaches.
 type Scope struct {
 	Router *router.Router
@@ -14,6 +30,8 @@ type Scope struct {
 	Refresh func()
 	// Approval returns how long a person has for an answer.
 	Approval func() time.Duration
+	// Idle returns how long a session on HTTP lasts without a request or a stream.
+	Idle func() time.Duration
 }
 
 // A View says how the servers are shown. The zero value shows all as one, under the names that Claude sees.

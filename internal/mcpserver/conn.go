@@ -1,5 +1,17 @@
 package mcpserver
 
+import (
+	"context"
+	"encoding/json"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+	"github.com/mcpbridge/mcpbridge/registry"
+)
+
 // ConnOptions say what a client on a connection gets.
 type ConnOptions struct {
 	View

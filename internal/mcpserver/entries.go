@@ -1,5 +1,13 @@
 package mcpserver
 
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
 // Clients refuse a whole list for one entry that does not fit the protocol's
 // schema. So such an entry is mended here, and any other passes as it is.
 

@@ -1,5 +1,21 @@
 package mcpserver
 
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+)
+
 const (
 	// keepAliveEvery keeps proxies and clients from giving up on a quiet answer.
 	keepAliveEvery = 15 * time.Second

@@ -1,5 +1,22 @@
 package mcpserver
 
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+)
+
 // library is an MCP server with nothing in it. It agrees on versions, answers
 // pings, and refuses what the protocol or the client's era does not have.
 var library = sync.OnceValue(func() *server.MCPServer {

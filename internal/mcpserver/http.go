@@ -1,17 +1,29 @@
 package mcpserver
 
-// HandlerOptions connect a Handler to the daemon.
-type HandlerOptions struct {
-	// Enter returns the scope, and a context that ends when that closes. The scope stays until leave is called.
-	Enter func(context.Context) (scope Scope, life context.Context, leave func(), err error)
-	// Idle returns how long a session lasts without a request or a stream.
-	Idle func() time.Duration
-}
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+)
+
+// Enter returns a scope, and a context that ends when that closes. The scope stays until leave is called.
+type Enter func(context.Context) (scope Scope, life context.Context, leave func(), err error)
 
 // A Handler serves /mcp and /mcp/SERVER on Streamable HTTP. Its callers have
 // passed the endpoint's guards. A call is judged as a model's.
 type Handler struct {
-	opts       HandlerOptions
+	enterScope Enter
 	streams    context.Context // of those that only wait for news
 	endStreams context.CancelFunc
 
@@ -20,8 +32,8 @@ type Handler struct {
 }
 
 // NewHandler returns a Handler with no sessions.
-func NewHandler(opts HandlerOptions) *Handler {
-	h := &Handler{opts: opts}
+func NewHandler(enter Enter) *Handler {
+	h := &Handler{enterScope: enter}
 	h.streams, h.endStreams = context.WithCancel(context.Background())
 	return h
 }

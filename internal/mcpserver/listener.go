@@ -1,5 +1,18 @@
 package mcpserver
 
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
 // A listener tells a client what happens between its requests. A client of the
 // handshake era has one for all news. A later one opens each with subscriptions/listen.
 type listener struct {
@@ -60,7 +73,7 @@ func (l *listener) run(ctx context.Context, peer Peer) {
 }
 
 func (l *listener) tellChanges(ctx context.Context, news []gate.News) {
-	if !slices.ContainsFunc(news, func(n gate.News) bool { return n.Method != mcp.MethodNotificationMessage }) {
+	if !slices.ContainsFunc(news, func(n gate.News) bool { return n.Method != string(mcp.MethodNotificationMessage) }) {
 		return
 	}
 	catalogs := l.client.catalogsAtHand(ctx)
@@ -95,7 +108,7 @@ func (l *listener) tellLogs(news []gate.News) {
 		return
 	}
 	for _, n := range news {
-		if n.Method == mcp.MethodNotificationMessage {
+		if n.Method == string(mcp.MethodNotificationMessage) {
 			sendLog(*peer, *level, n.Params)
 		}
 	}

@@ -1,5 +1,15 @@
 package mcpserver
 
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
 // A list is one that servers have beside that of their tools.
 type list struct {
 	method string

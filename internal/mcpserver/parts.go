@@ -1,5 +1,22 @@
 package mcpserver
 
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
+)
+
 // These are the requests for a server's prompts and resources.
 
 func (c *Client) readResource(ctx context.Context, q *request) (json.RawMessage, error) {

@@ -1,5 +1,21 @@
 package mcpserver
 
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
+)
+
 const elicitMethod = string(mcp.MethodElicitationCreate)
 
 // takes reports whether the client can be asked in that mode, "form" or "url".

@@ -1,5 +1,23 @@
 package mcpserver
 
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
+)
+
 // terms are what a client has said of itself: in its handshake, or since 2026-07-28 in each request.
 type terms struct {
 	version      string
@@ -55,7 +73,7 @@ func (q *request) passed(c *Client) *gate.Passed {
 	}
 	if token := q.meta.Get("progressToken"); !rawjson.Absent(token) {
 		passed.Progress = func(params json.RawMessage) {
-			q.peer.Notify(mcp.MethodNotificationProgress, rawjson.With(params, "progressToken", token))
+			q.peer.Notify(string(mcp.MethodNotificationProgress), rawjson.With(params, "progressToken", token))
 		}
 	}
 	if q.logLevel != "" {
@@ -74,7 +92,7 @@ func isHopKey(key string) bool {
 
 func sendLog(peer Peer, least mcp.LoggingLevel, params json.RawMessage) {
 	if mcp.LoggingLevel(rawjson.Text(params, "level")).ShouldSendTo(least) {
-		peer.Notify(mcp.MethodNotificationMessage, params)
+		peer.Notify(string(mcp.MethodNotificationMessage), params)
 	}
 }
 

@@ -1,5 +1,21 @@
 package mcpserver
 
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/rs/zerolog"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/panics"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
 // Before 2026-07-28 a server asks a client with a request of its own. Since
 // then it answers "input_required", and the client makes its request again with
 // the answer. The bridge does not run anything again for that: the call waits
@@ -168,7 +184,7 @@ func (p *pausable) Notify(method string, params json.RawMessage) {
 	if q == nil {
 		return
 	}
-	if method == mcp.MethodNotificationProgress { // each round has a token of its own
+	if method == string(mcp.MethodNotificationProgress) { // each round has a token of its own
 		token := q.meta.Get("progressToken")
 		if token == nil {
 			return

@@ -1,16 +1,32 @@
 package mcpserver
 
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/builtin"
+	"github.com/mcpbridge/mcpbridge/internal/definition"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
 // With [View.Search], a client gets a few tools that find and call all the others.
 
-const callTool = gate.Reserved + "__call_tool"
+// CallTool is the name of the tool through which such a client calls the others.
+const CallTool = gate.Reserved + "__call_tool"
 
 const callToolEntry = `{
-	"name": "` + callTool + `",
+	"name": "` + CallTool + `",
 	"description": "Call a tool that ` + builtin.SearchTool + ` has shown, with arguments that fit its inputSchema.",
 	"inputSchema": {"type": "object", "required": ["name"],
 		"properties": {"name": {"type": "string"}, "arguments": {"type": "object"}}}}`
 
-// searchBuiltins are the bridge's own tools that such a client has beside callTool.
+// searchBuiltins are the bridge's own tools that such a client has beside CallTool.
 var searchBuiltins = []string{builtin.SearchTool, builtin.ReadResultTool}
 
 func (c *Client) searchTools(catalogs []*gate.Catalog) []json.RawMessage {
@@ -43,18 +59,18 @@ func searchDescription(catalogs []*gate.Catalog) string {
 		servers = append(servers, catalog.Server)
 	}
 	return "Find tools of these servers: " + strings.Join(servers, ", ") + ". Give a tool's name, or keywords for its " +
-		"action and object. It returns definitions to use with " + callTool + ". If none fits, try other words."
+		"action and object. It returns definitions to use with " + CallTool + ". If none fits, try other words."
 }
 
 func (c *Client) callInSearch(ctx context.Context, q *request, name string) (json.RawMessage, error) {
 	request := gate.Request{Name: name, Arguments: q.params.Get("arguments"), Mend: checkModelArguments}
 	switch {
-	case name == callTool && !c.deniesCallTool():
+	case name == CallTool && !c.deniesCallTool():
 		request.Name = rawjson.Text(request.Arguments, "name")
 		request.Arguments = rawjson.Get(request.Arguments, "arguments")
 	case !slices.Contains(searchBuiltins, name):
 		return nil, tool.Usagef("no tool is named %q here; find tools with %s, and call them with %s",
-			name, builtin.SearchTool, callTool)
+			name, builtin.SearchTool, CallTool)
 	}
 	ending := c.call(ctx, q, tool.Model, request)
 	switch {

@@ -1,5 +1,20 @@
 package mcpserver
 
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+)
+
 // goneAfter is how long a client whose stream has dropped keeps its copies of servers and its subscriptions.
 // Clients that are still there open their stream again within seconds.
 const goneAfter = 10 * time.Second
@@ -7,7 +22,6 @@ const goneAfter = 10 * time.Second
 // A session is a client on HTTP that lasts from one request to the next.
 type session struct {
 	client *Client
-	idle   func() time.Duration
 	life   context.Context
 	cancel context.CancelCauseFunc
 	work   sync.WaitGroup
@@ -26,7 +40,6 @@ var errSessionEnded = errors.New("the client's session has ended")
 func newSession(v *visit, client *Client) *session {
 	s := &session{
 		client:   client,
-		idle:     v.idle,
 		requests: make(map[string]context.CancelCauseFunc),
 		asked:    make(map[string]chan wire.Message),
 	}
@@ -95,7 +108,7 @@ func (s *session) tend() {
 	idle := time.Since(s.lastUsed)
 	switch {
 	case s.busy > 0:
-	case idle > s.idle():
+	case idle > s.client.scope.Idle():
 		s.cancel(errSessionEnded)
 	case s.dropped && idle > goneAfter:
 		s.dropped = false

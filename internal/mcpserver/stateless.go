@@ -1,5 +1,17 @@
 package mcpserver
 
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
+)
+
 // postModern serves a request of 2026-07-28, which has no session. A client that gives its name in the URL has one all the same.
 func (h *Handler) postModern(x *exchange, v *visit, to address, name string, q *request) {
 	if q.ID == nil || q.Method == "" {

@@ -1,5 +1,16 @@
 package mcpserver
 
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+)
+
 // mostSubscriptions bounds the resources that one listener follows.
 const mostSubscriptions = 10_000
 

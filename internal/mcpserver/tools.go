@@ -1,5 +1,22 @@
 package mcpserver
 
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
+	"github.com/mcpbridge/mcpbridge/registry"
+)
+
 func (c *Client) listTools(ctx context.Context, q *request) (json.RawMessage, error) {
 	catalogs, err := c.catalogs(ctx)
 	if err != nil {

@@ -1,10 +1,20 @@
 package mcpserver
 
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+)
+
 // A visit is a Handler's stay in one life of its scope. When that closes, so do all sessions.
 type visit struct {
 	scope  Scope
 	life   context.Context
-	idle   func() time.Duration
 	rounds *rounds
 	work   sync.WaitGroup
 
@@ -26,14 +36,14 @@ func (h *Handler) enter(ctx context.Context) (*visit, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.current == nil || h.current.life.Err() != nil {
-		scope, life, leave, err := h.opts.Enter(ctx)
+		scope, life, leave, err := h.enterScope(ctx)
 		if err != nil {
 			return nil, err
 		}
-		v := &visit{scope: scope, life: life, idle: h.opts.Idle, rounds: newRounds(life), sessions: make(map[sessionKey]*session)}
+		v := &visit{scope: scope, life: life, rounds: newRounds(life), sessions: make(map[sessionKey]*session)}
 		h.current = v
 		context.AfterFunc(life, func() {
-			h.mu.Lock() // from here on, no request enters
+			h.mu.Lock()   // from here on, no request enters
 			h.mu.Unlock() //nolint:staticcheck // it is a barrier
 			v.work.Wait()
 			v.rounds.running.Wait()

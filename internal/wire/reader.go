@@ -26,6 +26,7 @@ type Reader struct {
 	in       *bufio.Reader
 	limit    int
 	skipping bool // inside a line that was refused
+	ended    bool
 }
 
 // NewReader returns a Reader of lines up to limit bytes; 0 means [MaxMessage].
@@ -47,6 +48,7 @@ var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
 func (r *Reader) Next() ([]byte, error) {
 	for {
 		line, err := r.line()
+		r.ended = err != nil
 		line = bytes.TrimSpace(line)
 		if len(line) > 0 {
 			return line, nil
@@ -56,6 +58,9 @@ func (r *Reader) Next() ([]byte, error) {
 		}
 	}
 }
+
+// Ended reports whether the stream ended before the newline of the latest line, which may then be only a part.
+func (r *Reader) Ended() bool { return r.ended }
 
 // line gathers a long line in pooled pieces, so that it is allocated once, at its true size.
 func (r *Reader) line() ([]byte, error) {

@@ -1,0 +1,61 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/mcpserver"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+)
+
+// MCPParams are those of mcp/open, after which the connection carries one MCP client's messages.
+type MCPParams struct {
+	Common
+	mcpserver.ConnOptions
+	Yes bool `json:"yes,omitzero"`
+}
+
+// MCPOpened is the result of mcp/open.
+type MCPOpened struct {
+	// MaxMessage is the longest line that the daemon takes.
+	MaxMessage int `json:"max_message"`
+}
+
+// MCPScope returns a scope as an MCP client needs it. env is what that client has brought.
+func MCPScope(scope Scope, env Environment) mcpserver.Scope {
+	return mcpserver.Scope{
+		Router:   scope.Router(),
+		Refresh:  func() { scope.Refresh(env) },
+		Idle:     scope.IdleLimit,
+		Approval: func() time.Duration { return approvalLimit(scope) },
+	}
+}
+
+func (s *session) openMCP(ctx context.Context, request *rpc.Request) (json.RawMessage, error) {
+	open := func(ctx context.Context, c *tool.Caller, params *MCPParams) (json.RawMessage, error) {
+		c.Yes = params.Yes
+		c.Events = nil // the client would not know them
+		scope := MCPScope(s.scope, params.environment())
+		conn, err := mcpserver.Connect(ctx, scope, *c, params.ConnOptions, request.Conn)
+		if err != nil {
+			return nil, err
+		}
+		if !s.mcp.CompareAndSwap(nil, conn) {
+			conn.Close()
+			return nil, tool.Usagef("this connection is an MCP client's already")
+		}
+		return rawjson.Marshal(MCPOpened{MaxMessage: cmp.Or(s.scope.Limits().MessageBytes, wire.MaxMessage)}), nil
+	}
+	return inScope(ctx, s, request, open)
+}
+
+func (s *session) closeMCP() {
+	if conn := s.mcp.Load(); conn != nil {
+		conn.Close()
+	}
+}

@@ -1,0 +1,212 @@
+package mcplink
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net"
+	"slices"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+)
+
+// A connection is one to the daemon.
+type connection struct {
+	conn       net.Conn
+	lines      *wire.Reader
+	number     int
+	maxMessage int
+	gone       chan struct{} // closed when its open requests have been dealt with
+
+	sending sync.Mutex
+	lost    bool
+}
+
+// write reports whether any of the message may have left. The caller holds sending.
+func (c *connection) write(m wire.Message) bool {
+	n, err := c.conn.Write(bytes.Join(m.Line(), nil))
+	if err != nil {
+		_ = c.conn.Close()
+	}
+	return n > 0
+}
+
+// send is for a message that means nothing to a later daemon.
+func (c *connection) send(m wire.Message) {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	c.write(m)
+}
+
+// connection returns the one that there is, or makes one. Unless start is set, it may be nil.
+func (l *link) connection(ctx context.Context, start bool) (*connection, error) {
+	l.connecting.Lock()
+	defer l.connecting.Unlock()
+	l.mu.Lock()
+	c := l.state.connection
+	l.mu.Unlock()
+	if c != nil {
+		return c, nil
+	}
+	const tries = 3 // a daemon that is ending may still take a connection
+	for try := 1; ; try++ {
+		c, err := l.connect(ctx, start)
+		if !errors.Is(err, rpc.ErrClosed) || try == tries {
+			return c, err
+		}
+	}
+}
+
+func (l *link) connect(ctx context.Context, start bool) (*connection, error) {
+	conn, params, err := l.Dial(ctx, start)
+	if conn == nil {
+		return nil, err
+	}
+	c := &connection{conn: conn, lines: wire.NewReader(conn, math.MaxInt), number: l.made, gone: make(chan struct{})}
+	if err := l.open(c, params); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	l.made++
+	l.mu.Lock()
+	l.state.connection = c
+	l.mu.Unlock()
+	go l.readDaemon(ctx, c)
+	return c, nil
+}
+
+// open brings the daemon up to where the client is.
+func (l *link) open(c *connection, params *control.MCPParams) error {
+	l.mu.Lock()
+	params.Resumed = c.number > 0
+	params.Called = slices.Sorted(maps.Keys(l.state.called))
+	standing := l.state.standingRequests()
+	l.mu.Unlock()
+
+	answer, err := l.exchange(c, wire.Message{ID: rawjson.Number(0), Method: "mcp/open", Params: rawjson.Marshal(params)})
+	if err != nil {
+		return err
+	}
+	if answer.Error != nil {
+		return refusalOf(answer.Error)
+	}
+	var opened control.MCPOpened
+	if err := rawjson.Unmarshal(answer.Result, &opened); err != nil {
+		return err
+	}
+	c.maxMessage = opened.MaxMessage
+	for _, m := range standing {
+		if _, err := l.exchange(c, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func refusalOf(failure json.RawMessage) error {
+	refusal := rpc.DecodeError(failure)
+	if refusal.RPC.Code == rpc.CodeMethodNotFound {
+		return errors.New("the running daemon is an older mcpbridge, which serves no MCP clients; run `mcpbridge stop --all`")
+	}
+	return refusal
+}
+
+// exchange makes a request of which the client must see nothing, before any other is under way.
+func (l *link) exchange(c *connection, request wire.Message) (wire.Message, error) {
+	c.send(request)
+	for {
+		line, err := c.lines.Next()
+		if err != nil {
+			return wire.Message{}, rpc.ErrClosed
+		}
+		switch m := wire.Split(line); m.Method {
+		case "":
+			return m, nil
+		case "run/event":
+			l.Notice(rawjson.Text(m.Params, "text"))
+		case mcp.MethodNotificationSubscriptionsAcknowledged: // the client has had it
+		default:
+			l.print(m)
+		}
+	}
+}
+
+func (l *link) readDaemon(ctx context.Context, c *connection) {
+	for {
+		line, err := c.lines.Next()
+		// Only the last line can be a part of one, and the daemon has checked what is whole.
+		if err != nil || c.lines.Ended() && rawjson.CheckSyntax(line) != nil {
+			break
+		}
+		l.fromDaemon(c, wire.Split(line))
+	}
+	l.lose(ctx, c)
+}
+
+func (l *link) fromDaemon(c *connection, m wire.Message) {
+	l.printing.Lock() // first, so that the link does not end between an answer's arrival and its printing
+	defer l.printing.Unlock()
+	l.mu.Lock()
+	forClient := true
+	if m.Method == "" {
+		q := l.state.open[string(m.ID)]
+		delete(l.state.open, string(m.ID))
+		forClient = q != nil && l.state.answered(q, m)
+	} else if m.ID != nil {
+		id := rawjson.String(fmt.Sprintf("mcpbridge-%d-%s", c.number, m.ID))
+		l.state.questions[string(id)] = m.ID
+		m.ID = id
+	}
+	l.mu.Unlock()
+	if forClient {
+		l.write(m)
+	}
+}
+
+// lose deals with what was open on a connection that has ended.
+func (l *link) lose(ctx context.Context, c *connection) {
+	_ = c.conn.Close()
+	c.sending.Lock()
+	c.lost = true
+	c.sending.Unlock()
+
+	l.printing.Lock()
+	l.mu.Lock()
+	open, questions := l.state.open, l.state.questions
+	l.state.open = make(map[string]*request)
+	l.state.questions = make(map[string]json.RawMessage)
+	l.state.connection = nil
+	var again []*request
+	for id, q := range open {
+		if q.repeatable() {
+			q.repeated = true
+			again = append(again, q)
+			l.state.open[id] = q
+			delete(open, id)
+		}
+	}
+	l.mu.Unlock()
+	for id := range questions {
+		l.write(wire.Message{Method: string(mcp.MethodNotificationCancelled), Params: rawjson.With(nil, "requestId", []byte(id))})
+	}
+	for _, q := range open {
+		l.write(failure(q.ID, rpc.CodeInternalError,
+			"the daemon went away before it answered, so the outcome of this call is unknown; check before repeating it"))
+	}
+	l.printing.Unlock()
+
+	close(c.gone)
+	for _, q := range again {
+		l.send(ctx, q)
+	}
+}
