@@ -60,7 +60,7 @@ var ownMetaKeys = []string{
 // withCallersMeta adds the caller's keys to a request's _meta.
 func (f *flight) withCallersMeta(meta rawjson.Object) rawjson.Object {
 	if f.call.LogLevel != "" && f.conn.modern() && verbosity(f.call.LogLevel) > 0 {
-		meta.Set(mcp.MetaKeyLogLevel, rawjson.String(f.call.LogLevel))
+		meta = append(meta, rawjson.Member{Key: mcp.MetaKeyLogLevel, Value: rawjson.String(f.call.LogLevel)})
 	}
 	if len(f.call.Meta) == 0 || !isObject(f.call.Meta) {
 		return meta
