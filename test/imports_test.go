@@ -50,12 +50,15 @@ var mayImport = map[string]string{
 	"internal/doctor": "bridge/agent bridge/tool internal/router mcpclient",
 	"internal/httpapi": `bridge/agent bridge/claude bridge/tool bridge/translate internal/builtin internal/gate
 		internal/router registry`,
-	"internal/control": `bridge/agent bridge/claude bridge/tool bridge/translate internal/config internal/doctor
+	"internal/mcpserver": `bridge/tool bridge/translate internal/builtin internal/definition internal/gate
+		internal/router internal/rpc mcpclient registry`,
+	"internal/mcplink": "internal/control internal/mcpserver internal/rpc",
+	"internal/control": `internal/mcpserver bridge/agent bridge/claude bridge/tool bridge/translate internal/config internal/doctor
 		internal/router internal/rpc internal/store mcpclient`,
-	"internal/daemon": `bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
+	"internal/daemon": `internal/mcpserver bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
 		internal/httpapi internal/router internal/socket internal/store internal/upgrade mcpclient`,
 	"internal/terminal": "bridge/agent bridge/tool internal/control",
-	"internal/cli": `bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
+	"internal/cli": `internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
 		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
 		internal/store internal/terminal internal/upgrade mcpclient`,
 	"cmd/mcpbridge": "internal/cli",
