@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -66,10 +67,17 @@ func (l load) together(caller func(index, calls int)) timing {
 	return func() time.Duration {
 		began := time.Now()
 		var callers sync.WaitGroup
+		failures := make([]any, l.callers)
 		for i := range l.callers {
-			callers.Go(func() { caller(i, l.calls/l.callers) })
+			callers.Go(func() {
+				defer func() { failures[i] = recover() }() // a panic here would skip the lab's clean-up
+				caller(i, l.calls/l.callers)
+			})
 		}
 		callers.Wait()
+		if failure := cmp.Or(failures...); failure != nil {
+			panic(failure)
+		}
 		return time.Since(began) / time.Duration(l.calls/l.callers*l.callers)
 	}
 }
@@ -105,12 +113,7 @@ func (l load) redialled(socket string) timing {
 func (l *lab) floorSocket(mode string) string {
 	l.configs++
 	path := fmt.Sprintf("%s/floor%d", l.dir, l.configs)
-	cmd := l.command(nil, "server", mode, path)
-	check(cmd.Start())
-	l.later(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
+	l.start(l.command(nil, "server", mode, path))
 	for _, err := os.Stat(path); err != nil; _, err = os.Stat(path) {
 		time.Sleep(20 * time.Millisecond)
 	}

@@ -81,6 +81,26 @@ func (l *lab) output(cmd *exec.Cmd) string {
 	return string(readFile(stdout.Name()))
 }
 
+// start runs a command until the scope ends.
+func (l *lab) start(cmd *exec.Cmd) {
+	check(cmd.Start())
+	l.later(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+}
+
+// awaitText returns a file's content once it has the part.
+func awaitText(path, part string) string {
+	deadline := time.Now().Add(30 * time.Second)
+	for !strings.Contains(string(readFile(path)), part) && time.Now().Before(deadline) {
+		time.Sleep(5 * time.Millisecond)
+	}
+	text := string(readFile(path))
+	expect(text, part)
+	return text
+}
+
 func (l *lab) write(name string, value any) string {
 	path := filepath.Join(l.dir, name)
 	check(os.WriteFile(path, must(json.Marshal(value)), 0o600))
@@ -155,8 +175,6 @@ func (s *setup) serve() string {
 	cmd.Stderr = log
 	check(cmd.Start())
 	go func() { _ = cmd.Wait() }()
-	for !strings.Contains(string(readFile(log.Name())), "Listening") {
-		time.Sleep(5 * time.Millisecond)
-	}
+	awaitText(log.Name(), "Listening")
 	return "http://" + s.status("listen")
 }

@@ -33,6 +33,7 @@ func main() {
 	if *only == "" {
 		check(os.WriteFile("../docs/speed.svg", chart(outcomes), 0o666))
 	}
+	lab.gateway()
 	lab.everyday()
 	lab.proportions()
 }

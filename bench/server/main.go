@@ -26,7 +26,11 @@ func main() {
 	delay := flag.Duration("delay", 0, "how long the start takes")
 	relay := flag.String("relay", "", "copy bytes between this socket and a child server")
 	listen := flag.String("listen", "", "answer on this socket, in place of stdio")
+	addressFile := flag.String("http", "", "answer on HTTP, and write the address to this file")
 	flag.Parse()
+	if *addressFile != "" {
+		log.Fatal(serveHTTP(*addressFile))
+	}
 	if *relay != "" {
 		log.Fatal(copyBytes(*relay))
 	}
@@ -55,7 +59,6 @@ func serve(r io.Reader, w io.Writer, tools int) {
 		}
 		_ = out.Flush()
 	}
-	texts := make(map[int64]string)
 	for {
 		line, err := in.ReadString('\n')
 		if err != nil {
@@ -65,7 +68,7 @@ func serve(r io.Reader, w io.Writer, tools int) {
 		switch method := gjson.Get(line, "method").Str; {
 		case id == "":
 		case method == "initialize":
-			answer(id, "result", `{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"trivial","version":"1"}}`)
+			answer(id, "result", greeting(gjson.Get(line, "params.protocolVersion").Str))
 		case method == "tools/list":
 			answer(id, "result", listing(tools))
 		case method == "ping":
@@ -76,18 +79,33 @@ func serve(r io.Reader, w io.Writer, tools int) {
 			answer(id, "result", screenshotResult())
 		default:
 			arguments := gjson.Get(line, "params.arguments")
-			size := arguments.Get("bytes").Int()
-			if texts[size] == "" {
-				const row = `The quick \"brown\" fox jumps over the lazy dog, for €5 a time.\n` // 64 bytes
-				texts[size] = `{"content":[{"type":"text","text":"` + strings.Repeat(row, int(size/64)) + `pong"}]}`
-			}
-			if text, ms := texts[size], arguments.Get("ms").Int(); ms > 0 {
+			text := echoResult(arguments.Get("bytes").Int())
+			if ms := arguments.Get("ms").Int(); ms > 0 {
 				time.AfterFunc(time.Duration(ms)*time.Millisecond, func() { answer(id, "result", text) })
 			} else {
 				answer(id, "result", text)
 			}
 		}
 	}
+}
+
+// greeting agrees to an older version if the client asks for one, as mcp-hub does.
+func greeting(asked string) string {
+	return `{"protocolVersion":"` + min(asked, "2025-11-25") + `","capabilities":{"tools":{}},` +
+		`"serverInfo":{"name":"trivial","version":"1"}}`
+}
+
+var echoResults sync.Map // by size
+
+// echoResult returns a result with so many bytes before its "pong".
+func echoResult(size int64) string {
+	if result, found := echoResults.Load(size); found {
+		return result.(string)
+	}
+	const row = `The quick \"brown\" fox jumps over the lazy dog, for €5 a time.\n` // 64 bytes
+	result := `{"content":[{"type":"text","text":"` + strings.Repeat(row, int(size/64)) + `pong"}]}`
+	echoResults.Store(size, result)
+	return result
 }
 
 // listing has echo, then tools of about 1.4 KB each, which is the mean of published servers.
