@@ -52,7 +52,7 @@ type Options struct {
 type MCPHandler interface {
 	// Serve answers a request whose body has been read. The profile is "" for the daemon's own token.
 	Serve(w http.ResponseWriter, r *http.Request, body []byte, profile string)
-	// EndStreams ends the streams that only wait for news, now and from now on.
+	// EndStreams ends the streams that only wait for news or for an answer, now and from now on.
 	EndStreams()
 }
 
@@ -171,6 +171,10 @@ func (e *Endpoint) route(w *response, r *http.Request) error {
 	}
 	profile, authorized := e.identify(r)
 	switch {
+	case !authorized && isMCP(path):
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		return refuse(http.StatusUnauthorized,
+			"send the header `Authorization: Bearer TOKEN`, with the token that `mcpbridge token` prints, or a profile's")
 	case !authorized:
 		return refuse(http.StatusUnauthorized,
 			"the API key must be the bridge's token, which `mcpbridge token` prints, or a profile's")
@@ -184,7 +188,8 @@ func (e *Endpoint) route(w *response, r *http.Request) error {
 	case get && (path == "/v1/models" || strings.HasPrefix(path, "/v1/models/") && !strings.Contains(path, "..")):
 	case r.Method == http.MethodPost && (path == "/v1/messages" || path == countTokensPath):
 	default:
-		return refuse(http.StatusNotFound, "the bridge serves POST /v1/messages, POST /v1/messages/count_tokens and GET /v1/models")
+		return refuse(http.StatusNotFound,
+			"the bridge serves POST /v1/messages, POST /v1/messages/count_tokens, GET /v1/models, and MCP at /mcp")
 	}
 	if e.apiErr != nil {
 		w.Header().Set("X-Should-Retry", "false")

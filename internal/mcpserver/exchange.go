@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -30,6 +31,8 @@ type exchange struct {
 	r       *http.Request
 	id      json.RawMessage
 	session *session // takes the answers to questions
+	// draining is closed when the endpoint takes no more requests, and so no more answers.
+	draining <-chan struct{}
 
 	mu     sync.Mutex
 	events *wire.Writer // nil until it is a stream
@@ -135,16 +138,20 @@ func (x *exchange) Call(ctx context.Context, method string, params json.RawMessa
 	x.mu.Lock()
 	x.send(wire.Message{ID: id, Method: method, Params: wire.OneLine(params)})
 	x.mu.Unlock()
+	var err error
 	select {
 	case m := <-answer:
 		if m.Error != nil {
 			return nil, rpc.DecodeError(m.Error)
 		}
 		return m.Result, nil
+	case <-x.draining:
+		err = errors.New("the bridge is shutting down, and can take no answer")
 	case <-ctx.Done():
-		x.Notify(string(mcp.MethodNotificationCancelled), rawjson.With(nil, "requestId", id))
-		return nil, context.Cause(ctx)
+		err = context.Cause(ctx)
 	}
+	x.Notify(string(mcp.MethodNotificationCancelled), rawjson.With(nil, "requestId", id))
+	return nil, err
 }
 
 // close returns when all has been sent, after which nothing more is.

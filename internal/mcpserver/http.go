@@ -10,10 +10,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
@@ -27,8 +29,8 @@ type Handler struct {
 	streams    context.Context // of those that only wait for news
 	endStreams context.CancelFunc
 
-	mu      sync.Mutex
-	current *visit
+	opening sync.Mutex
+	current atomic.Pointer[visit]
 }
 
 // NewHandler returns a Handler with no sessions.
@@ -38,7 +40,7 @@ func NewHandler(enter Enter) *Handler {
 	return h
 }
 
-// EndStreams ends the streams that only wait for news, now and from now on.
+// EndStreams ends the streams that only wait for news or for an answer, now and from now on.
 func (h *Handler) EndStreams() { h.endStreams() }
 
 // An address is what a request says of who it is from, and what it wants to see.
@@ -70,26 +72,19 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, body []byte, pro
 		x.refuse(http.StatusBadRequest, mcp.INVALID_REQUEST, err.Error())
 		return
 	}
-	v, err := h.enter(r.Context())
-	if err != nil {
-		x.refuse(http.StatusServiceUnavailable, mcp.INTERNAL_ERROR, err.Error())
-		return
-	}
-	defer v.work.Done()
-	v.scope.Refresh()
 	switch {
 	case r.Method == http.MethodPost:
-		h.post(x, v, to, name, body)
+		h.post(x, to, name, body)
 	case r.Method != http.MethodGet && r.Method != http.MethodDelete,
 		mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion)), r.Header.Get(mcp.HeaderSessionID) == "":
 		w.Header().Set("Allow", http.MethodPost)
 		x.refuse(http.StatusMethodNotAllowed, mcp.INVALID_REQUEST, "this is MCP's Streamable HTTP; begin with a POST")
 	default:
-		h.onSession(x, v, to)
+		h.onSession(x, to)
 	}
 }
 
-func (h *Handler) post(x *exchange, v *visit, to address, name string, body []byte) {
+func (h *Handler) post(x *exchange, to address, name string, body []byte) {
 	if err := rawjson.Check(body); err != nil {
 		x.refuse(http.StatusBadRequest, mcp.PARSE_ERROR, err.Error())
 		return
@@ -100,13 +95,20 @@ func (h *Handler) post(x *exchange, v *visit, to address, name string, body []by
 		return
 	}
 	x.id = m.ID
+	v, err := h.enter(x.r.Context())
+	if err != nil {
+		x.refuse(http.StatusServiceUnavailable, mcp.INTERNAL_ERROR, err.Error())
+		return
+	}
+	defer v.work.Done()
+	v.scope.Refresh()
 	q := newRequest(m, x)
 	q.header = x.r.Header
 	version := x.r.Header.Get(mcp.HeaderProtocolVersion)
 	switch {
 	case q.modern() || mcp.IsModernProtocol(version):
 		h.postModern(x, v, to, name, q)
-	case m.Method == string(mcp.MethodInitialize):
+	case m.Method == string(mcp.MethodInitialize) && m.ID != nil:
 		h.initialize(x, v, to, q)
 	case version != "" && !mcp.IsValidProtocolVersion(version):
 		x.refuse(http.StatusBadRequest, mcp.INVALID_REQUEST, fmt.Sprintf("the protocol version %q is not known", version))
@@ -114,6 +116,8 @@ func (h *Handler) post(x *exchange, v *visit, to address, name string, body []by
 		h.postOnSession(x, v, to, q)
 	}
 }
+
+const noSuchSession = "the session has ended; begin a new one with initialize"
 
 // findSession returns the request's session, which must be left. Without one, it answers the request.
 func findSession(x *exchange, v *visit, to address) *session {
@@ -124,7 +128,7 @@ func findSession(x *exchange, v *visit, to address) *session {
 	}
 	s := v.find(sessionKey{address: to, id: id})
 	if s == nil {
-		x.refuse(http.StatusNotFound, mcp.INVALID_REQUEST, "the session has ended; begin a new one with initialize")
+		x.refuse(http.StatusNotFound, mcp.INVALID_REQUEST, noSuchSession)
 	}
 	return s
 }
@@ -136,7 +140,9 @@ func (h *Handler) initialize(x *exchange, v *visit, to address, q *request) {
 		return
 	}
 	defer s.leave()
-	result, failure := s.handle(x.r.Context(), q)
+	ctx, finish := s.begin(x.r.Context(), q.ID)
+	defer finish()
+	result, failure := s.client.handle(ctx, q)
 	if failure != nil {
 		s.end()
 	} else {
@@ -157,13 +163,28 @@ func (h *Handler) postOnSession(x *exchange, v *visit, to address, q *request) {
 		return
 	}
 	x.session = s
+	x.draining = h.streams.Done()
 	x.keepAlive()
-	result, failure := s.handle(x.r.Context(), q)
+	ctx, finish := s.begin(x.r.Context(), q.ID)
+	defer finish()
+	result, failure := s.client.handle(ctx, q)
+	if errors.Is(context.Cause(ctx), rpc.ErrCancelled) {
+		x.stream() // with no answer, which the client would report as a stray one
+		return
+	}
 	x.answer(http.StatusOK, result, failure)
 }
 
 // onSession serves a GET, which is a session's stream of news, or a DELETE.
-func (h *Handler) onSession(x *exchange, v *visit, to address) {
+// Clients send these by themselves, so neither opens a scope that was stopped.
+func (h *Handler) onSession(x *exchange, to address) {
+	v := h.current.Load()
+	if !v.enter() {
+		x.refuse(http.StatusNotFound, mcp.INVALID_REQUEST, noSuchSession)
+		return
+	}
+	defer v.work.Done()
+	v.scope.Refresh()
 	s := findSession(x, v, to)
 	if s == nil {
 		return

@@ -42,7 +42,8 @@ func (q *request) elicit(ctx context.Context, _ string, params json.RawMessage) 
 // approve asks the client's user about a call. No answer outlasts the client, as a client may give one by itself.
 func (q *request) approve(ctx context.Context, approval tool.Approval) (tool.Answer, error) {
 	properties := empty
-	if slices.Contains(approval.Choices, tool.ThisConversation) {
+	mayRemember := slices.Contains(approval.Choices, tool.ThisConversation)
+	if mayRemember {
 		properties = json.RawMessage(
 			`{"remember":{"type":"boolean","title":"Allow this tool until the client disconnects","default":false}}`)
 	}
@@ -54,7 +55,7 @@ func (q *request) approve(ctx context.Context, approval tool.Approval) (tool.Ans
 	switch {
 	case err != nil || rawjson.Text(answer, "action") != "accept":
 		return tool.Answer{Choice: tool.No}, err
-	case rawjson.Bool(answer, "content", "remember"):
+	case mayRemember && rawjson.Bool(answer, "content", "remember"):
 		return tool.Answer{Choice: tool.ThisConversation}, nil
 	}
 	return tool.Answer{Choice: tool.Once}, nil

@@ -67,13 +67,19 @@ type pausable struct {
 	cancel  context.CancelCauseFunc
 	current atomic.Pointer[request] // nil while it waits
 
-	questions chan json.RawMessage
-	question  json.RawMessage // the one that is open
-	answers   chan json.RawMessage
+	questions chan question
+	open      question
+	resumed   context.CancelFunc // ends the wait for its answer
 
 	done   chan struct{}
 	result json.RawMessage
 	err    error
+}
+
+// A question has its own way back, so that no other takes its answer.
+type question struct {
+	params json.RawMessage
+	answer chan json.RawMessage
 }
 
 // subjectOf is the same for a request and its repeats, and for no request that another person may make.
@@ -84,8 +90,7 @@ func subjectOf(c *Client, q *request) string {
 
 func (r *rounds) start(ctx context.Context, c *Client, q *request, do work) (json.RawMessage, error) {
 	p := &pausable{
-		questions: make(chan json.RawMessage),
-		answers:   make(chan json.RawMessage, 1),
+		questions: make(chan question),
 		done:      make(chan struct{}),
 	}
 	var life context.Context
@@ -112,7 +117,7 @@ func (r *rounds) follow(ctx context.Context, c *Client, q *request, p *pausable)
 	p.current.Store(q)
 	defer p.current.Store(nil)
 	select {
-	case p.question = <-p.questions:
+	case p.open = <-p.questions:
 		return r.pause(c, q, p), nil
 	case <-ctx.Done():
 		p.cancel(context.Cause(ctx))
@@ -125,27 +130,25 @@ func (r *rounds) follow(ctx context.Context, c *Client, q *request, p *pausable)
 // answerKey names the one question of a round.
 const answerKey = "mcpbridge"
 
+// pause keeps the work for limits.approval. If it ends meanwhile, the repeated request gets its result.
 func (r *rounds) pause(c *Client, q *request, p *pausable) json.RawMessage {
 	state := rand.Text()
 	p.subject = subjectOf(c, q)
-	question := rawjson.Object{{Key: "method", Value: rawjson.String(elicitMethod)}, {Key: "params", Value: p.question}}
+	asked := rawjson.Object{{Key: "method", Value: rawjson.String(elicitMethod)}, {Key: "params", Value: p.open.params}}
+	ctx, cancel := c.awaitingAnswer(r.life)
+	p.resumed = cancel
 	r.mu.Lock()
 	r.waiting[state] = p
 	r.mu.Unlock()
 	r.running.Go(func() {
-		ctx, cancel := c.awaitingAnswer(r.life)
-		defer cancel()
-		select {
-		case <-ctx.Done():
-		case <-p.done:
-		}
+		<-ctx.Done()
 		if r.take(state, func(*pausable) bool { return true }) != nil {
 			p.cancel(context.Cause(ctx))
 		}
 	})
 	return rawjson.Object{
 		{Key: "resultType", Value: rawjson.String("input_required")},
-		{Key: "inputRequests", Value: rawjson.Object{{Key: answerKey, Value: question.JSON()}}.JSON()},
+		{Key: "inputRequests", Value: rawjson.Object{{Key: answerKey, Value: asked.JSON()}}.JSON()},
 		{Key: "requestState", Value: rawjson.String(state)},
 	}.JSON()
 }
@@ -169,12 +172,13 @@ func (r *rounds) resume(ctx context.Context, c *Client, q *request) (json.RawMes
 		return nil, tool.Usagef("no call waits under this requestState: it was answered already, or too late, " +
 			"or the bridge has restarted. Check whether it ran before you make it anew")
 	}
+	p.resumed()
 	answer := rawjson.Get(q.params.Get("inputResponses"), answerKey)
 	if rawjson.Kind(answer) != '{' {
 		return r.pause(c, q, p), nil
 	}
 	p.current.Store(q)
-	p.answers <- answer
+	p.open.answer <- answer
 	return r.follow(ctx, c, q, p)
 }
 
@@ -196,16 +200,16 @@ func (p *pausable) Notify(method string, params json.RawMessage) {
 
 // Call ends the open request with a question, and returns the answer in the next.
 func (p *pausable) Call(ctx context.Context, _ string, params json.RawMessage) (json.RawMessage, error) {
+	asked := question{params: params, answer: make(chan json.RawMessage, 1)}
 	select {
-	case p.questions <- params:
+	case p.questions <- asked:
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 	select {
-	case answer := <-p.answers:
+	case answer := <-asked.answer:
 		return answer, nil
 	case <-ctx.Done():
-		p.cancel(context.Cause(ctx)) // or a late answer would be taken for that to the next question
 		return nil, context.Cause(ctx)
 	}
 }

@@ -134,20 +134,18 @@ func (s *session) listen(ctx context.Context, peer Peer) {
 	s.dropped = true
 }
 
-// handle answers a request, which the client may cancel meanwhile.
-func (s *session) handle(ctx context.Context, q *request) (json.RawMessage, *rpc.Error) {
+// begin returns the context of a request, which the client may cancel until finish is called.
+func (s *session) begin(ctx context.Context, id json.RawMessage) (_ context.Context, finish func()) {
 	ctx, cancel := either(ctx, s.life)
-	defer cancel(nil)
-	id := string(q.ID)
 	s.mu.Lock()
-	s.requests[id] = cancel
-	s.mu.Unlock()
-	defer func() {
+	defer s.mu.Unlock()
+	s.requests[string(id)] = cancel
+	return ctx, func() {
+		cancel(nil)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.requests, id)
-	}()
-	return s.client.handle(ctx, q)
+		delete(s.requests, string(id))
+	}
 }
 
 // take takes a notification, or the answer to a question.

@@ -28,30 +28,54 @@ type sessionKey struct {
 	id, name string
 }
 
-// mostSessions bounds the sessions of all clients.
+// mostSessions bounds the sessions of one token.
 const mostSessions = 10_000
 
-// enter returns the visit, whose work counts the request until Done is called.
+// enter returns the visit, whose work counts the request until Done is called. It opens the scope if that has closed.
 func (h *Handler) enter(ctx context.Context) (*visit, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.current == nil || h.current.life.Err() != nil {
-		scope, life, leave, err := h.enterScope(ctx)
-		if err != nil {
-			return nil, err
-		}
-		v := &visit{scope: scope, life: life, rounds: newRounds(life), sessions: make(map[sessionKey]*session)}
-		h.current = v
-		context.AfterFunc(life, func() {
-			h.mu.Lock()   // from here on, no request enters
-			h.mu.Unlock() //nolint:staticcheck // it is a barrier
-			v.work.Wait()
-			v.rounds.running.Wait()
-			leave()
-		})
+	if v := h.current.Load(); v.enter() {
+		return v, nil
 	}
-	h.current.work.Add(1)
-	return h.current, nil
+	h.opening.Lock()
+	defer h.opening.Unlock()
+	if v := h.current.Load(); v.enter() {
+		return v, nil
+	}
+	scope, life, leave, err := h.enterScope(ctx) // it may wait for the last visit to leave
+	if err != nil {
+		return nil, err
+	}
+	v := &visit{scope: scope, life: life, rounds: newRounds(life), sessions: make(map[sessionKey]*session)}
+	v.work.Add(1)
+	h.current.Store(v)
+	context.AfterFunc(life, func() {
+		v.wait()
+		leave()
+	})
+	return v, nil
+}
+
+// enter counts a request in work, and reports whether the visit is still there. v may be nil.
+func (v *visit) enter() bool {
+	if v == nil {
+		return false
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.life.Err() != nil {
+		return false
+	}
+	v.work.Add(1)
+	return true
+}
+
+// wait returns when nothing is left of a visit whose life has ended.
+func (v *visit) wait() {
+	v.mu.Lock()
+	clear(v.sessions) // from here on, no request enters
+	v.mu.Unlock()
+	v.work.Wait()
+	v.rounds.running.Wait()
 }
 
 func (v *visit) newClient(to address) *Client {
@@ -82,8 +106,8 @@ func (v *visit) open(x *exchange, key sessionKey) *session {
 	if s := v.sessions[key]; s != nil && s.enter() {
 		return s
 	}
-	if len(v.sessions) >= mostSessions && !v.endIdlest(key.profile) {
-		x.refuse(http.StatusServiceUnavailable, mcp.INTERNAL_ERROR, "the bridge has too many sessions; end some, and try again")
+	if len(v.sessions) >= mostSessions && !v.makeRoom(key.profile) {
+		x.refuse(http.StatusServiceUnavailable, mcp.INTERNAL_ERROR, "this token has too many sessions; end some, and try again")
 		return nil
 	}
 	client.remember(nil)
@@ -96,15 +120,24 @@ func (v *visit) open(x *exchange, key sessionKey) *session {
 	return s
 }
 
-// endIdlest makes room for a session, at the cost of the same profile's. The caller holds mu.
-func (v *visit) endIdlest(profile string) bool {
+// makeRoom ends a profile's idlest session if it has too many, and reports whether it may have another.
+// The caller holds mu.
+func (v *visit) makeRoom(profile string) bool {
 	var idlest *session
 	var longest time.Duration
+	count := 0
 	for key, s := range v.sessions {
-		if idle := s.idleFor(); key.profile == profile && idle > longest {
+		if key.profile != profile {
+			continue
+		}
+		count++
+		if idle := s.idleFor(); idle > longest {
 			idlest = s
 			longest = idle
 		}
+	}
+	if count < mostSessions {
+		return true
 	}
 	if idlest != nil {
 		idlest.end()
