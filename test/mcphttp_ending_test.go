@@ -55,8 +55,10 @@ func TestMCPSessionsAndQuestionsExpire(t *testing.T) {
 		c.listen().hangUp()
 		c.takingQuestions().beginCall("a__write", object{"tag": "x"}).requestState()
 	}
-	testkit.Eventually(t, "the end of the clients' goroutines", func() bool { return c.daemonsGoroutines() < before+clients/6 })
-	testkit.Equal(t, u.timesStarted("x"), 0)
+	testkit.Eventually(t, "the end of the clients' goroutines", func() bool {
+		return c.daemonsGoroutines() < before+clients/6
+	})
+	testkit.Equal(t, u.writesOfX(), 0)
 }
 
 // waitingStreams opens all that may wait for ever, and parks a call.
@@ -83,7 +85,7 @@ func TestMCPStreamsDoNotHoldTheDaemon(t *testing.T) {
 			for _, stream := range streams {
 				stream.is(http.StatusOK)
 			}
-			testkit.Equal(t, u.timesStarted("x"), 0)
+			testkit.Equal(t, u.writesOfX(), 0)
 		})
 	}
 }

@@ -24,7 +24,8 @@ func TestMCPGuards(t *testing.T) {
 		for _, foreign := range []string{"null", "http://page.example", "http://127.0.0.1"} {
 			c.withHeader("Origin", foreign).listTools().is(http.StatusForbidden)
 		}
-		c.withHeader("Host", "page.example").withHeader("Origin", "http://page.example").listTools().is(http.StatusForbidden)
+		rebound := c.withHeader("Host", "page.example")
+		rebound.withHeader("Origin", "http://page.example").listTools().is(http.StatusForbidden)
 	}
 	c.at(origin+"/v1/models").withHeader("Origin", origin).send(http.MethodGet, "").is(http.StatusForbidden)
 }
@@ -84,13 +85,15 @@ func TestMCPProfileTokenStaysInside(t *testing.T) {
 }
 
 func answered(tool string, arguments object, state string, answer object) object {
-	return object{"name": tool, "arguments": arguments, "requestState": state, "inputResponses": object{"mcpbridge": answer}}
+	responses := object{"mcpbridge": answer}
+	return object{"name": tool, "arguments": arguments, "requestState": state, "inputResponses": responses}
 }
 
 func accepted() object { return object{"action": "accept", "content": object{}} }
 
-func (u *user) timesStarted(tag string) int {
-	return strings.Count(testkit.Read(u.journal), "start "+tag+"\n")
+// writesOfX counts the runs of a fake server's tool with the tag x.
+func (u *user) writesOfX() int {
+	return strings.Count(testkit.Read(u.journal), "start x\n")
 }
 
 func TestMCPApprovalInRounds(t *testing.T) {
@@ -120,7 +123,7 @@ func TestMCPApprovalInRounds(t *testing.T) {
 	state = c.begin("tools/call", answered("a__write", arguments, state, nil)).requestState()
 	declined := answered("a__write", arguments, state, object{"action": "decline"})
 	c.begin("tools/call", declined).is(http.StatusOK, `"isError":true`)
-	testkit.Equal(t, u.timesStarted("x"), 1)
+	testkit.Equal(t, u.writesOfX(), 1)
 }
 
 func TestMCPCallThatEndsDuringAQuestionTellsHow(t *testing.T) {
@@ -146,7 +149,7 @@ func TestMCPApprovalInASession(t *testing.T) {
 	bob.post(object{"id": call.questionID(), "result": accepted()}).is(http.StatusAccepted)
 	ann.post(object{"id": call.questionID(), "result": object{"action": "decline"}}).is(http.StatusAccepted)
 	call.is(http.StatusOK, `"isError":true`)
-	testkit.Equal(t, u.timesStarted("x"), 0)
+	testkit.Equal(t, u.writesOfX(), 0)
 
 	call = ann.beginCall("a__write", object{"tag": "x"})
 	ann.post(object{"id": call.questionID(), "result": set(accepted(), "content", object{"remember": true})})

@@ -143,7 +143,8 @@ func (q *request) failure(err error) *rpc.Error {
 	if mismatch, ok := errors.AsType[mcp.HeaderMismatchError](err); ok {
 		return &rpc.Error{Code: mcp.HEADER_MISMATCH, Message: mismatch.Error()}
 	}
-	if refusal, ok := errors.AsType[*mcpclient.RPCError](err); ok && refusal.Code != 0 && error(refusal) == err {
+	//nolint:errorlint // a wrapped one has words of the bridge, which must not be lost
+	if refusal, ok := err.(*mcpclient.RPCError); ok && refusal.Code != 0 {
 		failure := &rpc.Error{Code: int64(refusal.Code), Message: refusal.Message}
 		if refusal.Data != nil {
 			failure.Data = &refusal.Data
