@@ -18,11 +18,12 @@ import (
 )
 
 func (a *app) doctor() *cobra.Command {
-	return &cobra.Command{
+	var params control.Common
+	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check the config, the servers, the key and the tools", Example: "  mcpbridge doctor", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var report doctor.Report
-			raw, err := a.request(cmd.Context(), "doctor", new(control.Common))
+			raw, err := a.request(cmd.Context(), "doctor", &params)
 			if err == nil {
 				err = rawjson.Unmarshal(raw, &report)
 			}
@@ -40,6 +41,8 @@ func (a *app) doctor() *cobra.Command {
 			return err
 		},
 	}
+	a.profileFlag(cmd, &params.Profile)
+	return cmd
 }
 
 // checkKey looks at this shell's credentials, which are those that its runs would use. It sends nothing.

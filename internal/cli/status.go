@@ -149,7 +149,11 @@ func processRows(overview control.Overview) [][]string {
 	}
 	total := overview.Memory
 	for _, process := range overview.Processes {
-		rows = append(rows, []string{process.Name, strconv.Itoa(process.PID), megabytes(process.Memory), process.Dir})
+		name := process.Name
+		if process.Private {
+			name += " (one client's)"
+		}
+		rows = append(rows, []string{name, strconv.Itoa(process.PID), megabytes(process.Memory), process.Dir})
 		total += process.Memory
 	}
 	return append(rows, []string{"(all)", "", megabytes(total), ""})

@@ -39,9 +39,9 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 }
 
-// Examine starts every server, and looks at its tools and at the rules.
+// Examine starts every server of c's profile, and looks at its tools and at the rules.
 func Examine(ctx context.Context, r *router.Router, c *tool.Caller) ([]Finding, error) {
-	quiet := &tool.Caller{Env: c.Env, Inherited: c.Inherited}
+	quiet := &tool.Caller{Profile: c.Profile, Env: c.Env, Inherited: c.Inherited}
 	failures := r.Ping(ctx, quiet)
 	view, err := r.Gate.View(ctx, quiet, tool.AtHand)
 	if err != nil {

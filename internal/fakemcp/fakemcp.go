@@ -31,6 +31,7 @@ type server struct {
 	page                                           int
 	stuck, resources                               bool
 	modes
+	parts
 
 	mu      sync.Mutex
 	tools   []json.RawMessage
@@ -69,6 +70,7 @@ func Main() {
 	delay := flags.Duration("delay", 0, "wait before serving")
 	stubborn := flags.Bool("stubborn", false, "outlive stdin and SIGTERM")
 	s.declareModes(flags)
+	s.declareParts(flags)
 	_ = flags.Parse(os.Args[2:])
 	if s.scratch != "" {
 		s.journal = filepath.Join(s.scratch, "journal")
@@ -93,7 +95,7 @@ func (s *server) serve() {
 	lines.Buffer(nil, 128<<20)
 	for lines.Scan() {
 		var m message
-		if json.Unmarshal(lines.Bytes(), &m) != nil {
+		if json.Unmarshal(lines.Bytes(), &m) != nil || s.answerPart(m, lines.Bytes()) {
 			continue
 		}
 		if s.serial && m.Method == "tools/call" {

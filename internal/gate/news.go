@@ -55,10 +55,21 @@ func (g *Gate) Announce(from *Server, method string, params json.RawMessage) {
 	}
 }
 
+// AnnounceTo tells only the watchers that were made for c that a server's list has changed. It does not block.
+func (g *Gate) AnnounceTo(c *tool.Caller, server, method string) {
+	for w := range g.news.Range {
+		if watch := w.(*Watch); watch.caller == c {
+			watch.add(News{Server: server, Method: method})
+		}
+	}
+}
+
 func (w *Watch) add(news News) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	same := func(other News) bool { return other.from == news.from && other.Method == news.Method }
+	same := func(other News) bool {
+		return other.from == news.from && other.Server == news.Server && other.Method == news.Method
+	}
 	if news.Params == nil && slices.ContainsFunc(w.unread, same) || news.Params != nil && len(w.unread) >= mostUnread {
 		return
 	}

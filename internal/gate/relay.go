@@ -1,8 +1,10 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -100,18 +102,34 @@ func (g *Gate) Items(ctx context.Context, c *tool.Caller, server string, part Pa
 }
 
 // Subscribe is [Relay.Subscribe] on c's copy of a server. It ends with that copy, so repeat it after a change of config.
+// Hooks and the log get it as a call. No one is asked, so it is only for resources that c is shown.
 func (g *Gate) Subscribe(
 	ctx context.Context, c *tool.Caller, server, uri string, updated func(json.RawMessage),
 ) (stop func(), err error) {
-	catalog, release, err := g.leaseRelay(ctx, c, server, tool.ToCall)
+	session := &Session{Caller: c, Authority: tool.Authority{Origin: tool.User, OfferedAll: true}}
+	sub := &subscription{updated: updated}
+	ending := g.Relay(ctx, session, Relayed{
+		Server:       server,
+		Part:         Resources,
+		Params:       rawjson.With(nil, "subscribe", rawjson.String(uri)),
+		subscription: sub,
+	})
+	err = cmp.Or(ending.Err, ending.SourceErr)
+	if err == nil && sub.stop == nil { // a hook has reworded the server's refusal
+		err = errors.New("the server refused the subscription")
+	}
+	if err != nil && sub.stop != nil {
+		sub.stop()
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer release()
-	if !g.Shows(c, catalog, Resources) {
-		return nil, tool.UsageError{Err: ErrNoResources}
-	}
-	return catalog.owner.Source.(Relay).Subscribe(ctx, uri, updated)
+	return sub.stop, nil
+}
+
+type subscription struct {
+	updated func(json.RawMessage)
+	stop    func() // set once it is made
 }
 
 // Relayed is a request for a part of a server: resources/read, prompts/get or completion/complete.
@@ -122,6 +140,8 @@ type Relayed struct {
 	// Params are the call's arguments to hooks and in the log.
 	Params json.RawMessage
 	Passed *Passed
+
+	subscription *subscription // set in place of Method
 }
 
 // relayed is a Relayed on its way.
@@ -162,7 +182,13 @@ func (k *call) resolveRelayed(ctx context.Context, request *Relayed) error {
 }
 
 func (r *relayed) send(ctx context.Context, call tool.Call) (json.RawMessage, error) {
-	result, err := r.catalog.owner.Source.(Relay).Request(ctx, r.Method, call.Arguments, call)
+	relay := r.catalog.owner.Source.(Relay)
+	if sub := r.subscription; sub != nil {
+		var err error
+		sub.stop, err = relay.Subscribe(ctx, rawjson.Text(call.Arguments, "subscribe"), sub.updated)
+		return json.RawMessage(`{"content":[]}`), err
+	}
+	result, err := relay.Request(ctx, r.Method, call.Arguments, call)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"net"
@@ -15,6 +14,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/mcpserver"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
@@ -24,7 +24,6 @@ import (
 type connection struct {
 	conn       net.Conn
 	lines      *wire.Reader
-	number     int
 	maxMessage int
 	gone       chan struct{} // closed when its open requests have been dealt with
 
@@ -72,12 +71,11 @@ func (l *link) connect(ctx context.Context, start bool) (*connection, error) {
 	if conn == nil {
 		return nil, err
 	}
-	c := &connection{conn: conn, lines: wire.NewReader(conn, math.MaxInt), number: l.made, gone: make(chan struct{})}
+	c := &connection{conn: conn, lines: wire.NewReader(conn, math.MaxInt), gone: make(chan struct{})}
 	if err := l.open(c, params); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
-	l.made++
 	l.mu.Lock()
 	l.state.connection = c
 	l.mu.Unlock()
@@ -88,10 +86,12 @@ func (l *link) connect(ctx context.Context, start bool) (*connection, error) {
 // open brings the daemon up to where the client is.
 func (l *link) open(c *connection, params *control.MCPParams) error {
 	l.mu.Lock()
-	params.Resumed = c.number > 0
 	params.Called = slices.Sorted(maps.Keys(l.state.called))
 	standing := l.state.standingRequests()
 	l.mu.Unlock()
+	for _, m := range standing {
+		params.Resumed = append(params.Resumed, string(m.ID))
+	}
 
 	answer, err := l.exchange(c, wire.Message{ID: rawjson.Number(0), Method: "mcp/open", Params: rawjson.Marshal(params)})
 	if err != nil {
@@ -148,24 +148,29 @@ func (l *link) readDaemon(ctx context.Context, c *connection) {
 		if err != nil || c.lines.Ended() && rawjson.CheckSyntax(line) != nil {
 			break
 		}
-		l.fromDaemon(c, wire.Split(line))
+		l.fromDaemon(wire.Split(line))
 	}
 	l.lose(ctx, c)
 }
 
-func (l *link) fromDaemon(c *connection, m wire.Message) {
+func (l *link) fromDaemon(m wire.Message) {
 	l.printing.Lock() // first, so that the link does not end between an answer's arrival and its printing
 	defer l.printing.Unlock()
 	l.mu.Lock()
 	forClient := true
-	if m.Method == "" {
+	switch {
+	case m.Method == "":
 		q := l.state.open[string(m.ID)]
 		delete(l.state.open, string(m.ID))
 		forClient = q != nil && l.state.answered(q, m)
-	} else if m.ID != nil {
-		id := rawjson.String(fmt.Sprintf("mcpbridge-%d-%s", c.number, m.ID))
+	case m.ID != nil:
+		params := rawjson.Parse(m.Params)
+		id := params.Take(mcpserver.QuestionKey)
 		l.state.questions[string(id)] = m.ID
 		m.ID = id
+		m.Params = params.JSON()
+	case m.Method == string(mcp.MethodNotificationCancelled):
+		delete(l.state.questions, string(rawjson.Get(m.Params, "requestId")))
 	}
 	l.mu.Unlock()
 	if forClient {

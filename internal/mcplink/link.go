@@ -44,7 +44,6 @@ type link struct {
 	printing sync.Mutex
 
 	connecting sync.Mutex
-	made       int // connections
 
 	mu    sync.Mutex
 	state state
@@ -111,11 +110,29 @@ func (l *link) fromClient(ctx context.Context, line []byte) {
 	case m.Method == string(mcp.MethodNotificationCancelled):
 		l.cancel(m)
 	case m.Method != "" && m.ID == nil: // no other notification means anything to the bridge
-	case m.Method == "" || kind != '"' && kind != '0':
+	case kind != '"' && kind != '0':
 		l.fail(nil, rpc.CodeInvalidRequest, "send one JSON-RPC message on each line, with a string or a number as its id")
+	case l.awaits(m.ID):
+		l.fail(nil, rpc.CodeInvalidRequest, "not run: the id "+string(m.ID)+" is in use; give each request its own")
+	case m.Method == "":
+		l.fail(m.ID, rpc.CodeInvalidRequest, `a request needs a "method"`)
+	case m.Method == string(mcp.MethodPing) && !l.connected(): // or an idle client would undo `mcpbridge stop`
+		l.print(wire.Message{ID: m.ID, Result: json.RawMessage("{}")})
 	default:
 		l.send(ctx, &request{Message: m, size: len(line)})
 	}
+}
+
+func (l *link) awaits(id json.RawMessage) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.open[string(id)] != nil
+}
+
+func (l *link) connected() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.connection != nil
 }
 
 // send passes a request on. It tries again only while no byte of it has left.

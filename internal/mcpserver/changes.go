@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"hash/maphash"
 	"slices"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // A change is that of one kind of list.
@@ -30,6 +32,10 @@ var seed = maphash.MakeSeed()
 func (c *Client) digest(of *change, catalogs []*gate.Catalog) uint64 {
 	var hash maphash.Hash
 	hash.SetSeed(seed)
+	if c.view.Search {
+		_, _ = hash.Write(rawjson.Array(c.searchTools(catalogs)...))
+		return hash.Sum64()
+	}
 	for _, catalog := range catalogs {
 		unknown := catalog.Listing.Capabilities == nil
 		if of.part == "" || unknown || catalog.Offers(string(of.part)) && c.gate.Shows(&c.caller, catalog, of.part) {
@@ -37,8 +43,10 @@ func (c *Client) digest(of *change, catalogs []*gate.Catalog) uint64 {
 		}
 	}
 	if of.part == "" {
-		for _, t := range c.shownTools(catalogs) {
-			_, _ = hash.Write(t.JSON)
+		tools := c.shownTools(catalogs)
+		slices.SortFunc(tools, func(a, b *gate.Tool) int { return strings.Compare(a.FullName, b.FullName) })
+		for _, t := range tools {
+			_, _ = hash.Write(rawjson.Canonical(t.JSON)) // a saved listing is spelled otherwise
 		}
 	}
 	return hash.Sum64()

@@ -2,12 +2,15 @@ package mcpserver
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
+	"slices"
 	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 	"github.com/mcpbridge/mcpbridge/registry"
 )
@@ -15,8 +18,8 @@ import (
 // ConnOptions say what a client on a connection gets.
 type ConnOptions struct {
 	View
-	// Resumed says that the client was connected to an earlier daemon, or an earlier life of the scope.
-	Resumed bool `json:"resumed,omitzero"`
+	// Resumed are the ids of the requests that come first, and that an earlier daemon or life of the scope has answered.
+	Resumed []string `json:"resumed,omitzero"`
 	// Called are the names of the tools that it has called there.
 	Called []string `json:"called,omitzero"`
 }
@@ -26,7 +29,7 @@ type ConnOptions struct {
 type Conn struct {
 	client  *Client
 	peer    Peer
-	resumed bool
+	resumed []string
 
 	life    context.Context
 	end     context.CancelFunc
@@ -36,12 +39,28 @@ type Conn struct {
 	listens map[string]context.CancelFunc // by id
 }
 
+// QuestionKey is the param of a question that holds the id under which the client is to get it.
+// No daemon uses such an id again, so a late answer is never taken for that to another question.
+const QuestionKey = "mcpbridge/question"
+
+// A withdrawingPeer tells the client when a question needs no answer any more.
+type withdrawingPeer struct{ Peer }
+
+func (p withdrawingPeer) Call(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+	id := rawjson.String(rand.Text())
+	answer, err := p.Peer.Call(ctx, method, rawjson.With(params, QuestionKey, id))
+	if err != nil && ctx.Err() != nil {
+		p.Notify(string(mcp.MethodNotificationCancelled), rawjson.With(nil, "requestId", id))
+	}
+	return answer, err
+}
+
 // Connect returns the bridge's side of a new client. It must be closed.
 func Connect(ctx context.Context, scope Scope, caller tool.Caller, opts ConnOptions, peer Peer) (*Conn, error) {
 	if opts.Search && opts.Server != "" {
 		return nil, tool.Usagef("a search is of all servers; narrow it with --server")
 	}
-	c := &Conn{peer: peer, resumed: opts.Resumed, listens: make(map[string]context.CancelFunc)}
+	c := &Conn{peer: withdrawingPeer{peer}, resumed: opts.Resumed, listens: make(map[string]context.CancelFunc)}
 	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	c.client = newClient(scope, opts.View, caller, tool.User, newRounds(c.life))
 	c.client.remedy = "add %s to permissions.allow in the bridge's config, or give `mcpbridge mcp` --yes"
@@ -82,21 +101,28 @@ func (c *Conn) Handle(ctx context.Context, m wire.Message) (json.RawMessage, err
 		return nil, c.startListen(ctx, q)
 	}
 	result, failure := c.client.handle(ctx, q)
+	// A client is not told if a resumed request fails, so that must take effect once the server is back.
+	resumed := c.resumes(q)
+	if m.Method == string(mcp.MethodInitialize) && (failure == nil || resumed) {
+		c.run(nil, c.client.listener, resumed)
+	}
+	if m.Method == string(mcp.MethodResourcesSubscribe) && resumed {
+		c.client.listener.keep(q.params.Text("uri"))
+	}
 	if failure != nil {
 		return nil, failure
 	}
-	if m.Method == string(mcp.MethodInitialize) {
-		c.run(nil, c.client.listener)
-	}
 	return result, nil
 }
+
+func (c *Conn) resumes(q *request) bool { return slices.Contains(c.resumed, string(q.ID)) }
 
 func (c *Conn) startListen(ctx context.Context, q *request) error {
 	l, err := c.client.listen(ctx, q)
 	if err != nil {
 		return q.failure(err)
 	}
-	c.run(q.ID, l)
+	c.run(q.ID, l, c.resumes(q))
 	if ctx.Err() != nil { // its cancellation came first
 		c.stopListen(q.ID)
 	}
@@ -104,9 +130,9 @@ func (c *Conn) startListen(ctx context.Context, q *request) error {
 }
 
 // run has a listener tell its news in the background, in place of one with the same id.
-func (c *Conn) run(id json.RawMessage, l *listener) {
+func (c *Conn) run(id json.RawMessage, l *listener, resumed bool) {
 	c.stopListen(id)
-	if c.resumed {
+	if resumed {
 		l.assumeMissed()
 	}
 	ctx, cancel := context.WithCancel(c.life)

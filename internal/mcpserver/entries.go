@@ -3,6 +3,8 @@ package mcpserver
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -18,10 +20,37 @@ var kinds = map[string]byte{
 }
 
 func soundFields(entry json.RawMessage) rawjson.Object {
-	return slices.DeleteFunc(rawjson.Parse(entry), func(field rawjson.Member) bool {
+	fields := slices.DeleteFunc(rawjson.Parse(entry), func(field rawjson.Member) bool {
 		kind, checked := kinds[field.Key]
 		return checked && rawjson.Kind(field.Value) != kind
 	})
+	for i, field := range fields {
+		switch field.Key {
+		case "icons":
+			fields[i].Value = soundItems(field.Value, "src")
+		case "arguments":
+			fields[i].Value = soundItems(field.Value, "name")
+		case "annotations", "execution":
+			fields[i].Value = soundDetails(field.Value)
+		}
+	}
+	return fields
+}
+
+// soundItems keeps the objects of an array that have the text which they need.
+func soundItems(array json.RawMessage, needed string) json.RawMessage {
+	var items []json.RawMessage
+	for it := range rawjson.Items(array) {
+		if rawjson.Kind(rawjson.Get(it, needed)) == '"' {
+			items = append(items, soundDetails(it))
+		}
+	}
+	return rawjson.Array(items...)
+}
+
+// soundDetails mends an object inside an entry.
+func soundDetails(object json.RawMessage) json.RawMessage {
+	return slices.DeleteFunc(rawjson.Parse(object), func(field rawjson.Member) bool { return !isSound(field) }).JSON()
 }
 
 func toolEntry(t *gate.Tool, name string, modern bool) json.RawMessage {
@@ -35,9 +64,6 @@ func toolEntry(t *gate.Tool, name string, modern bool) json.RawMessage {
 			fields.Take("outputSchema")
 		}
 	}
-	if annotations := fields.Get("annotations"); annotations != nil {
-		fields.Set("annotations", slices.DeleteFunc(rawjson.Parse(annotations), isUnsoundAnnotation).JSON())
-	}
 	// The bridge follows a task itself, and a client would refuse to call a tool that needs one.
 	if execution := fields.Get("execution"); rawjson.Text(execution, "taskSupport") == "required" {
 		fields.Set("execution", rawjson.With(execution, "taskSupport", rawjson.String("optional")))
@@ -45,23 +71,43 @@ func toolEntry(t *gate.Tool, name string, modern bool) json.RawMessage {
 	return fields.JSON()
 }
 
-func isUnsoundAnnotation(field rawjson.Member) bool {
-	kind := rawjson.Kind(field.Value)
-	switch field.Key {
-	case "title":
-		return kind != '"'
-	case "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint":
-		return kind != 't' && kind != 'f'
+func isSound(detail rawjson.Member) bool {
+	kind := rawjson.Kind(detail.Value)
+	text := rawjson.Text(detail.Value)
+	switch detail.Key {
+	case "title", "description", "mimeType":
+		return kind == '"'
+	case "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint", "required":
+		return kind == 't' || kind == 'f'
+	case "taskSupport":
+		return text == "required" || text == "optional" || text == "forbidden"
+	case "theme":
+		return text == "light" || text == "dark"
+	case "sizes":
+		return areTexts(detail.Value)
+	case "audience":
+		isNoRole := func(role string) bool { return role != "user" && role != "assistant" }
+		return areTexts(detail.Value) && !slices.ContainsFunc(rawjson.Texts(detail.Value), isNoRole)
+	case "priority":
+		priority, err := strconv.ParseFloat(string(detail.Value), 64)
+		return err == nil && priority >= 0 && priority <= 1
+	case "lastModified":
+		_, err := time.Parse(time.RFC3339, text)
+		return err == nil
 	}
-	return false
+	return true
+}
+
+func areTexts(array json.RawMessage) bool {
+	isNoText := func(it json.RawMessage) bool { return rawjson.Kind(it) != '"' }
+	return rawjson.Kind(array) == '[' && !slices.ContainsFunc(rawjson.List(array), isNoText)
 }
 
 // objectSchema returns a schema whose top is as MCP demands.
 func objectSchema(schema json.RawMessage) json.RawMessage {
 	fields := rawjson.Parse(schema)
 	fields.Set("type", rawjson.String("object"))
-	if required := fields.Get("required"); rawjson.Kind(required) != '[' ||
-		len(rawjson.Texts(required)) != len(rawjson.List(required)) {
+	if !areTexts(fields.Get("required")) {
 		fields.Take("required")
 	}
 	if rawjson.Kind(fields.Get("properties")) != '{' {

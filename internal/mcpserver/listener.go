@@ -22,6 +22,8 @@ type listener struct {
 
 	peer atomic.Pointer[Peer] // nil while no one listens
 
+	renewal sync.Mutex
+
 	mu    sync.Mutex
 	known map[*change]uint64 // the digest of each list as the client was last told of it
 	uris  map[string]func()  // ends the subscription to each; nil while it is not made

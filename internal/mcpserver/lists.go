@@ -41,13 +41,12 @@ func (c *Client) items(ctx context.Context, l *list) ([]item, error) {
 	if !c.merged() {
 		return c.itemsOf(ctx, c.view.Server, l)
 	}
-	waiting, cancel := context.WithTimeout(ctx, c.patience())
-	defer cancel()
+	patience := c.patience()
 	servers := c.gate.Servers(&c.caller)
 	found := make([][]item, len(servers))
 	var listing sync.WaitGroup
 	for i, server := range servers {
-		listing.Go(func() { found[i], _ = c.itemsOf(waiting, server, l) }) // `mcpbridge status` has a server's failure
+		listing.Go(func() { found[i] = c.itemsWithin(ctx, server, l, patience) })
 	}
 	listing.Wait()
 	return slices.Concat(found...), context.Cause(ctx)

@@ -37,6 +37,15 @@ func (l *listener) subscribe(ctx context.Context, uri string) error {
 	return nil
 }
 
+// keep has the next renew try a subscription that the client believes it has.
+func (l *listener) keep(uri string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if _, known := l.uris[uri]; !known && len(l.uris) < mostSubscriptions {
+		l.uris[uri] = nil
+	}
+}
+
 func (l *listener) follow(ctx context.Context, uri string) (stop func(), err error) {
 	c := l.client
 	at, err := c.findResource(ctx, uri)
@@ -67,6 +76,8 @@ func (l *listener) subscribed() []string {
 // renew makes each subscription again, under the rules and on the servers that are in force now.
 // One that cannot be made is silent until the next change.
 func (l *listener) renew(ctx context.Context) {
+	l.renewal.Lock() // or one made under earlier rules could come last
+	defer l.renewal.Unlock()
 	for _, uri := range l.subscribed() {
 		stop, err := l.follow(ctx, uri)
 		if err != nil && ctx.Err() != nil {

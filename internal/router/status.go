@@ -2,21 +2,21 @@ package router
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
-// holdAll returns c's copy of each server, by name. Each must be released.
+// holdAll returns c's copy of each server of its profile, by name. Each must be released.
 func (r *Router) holdAll(c *tool.Caller) []*mcpclient.Server {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var shares []*mcpclient.Server
-	for _, name := range slices.Sorted(maps.Keys(r.entries)) {
-		shares = append(shares, r.entries[name].hold(c).share)
+	for _, name := range r.Gate.Servers(&tool.Caller{Profile: c.Profile}) {
+		if e := r.entries[name]; e != nil {
+			shares = append(shares, e.hold(c).share)
+		}
 	}
 	return shares
 }
