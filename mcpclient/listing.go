@@ -39,7 +39,7 @@ type Listing struct {
 
 // Tool returns the one of Tools with that name, or nil.
 func (l *Listing) Tool(name string) *Tool {
-	if tool := l.byName[name]; tool != nil && !tool.forApp {
+	if tool := l.byName[name]; tool != nil && !tool.ForApp {
 		return tool
 	}
 	return nil
@@ -52,8 +52,9 @@ type Tool struct {
 	JSON json.RawMessage
 	// ReadOnly and OpenWorld are true where the server's annotations say so.
 	ReadOnly, OpenWorld bool
+	// ForApp is true for one of [Listing.AppTools].
+	ForApp bool
 
-	forApp    bool
 	needsTask bool
 	headers   *mcp.Tool // set if some arguments also travel as headers
 }
@@ -93,7 +94,7 @@ func newListing(entries []json.RawMessage, parse func(rawjson.Object) (*Tool, er
 		case err != nil:
 		case listing.byName[tool.Name] != nil:
 			err = errors.New("an earlier tool has that name")
-		case tool.forApp:
+		case tool.ForApp:
 			listing.byName[tool.Name] = tool
 			listing.AppTools = append(listing.AppTools, tool)
 			err = errors.New("it is for the buttons of the server's own app, and not for a model")
@@ -123,7 +124,7 @@ func parseTool(fields rawjson.Object) (*Tool, error) {
 		return tool, errors.New("it has no name")
 	}
 	visibility := rawjson.Get(fields.Get("_meta"), "ui", "visibility")
-	tool.forApp = rawjson.Kind(visibility) == '[' && !slices.Contains(rawjson.Texts(visibility), "model")
+	tool.ForApp = rawjson.Kind(visibility) == '[' && !slices.Contains(rawjson.Texts(visibility), "model")
 	return tool, nil
 }
 
@@ -146,7 +147,7 @@ func (c *conn) parseTool(fields rawjson.Object) (*Tool, error) {
 
 // judgedAs reports whether the rules that let other run would let t, which may be nil.
 func (t *Tool) judgedAs(other *Tool) bool {
-	return t != nil && t.ReadOnly == other.ReadOnly && t.OpenWorld == other.OpenWorld && t.forApp == other.forApp
+	return t != nil && t.ReadOnly == other.ReadOnly && t.OpenWorld == other.OpenWorld && t.ForApp == other.ForApp
 }
 
 func (t *Tool) header(params rawjson.Object) http.Header {

@@ -15,6 +15,8 @@ type shown struct {
 	listing *Listing
 	// items are the lists that were shown without asking the server.
 	items map[Kind][]json.RawMessage
+	// restless is set if the last refresh found a change, and announced if the server has told of one since.
+	restless, announced bool
 }
 
 // nothing is shown of a server that has failed, or is too slow.
@@ -57,6 +59,19 @@ func (s *supervisor) show(listing *Listing) {
 			go s.announce(kinds[kind].changed)
 		}
 	}
+}
+
+// showRefreshed is show, but keeps quiet about a server whose definitions differ in every listing.
+// Its users would list again for each notification, without end. The caller holds mu.
+func (s *supervisor) showRefreshed(listing *Listing) {
+	before := s.shown.listing
+	changed := before != nil && before != listing && !listing.offersSameTools(before)
+	if changed && s.shown.restless && !s.shown.announced {
+		s.shown.listing = listing
+	}
+	s.shown.restless = changed
+	s.shown.announced = s.shown.announced && s.outdated // the refresh for that is still to come
+	s.show(listing)
 }
 
 // showFirst is show for a listing that replaces none. The caller holds mu.

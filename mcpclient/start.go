@@ -96,6 +96,7 @@ func (s *supervisor) toolsChanged(c *conn) {
 	defer s.mu.Unlock()
 	if c.life.Err() == nil {
 		s.outdated = true
+		s.shown.announced = true
 		s.refreshIfOutdated(0)
 	}
 }
@@ -154,8 +155,8 @@ func (s *supervisor) refresh(c *conn, pause time.Duration) {
 	s.expires = listing.fetched.Add(listing.life)
 	if !listing.sameTools(s.listing) { // what callers have made of the old one stays good
 		s.listing = listing
-		s.show(listing)
 	}
+	s.showRefreshed(s.listing)
 	if !s.usage.called { // tools that a call turned on will not be there after the next start
 		s.save(c.cfg, listing, s.saved.files)
 	}

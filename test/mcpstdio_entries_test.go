@@ -49,10 +49,10 @@ func TestStdioMendsOddEntries(t *testing.T) {
 func TestStdioListsRealDefinitions(t *testing.T) {
 	t.Parallel()
 	var tools []json.RawMessage
-	for _, path := range testkit.Must(filepath.Glob(testkit.Shared(t, "cases", "listings") + "/*.json")) {
+	for _, path := range testkit.Must(filepath.Glob(testkit.Shared(t, "listings") + "/*.json")) {
 		tools = append(tools, rawjson.List(rawjson.Get([]byte(testkit.Read(path)), "tools"))...)
 	}
-	for odd := range rawjson.Items([]byte(testkit.Read(testkit.Shared(t, "cases", "schemas.json")))) {
+	for odd := range rawjson.Items([]byte(testkit.Read(testkit.Shared(t, "schemas.json")))) {
 		tools = append(tools, rawjson.Get(odd, "tool"))
 	}
 	for i := range tools {

@@ -15,7 +15,10 @@ import (
 func (u *user) killDaemon() {
 	pid := u.status().PID
 	testkit.Equal(u.t, syscall.Kill(pid, syscall.SIGKILL), nil)
-	gone(u.t, pid)
+	testkit.Eventually(u.t, "the end of its threads, which keep its sockets open", func() bool {
+		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+		return !alive(pid) && len(threads) <= 1
+	})
 }
 
 func TestStdioOwnCopiesEndWithTheirClient(t *testing.T) {
@@ -71,6 +74,20 @@ func TestStdioOutlivesTheDaemon(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestStdioResumesWhenItsServerIsBack(t *testing.T) {
+	inBothEras(t, func(t *testing.T, modern bool) {
+		u := twoServers(t, nil)
+		c := u.lineClient(modern, "{}", "a")
+		testkit.Equal(t, c.subscribe("note://1"), true)
+		u.killDaemon()
+		u.configure(object{"a": object{"command": "false"}}, nil)
+		testkit.Contains(t, c.call("echo", "{}"), "not run")
+		u.configure(object{"a": u.withParts("back")}, nil)
+		testkit.Await(t, u.journal, "back resources/subscribe")
+		c.hears(toolsChange)
+	})
 }
 
 func TestStdioOutlivesItsBinary(t *testing.T) {

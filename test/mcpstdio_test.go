@@ -143,14 +143,14 @@ func TestStdioStartsNoServerWithSavedListings(t *testing.T) {
 func TestStdioTellsOnlyOfRealChanges(t *testing.T) {
 	inBothEras(t, func(t *testing.T, modern bool) {
 		u := newUser(t)
-		servers := object{"a": u.withParts("A"), "restless": u.withParts("R", "-restless")}
+		servers := object{"a": u.withParts("A"), "b": u.fake("-ttl", "1")}
 		u.configure(servers, nil)
 		c, search := u.lineClient(modern, "{}"), u.lineClient(modern, "{}", "--search")
 		for range 5 {
 			for _, method := range fourLists {
 				c.ask(method, "{}")
 			}
-			c.call("restless__now", `{"say":[]}`)
+			c.call("b__echo", "{}")
 		}
 		testkit.Equal(t, c.heard("list_changed"), 0)
 		c.call("a__grow", `{"tag":"fresh"}`)
@@ -164,6 +164,19 @@ func TestStdioTellsOnlyOfRealChanges(t *testing.T) {
 		search.hears(toolsChange)
 		testkit.Contains(t, c.ask("tools/list", "{}"), "added__echo")
 	})
+}
+
+func TestStdioDoesNotLoopOnARestlessServer(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.configure(object{"a": u.withParts("A", "-restless")}, nil)
+	c := u.lineClient(false, "{}")
+	for range 10 {
+		testkit.Contains(t, c.ask("tools/list", "{}"), "a__now")
+	}
+	if heard := c.heard("list_changed"); heard > 2 {
+		t.Errorf("ten listings caused %d notifications", heard)
+	}
 }
 
 func TestStdioNewsReachesTheRightClient(t *testing.T) {
@@ -235,7 +248,7 @@ func TestStdioRulesCoverEveryPart(t *testing.T) {
 		testkit.Contains(t, c.call("a__echo", `{"say":[`+failure+`]}`), "!ACME-1")
 		testkit.Equal(t, c.subscribe("mcpbridge://a/note://1"), true)
 		testkit.Eventually(t, "the records", func() bool { return strings.Count(u.ok("calls"), "a__resources") >= 2 })
-		testkit.Contains(t, u.ok("calls", "--json"), "a__echo", "a__prompts", `"note://1"`)
+		testkit.Contains(t, u.ok("calls", "--json"), "a__echo", `"via":"mcp"`, "a__prompts")
 		refuses(u.lineClient(modern, "{}", "--profile", "p"))
 		refuses(u.lineClient(modern, "{}", "--server", "b"))
 
@@ -260,7 +273,9 @@ func TestStdioSearch(t *testing.T) {
 		testkit.Contains(t, c.call(through, write), "not run", "--yes")
 		long := c.call(through, toolParams("a__big", `{"tag":"0123456789","n":30000}`))
 		testkit.Contains(t, long, "Shortened", "bridge__read_result")
-		t.Log(long[strings.Index(long, "Shortened"):][:300])
+		_, id, _ := strings.Cut(long, `with id \"`)
+		id, _, _ = strings.Cut(id, `\"`)
+		testkit.Contains(t, c.call("bridge__read_result", encode(object{"id": id, "offset": 300000})), "789END")
 
 		asked := u.lineClient(modern, canBeAsked, "--search")
 		_, reply := asked.question(through, write)

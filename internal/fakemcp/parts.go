@@ -67,7 +67,8 @@ func (s *server) partResult(m message, signed []byte) string {
 	case "resources/templates/list":
 		return `{"resourceTemplates":[{"uriTemplate":"note://{n}","name":"notes"}]}`
 	case "prompts/get":
-		return fmt.Sprintf(`{"messages":[{"role":"user","content":{"type":"text","text":%s}}],"x-big":9007199254740993}`, signed)
+		return fmt.Sprintf(`{"description":%s,"messages":[{"role":"user","content":{"type":"text","text":%[1]s}}],`+
+			`"x-big":9007199254740993}`, signed)
 	case "resources/read":
 		return fmt.Sprintf(`{"contents":[{"uri":%q,"text":%s}],"x-big":9007199254740993}`, m.Params.URI, signed)
 	case "completion/complete":

@@ -36,7 +36,12 @@ func newAnswer(method string, params, result json.RawMessage) *answer {
 	for _, item := range a.items {
 		blocks = append(blocks, a.block(item))
 	}
-	a.shown = rawjson.Object{{Key: "content", Value: rawjson.Array(blocks...)}}.JSON()
+	shown := rawjson.Parse(result) // with its other fields, such as a prompt's description
+	for _, key := range []string{"contents", "messages", "completion"} {
+		shown.Take(key)
+	}
+	shown.Set("content", rawjson.Array(blocks...))
+	a.shown = shown.JSON()
 	return a
 }
 
@@ -64,17 +69,20 @@ func (a *answer) from(changed json.RawMessage) json.RawMessage {
 		return a.result
 	}
 	var items []json.RawMessage
-	for i, block := range rawjson.List(rawjson.Get(changed, "content")) {
+	fields := rawjson.Parse(changed)
+	for i, block := range rawjson.List(fields.Take("content")) {
 		items = append(items, a.item(i, block))
 	}
 	list := rawjson.Array(items...)
 	switch a.method {
 	case readMethod:
-		return rawjson.With(a.result, "contents", list)
+		fields.Set("contents", list)
 	case promptMethod:
-		return rawjson.With(a.result, "messages", list)
+		fields.Set("messages", list)
+	default:
+		fields.Set("completion", rawjson.With(rawjson.Get(a.result, "completion"), "values", list))
 	}
-	return rawjson.With(a.result, "completion", rawjson.With(rawjson.Get(a.result, "completion"), "values", list))
+	return fields.JSON()
 }
 
 func (a *answer) item(i int, block json.RawMessage) json.RawMessage {

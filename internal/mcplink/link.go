@@ -116,6 +116,8 @@ func (l *link) fromClient(ctx context.Context, line []byte) {
 		l.fail(nil, rpc.CodeInvalidRequest, "not run: the id "+string(m.ID)+" is in use; give each request its own")
 	case m.Method == "":
 		l.fail(m.ID, rpc.CodeInvalidRequest, `a request needs a "method"`)
+	case m.Method == "cancel": // the socket's own
+		l.fail(m.ID, rpc.CodeMethodNotFound, "MCP has no such method; send notifications/cancelled")
 	case m.Method == string(mcp.MethodPing) && !l.connected(): // or an idle client would undo `mcpbridge stop`
 		l.print(wire.Message{ID: m.ID, Result: json.RawMessage("{}")})
 	default:

@@ -122,6 +122,11 @@ func (c *Conn) startListen(ctx context.Context, q *request) error {
 	if err != nil {
 		return q.failure(err)
 	}
+	if c.resumes(q) {
+		for _, uri := range rawjson.Texts(rawjson.Get(l.wanted, "resourceSubscriptions")) {
+			l.keep(uri)
+		}
+	}
 	c.run(q.ID, l, c.resumes(q))
 	if ctx.Err() != nil { // its cancellation came first
 		c.stopListen(q.ID)

@@ -58,7 +58,7 @@ func toolEntry(t *gate.Tool, name string, modern bool) json.RawMessage {
 	fields.Set("name", rawjson.String(name))
 	fields.Set("inputSchema", objectSchema(fields.Get("inputSchema")))
 	if output := fields.Get("outputSchema"); output != nil && !modern {
-		if rawjson.Text(output, "type") == "object" {
+		if rawjson.Text(output, "type") == "object" && compiles(objectSchema(output)) {
 			fields.Set("outputSchema", objectSchema(output))
 		} else {
 			fields.Take("outputSchema")

@@ -1,9 +1,11 @@
 package router
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -77,9 +79,18 @@ func (s *source) Call(ctx context.Context, call tool.Call) (json.RawMessage, err
 	}
 	remote := remoteCall(call)
 	remote.Tool = &mcpclient.Tool{Name: call.Tool.Name, ReadOnly: call.Tool.ReadOnly, OpenWorld: call.Tool.OpenWorld}
+	remote.Tool.ForApp = s.isForApp(call.Tool)
 	remote.Arguments = call.Arguments
 	remote.ReadOnly = call.ReadOnly
 	return withFailure(s.share.Call(ctx, remote))
+}
+
+// isForApp reports whether t was listed for the server's own app.
+func (s *source) isForApp(t tool.Tool) bool {
+	known := s.latest.Load()
+	return known != nil && slices.ContainsFunc(known.to.AppTools, func(other tool.Tool) bool {
+		return bytes.Equal(other.JSON, t.JSON)
+	})
 }
 
 func (s *source) ListResources(ctx context.Context) (json.RawMessage, error) {
