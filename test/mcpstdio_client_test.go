@@ -133,10 +133,10 @@ func (c *lineClient) hears(method string) string {
 	return c.await(method, func(line []byte) bool { return rawjson.Text(line, "method") == method })
 }
 
-// heard counts the messages whose method has that part.
-func (c *lineClient) heard(part string) int {
+// changesHeard counts the notifications of a changed list.
+func (c *lineClient) changesHeard() int {
 	return len(slices.DeleteFunc(c.lines(), func(line string) bool {
-		return !strings.Contains(rawjson.Text([]byte(line), "method"), part)
+		return !strings.Contains(rawjson.Text([]byte(line), "method"), "list_changed")
 	}))
 }
 
@@ -202,11 +202,11 @@ func (c *lineClient) names(method, key string) (names []string) {
 	return names
 }
 
-func (c *lineClient) pidOf(server string) (pid int) {
+func (c *lineClient) pidOfA() (pid int) {
 	c.t.Helper()
-	_, after, _ := strings.Cut(c.call(server+"__env", "{}"), `\npid=`)
+	_, after, _ := strings.Cut(c.call("a__env", "{}"), `\npid=`)
 	if _, err := fmt.Sscanf(after, "%d", &pid); err != nil {
-		c.t.Fatalf("server %s did not tell its pid", server)
+		c.t.Fatal("the server did not tell its pid")
 	}
 	return pid
 }

@@ -27,15 +27,15 @@ func TestStdioOwnCopiesEndWithTheirClient(t *testing.T) {
 		servers := object{"a": set(u.fake(), "perClient", true)}
 		u.configure(servers, nil)
 		closing, killed := u.lineClient(modern, "{}"), u.lineClient(modern, "{}")
-		first, second := closing.pidOf("a"), killed.pidOf("a")
+		first, second := closing.pidOfA(), killed.pidOfA()
 		distinct(t, "two clients", first, second)
 		testkit.Equal(t, strings.Count(u.ok("status", "--all"), "a (one client's)"), 2)
 		u.configure(set(servers, "b", u.fake()), nil)
 		closing.hears(toolsChange)
-		same(t, "after an edit", closing.pidOf("a"), first)
+		same(t, "after an edit", closing.pidOfA(), first)
 		testkit.Equal(t, closing.in.Close(), nil)
 		gone(t, first)
-		same(t, "after the other's end", killed.pidOf("a"), second)
+		same(t, "after the other's end", killed.pidOfA(), second)
 		killed.send("tools/call", toolParams("a__write", `{"tag":"w","until":"/never"}`))
 		testkit.Await(t, u.journal, "start w")
 		testkit.Equal(t, killed.Process.Kill(), nil)
@@ -99,10 +99,10 @@ func TestStdioOutlivesItsBinary(t *testing.T) {
 	}
 	install()
 	c := u.lineClientOf(program, false, "{}")
-	before := c.pidOf("a")
+	before := c.pidOfA()
 	install()
 	u.killDaemon()
-	distinct(t, "the new daemon's server", c.pidOf("a"), before)
+	distinct(t, "the new daemon's server", c.pidOfA(), before)
 }
 
 func TestStdioLeavesAStoppedDaemonStopped(t *testing.T) {
@@ -114,7 +114,7 @@ func TestStdioLeavesAStoppedDaemonStopped(t *testing.T) {
 	gone(t, pid)
 	testkit.Contains(t, c.ask("ping", "{}"), `"result":{}`)
 	testkit.Equal(t, u.statusOfAll().PID, 0)
-	testkit.Equal(t, c.heard("list_changed"), 0) // which a client would answer with a request
+	testkit.Equal(t, c.changesHeard(), 0) // which a client would answer with a request
 	u.ok("tools")
 	c.hears(toolsChange)
 }

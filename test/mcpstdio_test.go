@@ -136,7 +136,7 @@ func TestStdioStartsNoServerWithSavedListings(t *testing.T) {
 		u.started(2)
 		c.call("a__echo", "{}")
 		c.ask("prompts/list", "{}")
-		testkit.Equal(t, c.heard("list_changed"), 0)
+		testkit.Equal(t, c.changesHeard(), 0)
 	})
 }
 
@@ -152,12 +152,12 @@ func TestStdioTellsOnlyOfRealChanges(t *testing.T) {
 			}
 			c.call("b__echo", "{}")
 		}
-		testkit.Equal(t, c.heard("list_changed"), 0)
+		testkit.Equal(t, c.changesHeard(), 0)
 		c.call("a__grow", `{"tag":"fresh"}`)
 		c.hears(toolsChange)
 		testkit.Contains(t, c.ask("tools/list", "{}"), "a__fresh")
 		search.ask("tools/list", "{}")
-		testkit.Equal(t, search.heard("list_changed"), 0)
+		testkit.Equal(t, search.changesHeard(), 0)
 		u.configure(set(servers, "added", u.withParts("N")), nil)
 		c.hears(toolsChange)
 		c.hears("notifications/prompts/list_changed")
@@ -174,7 +174,7 @@ func TestStdioDoesNotLoopOnARestlessServer(t *testing.T) {
 	for range 10 {
 		testkit.Contains(t, c.ask("tools/list", "{}"), "a__now")
 	}
-	if heard := c.heard("list_changed"); heard > 2 {
+	if heard := c.changesHeard(); heard > 2 {
 		t.Errorf("ten listings caused %d notifications", heard)
 	}
 }
@@ -300,7 +300,7 @@ func TestStdioDirectories(t *testing.T) {
 	}
 	testkit.Contains(t, u.in("/").lineClient(false, "{}", "--dir", u.dir).call("here__env", "{}"), "cwd="+u.dir)
 	alone := u.lineClient(false, "{}", "--no-daemon")
-	pid := alone.pidOf("a")
+	pid := alone.pidOfA()
 	distinct(t, "a private server", pid, u.pidOf("a"))
 	testkit.Equal(t, alone.in.Close(), nil)
 	alone.ends(0)

@@ -75,7 +75,7 @@ func (c *Client) callInSearch(ctx context.Context, q *request, name string) (jso
 	ending := c.call(ctx, q, tool.Model, request)
 	switch {
 	case ending.Err != nil:
-		return tool.ErrorResult(ending.Err), nil
+		return tool.ErrorResult(ending.Err), nil //nolint:nilerr // a model is to read it
 	case request.Name == builtin.SearchTool:
 		return c.withDefinitions(ctx, ending.Result), nil
 	}

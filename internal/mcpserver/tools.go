@@ -96,7 +96,7 @@ func (c *Client) callTool(ctx context.Context, q *request) (json.RawMessage, err
 		return nil, err
 	}
 	if ending.Err != nil {
-		return tool.ErrorResult(ending.Err), nil
+		return tool.ErrorResult(ending.Err), nil //nolint:nilerr // a model is to read it
 	}
 	return c.withShownLinks(ctx, ending.Record.Server, ending.Result), nil
 }
