@@ -37,6 +37,8 @@ type Call struct {
 	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
 	// Progress receives the params of notifications/progress. It must not block.
 	Progress func(params json.RawMessage)
+	// WantsSession has an HTTP server of both eras take the call in a session of the handshake era, if it gives one.
+	WantsSession bool
 	// Meta is an object of further keys for the request's _meta. Those that describe the connection are dropped.
 	Meta json.RawMessage
 	// Log receives the params of each notifications/message that can be tied to the
@@ -76,6 +78,10 @@ type work func(*flight, *Listing) (json.RawMessage, error)
 func (s *Server) use(ctx context.Context, call *Call, do work) (json.RawMessage, error) {
 	s.Hold()
 	defer s.Release()
+	if session := s.sessionShare(ctx, call); session != nil {
+		defer session.Release()
+		return session.use(ctx, call, do)
+	}
 	limit := newTimeLimit(&s.cfg, call)
 	place, err := s.awaitTurn(ctx, call, &limit)
 	if err != nil {

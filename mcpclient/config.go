@@ -56,6 +56,8 @@ type Config struct {
 	Secrets []string
 	// Broken is a fault in the server's configuration. It never starts, and says why.
 	Broken error `json:"-"`
+
+	inSession bool // the handshake is used even if the server speaks a later version
 }
 
 // TLS names PEM files. All may be left empty.

@@ -41,8 +41,9 @@ type conn struct {
 	ids      atomic.Int64
 	answered atomic.Int64 // answers to calls, and reports of their progress
 
-	listed atomic.Bool // it has answered tools/list
-	stray  atomic.Pointer[strayError]
+	hasNoSessions atomic.Bool // a handshake beside this connection gave none
+	listed        atomic.Bool // it has answered tools/list
+	stray         atomic.Pointer[strayError]
 
 	items     itemCache
 	promised  atomic.Pointer[json.RawMessage] // the filter of list changes that it has acknowledged

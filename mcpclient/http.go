@@ -34,6 +34,9 @@ func (s *supervisor) connectHTTP(ctx context.Context, cfg Config) (*conn, error)
 		return nil, err
 	}
 	w := webConnector{sup: s, cfg: cfg, web: web}
+	if cfg.inSession {
+		return w.shakeHands(ctx, kindHTTP, usualHandshake)
+	}
 	if cfg.SSE {
 		if c, err := w.shakeHands(ctx, kindSSE, usualHandshake); err == nil || hopeless(ctx, err) {
 			return c, err

@@ -30,6 +30,9 @@ func (c Config) identity() identity {
 		parts = rand.Text() // its message is its own
 	case c.URL != "":
 		parts = fmt.Sprintf("url %q %q %#v %t %q %q", c.URL, c.Headers, c.OAuth, c.SSE, c.TLS, proc.Settings(c.inherited()))
+		if c.inSession {
+			parts += " in a session"
+		}
 		if c.HeadersHelper != "" {
 			parts += fmt.Sprintf(" %q %q %q", c.HeadersHelper, c.Dir, c.Env)
 		}

@@ -96,6 +96,7 @@ func (p *Pool) Join(cfg Config, terms Terms) *Server {
 
 // drop ends a share, and the server with its last.
 func (p *Pool) drop(s *Server) {
+	s.endSession()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	sup := s.sup

@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/stamp"
@@ -13,6 +14,10 @@ type Server struct {
 	terms   Terms
 	sup     *supervisor
 	dropped chan struct{} // closed when the share has ended, and the process too if it was the last
+
+	sessionMu    sync.Mutex
+	session      *Server // see [Call.WantsSession]
+	sessionEnded bool
 
 	// Guarded by sup.mu.
 	holds int

@@ -57,11 +57,7 @@ func TestServerConformance(t *testing.T) {
 			u := newUser(t)
 			address := fmt.Sprint("127.0.0.1:", lastingPort(t))
 			u.with("CONFORMANCE_ADDR="+address).daemonize(address, fixture)
-			upstream := "http://" + address
-			if version == handshakeVersion {
-				upstream = handshakeOnly(t, upstream)
-			}
-			u.configure(object{"fixture": object{"url": upstream + "/mcp"}}, allowing("*"))
+			u.configure(object{"fixture": object{"url": "http://" + address + "/mcp"}}, allowing("*"))
 			_, endpoint := u.serve()
 			run := u.spawn(suite, "server", "--url", addingToken(t, endpoint)+"/mcp/fixture", "--requirements", version)
 			_ = run.Wait()
@@ -96,25 +92,9 @@ func scoredScenarios(version string) []string {
 
 // addingToken returns the URL of a proxy to the endpoint. Host and Origin pass as they are.
 func addingToken(t *testing.T, endpoint string) string {
-	return proxyTo(t, endpoint, func(r *http.Request) bool {
-		r.Header.Set("Authorization", "Bearer the-token")
-		return true
-	})
-}
-
-// handshakeOnly returns the URL of a proxy that keeps a server in the era of the handshake.
-// The bridge would choose 2026-07-28, in which the fixture's tools fail to ask their questions.
-func handshakeOnly(t *testing.T, server string) string {
-	return proxyTo(t, server, func(r *http.Request) bool { return r.Header.Get("Mcp-Protocol-Version") != modernVersion })
-}
-
-func proxyTo(t *testing.T, target string, admit func(*http.Request) bool) string {
-	proxy := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(target)))
+	proxy := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(endpoint)))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !admit(r) {
-			http.Error(w, "not admitted", http.StatusBadRequest)
-			return
-		}
+		r.Header.Set("Authorization", "Bearer the-token")
 		// Or the start of an answer would close the request's body under the proxy.
 		_ = http.NewResponseController(w).EnableFullDuplex()
 		proxy.ServeHTTP(w, r)

@@ -84,6 +84,8 @@ type Call struct {
 	Elicit func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
 	// Progress, if set, takes the params of MCP's notifications/progress.
 	Progress func(params json.RawMessage)
+	// WantsSession says that questions go to an MCP client from before 2026-07-28.
+	WantsSession bool
 	// Meta, if set, is an object of keys for the _meta of an MCP request.
 	Meta json.RawMessage
 	// Log, if set, takes the params of MCP's notifications/message, of LogLevel and above.

@@ -52,10 +52,11 @@ type Request struct {
 
 // Passed is as the fields of the same names in [tool.Call].
 type Passed struct {
-	Meta     json.RawMessage
-	Progress func(params json.RawMessage)
-	Log      func(params json.RawMessage)
-	LogLevel string
+	Meta         json.RawMessage
+	Progress     func(params json.RawMessage)
+	Log          func(params json.RawMessage)
+	LogLevel     string
+	WantsSession bool
 }
 
 // An Ending is how a call ended.

@@ -46,6 +46,7 @@ func (k *call) forSource() tool.Call {
 	if passed := k.passed; passed != nil {
 		call.Meta = passed.Meta
 		call.Progress = passed.Progress
+		call.WantsSession = passed.WantsSession
 		call.Log = passed.Log
 		call.LogLevel = passed.LogLevel
 	}

@@ -66,7 +66,7 @@ func (q *request) readTerms(c *Client) bool {
 
 // passed returns what goes between the client and the server beside the call itself.
 func (q *request) passed(c *Client) *gate.Passed {
-	passed := new(gate.Passed)
+	passed := &gate.Passed{WantsSession: !q.modern() && q.ask != nil}
 	forServer := slices.DeleteFunc(slices.Clone(q.meta), func(m rawjson.Member) bool { return isHopKey(m.Key) })
 	if len(forServer) > 0 {
 		passed.Meta = wire.OneLine(forServer.JSON())

@@ -118,16 +118,17 @@ func (s *source) Subscribe(ctx context.Context, uri string, updated func(json.Ra
 // remoteCall says who is asking, in mcpclient's terms.
 func remoteCall(call tool.Call) mcpclient.Call {
 	return mcpclient.Call{
-		Timeout:  call.Caller.Timeout,
-		Spent:    call.Spent,
-		Admit:    call.Admit,
-		Notice:   call.Caller.Notify,
-		Caller:   person(call.Caller),
-		Elicit:   call.Elicit,
-		Progress: call.Progress,
-		Meta:     call.Meta,
-		Log:      call.Log,
-		LogLevel: call.LogLevel,
+		Timeout:      call.Caller.Timeout,
+		Spent:        call.Spent,
+		Admit:        call.Admit,
+		Notice:       call.Caller.Notify,
+		Caller:       person(call.Caller),
+		Elicit:       call.Elicit,
+		Progress:     call.Progress,
+		WantsSession: call.WantsSession,
+		Meta:         call.Meta,
+		Log:          call.Log,
+		LogLevel:     call.LogLevel,
 	}
 }
 
