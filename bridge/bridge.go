@@ -108,6 +108,12 @@ func (r *Router) Call(ctx context.Context, c *Caller, name string, arguments jso
 	return r.inner.Agent.Call(ctx, cmp.Or(c, nobody), name, arguments)
 }
 
+// Script runs the body of an async JavaScript function, whose calls are the caller's own order.
+// It returns an MCP result of what that logged and returned.
+func (r *Router) Script(ctx context.Context, c *Caller, code string) (json.RawMessage, error) {
+	return r.inner.Agent.Script(ctx, cmp.Or(c, nobody), code)
+}
+
 // Execute runs the tool_use blocks of an assistant turn as the caller's own
 // order. It returns the user message that answers the turn, with failures as
 // error results. The turn is a message, an API response, a content array or one

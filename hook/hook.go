@@ -25,9 +25,12 @@ type Call struct {
 	Name         string          `json:"name"` // on its server
 	Arguments    json.RawMessage `json:"arguments"`
 	ReadOnly     bool            `json:"readOnly"`
-	Via          string          `json:"via"`     // cli, socket or http
+	Via          string          `json:"via"`     // cli, socket, http or mcp
 	Profile      string          `json:"profile"` // the caller's, or ""
 	Conversation string          `json:"conversation"`
+	// A script has an ID, which is the Parent of each call that it makes.
+	ID     string `json:"id"`
+	Parent string `json:"parent"`
 }
 
 // A Hook has one step or both. They are called concurrently, and a panic in

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/script"
 )
 
 // Settings are the part of a config that concerns Claude.
@@ -50,6 +51,10 @@ type Limits struct {
 	SearchResults int           // 5
 	InlineBytes   int           // of a result's text; 40,000
 	Tools         int           // in a listing; 10,000
+	ScriptCPU     time.Duration // 10 s
+	ScriptWait    time.Duration // for a script's timers; 1 min
+	ScriptMemory  int           // bytes; 256 MiB
+	ScriptCalls   int           // 1,000
 }
 
 // DefaultMaxTokens is the max_tokens of a run that names none.
@@ -66,6 +71,10 @@ var defaultLimits = Limits{
 	SearchResults: 5,
 	InlineBytes:   40_000,
 	Tools:         10_000,
+	ScriptCPU:     10 * time.Second,
+	ScriptWait:    time.Minute,
+	ScriptMemory:  256 << 20,
+	ScriptCalls:   1000,
 }
 
 // or returns l with its zero fields taken from other.
@@ -82,6 +91,10 @@ func (l Limits) or(other Limits) Limits {
 		SearchResults: cmp.Or(l.SearchResults, other.SearchResults),
 		InlineBytes:   cmp.Or(l.InlineBytes, other.InlineBytes),
 		Tools:         cmp.Or(l.Tools, other.Tools),
+		ScriptCPU:     cmp.Or(l.ScriptCPU, other.ScriptCPU),
+		ScriptWait:    cmp.Or(l.ScriptWait, other.ScriptWait),
+		ScriptMemory:  cmp.Or(l.ScriptMemory, other.ScriptMemory),
+		ScriptCalls:   cmp.Or(l.ScriptCalls, other.ScriptCalls),
 	}
 }
 
@@ -105,6 +118,7 @@ type Agent struct {
 
 	search   *builtin.Search
 	results  *builtin.Results
+	scripts  *builtin.Scripts
 	builtins []*gate.Server
 }
 
@@ -115,8 +129,9 @@ func New(g *gate.Gate, opts Options) *Agent {
 		opts:    opts,
 		search:  builtin.NewSearch(g),
 		results: builtin.NewResults(g, opts.Results),
+		scripts: builtin.NewScripts(g),
 	}
-	for _, source := range []tool.Source{a.search, a.results, builtin.NewResources(g)} {
+	for _, source := range []tool.Source{a.search, a.results, builtin.NewResources(g), a.scripts} {
 		a.builtins = append(a.builtins, &gate.Server{Name: gate.Reserved, Source: source})
 	}
 	a.Apply(Settings{})
@@ -132,6 +147,12 @@ func (a *Agent) Apply(settings Settings) {
 	settings.Model = cmp.Or(settings.Model, claude.DefaultModel)
 	a.search.Limit(settings.Limits.SearchResults)
 	a.results.Limit(settings.Limits.InlineBytes)
+	a.scripts.Limit(script.Limits{
+		CPU:    settings.Limits.ScriptCPU,
+		Wait:   settings.Limits.ScriptWait,
+		Memory: settings.Limits.ScriptMemory,
+		Calls:  settings.Limits.ScriptCalls,
+	})
 	a.settings.Store(&settings)
 }
 

@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/builtin"
 	"github.com/mcpbridge/mcpbridge/internal/definition"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -65,13 +67,13 @@ func (a *Agent) warnOfUnknown(c *tool.Caller, name string, keys []string) {
 	c.Notify(text)
 }
 
-// mend turns a model's input into arguments for the tool's server, whose job it
-// is to check them. For the built-in tools, that server is the bridge.
-func mend(t *gate.Tool, input json.RawMessage) (json.RawMessage, error) {
-	translated := definition.Of(t)
-	arguments, err := translated.Arguments(input)
-	if err != nil || t.Server != gate.Reserved {
-		return arguments, err
+// Script runs the caller's own JavaScript, whose calls are that caller's own order. It returns an MCP result.
+func (a *Agent) Script(ctx context.Context, c *tool.Caller, code string) (json.RawMessage, error) {
+	if strings.TrimSpace(code) == "" {
+		return nil, tool.Usagef("the script is empty; write JavaScript such as: return Object.keys(tools)")
 	}
-	return arguments, translated.CheckRequired(arguments)
+	session := &gate.Session{Caller: c, Authority: direct, OwnScript: true}
+	arguments := rawjson.With(nil, "code", rawjson.String(code))
+	ending := a.gate.Call(ctx, session, gate.Request{Name: builtin.ScriptTool, Arguments: arguments})
+	return ending.Result, ending.Err
 }

@@ -37,5 +37,13 @@ func (a *Agent) Shorten(c *tool.Caller, ending gate.Ending, text string) (short 
 func (a *Agent) originOf(ending gate.Ending) builtin.Origin {
 	call := ending.Record.Invocation
 	called := builtin.Origin{Server: call.Server, Tool: call.Name, ResourcesOf: ending.ResourcesOf}
-	return a.results.Behind(called, call.Arguments)
+	if call.Tool != builtin.ScriptTool {
+		return a.results.Behind(called, call.Arguments)
+	}
+	for _, inner := range ending.Inner {
+		if inner.Record.Outcome != tool.NotRun {
+			called.Include(a.originOf(inner))
+		}
+	}
+	return called
 }

@@ -194,8 +194,10 @@ func (l *loop) runCalls(t *turn) error {
 	results := t.wait()
 	l.lastUses = t.uses
 	for _, u := range t.uses {
-		if u.denial != nil && !slices.Contains(l.result.Denied, *u.denial) {
-			l.result.Denied = append(l.result.Denied, *u.denial)
+		for _, denial := range u.denials {
+			if !slices.Contains(l.result.Denied, denial) {
+				l.result.Denied = append(l.result.Denied, denial)
+			}
 		}
 	}
 	if unsaved != nil {

@@ -23,7 +23,7 @@ type ProfileSettings struct {
 // Check reports what is wrong with p.
 func (p ProfileSettings) Check() error {
 	if p.Limits != (Limits{}).Within(p.Limits) {
-		return tool.Usagef("DeferAbove, SearchResults, InlineBytes and Tools hold for all callers; set them in the config")
+		return tool.Usagef("the limits on tools, results and scripts hold for all callers; set them in the config")
 	}
 	if err := p.Limits.check(); err != nil {
 		return err

@@ -69,7 +69,7 @@ func (a *Agent) begin(
 ) error {
 	deferral := DeferIfMany
 	if request.NoDefer {
-		deferral = DeferNever
+		deferral = loadAll
 	}
 	set, err := a.tools(ctx, c, deferral, request.forced())
 	if err != nil {

@@ -28,6 +28,8 @@ const (
 	DeferNever Deferral = iota
 	DeferAlways
 	DeferIfMany
+	// loadAll is DeferNever in the bridge's own loop, which has scripts all the same.
+	loadAll
 )
 
 // Tools returns the tools that c may use, the bridge's own among them, sorted.
@@ -115,7 +117,7 @@ func instructionsOf(catalog *gate.Catalog) string {
 
 // offers translates on every core, which matters the first time.
 func (a *Agent) offers(tools []*gate.Tool) ([]Offer, error) {
-	const builtins, worthAWorker = 4, 64
+	const builtins, worthAWorker = 5, 64
 	all := make([]Offer, len(tools), len(tools)+builtins)
 	workers := min(runtime.GOMAXPROCS(0), 1+len(tools)/worthAWorker)
 	errs := make([]error, workers)
@@ -156,6 +158,9 @@ func (a *Agent) Complete(set *Toolset, c *tool.Caller, deferral Deferral, forced
 	var own []string
 	if ours > 0 || set.resources {
 		own = append(own, builtin.ReadResultTool)
+	}
+	if ours > 0 && deferral != DeferNever {
+		own = append(own, builtin.ScriptTool)
 	}
 	if set.resources {
 		own = append(own, builtin.ListResourcesTool, builtin.ReadResourceTool)

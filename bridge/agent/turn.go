@@ -12,6 +12,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
+	"github.com/mcpbridge/mcpbridge/internal/definition"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/panics"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -25,7 +26,8 @@ type use struct {
 
 	result json.RawMessage
 	server string
-	denial *Denial
+	// denials are its own, or those of the calls in its script.
+	denials []Denial
 	// origin says what its result comes from.
 	origin builtin.Origin
 	// An error result has its first text, and a digest of the whole, which may have been shortened.
@@ -82,7 +84,7 @@ func (a *Agent) newTurn(ctx context.Context, session *gate.Session, rules result
 // add queues a call, and does not wait.
 func (t *turn) add(u *use) {
 	t.uses = append(t.uses, u)
-	request := gate.Request{ID: u.id, Name: u.name, Arguments: u.input, Mend: mend, Refusal: u.err}
+	request := gate.Request{ID: u.id, Name: u.name, Arguments: u.input, Mend: definition.Mend, Refusal: u.err}
 	t.batch.Add(request, func(ending gate.Ending) {
 		err := panics.Catch(&t.agent.opts.Log, func() error { return t.answer(u, ending) })
 		if u.result == nil {
@@ -103,8 +105,10 @@ func (t *turn) answer(u *use, ending gate.Ending) error {
 	if ending.Err != nil {
 		raw = tool.ErrorResult(ending.Err)
 	}
-	if ending.Refused != "" {
-		u.denial = &Denial{Tool: ending.Refused, Decision: ending.Record.Decision, Reason: ending.Err.Error()}
+	for _, call := range append(ending.Inner, ending) {
+		if call.Refused != "" {
+			u.denials = append(u.denials, Denial{Tool: call.Refused, Decision: call.Record.Decision, Reason: call.Err.Error()})
+		}
 	}
 	content, isError, err := t.content(ending.Record.Invocation, u.origin, raw)
 	if err != nil {

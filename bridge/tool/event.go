@@ -7,9 +7,11 @@ type Event struct {
 	Type EventType `json:"type"`
 	Text string    `json:"text,omitzero"`
 	// ID is the tool_use's, or in a start event the conversation's.
-	ID    string          `json:"id,omitzero"`
-	Tool  string          `json:"tool,omitzero"`
-	Input json.RawMessage `json:"input,omitzero"`
+	ID string `json:"id,omitzero"`
+	// Parent is the ID of the script that made the call, if one did.
+	Parent string          `json:"parent,omitzero"`
+	Tool   string          `json:"tool,omitzero"`
+	Input  json.RawMessage `json:"input,omitzero"`
 	// Content is a result's blocks, as the model gets them.
 	Content json.RawMessage `json:"content,omitzero"`
 	IsError bool            `json:"is_error,omitzero"`

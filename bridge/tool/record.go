@@ -16,7 +16,9 @@ type Invocation struct {
 	Via          string          `json:"via"`
 	Profile      string          `json:"profile,omitzero"`
 	Conversation string          `json:"conversation,omitzero"`
-	Parent       string          `json:"parent,omitzero"`
+	// A script has an ID, which is the Parent of each call that it makes.
+	ID     string `json:"id,omitzero"`
+	Parent string `json:"parent,omitzero"`
 }
 
 // A Hook sees each call. An error from either step fails the call.

@@ -1,5 +1,5 @@
-// Package builtin has the bridge's own tools. Each of [Search], [Results] and
-// [Resources] is a tool.Source, so their calls pass the gate like any other.
+// Package builtin has the bridge's own tools. Each of [Search], [Results],
+// [Resources] and [Scripts] is a tool.Source, so their calls pass the gate like any other.
 //
 // Every request pays for the definitions of these tools, so they are terse.
 package builtin
@@ -16,12 +16,13 @@ import (
 // The full names of the tools.
 const (
 	SearchTool        = gate.Reserved + "__search_tools"
+	ScriptTool        = gate.Reserved + "__run_script"
 	ReadResultTool    = gate.Reserved + "__read_result"
 	ListResourcesTool = gate.Reserved + "__list_resources"
 	ReadResourceTool  = gate.Reserved + "__read_resource"
 )
 
-// fixedTools is the List method of a source whose tools never change, and only read.
+// fixedTools is the List method of a source whose tools never change.
 type fixedTools struct{ listing *tool.Listing }
 
 func newFixedTools(entries ...string) fixedTools {

@@ -3,6 +3,7 @@ package builtin
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -18,7 +19,24 @@ type Origin struct {
 	ResourcesOf string `json:"resourcesOf,omitzero"`
 	// Profile is that of the caller that it was stored for. A profile's caller reads no other.
 	Profile string `json:"profile,omitzero"`
+	// Through has the origins of what a script got.
+	Through []Origin `json:"through,omitzero"`
 }
+
+// Include notes that the result may hold what came from other.
+func (o *Origin) Include(other Origin) {
+	for _, part := range other.parts() {
+		same := func(known Origin) bool {
+			return known.Server == part.Server && known.Tool == part.Tool && known.ResourcesOf == part.ResourcesOf
+		}
+		if !slices.ContainsFunc(o.Through, same) {
+			o.Through = append(o.Through, Origin{Server: part.Server, Tool: part.Tool, ResourcesOf: part.ResourcesOf})
+		}
+	}
+}
+
+// parts returns o and the origins in it.
+func (o *Origin) parts() []Origin { return append([]Origin{*o}, o.Through...) }
 
 // untraced stands for a server that can no longer be told.
 // No server with resources has that name, so no one reads the result.
@@ -35,6 +53,8 @@ func (r *Results) Behind(called Origin, arguments json.RawMessage) Origin {
 		if stored, err := r.originOf(rawjson.Text(arguments, "id")); err == nil {
 			return stored
 		}
+		called.ResourcesOf = untraced
+	case ScriptTool: // whose calls are known only as it ends
 		called.ResourcesOf = untraced
 	case ReadResourceTool:
 		called.ResourcesOf = cmp.Or(called.ResourcesOf, rawjson.Text(arguments, "server"), untraced)

@@ -115,6 +115,15 @@ func (r *Results) checkOrigin(ctx context.Context, call tool.Call, from Origin) 
 	if profile := call.Caller.Profile; profile != "" && profile != from.Profile {
 		return errNoResult
 	}
+	for _, part := range from.parts() {
+		if err := r.checkTool(ctx, call, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Results) checkTool(ctx context.Context, call tool.Call, from Origin) error {
 	t := gate.Named(from.Server, from.Tool)
 	if r.gate.Denies(call.Caller, t) {
 		return gate.DeniedError(t)

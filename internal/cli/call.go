@@ -50,10 +50,8 @@ func (a *app) call() *cobra.Command {
 			if err := readArguments(&params, args[1:]); err != nil {
 				return err
 			}
-			if saveDir != "" { // before the call, whose result could not be had again
-				if err := os.MkdirAll(saveDir, 0o777); err != nil {
-					return tool.Usagef("--save: %w", err)
-				}
+			if err := makeSaveDir(saveDir); err != nil {
+				return err
 			}
 			result, err := a.request(cmd.Context(), "tools/call", &params)
 			if err != nil {

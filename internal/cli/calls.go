@@ -50,7 +50,7 @@ func (a *app) calls() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&filter.Tool, "tool", "", "only tools that match `glob`")
-	flags.StringVar(&filter.Via, "via", "", "only this `way` in: cli, socket or http")
+	flags.StringVar(&filter.Via, "via", "", "only this `way` in: cli, socket, http or mcp")
 	flags.StringVar(&filter.Conversation, "conversation", "", "only the conversation with this `id`")
 	a.profileFlagFor(cmd, &filter.Profile, "only calls under the profile of this `name`")
 	flags.BoolVar(&filter.Failed, "failed", false, "only calls that failed or did not run")

@@ -9,10 +9,22 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
+
+// makeSaveDir comes before a call, whose result could not be had again.
+func makeSaveDir(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return tool.Usagef("--save: %w", err)
+	}
+	return nil
+}
 
 // printResult prints what a tool returned, and writes its files into saveDir unless that is "".
 func (a *app) printResult(tool string, raw []byte, saveDir string) error {

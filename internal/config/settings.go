@@ -53,6 +53,10 @@ type Limits struct {
 	Idle          Duration `json:"idle"`
 	Drain         Duration `json:"drain"`
 	ResultsAge    Duration `json:"resultsAge"`
+	ScriptCPU     Duration `json:"scriptCpu"`
+	ScriptWait    Duration `json:"scriptWait"`
+	ScriptMemory  int      `json:"scriptMemory"`
+	ScriptCalls   int      `json:"scriptCalls"`
 	ResultsBytes  int      `json:"resultsBytes"`
 }
 
@@ -68,6 +72,10 @@ func (l Limits) forAgent() agent.Limits {
 		DeferAbove:    l.DeferAbove,
 		SearchResults: l.SearchResults,
 		InlineBytes:   l.InlineBytes,
+		ScriptCPU:     l.ScriptCPU.Or(0),
+		ScriptWait:    l.ScriptWait.Or(0),
+		ScriptMemory:  l.ScriptMemory,
+		ScriptCalls:   l.ScriptCalls,
 		Tools:         l.Tools,
 	}
 }

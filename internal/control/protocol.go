@@ -100,6 +100,12 @@ type CallParams struct {
 	Fields    []translate.Field `json:"fields,omitzero"`
 }
 
+// ScriptParams are those of script.
+type ScriptParams struct {
+	Common
+	Code string `json:"code"`
+}
+
 // ExecuteParams are those of tools/execute. In place of Turn, the params may
 // themselves be an assistant message or an API response.
 type ExecuteParams struct {

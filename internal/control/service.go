@@ -70,6 +70,8 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 		return inScope(ctx, s, request, s.call)
 	case "tools/execute":
 		return inScope(ctx, s, request, s.execute)
+	case "script":
+		return inScope(ctx, s, request, s.script)
 	case "tools/list":
 		return inScope(ctx, s, request, s.list)
 	case "tools/describe":
@@ -100,7 +102,7 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 		return rawjson.Marshal(handed), err
 	}
 	message := fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, tools/search, "+
-		"tools/execute, tools/call, run, cancel, status, doctor, reload and shutdown", request.Method)
+		"tools/execute, tools/call, script, run, cancel, status, doctor, reload and shutdown", request.Method)
 	return nil, &rpc.Error{Code: rpc.CodeMethodNotFound, Message: message}
 }
 

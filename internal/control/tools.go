@@ -111,3 +111,7 @@ func (s *session) execute(ctx context.Context, c *tool.Caller, params *ExecutePa
 	}
 	return s.scope.Router().Agent.Execute(ctx, c, params.Turn)
 }
+
+func (s *session) script(ctx context.Context, c *tool.Caller, params *ScriptParams) (json.RawMessage, error) {
+	return s.scope.Router().Agent.Script(ctx, c, params.Code)
+}

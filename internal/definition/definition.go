@@ -2,6 +2,8 @@
 package definition
 
 import (
+	"encoding/json"
+
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 )
@@ -14,4 +16,15 @@ func Of(t *gate.Tool) *translate.Tool {
 	translated := translate.NewTool(t.FullName, t.JSON)
 	t.Memo.Store(translated)
 	return translated
+}
+
+// Mend turns a model's input into arguments for the tool's server, whose job it
+// is to check them. For the built-in tools, that server is the bridge.
+func Mend(t *gate.Tool, input json.RawMessage) (json.RawMessage, error) {
+	translated := Of(t)
+	arguments, err := translated.Arguments(input)
+	if err != nil || t.Server != gate.Reserved {
+		return arguments, err
+	}
+	return arguments, translated.CheckRequired(arguments)
 }

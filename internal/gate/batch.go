@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -20,6 +21,7 @@ type Batch struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 
+	halted      atomic.Pointer[error]
 	overlapping errgroup.Group
 	committed   chan struct{}
 	started     chan struct{} // closed when the latest call lets the next one start
@@ -72,6 +74,9 @@ func (b *Batch) run(k *call) Ending {
 	if cause := context.Cause(b.ctx); cause != nil {
 		k.err = cause
 		k.voided = true
+	} else if reason := b.halted.Load(); reason != nil && k.err == nil {
+		k.err = *reason
+		k.voided = true
 	}
 	return k.run(b.ctx)
 }
@@ -81,6 +86,9 @@ func (b *Batch) Commit() { close(b.committed) }
 
 // Void stops the calls that have started, and keeps the others from starting.
 func (b *Batch) Void(reason error) { b.cancel(reason) }
+
+// Halt keeps the calls that have not started from starting, and lets the others finish.
+func (b *Batch) Halt(reason error) { b.halted.Store(&reason) }
 
 // Wait returns when every call has ended.
 func (b *Batch) Wait() {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type Session struct {
 	Remedy string
 	// Apps lets the tools of a server's own app be called.
 	Apps bool
+	// OwnScript says that the caller has written the script itself, so that its calls are that caller's own order.
+	OwnScript bool
 
 	asking sync.Mutex // one question at a time
 }
@@ -61,6 +64,8 @@ type Passed struct {
 
 // An Ending is how a call ended.
 type Ending struct {
+	// ID is the request's.
+	ID string
 	// Result is the MCP result. If there is none, Err says why, and whether the call ran.
 	Result json.RawMessage
 	Err    error
@@ -71,6 +76,8 @@ type Ending struct {
 	Refused string
 	// ResourcesOf names the server whose resources the call was for, if it was for any.
 	ResourcesOf string
+	// Inner has the endings of the calls that it made, without their results.
+	Inner []Ending
 }
 
 // Call takes one call through the gate.
@@ -87,7 +94,9 @@ type call struct {
 	err     error // why it will not run
 	voided  bool  // its turn ended first
 
-	sourceErr error // see [Ending]
+	// These are as in [Ending].
+	sourceErr error
+	inner     []Ending
 
 	tool    *Tool
 	target  *target  // set if the call is for a server's resources
@@ -146,6 +155,9 @@ func (k *call) resolve(ctx context.Context, request Request) (err error) {
 	k.record.Server = k.tool.Server
 	k.record.Name = k.tool.Name
 	k.record.ReadOnly = k.tool.Reads
+	if _, composes := k.tool.owner.Source.(Composer); composes {
+		k.record.ID = cmp.Or(k.id, "script_"+rand.Text()[:12])
+	}
 	if k.gate.Denies(c, k.tool) {
 		return k.decide()
 	}
@@ -188,7 +200,7 @@ func (k *call) run(ctx context.Context) Ending {
 			return nil
 		})
 	}
-	ending := Ending{Result: result, Err: err, Record: k.record, SourceErr: k.sourceErr}
+	ending := Ending{ID: k.id, Result: result, Err: err, Record: k.record, SourceErr: k.sourceErr, Inner: k.inner}
 	if k.target != nil {
 		ending.ResourcesOf = k.target.tool.Server
 	}
@@ -215,7 +227,13 @@ func (k *call) admit(ctx context.Context) error {
 			return err
 		}
 	}
-	k.session.Caller.Emit(tool.Event{Type: tool.EventCall, ID: k.id, Tool: k.record.Tool, Input: k.record.Arguments})
+	k.session.Caller.Emit(tool.Event{
+		Type:   tool.EventCall,
+		ID:     k.id,
+		Parent: k.record.Parent,
+		Tool:   k.record.Tool,
+		Input:  k.record.Arguments,
+	})
 	return nil
 }
 

@@ -13,6 +13,9 @@ import (
 // invoke hands the call to its source.
 func (k *call) invoke(ctx context.Context) (json.RawMessage, error) {
 	call := k.forSource()
+	if composer, composes := k.tool.owner.Source.(Composer); composes {
+		return k.compose(ctx, composer, call)
+	}
 	if k.relayed != nil {
 		return k.relayed.send(ctx, call)
 	}

@@ -130,7 +130,8 @@ func (s *Server) newTool(listed tool.Tool) *Tool {
 	vouched := t.Matches(s.ReadOnly)
 	t.Tool = listed
 	t.Reads = vouched || listed.ReadOnly
-	t.harmless = vouched || listed.ReadOnly && !listed.OpenWorld
+	_, composes := s.Source.(Composer)
+	t.harmless = composes || vouched || listed.ReadOnly && !listed.OpenWorld
 	t.disabled = t.Matches(s.Exclude) || s.Include != nil && !t.Matches(s.Include)
 	t.owner = s
 	return t

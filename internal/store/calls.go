@@ -46,8 +46,11 @@ func (l *CallLog) Add(r tool.Record, arguments bool) {
 	if r.Conversation != "" {
 		line.Str("conversation", r.Conversation)
 	}
+	if r.ID != "" {
+		line.Str("id", safetext.Cut(r.ID, 200))
+	}
 	if r.Parent != "" {
-		line.Str("parent", r.Parent)
+		line.Str("parent", safetext.Cut(r.Parent, 200))
 	}
 	line.Str("tool", safetext.Cut(r.Tool, 200)).Str("decision", string(r.Decision)).Float64("ms", float64(r.Duration.Microseconds())/1000).
 		Int("argument_bytes", len(r.Arguments)).Int("result_bytes", r.ResultBytes).Str("outcome", string(r.Outcome))

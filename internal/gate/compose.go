@@ -1,0 +1,91 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/panics"
+)
+
+// A Composer is a built-in source whose calls make other calls, as a script does.
+// Its own call needs no approval, since each of those passes the gate. It counts as a write.
+type Composer interface {
+	Compose(ctx context.Context, call tool.Call, inner *Inner) (json.RawMessage, error)
+}
+
+// Inner is the way for a call to make calls. They keep the order of a [Batch]. Its methods are for one goroutine.
+type Inner struct {
+	// Authority is that of the inner calls.
+	Authority tool.Authority
+
+	gate    *Gate
+	session *Session
+	batch   *Batch
+	count   int
+
+	mu      sync.Mutex
+	endings []Ending // without their results
+}
+
+// compose runs a call of a Composer. Whoever ordered that, a model has chosen the calls in it, unless the session says otherwise.
+func (k *call) compose(ctx context.Context, composer Composer, call tool.Call) (json.RawMessage, error) {
+	outer := k.session
+	authority := outer.Authority
+	authority.Parent = k.record.ID
+	if authority.Origin == tool.User && !outer.OwnScript {
+		authority.Origin = tool.Model
+		authority.OfferedAll = true
+	}
+	if limit := outer.Caller.Timeout; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("it timed out after %v", limit))
+		defer cancel()
+	}
+	session := &Session{
+		Caller:       outer.Caller,
+		Authority:    authority,
+		Conversation: outer.Conversation,
+		Grants:       outer.Grants,
+		Instances:    cmp.Or(outer.Instances, NewInstances(nil, nil)),
+		Remedy:       outer.Remedy,
+	}
+	inner := &Inner{Authority: authority, gate: k.gate, session: session, batch: k.gate.NewBatch(ctx, session)}
+	inner.batch.Commit()
+	defer func() {
+		inner.Finish()
+		k.inner = inner.endings
+	}()
+	return composer.Compose(ctx, call, inner)
+}
+
+// Add queues a call as [Batch.Add] does, and gives it an id.
+func (in *Inner) Add(request Request, done func(Ending)) {
+	in.count++
+	request.ID = fmt.Sprintf("%s.%d", in.Authority.Parent, in.count)
+	in.batch.Add(request, func(ending Ending) {
+		kept := ending
+		kept.Result = nil
+		if kept.Record.Server != Reserved { // whose arguments say where its result comes from
+			kept.Record.Arguments = nil
+		}
+		in.mu.Lock()
+		in.endings = append(in.endings, kept)
+		in.mu.Unlock()
+		if err := panics.Catch(&in.gate.opts.Log, func() error { done(ending); return nil }); err != nil {
+			in.batch.Void(err)
+		}
+	})
+}
+
+var errLeftBehind = errors.New("the script had ended")
+
+// Finish returns when the calls that have started have ended. The others do not start.
+func (in *Inner) Finish() {
+	in.batch.Halt(errLeftBehind)
+	in.batch.Wait()
+}

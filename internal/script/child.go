@@ -1,0 +1,186 @@
+package script
+
+import (
+	"context"
+	_ "embed" // for the prelude
+	"encoding/json"
+	"errors"
+	"math"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"modernc.org/quickjs"
+
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
+)
+
+//go:embed prelude.js
+var prelude string
+
+// childName is the name under which this program is started to run a script.
+const childName = "mcpbridge-script"
+
+// The child takes over before main, so that a program that uses the library need not know of it.
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == childName {
+		serveChild()
+		syscall.Exit(0)
+	}
+}
+
+// An order is the first line that a child reads.
+type order struct {
+	Code    string `json:"code"`
+	Seconds uint64 `json:"seconds"` // of CPU time
+	Memory  int    `json:"memory"`
+	WaitMS  int64  `json:"wait"`
+}
+
+// A child runs one script. It waits only between the script's steps.
+type child struct {
+	vm      *quickjs.VM
+	answers chan []byte
+	names   chan []byte
+	spent   atomic.Bool // its CPU time is
+}
+
+// namesID is the id of the request for the names of the tools. No call has it.
+const namesID = "0"
+
+func serveChild() {
+	lines := wire.NewReader(os.Stdin, math.MaxInt)
+	var o order
+	if line, err := lines.Next(); err != nil || rawjson.Unmarshal(line, &o) != nil {
+		return
+	}
+	c := &child{answers: make(chan []byte, 64), names: make(chan []byte)}
+	go c.read(lines)
+	err := c.setUp(o)
+	if err == nil {
+		err = c.run(o)
+	}
+	report := failure{Message: err.Error()}
+	if thrown, ok := errors.AsType[*quickjs.Error](err); ok {
+		report.Stack = thrown.Stack
+	}
+	c.fail(report)
+}
+
+// read ends the process when the daemon has gone, or wants no more of it.
+func (c *child) read(lines *wire.Reader) {
+	for {
+		line, err := lines.Next()
+		switch {
+		case err != nil:
+			syscall.Exit(0)
+		case string(rawjson.Get(line, "id")) == namesID:
+			c.names <- rawjson.Get(line, "result")
+		default:
+			c.answers <- line
+		}
+	}
+}
+
+func (c *child) setUp(o order) (err error) {
+	const deepest = 256 << 20 // of the Go stack, on which the engine's parsers recurse
+	debug.SetMaxStack(deepest)
+	if c.vm, err = quickjs.NewVM(); err != nil {
+		return err
+	}
+	c.vm.SetMemoryLimit(uintptr(o.Memory))
+	warned, _ := signal.NotifyContext(context.Background(), syscall.SIGXCPU)
+	context.AfterFunc(warned, func() {
+		c.spent.Store(true)
+		c.vm.Interrupt()
+	})
+	return errors.Join(
+		// The kernel warns first, which finds the line. It kills a second later, which also ends a loop inside the engine.
+		syscall.Setrlimit(syscall.RLIMIT_CPU, &syscall.Rlimit{Cur: o.Seconds, Max: o.Seconds + 1}),
+		syscall.Setrlimit(syscall.RLIMIT_CORE, new(syscall.Rlimit)),
+		c.vm.RegisterHostFunc("__send", c.send),
+		c.vm.RegisterHostFunc("__names", c.toolNames),
+		c.vm.RegisterHostFunc("__base64", convertBase64),
+	)
+}
+
+func (c *child) send(args []any) (any, error) {
+	line, _ := args[0].(string)
+	_, err := os.Stdout.WriteString(line + "\n")
+	return nil, err
+}
+
+func (c *child) toolNames([]any) (any, error) {
+	if _, err := c.send([]any{`{"id":` + namesID + `,"method":"names"}`}); err != nil {
+		return nil, err
+	}
+	return string(<-c.names), nil
+}
+
+// run returns only if the script cannot go on. One that has ended says so itself, and the daemon then ends the process.
+func (c *child) run(o order) error {
+	if _, err := c.vm.Eval(prelude, quickjs.EvalGlobal); err != nil {
+		return err
+	}
+	code := plainCode(o.Code)
+	if _, err := c.vm.Call("__loop.start", code, mayBeFunction(code)); err != nil {
+		return err
+	}
+	mayWait := time.Duration(o.WaitMS) * time.Millisecond
+	for !c.spent.Load() {
+		if err := c.runJobs(); err != nil {
+			return err
+		}
+		step, err := c.vm.Call("__loop.step")
+		if err != nil {
+			return err
+		}
+		millis, _ := step.(int)
+		if busy, _ := c.vm.Call("__loop.busy"); millis > 0 && busy != true {
+			mayWait -= time.Duration(millis) * time.Millisecond
+		}
+		if mayWait < 0 {
+			return errWaitsTooLong
+		}
+		if err := c.await(millis); err != nil {
+			return err
+		}
+	}
+	return errOutOfCPU
+}
+
+// runJobs goes on until no promise has work left, as the engine does only so much at once.
+func (c *child) runJobs() error {
+	for !c.spent.Load() {
+		if ran, err := c.vm.ExecutePendingJobs(); err != nil || ran == 0 {
+			return err
+		}
+	}
+	return errOutOfCPU
+}
+
+// await hands the script an answer, if one comes within so many milliseconds. Below 0, it waits for one.
+func (c *child) await(millis int) error {
+	var due <-chan time.Time
+	if millis >= 0 {
+		due = time.After(time.Duration(millis) * time.Millisecond)
+	}
+	select {
+	case line := <-c.answers:
+		_, err := c.vm.Call("__loop.answer", string(line), hasLongDigits(line))
+		return err
+	case <-due:
+		return nil
+	}
+}
+
+func (c *child) fail(report failure) {
+	if c.spent.Load() {
+		report.Message = errOutOfCPU.Error()
+	}
+	_, _ = c.send([]any{string(rawjson.With(json.RawMessage(`{"method":"fail"}`), "params", rawjson.Marshal(report)))})
+}

@@ -1,0 +1,74 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
+)
+
+// A failure is a child's report of why its script cannot go on.
+type failure struct {
+	Message string `json:"message"`
+	Stack   string `json:"stack"`
+}
+
+// The child's words for the limits that it finds itself.
+var (
+	errOutOfCPU     = errors.New("InternalError: interrupted")
+	errWaitsTooLong = errors.New("InternalError: waits too long")
+)
+
+const outOfMemory = "InternalError: out of memory"
+
+// explain words a failure for the script's writer, with its line.
+func (r *run) explain(f failure) error {
+	const longest = 2000
+	message := safetext.Cut(f.Message, longest)
+	switch {
+	case message == errOutOfCPU.Error():
+		message = r.outOfCPU()
+	case message == errWaitsTooLong.Error():
+		message = fmt.Sprintf("its timers would wait past the limit of %v (limits.scriptWait)", r.limits.Wait)
+	case message == outOfMemory:
+		message = fmt.Sprintf("it reached its limit of %d bytes of memory (limits.scriptMemory); keep less at once", r.limits.Memory)
+	case strings.HasPrefix(message, "SyntaxError"):
+		message += ". Write plain JavaScript, without types or imports"
+	case strings.HasPrefix(message, "ReferenceError"):
+		message += ". A script has no modules, files or network; it calls await tools.NAME(arguments)"
+	}
+	number, text := r.lineIn(f.Stack)
+	if number == 0 {
+		return errors.New(message)
+	}
+	return fmt.Errorf("%s\nat line %d: %s", message, number, safetext.Cut(strings.TrimSpace(text), 200))
+}
+
+// lineIn returns the innermost line of the script in a stack, or 0.
+func (r *run) lineIn(stack string) (number int, text string) {
+	lines := strings.Split(r.code, "\n")
+	for frame := range strings.Lines(stack) {
+		// The engine names the script <input>, and the prelude <eval>.
+		_, place, found := strings.Cut(frame, "<input>:")
+		if _, err := fmt.Sscanf(place, "%d", &number); !found || err != nil {
+			continue
+		}
+		number = min(max(number, 1), len(lines))
+		return number, lines[number-1]
+	}
+	return 0, ""
+}
+
+func (r *run) outOfCPU() string {
+	return fmt.Sprintf("it reached its limit of %d s of CPU time (limits.scriptCpu); look for a loop that does not end", r.seconds())
+}
+
+// whyDead explains a child that has ended without a word.
+func (r *run) whyDead() error {
+	if r.process.stop() >= time.Duration(r.seconds())*time.Second {
+		return errors.New(r.outOfCPU())
+	}
+	return fmt.Errorf("its engine ended (%v), most likely for want of memory or by too deep a value", r.process.cmd.ProcessState)
+}
