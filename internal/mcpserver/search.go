@@ -27,7 +27,7 @@ const callToolEntry = `{
 		"properties": {"name": {"type": "string"}, "arguments": {"type": "object"}}}}`
 
 // searchBuiltins are the bridge's own tools that such a client has beside CallTool.
-var searchBuiltins = []string{builtin.SearchTool, builtin.ReadResultTool}
+var searchBuiltins = []string{builtin.SearchTool, builtin.ScriptTool, builtin.ReadResultTool}
 
 func (c *Client) searchTools(catalogs []*gate.Catalog) []json.RawMessage {
 	var entries []json.RawMessage
@@ -40,7 +40,7 @@ func (c *Client) searchTools(catalogs []*gate.Catalog) []json.RawMessage {
 			continue
 		}
 		fields := rawjson.Parse(toolEntry(t, name, true))
-		fields.Set("annotations", json.RawMessage(`{"readOnlyHint":true}`))
+		fields.Set("annotations", rawjson.With(nil, "readOnlyHint", rawjson.Marshal(t.Reads)))
 		if name == builtin.SearchTool {
 			fields.Set("description", rawjson.String(searchDescription(catalogs)))
 		}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -46,7 +45,6 @@ type child struct {
 	vm      *quickjs.VM
 	answers chan []byte
 	names   chan []byte
-	spent   atomic.Bool // its CPU time is
 }
 
 // namesID is the id of the request for the names of the tools. No call has it.
@@ -93,13 +91,10 @@ func (c *child) setUp(o order) (err error) {
 		return err
 	}
 	c.vm.SetMemoryLimit(uintptr(o.Memory))
+	// Linux kills a process a second after this warning. Other systems only warn.
 	warned, _ := signal.NotifyContext(context.Background(), syscall.SIGXCPU)
-	context.AfterFunc(warned, func() {
-		c.spent.Store(true)
-		c.vm.Interrupt()
-	})
+	context.AfterFunc(warned, func() { syscall.Exit(1) })
 	return errors.Join(
-		// The kernel warns first, which finds the line. It kills a second later, which also ends a loop inside the engine.
 		syscall.Setrlimit(syscall.RLIMIT_CPU, &syscall.Rlimit{Cur: o.Seconds, Max: o.Seconds + 1}),
 		syscall.Setrlimit(syscall.RLIMIT_CORE, new(syscall.Rlimit)),
 		c.vm.RegisterHostFunc("__send", c.send),
@@ -131,7 +126,7 @@ func (c *child) run(o order) error {
 		return err
 	}
 	mayWait := time.Duration(o.WaitMS) * time.Millisecond
-	for !c.spent.Load() {
+	for {
 		if err := c.runJobs(); err != nil {
 			return err
 		}
@@ -150,17 +145,15 @@ func (c *child) run(o order) error {
 			return err
 		}
 	}
-	return errOutOfCPU
 }
 
 // runJobs goes on until no promise has work left, as the engine does only so much at once.
 func (c *child) runJobs() error {
-	for !c.spent.Load() {
+	for {
 		if ran, err := c.vm.ExecutePendingJobs(); err != nil || ran == 0 {
 			return err
 		}
 	}
-	return errOutOfCPU
 }
 
 // await hands the script an answer, if one comes within so many milliseconds. Below 0, it waits for one.
@@ -179,8 +172,5 @@ func (c *child) await(millis int) error {
 }
 
 func (c *child) fail(report failure) {
-	if c.spent.Load() {
-		report.Message = errOutOfCPU.Error()
-	}
 	_, _ = c.send([]any{string(rawjson.With(json.RawMessage(`{"method":"fail"}`), "params", rawjson.Marshal(report)))})
 }

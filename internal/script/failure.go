@@ -15,11 +15,7 @@ type failure struct {
 	Stack   string `json:"stack"`
 }
 
-// The child's words for the limits that it finds itself.
-var (
-	errOutOfCPU     = errors.New("InternalError: interrupted")
-	errWaitsTooLong = errors.New("InternalError: waits too long")
-)
+var errWaitsTooLong = errors.New("InternalError: waits too long")
 
 const outOfMemory = "InternalError: out of memory"
 
@@ -28,8 +24,6 @@ func (r *run) explain(f failure) error {
 	const longest = 2000
 	message := safetext.Cut(f.Message, longest)
 	switch {
-	case message == errOutOfCPU.Error():
-		message = r.outOfCPU()
 	case message == errWaitsTooLong.Error():
 		message = fmt.Sprintf("its timers would wait past the limit of %v (limits.scriptWait)", r.limits.Wait)
 	case message == outOfMemory:
@@ -61,14 +55,11 @@ func (r *run) lineIn(stack string) (number int, text string) {
 	return 0, ""
 }
 
-func (r *run) outOfCPU() string {
-	return fmt.Sprintf("it reached its limit of %d s of CPU time (limits.scriptCpu); look for a loop that does not end", r.seconds())
-}
-
 // whyDead explains a child that has ended without a word.
 func (r *run) whyDead() error {
-	if r.process.stop() >= time.Duration(r.seconds())*time.Second {
-		return errors.New(r.outOfCPU())
+	limit := time.Duration(r.seconds()) * time.Second
+	if r.process.stop() > limit*9/10 { // the kernel's two counts of the time differ a little
+		return fmt.Errorf("it reached its limit of %v of CPU time (limits.scriptCpu); look for a loop that does not end", limit)
 	}
 	return fmt.Errorf("its engine ended (%v), most likely for want of memory or by too deep a value", r.process.cmd.ProcessState)
 }
