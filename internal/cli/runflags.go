@@ -39,6 +39,7 @@ func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	flags.StringArrayVarP(&opts.files, "attach", "a", nil, "add an image, PDF or text `file` to the prompt; repeatable")
 	flags.StringVar(&opts.effort, "effort", "", "how hard the model works: a `level` such as low, medium, high or max")
 	flags.BoolVar(&opts.think, "think", false, "show a summary of the model's thinking on stderr")
+	flags.BoolVarP(&a.screen.Verbose, "verbose", "v", false, "show each call's whole input and result")
 	flags.StringVar(&opts.schema, "schema", "", "print only a JSON value that fits the JSON Schema in this `file`")
 	flags.StringArrayVar(&opts.fields, "set", nil, "set an API request field, as `KEY=JSON`; dots nest; repeatable")
 	flags.StringArrayVar(&params.Betas, "beta", nil, "turn on the API beta of this `name`; repeatable")

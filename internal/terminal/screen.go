@@ -57,6 +57,8 @@ type Screen struct {
 	Calls, Text bool
 	// Thinking shows the model's thinking even where stderr is no terminal.
 	Thinking bool
+	// Verbose shows all of each result, in place of one line.
+	Verbose bool
 
 	mu      sync.Mutex
 	held    strings.Builder // the text of a turn that may yet start again, where stdout is no terminal
