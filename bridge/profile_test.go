@@ -29,7 +29,7 @@ func TestALoadedProfileBindsItsCaller(t *testing.T) {
 	shared := r.cfg.Profiles["ci"]
 	shared.Limits.InlineBytes = 10
 	r.cfg.Profiles["ci"] = shared
-	testkit.Contains(t, fmt.Sprint(r.Apply(r.cfg)), `profile "ci"`, "InlineBytes")
+	testkit.Contains(t, fmt.Sprint(r.Apply(r.cfg)), `profile "ci"`, "hold for all callers")
 }
 
 // A library is a source with one resource, which is too long for the model's context.

@@ -74,7 +74,7 @@ func TestToolsArray(t *testing.T) {
 			loaded = append(loaded, tool.Name)
 		}
 	}
-	testkit.Equal(t, strings.Join(loaded, " "), "b__echo bridge__read_result bridge__search_tools")
+	testkit.Equal(t, strings.Join(loaded, " "), "b__echo bridge__read_result bridge__run_script bridge__search_tools")
 	_, err := r.Tools(t.Context(), &bridge.Caller{Servers: []string{"dead"}}, bridge.DeferNever)
 	testkit.Fails(t, err, `server "dead" failed`)
 }

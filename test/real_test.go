@@ -100,6 +100,6 @@ func TestAllListedToolsInOneRequest(t *testing.T) {
 	}
 	u.configure(servers, nil)
 	u.ok("ask", "hello", "--no-defer")
-	testkit.Equal(t, len(u.lastRequest().Tools), 437+1)
+	testkit.Equal(t, len(u.lastRequest().Tools), 437+2)
 	testkit.Contains(t, u.ok("doctor"), "schema repaired", "over 1,500 tokens", "no tool has a read-only hint")
 }

@@ -50,10 +50,10 @@ func assumeRestarted(conversation *Conversation) error {
 	return conversation.record(EntrySetup, rawjson.Marshal(Setup{Instances: used}))
 }
 
-// recentCalls remembers which instance of its server the model knew of after each of the latest calls.
+// recentCalls remembers which instances of its servers the model knew of after each of the latest calls.
 type recentCalls struct {
 	mu           sync.Mutex
-	newer, older map[string]serverInstance // by the id of the tool_use
+	newer, older map[string][]serverInstance // by the id of the tool_use
 }
 
 type serverInstance struct{ server, instance string }
@@ -64,11 +64,15 @@ func (r *recentCalls) add(uses []*use, instances *gate.Instances) {
 	defer r.mu.Unlock()
 	if r.newer == nil || len(r.newer) >= generation {
 		r.older = r.newer
-		r.newer = make(map[string]serverInstance)
+		r.newer = make(map[string][]serverInstance)
 	}
 	for _, u := range uses {
-		if u.server != "" && u.server != gate.Reserved {
-			r.newer[u.id] = serverInstance{server: u.server, instance: instances.Known(u.server)}
+		var used []serverInstance
+		for _, server := range u.servers {
+			used = append(used, serverInstance{server: server, instance: instances.Known(server)})
+		}
+		if used != nil {
+			r.newer[u.id] = used
 		}
 	}
 }
@@ -84,11 +88,11 @@ func (r *recentCalls) instancesIn(conversation *Conversation) map[string]string 
 	defer r.mu.Unlock()
 	known := make(map[string]string)
 	for _, id := range ids {
-		call, found := r.newer[id]
+		used, found := r.newer[id]
 		if !found {
-			call, found = r.older[id]
+			used, found = r.older[id]
 		}
-		if found {
+		for _, call := range used {
 			known[call.server] = call.instance
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
-	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -54,8 +53,10 @@ func (l *loop) newOffers(ctx context.Context, uses []*use) []Offer {
 	called := *l.session.Caller
 	called.Servers = nil
 	for _, u := range uses {
-		if u.server != "" && u.server != gate.Reserved && !slices.Contains(called.Servers, u.server) {
-			called.Servers = append(called.Servers, u.server)
+		for _, server := range u.servers {
+			if !slices.Contains(called.Servers, server) {
+				called.Servers = append(called.Servers, server)
+			}
 		}
 	}
 	if called.Servers == nil {

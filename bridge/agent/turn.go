@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -25,8 +26,8 @@ type use struct {
 	err      error // why it must not run
 
 	result json.RawMessage
-	server string
-	// denials are its own, or those of the calls in its script.
+	// servers and denials are its own, and those of the calls in its script.
+	servers []string
 	denials []Denial
 	// origin says what its result comes from.
 	origin builtin.Origin
@@ -99,13 +100,15 @@ func (t *turn) add(u *use) {
 
 // answer fills in u from the way that its call ended.
 func (t *turn) answer(u *use, ending gate.Ending) error {
-	u.server = ending.Record.Server
 	u.origin = t.agent.originOf(ending)
 	raw := ending.Result
 	if ending.Err != nil {
 		raw = tool.ErrorResult(ending.Err)
 	}
 	for _, call := range append(ending.Inner, ending) {
+		if server := call.Record.Server; server != "" && server != gate.Reserved && !slices.Contains(u.servers, server) {
+			u.servers = append(u.servers, server)
+		}
 		if call.Refused != "" {
 			u.denials = append(u.denials, Denial{Tool: call.Refused, Decision: call.Record.Decision, Reason: call.Err.Error()})
 		}

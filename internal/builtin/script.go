@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -33,6 +34,9 @@ const scriptDescription = "Run the body of an async JavaScript function. " +
 
 // OutputFollows ends the report of a failure, if the script had given something by then.
 const OutputFollows = "\n\nIts output so far:"
+
+const restartNotice = "Server %q was restarted, so whatever earlier calls set up in it is gone, " +
+	"and a call to it failed or did not run."
 
 // NewScripts returns the way to run scripts on g's tools. Its limits must be set.
 func NewScripts(g *gate.Gate) *Scripts {
@@ -70,6 +74,11 @@ func (s *Scripts) Compose(ctx context.Context, call tool.Call, inner *gate.Inner
 		blocks = slices.Insert(blocks, 0, translate.TextBlock(report))
 	case blocks == nil && inner.Authority.Origin == tool.Model:
 		blocks = append(blocks, translate.TextBlock("The script returned and logged nothing.\n\n"+host.ledger.String()))
+	}
+	if inner.Authority.Origin == tool.Model {
+		for _, server := range inner.Restarted() {
+			blocks = append(blocks, translate.TextBlock(fmt.Sprintf(restartNotice, server)))
+		}
 	}
 	return rawjson.Object{
 		{Key: "content", Value: rawjson.Array(blocks...)},

@@ -91,11 +91,31 @@ func (k *call) lastingGrants() tool.GrantStore {
 	return k.gate.opts.Grants
 }
 
+// approveWhileWanted withdraws the question if the call's batch is halted.
+func (k *call) approveWhileWanted(ctx context.Context) error {
+	if k.starting == nil {
+		return k.approve(ctx)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(k.starting, cancel)()
+	err := k.approve(ctx)
+	if reason := context.Cause(k.starting); reason != nil {
+		k.voided = true
+		k.record.Decision = tool.Unapproved
+		return reason
+	}
+	return err
+}
+
 // approve has a person decide.
 func (k *call) approve(ctx context.Context) error {
 	k.session.asking.Lock()
 	defer k.session.asking.Unlock()
 	c := k.session.Caller
+	if k.starting != nil && k.starting.Err() != nil { // during the question before
+		return context.Cause(k.starting)
+	}
 	if k.remembered() { // perhaps by the answer to the question before
 		k.record.Decision = tool.Remembered
 		return nil

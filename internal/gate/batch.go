@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -20,8 +19,10 @@ type Batch struct {
 	session *Session
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
+	// starting ends when no further call may start.
+	starting context.Context
+	halt     context.CancelCauseFunc
 
-	halted      atomic.Pointer[error]
 	overlapping errgroup.Group
 	committed   chan struct{}
 	started     chan struct{} // closed when the latest call lets the next one start
@@ -31,6 +32,7 @@ type Batch struct {
 func (g *Gate) NewBatch(ctx context.Context, session *Session) *Batch {
 	b := &Batch{gate: g, session: session, committed: make(chan struct{})}
 	b.ctx, b.cancel = context.WithCancelCause(ctx)
+	b.starting, b.halt = context.WithCancelCause(context.Background())
 	b.overlapping.SetLimit(mostOverlapping)
 	return b
 }
@@ -74,10 +76,11 @@ func (b *Batch) run(k *call) Ending {
 	if cause := context.Cause(b.ctx); cause != nil {
 		k.err = cause
 		k.voided = true
-	} else if reason := b.halted.Load(); reason != nil && k.err == nil {
-		k.err = *reason
+	} else if reason := context.Cause(b.starting); reason != nil && k.err == nil {
+		k.err = reason
 		k.voided = true
 	}
+	k.starting = b.starting
 	return k.run(b.ctx)
 }
 
@@ -87,8 +90,8 @@ func (b *Batch) Commit() { close(b.committed) }
 // Void stops the calls that have started, and keeps the others from starting.
 func (b *Batch) Void(reason error) { b.cancel(reason) }
 
-// Halt keeps the calls that have not started from starting, and lets the others finish.
-func (b *Batch) Halt(reason error) { b.halted.Store(&reason) }
+// Halt keeps the calls that have not started from starting, withdraws their questions, and lets the others finish.
+func (b *Batch) Halt(reason error) { b.halt(reason) }
 
 // Wait returns when every call has ended.
 func (b *Batch) Wait() {

@@ -93,6 +93,8 @@ type call struct {
 	record  tool.Record
 	err     error // why it will not run
 	voided  bool  // its turn ended first
+	// starting, if set, ends when the call is no longer wanted unless it has started.
+	starting context.Context
 
 	// These are as in [Ending].
 	sourceErr error
@@ -223,7 +225,7 @@ func (k *call) admit(ctx context.Context) error {
 		return err
 	}
 	if k.asks {
-		if err := k.approve(ctx); err != nil {
+		if err := k.approveWhileWanted(ctx); err != nil {
 			return err
 		}
 	}

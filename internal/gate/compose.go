@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -88,4 +89,17 @@ var errLeftBehind = errors.New("the script had ended")
 func (in *Inner) Finish() {
 	in.batch.Halt(errLeftBehind)
 	in.batch.Wait()
+}
+
+// Restarted returns, after Finish, the servers that a call has found without their earlier state.
+// The result must name them, since the error that said so may have been caught.
+func (in *Inner) Restarted() []string {
+	var servers []string
+	for _, ending := range in.endings {
+		server := ending.Record.Server
+		if in.session.Instances.isTold(server) && !slices.Contains(servers, server) {
+			servers = append(servers, server)
+		}
+	}
+	return servers
 }

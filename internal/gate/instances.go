@@ -49,6 +49,14 @@ func (m *Instances) tell(server, instance string) {
 	m.told[server] = instance
 }
 
+// isTold reports whether the model is taken to know, once this turn ends, that the server's state is gone.
+func (m *Instances) isTold(server string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	_, told := m.told[server]
+	return told
+}
+
 // EndTurn says that the model will see the results so far before it makes another call.
 func (m *Instances) EndTurn() {
 	m.mu.Lock()

@@ -170,7 +170,7 @@ func TestToolsetConfigsAndMarks(t *testing.T) {
 	for _, tool := range r.last().Tools {
 		tools = append(tools, fmt.Sprint(tool.Name, " ", tool.Deferred, " ", tool.CacheControl != nil))
 	}
-	testkit.Equal(t, strings.Join(tools, ", "), "a__echo false true, a__read true false, bridge__read_result false false, bridge__search_tools false false")
+	testkit.Equal(t, strings.Join(tools, ", "), "a__echo false true, a__read true false, bridge__read_result false false, bridge__run_script false false, bridge__search_tools false false")
 	testkit.Equal(t, r.last().Last()[0].CacheControl != nil, true)
 }
 

@@ -8,20 +8,27 @@ import (
 	"golang.org/x/text/encoding/charmap"
 )
 
+// These are compiled only in a child, so that no other start pays for them.
+const (
+	fence    = "(?:```+|~~~+)"
+	language = `(?i:javascript|typescript|node|[mc]?js|ts)\b`
+	comments = `\s*(?://.*\s*)*`
+)
+
 // plainCode takes off what models put around a script. Each line keeps its number.
 func plainCode(code string) string {
-	if fenced := regexp.MustCompile("(?s)^(\\s*)(?:```+|~~~+)[ \\t]*\\w*(.*?)(?:```+|~~~+)?\\s*$"); fenced.MatchString(code) {
-		code = fenced.ReplaceAllString(code, "$1$2")
-	}
+	fenced := regexp.MustCompile(`(?s)^(\s*)` + fence + `[ \t]*(?:` + language + `)?(.*?)` + fence + `?\s*$`)
+	code = fenced.ReplaceAllString(code, "$1$2")
 	code = regexp.MustCompile(`^#!.*`).ReplaceAllString(code, "")
 	code = regexp.MustCompile(`^(\s*)export default `).ReplaceAllString(code, "$1")
-	// The result of a last line such as "main();" is what the writer is after.
-	return regexp.MustCompile(`([;}]\s*\n)((?:await )?\w+\(\);?\s*)$`).ReplaceAllString(code, "${1}return $2")
+	// The result of a last statement such as "main();" is what the writer is after.
+	lastCall := regexp.MustCompile(`([;}]\s*(?://.*\n\s*)*)((?:await )?\w+\(\);?` + comments + `)$`)
+	return lastCall.ReplaceAllString(code, "${1}return $2")
 }
 
 // mayBeFunction reports whether the code may be a whole function, or a call of one, in place of a function's body.
 func mayBeFunction(code string) bool {
-	return regexp.MustCompile(`^\s*(\(|async\b|function\b)`).MatchString(code)
+	return regexp.MustCompile(`^\s*(?://.*\n\s*)*(\(|async\b|function\b)`).MatchString(code)
 }
 
 // hasLongDigits reports whether JSON may hold an integer that a JavaScript number cannot.

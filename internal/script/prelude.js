@@ -5,7 +5,14 @@
 
 /** @typedef {{type: string, [key: string]: unknown}} Block */
 /** @typedef {{id: number, result?: {value: unknown, media?: Block[]}, error?: {message: string}}} Answer */
-/** @typedef {{line: string, promise: CallPromise, resolve: (value: unknown) => void, reject: (error: Error) => void, error: Error}} Call */
+/**
+ * @typedef {object} Call
+ * @property {string} line
+ * @property {CallPromise} promise
+ * @property {(value: unknown) => void} resolve
+ * @property {(error: Error) => void} reject
+ * @property {Error} error
+ */
 /** @typedef {{due: number, every: number | undefined, run: () => void}} Timer */
 /** @typedef {{send: (line: string) => void, names: () => string, base64: (text: string, decode: boolean) => string}} Host */
 
@@ -37,20 +44,23 @@ class CallPromise extends Promise {
 
   /** @type {(key: string, value: unknown, context: {source: string}) => unknown} */
   const reviveInteger = (_, value, context) =>
-    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context.source) ? BigInt(context.source) : value;
+    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context.source)
+      ? BigInt(context.source)
+      : value;
 
   /** @type {(key: string, value: unknown) => unknown} */
   const writeInteger = (_, value) => (typeof value === "bigint" ? rawJSON(String(value)) : value);
 
   /** @type {(text: unknown, reviver?: unknown) => unknown} */
-  global.JSON.parse = (text, reviver) => parse(text, reviver ?? (/\d{16}/.test(String(text)) ? reviveInteger : undefined));
+  global.JSON.parse = (text, reviver) =>
+    parse(text, reviver ?? (/\d{16}/.test(String(text)) ? reviveInteger : undefined));
 
   /** @type {(value: unknown, replacer?: unknown, indent?: unknown) => string} */
   global.JSON.stringify = (value, replacer, indent) => stringify(value, replacer ?? writeInteger, indent);
 
   // Output
 
-  /** The files that came with a call's value. @type {Map<unknown, Block[]>} */
+  /** The files that came with a call's value, until that is shown. Calls may give the same text. @type {Map<unknown, Block[]>} */
   const mediaOf = new Map();
 
   /** @type {(value: any) => boolean} */
@@ -61,6 +71,7 @@ class CallPromise extends Promise {
   /** @type {(value: unknown, media: Block[]) => string} */
   function format(value, media) {
     media.push(...(mediaOf.get(value) ?? []));
+    mediaOf.delete(value);
     if (isMedia(value) || (Array.isArray(value) && value.length > 0 && value.every(isMedia))) {
       media.push(.../** @type {Block[]} */ ([value].flat()));
       return "";
@@ -115,7 +126,9 @@ class CallPromise extends Promise {
     const line = stringify({ id, method: "call", params: { name, arguments: args ?? {}, raw } }, writeInteger);
     const error = new Error(); // now, so that its stack has the line of the call
     error.name = "ToolError";
-    const promise = new CallPromise((resolve, reject) => waiting.push([id, /** @type {Call} */ ({ line, error, resolve, reject })]));
+    const promise = new CallPromise((resolve, reject) => {
+      waiting.push([id, /** @type {Call} */ ({ line, error, resolve, reject })]);
+    });
     waiting[waiting.length - 1][1].promise = promise;
     sendWaiting();
     return promise;
@@ -137,7 +150,7 @@ class CallPromise extends Promise {
       return;
     }
     if (result.media) {
-      mediaOf.set(result.value, result.media);
+      mediaOf.set(result.value, [...(mediaOf.get(result.value) ?? []), ...result.media]);
     }
     call.resolve(result.value);
   }
@@ -149,7 +162,8 @@ class CallPromise extends Promise {
     });
     // tools.server.tool is tools.server__tool.
     return new Proxy(call, {
-      get: (own, key) => (isToolName(key) && !(key in own) ? toolNamed(`${name}__${String(key)}`) : Reflect.get(own, key)),
+      get: (own, key) =>
+        isToolName(key) && !(key in own) ? toolNamed(`${name}__${String(key)}`) : Reflect.get(own, key),
     });
   }
 
@@ -179,8 +193,9 @@ class CallPromise extends Promise {
 
   /** @type {(repeats: boolean) => (run: Function, delay?: unknown, ...args: unknown[]) => number} */
   const timerSetter = (repeats) => (run, delay, ...args) => {
-    const millis = Math.max(Number(delay) || 0, 0);
-    timers.set(++lastID, { due: Date.now() + millis, every: repeats ? Math.max(millis, 1) : undefined, run: () => run(...args) });
+    const millis = Math.ceil(Math.max(Number(delay) || 0, 0));
+    const every = repeats ? Math.max(millis, 1) : undefined;
+    timers.set(++lastID, { due: Date.now() + millis, every, run: () => run(...args) });
     return lastID;
   };
 
@@ -226,7 +241,7 @@ class CallPromise extends Promise {
     const evaluate = eval; // under another name, it sees only the globals
     if (mayBeFunction) {
       try {
-        const value = evaluate(`() => (${code.replace(/[;\s]+$/, "")}\n)`);
+        const value = evaluate(`() => (${code.replace(/;\s*(\/\/.*\s*)?$/, "")}\n)`);
         return async () => ((it) => (typeof it === "function" ? it() : it))(value());
       } catch {
         // It is a body that only begins like one.
@@ -276,7 +291,8 @@ class CallPromise extends Promise {
       return -1;
     }
     const [id, timer] = next;
-    if (timer.due > Date.now()) return Math.min(timer.due - Date.now(), 2 ** 31 - 1);
+    const left = timer.due - Date.now();
+    if (left > 0) return Math.min(left, 2 ** 31 - 1) | 0;
     if (timer.every === undefined) timers.delete(id);
     timer.due = Date.now() + (timer.every ?? 0);
     Promise.resolve(timer.run()).catch(fail);
