@@ -87,11 +87,13 @@ func TestAScriptsFailureSaysWhereAndWhatRan(t *testing.T) {
 	for code, want := range map[string][]string{
 		"```js\nawait tools.a__write({tag: 'w'})\nconst r = await tools.a__echo({n: 1})\nconsole.log('hi')\nr.x.y\n```": {
 			"TypeError", "at line 5: r.x.y", `a__write({"tag":"w"}): ok`, "a__echo gave: {n: number}", "so far:\nhi"},
-		"\nawait tools.a__ecko()":          {"did you mean a__echo", "at line 2", "No call ran"},
-		"const n: number = 1":              {"SyntaxError", "plain JavaScript"},
-		"require('fs')":                    {"no modules, files or network"},
-		"tools.a__fail(); return 1":        {"it broke", "did not await"},
-		"await tools.bridge__run_script()": {"a script cannot call"},
+		"\nawait tools.a__ecko()":                                     {"did you mean a__echo", "at line 2", "No call ran"},
+		"const a = {};\n(async () => {\n  await 1;\n  a.b.c;\n})();":  {"TypeError", "at line 4"},
+		"async function main() { null.x }\nmain().then(console.log);": {"TypeError", "at line 1"},
+		"const n: number = 1":                                         {"SyntaxError", "plain JavaScript"},
+		"require('fs')":                                               {"no modules, files or network"},
+		"tools.a__fail(); return 1":                                   {"it broke", "did not await"},
+		"await tools.bridge__run_script()":                            {"a script cannot call"},
 	} {
 		testkit.Contains(t, r.script(code), want...)
 	}

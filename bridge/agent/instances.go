@@ -90,7 +90,7 @@ func (r *recentCalls) instancesIn(conversation *Conversation) map[string]string 
 	for _, id := range ids {
 		used, found := r.newer[id]
 		if !found {
-			used, found = r.older[id]
+			used = r.older[id]
 		}
 		for _, call := range used {
 			known[call.server] = call.instance

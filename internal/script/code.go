@@ -13,6 +13,11 @@ const (
 	fence    = "(?:```+|~~~+)"
 	language = `(?i:javascript|typescript|node|[mc]?js|ts)\b`
 	comments = `\s*(?://.*\s*)*`
+
+	// The statements that start a script's work: main(), main().then(…), and (async () => {…})() with an indented body.
+	plainCall   = `(?:await )?\w+\(\)`
+	chainedCall = `(?m:^)\w+\(\)\.(?:then|catch)\([^;\n]*\)`
+	inlineCall  = `(?m:^)\(async\b.*\{\r?\n(?:[ \t].*\n|\r?\n)*\}\)\(\)`
 )
 
 // plainCode takes off what models put around a script. Each line keeps its number.
@@ -21,8 +26,9 @@ func plainCode(code string) string {
 	code = fenced.ReplaceAllString(code, "$1$2")
 	code = regexp.MustCompile(`^#!.*`).ReplaceAllString(code, "")
 	code = regexp.MustCompile(`^(\s*)export default `).ReplaceAllString(code, "$1")
-	// The result of a last statement such as "main();" is what the writer is after.
-	lastCall := regexp.MustCompile(`([;}]\s*(?://.*\n\s*)*)((?:await )?\w+\(\);?` + comments + `)$`)
+	// The result or the failure of such a last statement is what the writer is after.
+	const call = `(?:` + plainCall + `|` + chainedCall + `|` + inlineCall + `)`
+	lastCall := regexp.MustCompile(`([;}]\s*(?://.*\n\s*)*)(` + call + `;?` + comments + `)$`)
 	return lastCall.ReplaceAllString(code, "${1}return $2")
 }
 

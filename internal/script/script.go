@@ -27,8 +27,9 @@ type Limits struct {
 }
 
 const (
-	// MaxCode and MaxOutput bound a script's text and what it gives back, in bytes.
-	MaxCode   = 1 << 20
+	// MaxCode bounds the text of a script, in bytes.
+	MaxCode = 1 << 20
+	// MaxOutput bounds what it gives back, in bytes.
 	MaxOutput = 16 << 20
 	// mostRunning bounds the scripts of this process. Further ones wait.
 	mostRunning = 64
