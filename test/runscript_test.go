@@ -106,28 +106,35 @@ func TestTheLogNamesACallsScript(t *testing.T) {
 
 func TestEachLimitOfAScriptLeavesAHealthyDaemon(t *testing.T) {
 	t.Parallel()
-	u := fakeUser(t, object{"limits": object{"scriptCpu": "1s", "scriptMemory": 32 << 20, "scriptCalls": 5, "scriptWait": "1s"}})
-	u.ok("call", "a__echo")
-	daemon := u.status().PID
-	const hoard = `for (;;) all.push("x".repeat(1e6) + all.length, new ArrayBuffer(1e6))`
-	for code, want := range map[string]string{
-		`for (;;) {}`:                                "limits.scriptCpu",
-		`new Array(2**32 - 1).join("")`:              "limits.scriptCpu",
-		`const all = []; ` + hoard:                   "limits.scriptMemory",
-		`globalThis.all = []; ` + hoard:              "limits.scriptMemory",
-		`for (;;) await tools.a__echo()`:             "limits.scriptCalls",
-		`await new Promise(r => setTimeout(r, 5e3))`: "limits.scriptWait",
-		`await new Promise(() => {})`:                "nothing is left to settle",
-		`const f = () => f() + 1; f()`:               "stack overflow",
-		"//" + strings.Repeat("x", 1<<20):            "code is over the limit",
+	const hoard = `for (;;) all.push(new ArrayBuffer(1e6))`
+	for name, c := range map[string]struct {
+		limit      string
+		value      any
+		code, want string
+	}{
+		"a loop":        {"scriptCpu", "1s", `for (;;) {}`, "limits.scriptCpu"},
+		"a native loop": {"scriptCpu", "1s", `new Array(2**32 - 1).join("")`, "limits.scriptCpu"},
+		"memory":        {"scriptMemory", 8 << 20, `const all = []; ` + hoard, "limits.scriptMemory"},
+		"global memory": {"scriptMemory", 8 << 20, `globalThis.all = []; ` + hoard, "limits.scriptMemory"},
+		"caught memory": {"scriptMemory", 8 << 20,
+			`try { const all = []; ` + hoard + ` } catch { throw "went on" }`, "failed: went on"},
+		"calls":     {"scriptCalls", 5, `for (;;) await tools.a__echo()`, "limits.scriptCalls"},
+		"a timer":   {"scriptWait", "1s", `await new Promise(r => setTimeout(r, 5e3))`, "limits.scriptWait"},
+		"a promise": {"scriptCpu", "1m", `await new Promise(() => {})`, "nothing is left to settle"},
+		"recursion": {"scriptCpu", "1m", `const f = () => f() + 1; f()`, "stack overflow"},
+		"code":      {"scriptCpu", "1m", "//" + strings.Repeat("x", 1<<20), "code is over the limit"},
+		"output":    {"scriptCpu", "2m", `const x = "x".repeat(1e6); for (;;) console.log(x)`, "output reached the limit"},
 	} {
-		u.piping(code).start("script", "-").ends(1, want)
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := fakeUser(t, object{"limits": object{c.limit: c.value}})
+			u.ok("call", "a__echo")
+			daemon := u.status().PID
+			u.piping(c.code).start("script", "-").exits(1, c.want)
+			u.piping("return tools.a__echo()").ok("script", "-")
+			same(t, "the daemon", u.status().PID, daemon)
+		})
 	}
-	u.piping(`try { const all = []; `+hoard+` } catch { return "went on" }`).start("script", "-").ends(0, "went on")
-	same(t, "the daemon", u.status().PID, daemon)
-	u.ok("call", "a__echo")
-
-	fakeUser(t, nil).piping(`for (;;) console.log("x".repeat(1e6))`).start("script", "-").ends(1, "output reached the limit")
 }
 
 func TestATimeoutEndsAScript(t *testing.T) {
