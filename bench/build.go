@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,15 +21,18 @@ func runBuildTool(words ...string) {
 	check(cmd.Run())
 }
 
-// released returns the released version's binary, which it builds from git's history on first use.
-func (l *lab) released() string {
-	source := filepath.Join(l.dir, "released")
+// released returns the released version's binary.
+func (l *lab) released() string { return l.binaryAt(*revision) }
+
+// binaryAt returns a revision's binary, which it builds from git's history on first use.
+func (l *lab) binaryAt(commit string) string {
+	source := filepath.Join(l.dir, "at-"+url.PathEscape(commit))
 	binary := filepath.Join(source, "bin", "mcpbridge")
 	if _, err := os.Stat(binary); err == nil {
 		return binary
 	}
 	check(os.Mkdir(source, 0o700))
-	runBuildTool("git", "-C", "..", "archive", "-o", source+".tar", *revision)
+	runBuildTool("git", "-C", "..", "archive", "-o", source+".tar", commit)
 	runBuildTool("tar", "-x", "-f", source+".tar", "-C", source)
 	build(source, "./cmd/mcpbridge", source+"/bin/")
 	return binary

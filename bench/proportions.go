@@ -24,7 +24,10 @@ func (l *lab) proportions() {
 	for _, part := range []struct {
 		name string
 		run  func()
-	}{{"memory", l.memory}, {"endpoint", l.endpoint}, {"starts", l.starts}, {"scaling", l.scaling}, {"library", l.library}, {"commands", l.commands}} {
+	}{
+		{"memory", l.memory}, {"endpoint", l.endpoint}, {"starts", l.starts}, {"scaling", l.scaling},
+		{"library", l.library}, {"commands", l.commands}, {"scripts", l.scripts}, {"engine", l.engine},
+	} {
 		if wanted(part.name) {
 			l.scope(part.run)
 		}

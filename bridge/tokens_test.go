@@ -74,7 +74,7 @@ func TestTokenBill(t *testing.T) {
 	for _, c := range []struct {
 		servers string
 		want    float64
-	}{{"", 20}, {"filesystem memory github playwright slack tavily context7", 2.5}, {"memory sequential-thinking", 1 / 1.05}} {
+	}{{"", 20}, {"filesystem memory github playwright slack tavily context7", 2.5}, {"memory sequential-thinking", 1 / 1.06}} {
 		var specs []string
 		for _, path := range all {
 			if name := strings.TrimSuffix(filepath.Base(path), ".json"); c.servers == "" || slices.Contains(strings.Fields(c.servers), name) {

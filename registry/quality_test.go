@@ -35,25 +35,44 @@ type query struct {
 	Gold  []string
 }
 
-func requireRecall(t *testing.T, tools []registry.Tool, queries []query, want float64) {
-	catalog, hits := registry.New(tools), 0.0
+func requireRecall(t *testing.T, tools []registry.Tool, queries []query, wantFive, wantTwenty float64) {
+	catalog := registry.New(tools)
+	var inFive, inTwenty float64
 	for _, q := range queries {
 		if !slices.ContainsFunc(tools, func(tool registry.Tool) bool { return tool.Original == q.Gold[0] }) {
 			t.Fatalf("no tool is named %s", q.Gold[0])
 		}
-		if slices.ContainsFunc(catalog.Search(q.Query, 5, nil), func(m registry.Match) bool { return slices.Contains(q.Gold, m.Original) }) {
-			hits++
+		isRight := func(m registry.Match) bool { return slices.Contains(q.Gold, m.Original) }
+		if slices.ContainsFunc(catalog.Search(q.Query, 5, nil), isRight) {
+			inFive++
+		}
+		if slices.ContainsFunc(catalog.Search(q.Query, 20, nil), isRight) {
+			inTwenty++
 		}
 	}
-	recall := hits / float64(len(queries))
-	if t.Logf("in the top five: %.1f%% of %d", 100*recall, len(queries)); recall < want {
-		t.Errorf("want %.0f%%", 100*want)
+	five, twenty := inFive/float64(len(queries)), inTwenty/float64(len(queries))
+	t.Logf("of %d, in the top five: %.1f%%; in the top twenty: %.1f%%", len(queries), 100*five, 100*twenty)
+	if five < wantFive || twenty < wantTwenty {
+		t.Errorf("want %.0f%% and %.0f%%", 100*wantFive, 100*wantTwenty)
+	}
+}
+
+func TestAFullNameComesFirst(t *testing.T) {
+	tools := realTools(t, "")
+	for _, pair := range [][2]string{{"a", "Echo"}, {"a", "echo"}, {"A", "echo"}, {"Proxy", "a__echo"}, {"a", "the"}, {"a", "x.y"}} {
+		tools = append(tools, registry.Tool{Name: registry.Name(pair[0], pair[1]), Server: pair[0], Original: pair[1]})
+	}
+	catalog := registry.New(tools)
+	for _, tool := range tools {
+		for _, limit := range []int{1, 5} {
+			testkit.Equal(t, catalog.Search(tool.Name, limit, nil)[0].Name, tool.Name)
+		}
 	}
 }
 
 func TestRecallOnPublicQueries(t *testing.T) {
 	queries := testkit.Decode[[]query](t, testkit.Read(testkit.Shared(t, "search", "public-queries.json")))
-	requireRecall(t, listed(t, "plugins", testkit.Shared(t, "search", "public-tools.json")), queries, 0.65)
+	requireRecall(t, listed(t, "plugins", testkit.Shared(t, "search", "public-tools.json")), queries, 0.65, 0.75)
 }
 
 // The weights were chosen on tuning.txt and the public set, and never on held-out.txt.
@@ -67,8 +86,8 @@ func TestRecallOnRealListings(t *testing.T) {
 				}
 			}
 		}
-		t.Run(file+" keywords", func(t *testing.T) { requireRecall(t, realTools(t, ""), sets[0], 0.93) })
-		t.Run(file+" requests", func(t *testing.T) { requireRecall(t, realTools(t, ""), sets[1], 0.55) })
+		t.Run(file+" keywords", func(t *testing.T) { requireRecall(t, realTools(t, ""), sets[0], 0.93, 0.96) })
+		t.Run(file+" requests", func(t *testing.T) { requireRecall(t, realTools(t, ""), sets[1], 0.55, 0.8) })
 	}
 }
 

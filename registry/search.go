@@ -32,11 +32,15 @@ func (c *Catalog) Search(query string, limit int, keep func(Tool) bool) []Match 
 	scores := c.index().score(normalize(query))
 	var best []Match
 	for i, score := range scores {
+		switch {
+		case score < exactScore:
+		case c.tools[i].Name == query: // ahead of a tool that has this name on its own server
+			score += 2 * exactScore
+		case c.tools[i].Original == query: // ahead of a twin in another case
+			score += exactScore
+		}
 		if score == 0 || limit <= 0 || len(best) == limit && score <= best[limit-1].Score {
 			continue
-		}
-		if c.tools[i].Name == query || c.tools[i].Original == query { // ahead of a twin in another case
-			score += exactScore
 		}
 		if keep != nil && !keep(c.tools[i]) {
 			continue

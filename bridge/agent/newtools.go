@@ -26,6 +26,7 @@ func (l *loop) offerNewTools(ctx context.Context, uses []*use) error {
 	var definitions []json.RawMessage
 	var names []string
 	for _, offer := range offers {
+		offer.ShowReturns()
 		definitions = append(definitions, offer.AppendDefinition(nil, `,"defer_loading":true`))
 		names = append(names, offer.Name)
 	}

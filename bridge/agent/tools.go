@@ -64,7 +64,9 @@ func (a *Agent) Search(ctx context.Context, c *tool.Caller, query string, limit 
 	set := &Toolset{Failed: reportFailures(c, view)}
 	limit = cmp.Or(limit, a.settings.Load().Limits.SearchResults)
 	for _, match := range a.search.Rank(view, c, direct, query, limit) {
-		set.Offers = append(set.Offers, offerOf(match.Tool))
+		offer := offerOf(match.Tool)
+		offer.ShowReturns()
+		set.Offers = append(set.Offers, offer)
 	}
 	return set, nil
 }
@@ -196,6 +198,9 @@ func (s *Toolset) deferTools(deferring bool, pinned []string, forced string) []s
 		}
 		if o.Name == forced {
 			o.Deferred = false
+		}
+		if o.Deferred && !o.Verbatim {
+			o.ShowReturns() // it costs nothing until the tool is loaded
 		}
 		if o.Deferred && !slices.Contains(servers, o.Server) {
 			servers = append(servers, o.Server)

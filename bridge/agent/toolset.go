@@ -34,6 +34,8 @@ type Offer struct {
 	Deferred         bool
 	// Decided keeps [Agent.Complete] from changing Deferred.
 	Decided bool
+	// Verbatim keeps [Agent.Complete] from adding to the description.
+	Verbatim bool
 	// CacheControl is a cache mark of the caller's own.
 	CacheControl json.RawMessage
 	// Foreign is the whole definition of a tool that the caller runs itself.
@@ -45,6 +47,13 @@ type Offer struct {
 
 func offerOf(t *gate.Tool) Offer {
 	return Offer{Tool: definition.Of(t), Server: t.Server, Original: t.Name, ReadOnly: t.Reads, of: t}
+}
+
+// ShowReturns ends the description with the shape of the tool's results, if its server gives one.
+func (o *Offer) ShowReturns() {
+	if o.of != nil && o.Tool == definition.Of(o.of) { // a caller's own edit stays
+		o.Tool = definition.Found(o.of)
+	}
 }
 
 // subject returns the tool as the rules see it.

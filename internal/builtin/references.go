@@ -9,7 +9,10 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-const loadedTools = "Loaded tools: "
+const (
+	loadedTools    = "Loaded tools: "
+	nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+)
 
 // LoadPrefix and a tool's name make an id for which bridge__read_result loads that
 // tool. It serves a conversation that began without the search tool, and has gained tools since.
@@ -39,6 +42,9 @@ func References(text string) []json.RawMessage {
 	}
 	var blocks []json.RawMessage
 	for name := range strings.SplitSeq(names, ", ") {
+		if name == "" || strings.Trim(name, nameCharacters) != "" { // a hook has added words
+			return nil
+		}
 		block := rawjson.Object{
 			{Key: "type", Value: rawjson.String("tool_reference")},
 			{Key: "tool_name", Value: rawjson.String(name)},

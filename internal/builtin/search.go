@@ -31,9 +31,13 @@ type Search struct {
 func NewSearch(g *gate.Gate) *Search {
 	return &Search{gate: g, fixedTools: newFixedTools(`{
 		"name": "search_tools",
-		"description": "Give a tool's name, or keywords for its action and object. If no loaded tool fits, try other words.",
-		"inputSchema": {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}}`)}
+		"description": "Give a tool's name, or keywords for its action and object. ` + SearchAgain + `",
+		"inputSchema": {"type": "object", "properties": {"query": {"type": "string"}, "page": {"type": "integer"}},
+			"required": ["query"]}}`)}
 }
+
+// SearchAgain ends the search tool's description.
+const SearchAgain = "If none fits, page 2 lists more matches by name; or try other words."
 
 // Limit sets the most tools that one call loads.
 func (s *Search) Limit(matches int) { s.limit.Store(int64(matches)) }
@@ -58,18 +62,30 @@ func (s *Search) Rank(view *gate.View, c *tool.Caller, authority tool.Authority,
 	return matches
 }
 
-// Call answers in text, which [References] turns into what loads the tools.
+// Call answers in text. [References] turns that of the first page into what loads the tools.
 func (s *Search) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {
+	page, err := pageOf(call.Arguments)
+	if err != nil {
+		return nil, err
+	}
 	// A conversation's tools are fixed, so a server that has failed since is no error here.
 	view, err := s.gate.View(ctx, call.Caller, tool.ToShow)
 	if err != nil {
 		return nil, err
 	}
-	matches := s.Rank(view, call.Caller, call.Authority, rawjson.Text(call.Arguments, "query"), int(s.limit.Load()))
+	limit := int(s.limit.Load())
+	// One more than the pages hold shows whether another follows.
+	wanted := limit + (page-1)*pageSize + 1
+	matches := s.Rank(view, call.Caller, call.Authority, rawjson.Text(call.Arguments, "query"), wanted)
 	if len(matches) == 0 {
 		return tool.TextResult("No tool matches. Try other words, or a server's name."), nil
 	}
-	return tool.TextResult(loadedTools + strings.Join(worthLoading(matches), ", ")), nil
+	loaded := worthLoading(matches[:min(limit, len(matches))])
+	if page == 1 {
+		return tool.TextResult(loadedTools + strings.Join(loaded, ", ")), nil
+	}
+	others := slices.DeleteFunc(matches, func(m Match) bool { return slices.Contains(loaded, m.Tool.FullName) })
+	return tool.TextResult(pageText(others, page)), nil
 }
 
 // worthLoading returns the names of the best match and of some runners-up. A
@@ -85,7 +101,7 @@ func worthLoading(matches []Match) []string {
 			continue
 		}
 		share := match.score / matches[0].score
-		size := definition.Of(match.Tool).Size()
+		size := definition.Found(match.Tool).Size()
 		if share >= leastShare && float64(spent+size) <= runnersUpBytes*math.Pow(share, 4) {
 			names = append(names, match.Tool.FullName)
 			spent += size

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/definition"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -86,6 +87,12 @@ func printTool(tool control.ToolInfo) error {
 		rawjson.Text(tool.Definition, "description") + "\n\n" + string(rawjson.Indent(rawjson.Get(tool.Definition, "input_schema")))))
 }
 
+// foundSummary shortens a description and the shape at its end apart, so that both are seen.
+func foundSummary(description string) string {
+	about, returns := definition.CutReturns(description)
+	return strings.TrimSpace(control.Summary(rawjson.String(about)) + " " + control.Summary(rawjson.String(returns)))
+}
+
 func (a *app) search() *cobra.Command {
 	var params control.SearchParams
 	cmd := &cobra.Command{
@@ -102,7 +109,7 @@ func (a *app) search() *cobra.Command {
 			}
 			rows := [][]string{{"TOOL", "DESCRIPTION"}}
 			for tool := range rawjson.Items(rawjson.Get(result, "tools")) {
-				rows = append(rows, []string{rawjson.Text(tool, "name"), control.Summary(rawjson.Get(tool, "description"))})
+				rows = append(rows, []string{rawjson.Text(tool, "name"), foundSummary(rawjson.Text(tool, "description"))})
 			}
 			if len(rows) == 1 {
 				hint("No tool matches. Try other words, or see `mcpbridge tools`.")

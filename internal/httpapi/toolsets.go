@@ -32,6 +32,7 @@ func (q *request) expand(ctx context.Context, p *plan, pinned map[string]json.Ra
 	}
 	set.Offers = nil
 	marks := make(map[string]json.RawMessage)
+	var listed []string
 	for _, declared := range q.tools {
 		server := rawjson.Text(declared, "mcp_server_name")
 		if rawjson.Text(declared, "type") != "mcp_toolset" || !slices.Contains(q.caller.Servers, server) {
@@ -51,11 +52,14 @@ func (q *request) expand(ctx context.Context, p *plan, pinned map[string]json.Ra
 		} else if at := slices.IndexFunc(set.Failed, func(f agent.Failure) bool { return f.Server == server }); at >= 0 && !q.implied {
 			return nil, errors.New("the MCP server " + server + " failed: " + set.Failed[at].Error)
 		} else if q.listings && !q.implied {
-			p.listings = append(p.listings, listing(server, offers))
+			listed = append(listed, server)
 		}
 		set.Offers = append(set.Offers, configure(offers, declared)...)
 	}
 	q.router.Agent.Complete(set, q.caller, agent.DeferIfMany, rawjson.Text(q.fields.Get("tool_choice"), "name"))
+	for _, server := range listed {
+		p.listings = append(p.listings, listing(server, live[server], set.Offers))
+	}
 	// A toolset's mark lands on its last tool that can take one.
 	for i, offer := range slices.Backward(set.Offers) {
 		if mark := marks[offer.Server]; !rawjson.Absent(mark) && !offer.Deferred {
@@ -105,9 +109,19 @@ func disables(config json.RawMessage) bool {
 	return !rawjson.Absent(enabled) && !rawjson.Bool(enabled)
 }
 
-func listing(server string, offers []agent.Offer) json.RawMessage {
+// listing describes each of a server's tools as the model is shown it, so that a later request can do the same.
+func listing(server string, offers, shown []agent.Offer) json.RawMessage {
+	deferred := make(map[string]bool)
+	for _, offer := range shown {
+		if offer.Server == server {
+			deferred[offer.Original] = offer.Deferred
+		}
+	}
 	tools := make([]json.RawMessage, len(offers))
 	for i, offer := range offers {
+		if deferred[offer.Original] {
+			offer.ShowReturns()
+		}
 		tools[i] = (&translate.Tool{Name: offer.Original, Description: offer.Description, Schema: offer.Schema}).AppendDefinition(nil, "")
 	}
 	return rawjson.Object{
@@ -129,10 +143,14 @@ func pinnedOffers(server string, pin json.RawMessage, live []agent.Offer) (offer
 		entry := rawjson.Parse(item)
 		name, schema := entry.Text("name"), entry.Take("input_schema")
 		offer := byName[name]
+		if offer.Tool != nil && rawjson.Text(offer.Description) != entry.Text("description") {
+			offer.ShowReturns()
+		}
 		if offer.Tool == nil || rawjson.Text(offer.Description) != entry.Text("description") || !rawjson.Equal(offer.Schema, schema) {
 			entry.Set("inputSchema", json.RawMessage(cmp.Or(string(schema), "{}")))
 			offer = agent.Offer{Tool: translate.NewTool(registry.Name(server, name), entry.JSON()), Server: server, Original: name}
 		}
+		offer.Verbatim = true
 		if !seen[name] {
 			seen[name], offers = true, append(offers, offer)
 		}

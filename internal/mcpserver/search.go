@@ -59,7 +59,7 @@ func searchDescription(catalogs []*gate.Catalog) string {
 		servers = append(servers, catalog.Server)
 	}
 	return "Find tools of these servers: " + strings.Join(servers, ", ") + ". Give a tool's name, or keywords for its " +
-		"action and object. It returns definitions to use with " + CallTool + ". If none fits, try other words."
+		"action and object. It returns definitions to use with " + CallTool + ". " + builtin.SearchAgain
 }
 
 func (c *Client) callInSearch(ctx context.Context, q *request, name string) (json.RawMessage, error) {
@@ -108,6 +108,10 @@ func (c *Client) withDefinitions(ctx context.Context, result json.RawMessage) js
 			fields := rawjson.Parse(toolEntry(tools[at], name, true))
 			fields.Take("icons")
 			fields.Take("_meta")
+			fields.Take("outputSchema")
+			if returns := definition.Returns(tools[at]); returns != "" {
+				fields.Set("description", definition.Extend(fields.Get("description"), returns))
+			}
 			entries = append(entries, fields.JSON())
 		}
 	}
