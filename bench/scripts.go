@@ -69,11 +69,11 @@ func (l *lab) engine() {
 		pid := h.status(project, "pid")
 		time.Sleep(3 * time.Second)
 		calls = append(calls, call)
-		memories = append(memories, fmt.Sprintf("%.1f MB", megabytes(pid, "VmRSS")))
+		memories = append(memories, fmt.Sprintf("%.1f MB (%.1f MB)", megabytes(pid, "VmRSS"), megabytes(pid, "RssAnon")))
 		sizes = append(sizes, fmt.Sprintf("%.1f MB", float64(must(os.Stat(program)).Size())/1e6))
 	}
 	t := medians(calls...)
 	report("Warm CLI call: before scripts; now", "%s; %s", short(t[0]), short(t[1]))
-	report("Idle daemon: before scripts; now", "%s; %s", memories[0], memories[1])
+	report("Idle daemon (of that, not mapped from files): before scripts; now", "%s; %s", memories[0], memories[1])
 	report("Binary: before scripts; now", "%s; %s", sizes[0], sizes[1])
 }

@@ -14,10 +14,12 @@ func TestAConversationWhoseSearchHasNoPagesGoesOn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bridge.Config{Limits: bridge.Limits{DeferAbove: 2}}, "a")
 	conversation := new(bridge.Conversation)
-	r.run(bridge.Request{Conversation: conversation}, standin.Turn{Blocks: []standin.Block{{Text: "Hello."}}})
+	r.run(bridge.Request{Conversation: conversation}, standin.Say("Hello."))
 	const page = `,"page":{"type":"integer"}`
 	testkit.Contains(t, conversation.Tools, page)
 	conversation.Tools = bytes.Replace(conversation.Tools, []byte(page), nil, 1)
+	// The answer's thinking was bound to the tools as they were.
+	conversation.Messages[1] = []byte(`{"role":"assistant","content":[{"type":"text","text":"Hello."}]}`)
 
 	search := standin.Use("bridge__search_tools", `{"query":"a__echo"}`)
 	result := r.run(bridge.Request{Conversation: conversation}, search, standin.Use("a__echo", "{}"), done)

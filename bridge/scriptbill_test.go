@@ -26,7 +26,7 @@ func readRecord(_ context.Context, in recordID) (string, error) {
 
 // billRecords plays the turns on a cold cache. It returns their input, in plain input tokens, and the last request.
 func billRecords(t *testing.T, deny []string, turns ...standin.Turn) (float64, *standin.Request) {
-	cfg := bridge.Config{Permissions: bridge.Permissions{Deny: deny}, Limits: bridge.Limits{Turns: 100}}
+	cfg := bridge.Config{Permissions: bridge.Permissions{Deny: deny}, Limits: bridge.Limits{MaxTurns: 100}}
 	r := newRig(t, withFuncs(cfg, readOnly(tool.NewFunc("record", "Read a record.", readRecord))))
 	testkit.Equal(t, r.run(bridge.Request{}, append(turns, done)...).Text, "Done.")
 	total := 0.0
