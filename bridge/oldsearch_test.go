@@ -24,6 +24,6 @@ func TestAConversationWhoseSearchHasNoPagesGoesOn(t *testing.T) {
 	search := standin.Use("bridge__search_tools", `{"query":"a__echo"}`)
 	result := r.run(bridge.Request{Conversation: conversation}, search, standin.Use("a__echo", "{}"), done)
 	testkit.Equal(t, result.Text, "Done.")
-	testkit.Contains(t, rawjson.Get([]byte(r.lastRequest().Body), "tools"), "!"+page)
+	testkit.Contains(t, rawjson.Get(r.lastRequest().Body, "tools"), "!"+page)
 	testkit.Contains(t, r.lastRequest().Body, `"tool_name":"a__echo"`)
 }

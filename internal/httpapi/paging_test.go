@@ -50,7 +50,7 @@ func TestPagesAndShapesComeBackAsTheyWent(t *testing.T) {
 			r.api.Play(standin.Script(standin.Say("Again.")))
 			testkit.Equal(t, next.send("/v1/messages", request(toolset, history, ""), beta).status, 200)
 			after := r.last()
-			testkit.Equal(t, string(rawjson.Get([]byte(after.Body), "tools")), string(rawjson.Get([]byte(before.Body), "tools")))
+			testkit.Equal(t, string(rawjson.Get(after.Body, "tools")), string(rawjson.Get(before.Body, "tools")))
 			testkit.Contains(t, after.Messages[2].Content[0].Content[0].Text, "\na__widget_7: ", "!widget_8", "!b__")
 			testkit.Equal(t, after.Messages[4].Content[0].Content[0].ToolName, "a__widget_7")
 		})
