@@ -101,7 +101,7 @@ func TestApprovalOverTheSocket(t *testing.T) {
 	u := fakeUser(t, object{"permissions": object{"ask": []string{"a__write"}, "deny": []string{"typo__*"}}, "limits": object{"approval": "2s"}})
 	ask := func(tag string) *line {
 		l := u.dial()
-		testkit.Contains(t, l.call("tools/call", `{"name":"a__write","arguments":{"tag":"`+tag+`"},"approve":true}`), `"run/approve"`, tag, `"choices":["once","no"]`)
+		testkit.Contains(t, l.call("tools/call", `{"name":"a__write","arguments":{"tag":"`+tag+`"},"approve":true}`), `"run/approve"`, tag, `"choices":["once","no","stop"]`)
 		return l
 	}
 	for answer, want := range map[string]string{`"result":{"choice":"once"}`: "did yes", `"result":{}`: "declined", `"error":{"code":1,"message":"m"}`: "no approval"} {
@@ -199,7 +199,7 @@ func TestProjectTrust(t *testing.T) {
 	u.start("trust").exits(2, "MARK=first", "fake-mcp", "--yes", "./evil", "!hush")
 	testkit.Equal(t, len(u.pids()), 0)
 	p := u.terminal("trust")
-	p.expect("Trust it?", "y\n")
+	p.answer("Trust it?", "y\n")
 	p.exits(0)
 	testkit.Contains(t, u.ok("call", "a__env"), "MARK=first")
 	project("second")

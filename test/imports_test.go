@@ -57,7 +57,8 @@ var mayImport = map[string]string{
 		internal/router internal/rpc internal/store mcpclient`,
 	"internal/daemon": `internal/mcpserver bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
 		internal/httpapi internal/router internal/socket internal/store internal/upgrade mcpclient`,
-	"internal/terminal": "bridge/agent bridge/tool internal/control",
+	"internal/terminal": "bridge/agent bridge/tool internal/control internal/preview",
+	"internal/preview":  "",
 	"internal/cli": `internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
 		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
 		internal/store internal/terminal internal/upgrade mcpclient`,

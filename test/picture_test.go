@@ -24,7 +24,7 @@ func TestPicture(t *testing.T) {
 	read.Blocks = append([]standin.Block{{Text: "I'll read both notes first."}}, read.Blocks...)
 	u.play(read, standin.Use("files__write_file", `{"path":"todo.md","content":"- milk\n- eggs\n- call the dentist"}`), standin.Say("Your notes are now one list, in todo.md."))
 	p := u.terminal("ask", "tidy my notes")
-	p.expect("optional reason: ", "y\n")
+	p.answer("Approve ", "y\n")
 	p.expect("3 turns", "")
 	p.expect("\n", "")
 	p.exits(0, "one list")

@@ -86,7 +86,7 @@ func TestRealServerOverHTTP(t *testing.T) {
 		u.configure(object{"e": object{"url": "http://" + address + path}}, nil)
 		testkit.Contains(t, u.ok("call", "e__get-sum", "a=2", "b=3"), "is 5")
 		p := u.terminal("call", "e__trigger-elicitation-request")
-		p.expect("Server e asks", "n\n")
+		p.answer("Server e asks", "n\n")
 		p.expect("declined", "")
 		p.exits(0)
 	}

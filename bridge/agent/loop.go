@@ -158,6 +158,9 @@ func (l *loop) step(ctx context.Context) error {
 	if err := l.runCalls(t); err != nil {
 		return err
 	}
+	if l.session.Stopped() {
+		return &stop{reason: StopDeclined, why: "the run was stopped at a declined call"}
+	}
 	if foreign {
 		return &stop{reason: response.StopReason}
 	}

@@ -44,6 +44,7 @@ const (
 	StopTimeout   = "timeout"
 	StopRepeated  = "repeated_failure"
 	StopCancelled = "cancelled"
+	StopDeclined  = "declined" // a person answered an approval with [tool.Stop]
 	StopError     = "error"
 )
 

@@ -25,6 +25,10 @@ const (
 	No               Choice = "no"
 )
 
+// Stop is a No that also ends the work. No further call of that turn or script starts, and a run
+// ends with the stop reason "declined". Every call has its result, so the conversation can go on.
+const Stop Choice = "stop"
+
 // An Answer replies to an Approval.
 type Answer struct {
 	Choice Choice `json:"choice"`

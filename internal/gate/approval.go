@@ -95,6 +95,9 @@ func (k *call) lastingGrants() tool.GrantStore {
 func (k *call) approve(ctx context.Context) error {
 	k.session.asking.Lock()
 	defer k.session.asking.Unlock()
+	if err := k.checkStopped(); err != nil {
+		return err
+	}
 	c := k.session.Caller
 	if k.remembered() { // perhaps by the answer to the question before
 		k.record.Decision = tool.Remembered
@@ -107,6 +110,9 @@ func (k *call) approve(ctx context.Context) error {
 	answer, err := c.Approve(ctx, k.question())
 	if err != nil {
 		return fmt.Errorf("%s got no approval: %w", k.subject().FullName, err)
+	}
+	if answer.Choice == tool.Stop {
+		k.session.stop.raise()
 	}
 	if k.ruleUnder(k.gate.state.Load()) == denyRule { // the rules changed meanwhile
 		k.record.Decision = tool.Denied
@@ -133,7 +139,7 @@ func (k *call) question() tool.Approval {
 	if k.lastingGrants() != nil {
 		approval.Choices = append(approval.Choices, tool.Always)
 	}
-	approval.Choices = append(approval.Choices, tool.No)
+	approval.Choices = append(approval.Choices, tool.No, tool.Stop)
 	return approval
 }
 

@@ -35,6 +35,7 @@ type Session struct {
 	OwnScript bool
 
 	asking sync.Mutex // one question at a time
+	stop   stopSignal
 }
 
 // A Request asks for one call.
@@ -214,6 +215,9 @@ var refusals = []tool.Decision{tool.Denied, tool.Declined, tool.Unapproved, tool
 
 // admit shows the call to the hooks, then has it approved if it needs that.
 func (k *call) admit(ctx context.Context) error {
+	if err := k.checkStopped(); err != nil {
+		return err
+	}
 	if k.rules != k.gate.state.Load() { // the config changed while the call waited for its turn
 		if err := k.decide(); err != nil {
 			return err
@@ -226,6 +230,9 @@ func (k *call) admit(ctx context.Context) error {
 		if err := k.approve(ctx); err != nil {
 			return err
 		}
+	}
+	if err := k.checkStopped(); err != nil { // by the answer for a neighbour, while the hooks ran
+		return err
 	}
 	k.session.Caller.Emit(tool.Event{
 		Type:   tool.EventCall,

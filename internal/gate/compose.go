@@ -60,7 +60,14 @@ func (k *call) compose(ctx context.Context, composer Composer, call tool.Call) (
 		inner.Finish()
 		k.inner = inner.endings
 	}()
-	return composer.Compose(ctx, call, inner)
+	// A stop ends the script, which could catch the error, and lets the calls under way finish.
+	composing, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	session.stop.then = func() {
+		outer.stop.raise()
+		end(errStopped)
+	}
+	return composer.Compose(composing, call, inner)
 }
 
 // Add queues a call as [Batch.Add] does, and gives it an id.

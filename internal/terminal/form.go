@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -16,9 +15,9 @@ import (
 // Elicit puts a server's question to the person: a form, or a page to visit.
 func (p *Person) Elicit(ctx context.Context, question control.Question) (json.RawMessage, error) {
 	defer p.hold()()
-	p.say("%s\n", Paint(p.tty, Yellow, "Server "+safetext.Exact(question.Server)+" asks:"))
+	p.say("\n%s\n", Paint(p.tty, Yellow, "Server "+safetext.Exact(question.Server)+" asks:"))
 	for line := range strings.Lines(safetext.Block(question.Message)) {
-		p.say("  │ %s\n", strings.TrimSuffix(line, "\n"))
+		p.sayWrapped("  │ ", strings.TrimSuffix(line, "\n"))
 	}
 	fields, consent := rawjson.Parse(rawjson.Get(question.Schema, "properties")), "Answer it?"
 	if question.URL != "" {
@@ -27,15 +26,16 @@ func (p *Person) Elicit(ctx context.Context, question control.Question) (json.Ra
 	} else if len(fields) == 0 {
 		consent = "Accept?"
 	}
-	if !p.Confirm(ctx, consent) {
+	if !p.confirm(ctx, consent) {
 		return json.RawMessage(`{"action":"decline"}`), nil
 	}
 	answer := rawjson.Object{{Key: "action", Value: rawjson.String("accept")}}
 	var content rawjson.Object
+	required := rawjson.Texts(rawjson.Get(question.Schema, "required"))
 	for _, field := range fields {
-		value, err := p.field(ctx, field, slices.Contains(rawjson.Texts(rawjson.Get(question.Schema, "required")), field.Key))
+		value, err := p.fill(ctx, newFormField(field, slices.Contains(required, field.Key)))
 		if err != nil {
-			return json.RawMessage(`{"action":"cancel"}`), nil // the person left the form
+			return json.RawMessage(`{"action":"cancel"}`), nil //nolint:nilerr // the person left the form
 		}
 		content.Set(field.Key, value)
 	}
@@ -45,58 +45,28 @@ func (p *Person) Elicit(ctx context.Context, question control.Question) (json.Ra
 	return answer.JSON(), nil
 }
 
-// field asks until it has a value of the field's type, or may do without one.
-func (p *Person) field(ctx context.Context, field rawjson.Member, required bool) (json.RawMessage, error) {
-	schema := rawjson.Parse(field.Value)
-	options := append(optionsOf(field.Value), optionsOf(schema.Get("items"))...)
-	hints := []string{cmp.Or(strings.Join(options, "/"), schema.Text("type"))}
-	if about := schema.Text("description"); about != "" {
-		hints = append(hints, about)
+// fill asks until it has a value that the field takes, or may do without one.
+func (p *Person) fill(ctx context.Context, field formField) (json.RawMessage, error) {
+	p.sayWrapped("  ", safetext.Line(field.title+" ("+strings.Join(field.terms(), ", ")+")"))
+	if about := field.schema.Text("description"); about != "" {
+		p.sayWrapped("  │ ", safetext.Line(about))
 	}
-	if fallback := schema.Get("default"); fallback != nil {
-		hints, required = append(hints, "default "+string(fallback)), false
+	for i, option := range field.options {
+		bullet := "-"
+		if field.numbered() {
+			bullet = fmt.Sprintf("%d.", i+1)
+		}
+		p.sayWrapped("    ", bullet+" "+safetext.Line(option.title))
 	}
 	for {
-		line, err := p.ask(ctx, "  "+safetext.Line(fmt.Sprintf("%s (%s):", cmp.Or(schema.Text("title"), field.Key), strings.Join(hints, "; ")))+" ")
-		if err != nil || line == "" && !required {
+		line, err := p.ask(ctx, restForNext, "  > ")
+		if err != nil || line == "" && !field.required {
 			return nil, err
 		}
-		if value := parseField(schema.Text("type"), line, options); value != nil {
+		value, err := field.parse(line)
+		if err == nil {
 			return value, nil
 		}
+		p.sayWrapped("  ✗ ", "Not taken: "+safetext.Line(err.Error())+".")
 	}
-}
-
-func optionsOf(schema json.RawMessage) []string {
-	options := rawjson.Texts(rawjson.Get(schema, "enum"))
-	for _, option := range append(rawjson.List(rawjson.Get(schema, "oneOf")), rawjson.List(rawjson.Get(schema, "anyOf"))...) {
-		options = append(options, rawjson.Text(option, "const"))
-	}
-	return options
-}
-
-func parseField(kind, text string, options []string) json.RawMessage {
-	switch kind {
-	case "boolean":
-		return map[string]json.RawMessage{
-			"y": []byte("true"), "yes": []byte("true"), "true": []byte("true"), "n": []byte("false"), "no": []byte("false"), "false": []byte("false"),
-		}[strings.ToLower(text)]
-	case "number", "integer":
-		if number := []byte(text); rawjson.Check(number) == nil && rawjson.Kind(number) == '0' && (kind == "number" || !strings.Contains(text, ".")) {
-			return number
-		}
-		return nil
-	case "array":
-		var items []json.RawMessage
-		for part := range strings.SplitSeq(text, ",") {
-			if items = append(items, parseField("string", strings.TrimSpace(part), options)); items[len(items)-1] == nil {
-				return nil
-			}
-		}
-		return rawjson.Array(items...)
-	}
-	if text == "" || options != nil && !slices.Contains(options, text) {
-		return nil
-	}
-	return rawjson.String(text)
 }

@@ -1,18 +1,18 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
-	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/preview"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
@@ -44,67 +44,96 @@ func (p *Person) hold() func() {
 
 func (p *Person) say(format string, args ...any) { _, _ = fmt.Fprintf(p.tty, format, args...) }
 
-// ask reads a line. It polls, since a read of a terminal cannot be interrupted on every system.
-func (p *Person) ask(ctx context.Context, prompt string) (string, error) {
-	p.say("%s", Paint(p.tty, Bold, prompt))
-	for fd := int(p.tty.Fd()); ctx.Err() == nil; {
-		var ready unix.FdSet
-		ready.Set(fd)
-		if n, err := unix.Select(fd+1, &ready, nil, nil, &unix.Timeval{Usec: 50_000}); errors.Is(err, unix.EINTR) || n == 0 {
-			continue
-		}
-		line := make([]byte, 4096)
-		n, err := p.tty.Read(line)
-		if errors.Is(err, io.EOF) {
+func (p *Person) sayRows(rows []string) {
+	for _, row := range rows {
+		p.say("%s\n", row)
+	}
+}
+
+// sayWrapped prints one line of a server's text, with margin before each of its rows.
+func (p *Person) sayWrapped(margin, line string) {
+	columns, _ := p.size()
+	line = safetext.Block(strings.ReplaceAll(line, "\t", "    "))
+	for _, row := range preview.Wrap(line, columns-preview.Width(margin)) {
+		p.say("%s%s\n", margin, row)
+	}
+}
+
+func (p *Person) size() (columns, rows int) {
+	columns, rows, _ = term.GetSize(int(p.tty.Fd()))
+	return cmp.Or(columns, 80), cmp.Or(rows, 24)
+}
+
+// How long the keyboard must rest, with a question on the screen, before keys count.
+const (
+	// restForNew is for a question that the person could not see coming.
+	restForNew = 400 * time.Millisecond
+	// restForNext is for one that follows from the last answer.
+	restForNext = 100 * time.Millisecond
+	// restMidLine holds once the person is found in the middle of a line.
+	restMidLine = 1200 * time.Millisecond
+)
+
+// ask reads the answer to a question that is on the screen. It shows the prompt once the keyboard
+// has rested, and no key before the prompt counts. Every question is asked through it.
+func (p *Person) ask(ctx context.Context, rest time.Duration, prompt string) (string, error) {
+	for {
+		answer, err := p.readAnswer(ctx, rest, prompt)
+		if err != nil {
 			p.say("\n")
 		}
-		return strings.TrimSpace(string(line[:n])), err
+		key, signalled := errors.AsType[signalKey](err)
+		if !signalled {
+			return answer, err
+		}
+		_ = unix.Kill(0, key.signal) // as the terminal would have, now that its settings are back
+		select {
+		case <-ctx.Done():
+		case <-time.After(restForNew): // for the signal to take effect
+		}
+		if key.signal != unix.SIGTSTP {
+			return "", err
+		}
 	}
-	p.say("\n")
-	return "", ctx.Err()
+}
+
+func (p *Person) readAnswer(ctx context.Context, rest time.Duration, prompt string) (string, error) {
+	fd := int(p.tty.Fd())
+	settings, err := term.MakeRaw(fd) // which also lets a half-typed line be read
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = term.Restore(fd, settings) }()
+	if decorated(p.tty) {
+		p.say(markPastes)
+		defer p.say(unmarkPastes)
+	}
+	keys := &keyboard{fd: fd}
+	early, err := keys.awaitRest(ctx, rest)
+	if err != nil {
+		return "", err
+	}
+	columns, _ := p.size()
+	if early != "" {
+		const notice = "Typed too early to count (↑ recalls it): "
+		shown := preview.Shorten(preview.Spell(safetext.Line(early)), max(columns-preview.Width(notice), 20))
+		p.say("\r\n%s\r\n", Paint(p.tty, Dim, notice+shown))
+		prompt = strings.TrimPrefix(prompt, " ")
+	}
+	above := strings.LastIndexByte(prompt, '\n') + 1
+	p.say("%s", strings.ReplaceAll(prompt[:above], "\n", "\r\n"))
+	line := &answerLine{tty: p.tty, columns: columns, prompt: prompt[above:], early: early}
+	return line.read(ctx, keys)
 }
 
 // Confirm asks a question whose default is no.
 func (p *Person) Confirm(ctx context.Context, question string) bool {
-	answer, _ := p.ask(ctx, question+" [y/N] ")
-	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
-}
-
-var choices = []struct {
-	choice tool.Choice
-	label  string
-	words  []string
-}{
-	{tool.Once, "[y] once", []string{"y", "yes", "o", "once"}},
-	{tool.ThisConversation, "[c] for this conversation", []string{"c", "conversation"}},
-	{tool.Always, "[a] always", []string{"a", "always"}},
-	{tool.No, "[n] no, with an optional reason", []string{"n", "no", ""}},
-}
-
-// Approve shows a call whole and asks whether it may run.
-func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answer, error) {
 	defer p.hold()()
-	p.say("%s server %s, tool %s\n", Paint(p.tty, Yellow, "Approve "+safetext.Exact(approval.Tool)+"?"), safetext.Exact(approval.Server), safetext.Exact(approval.Name))
-	for line := range strings.Lines(string(rawjson.Indent(approval.Arguments))) {
-		p.say("  │ %s\n", safetext.Exact(strings.TrimSuffix(line, "\n")))
-	}
-	var labels []string
-	for _, c := range choices {
-		if slices.Contains(approval.Choices, c.choice) {
-			labels = append(labels, c.label)
-		}
-	}
-	for {
-		line, err := p.ask(ctx, strings.Join(labels, "  ")+": ")
-		if err != nil {
-			return tool.Answer{Choice: tool.No}, nil // no answer is a no
-		}
-		word, reason, _ := strings.Cut(line, " ")
-		for _, c := range choices {
-			// "a file would be better" is not an "always".
-			if slices.Contains(approval.Choices, c.choice) && slices.Contains(c.words, strings.ToLower(strings.TrimRight(word, ",:."))) && (reason == "" || c.choice == tool.No) {
-				return tool.Answer{Choice: c.choice, Reason: strings.TrimSpace(reason)}, nil
-			}
-		}
-	}
+	return p.confirm(ctx, question)
+}
+
+func (p *Person) confirm(ctx context.Context, question string) bool {
+	p.say("%s", Paint(p.tty, Bold, question))
+	answer, _ := p.ask(ctx, restForNew, " [y/N] ")
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }

@@ -1,0 +1,33 @@
+package gate
+
+import (
+	"errors"
+	"sync/atomic"
+)
+
+var errStopped = errors.New("the user declined a call and stopped the work")
+
+// A stopSignal is raised when a person answers an approval with "no, and stop".
+type stopSignal struct {
+	raised atomic.Bool
+	then   func() // if set, passes the stop on
+}
+
+func (s *stopSignal) raise() {
+	s.raised.Store(true)
+	if s.then != nil {
+		s.then()
+	}
+}
+
+// Stopped reports whether a person has stopped the session's work. No call of it starts after that.
+func (s *Session) Stopped() bool { return s.stop.raised.Load() }
+
+// checkStopped voids the call if its session was stopped.
+func (k *call) checkStopped() error {
+	if !k.session.Stopped() {
+		return nil
+	}
+	k.voided = true
+	return errStopped
+}

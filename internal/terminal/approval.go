@@ -1,0 +1,112 @@
+package terminal
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/preview"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
+)
+
+var choices = []struct {
+	choice tool.Choice
+	label  string
+	words  []string
+	// leads are the ways to put the choice before a reason. "no need" and "stop that" are reasons whole.
+	leads []string
+}{
+	{tool.Once, "[y] once", []string{"y", "yes", "o", "once"}, nil},
+	{tool.ThisConversation, "[c] this conversation", []string{"c", "conversation"}, nil},
+	{tool.Always, "[a] always", []string{"a", "always"}, nil},
+	{tool.No, "[n] no", []string{"n", "no", ""}, []string{"n ", "n,", "n:", "no,", "no:"}},
+	{tool.Stop, "[s] no, and stop", []string{"s", "stop", "no, and stop", "no and stop", "no, stop"},
+		[]string{"s ", "s,", "s:", "stop,", "stop:"}},
+}
+
+const (
+	// frameRows is what an approval needs besides its arguments and its question.
+	frameRows = 6
+	// viewRows is how much is shown at once, so that a terminal's scrollback holds it.
+	viewRows = 900
+)
+
+// Approve shows a call and asks whether it may run.
+func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answer, error) {
+	defer p.hold()()
+	columns, rows := p.size()
+	call := preview.New(approval.Arguments, preview.Display{Columns: columns, Colour: decorated(p.tty)})
+	question := call.Question("Approve " + approval.Tool + "?")
+	folded, whole := call.Folded(max(rows-len(question)-frameRows, 4))
+	var unseen []string
+	if !whole {
+		unseen = call.All()
+	}
+	p.say("\n")
+	p.sayWrapped("", "Server "+safetext.Exact(approval.Server)+", tool "+safetext.Exact(approval.Name)+":")
+	p.sayRows(folded)
+	view := "[v] view all"
+	for rest := restForNew; ; rest = restForNext {
+		p.sayRows(question)
+		prompt := "Choose, or say why not: "
+		if len(unseen) > 0 {
+			prompt = "Some is folded: " + view + ". " + prompt
+		}
+		line, err := p.ask(ctx, rest, choiceRows(approval.Choices, columns)+prompt)
+		if err != nil {
+			return tool.Answer{Choice: tool.No}, nil //nolint:nilerr // no answer is a no
+		}
+		if strings.EqualFold(line, "v") || strings.EqualFold(line, "view") {
+			if len(unseen) == 0 {
+				unseen = call.All()
+			}
+			shown := min(len(unseen), viewRows)
+			p.sayRows(unseen[:shown])
+			unseen, view = unseen[shown:], "[v] view more"
+			continue
+		}
+		answer, understood := readChoice(line)
+		if understood && (answer.Choice == tool.No || slices.Contains(approval.Choices, answer.Choice)) {
+			return answer, nil
+		}
+		p.say("%s is not one of the choices.\n", preview.Spell(line))
+	}
+}
+
+// choiceRows lists the choices on offer, in whole lines.
+func choiceRows(offered []tool.Choice, columns int) string {
+	var rows, row string
+	for _, c := range choices {
+		switch {
+		case !slices.Contains(offered, c.choice):
+		case row == "":
+			row = c.label
+		case len(row+"  "+c.label) <= columns:
+			row += "  " + c.label
+		default:
+			rows += row + "\n"
+			row = c.label
+		}
+	}
+	return rows + row + "\n"
+}
+
+// readChoice reads an answer. Only a choice's own word is a yes: "a file would be better" is a
+// no with that reason. One character that is no choice is taken for a slip.
+func readChoice(line string) (answer tool.Answer, understood bool) {
+	for _, c := range choices {
+		if slices.Contains(c.words, strings.TrimSuffix(strings.ToLower(line), ".")) {
+			return tool.Answer{Choice: c.choice}, true
+		}
+	}
+	for _, c := range choices {
+		for _, lead := range c.leads {
+			if len(line) >= len(lead) && strings.EqualFold(line[:len(lead)], lead) {
+				return tool.Answer{Choice: c.choice, Reason: strings.TrimSpace(line[len(lead):])}, true
+			}
+		}
+	}
+	return tool.Answer{Choice: tool.No, Reason: line}, utf8.RuneCountInString(line) > 1
+}
