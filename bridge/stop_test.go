@@ -28,8 +28,8 @@ func TestStopEndsARunThatCanGoOn(t *testing.T) {
 			testkit.Equal(t, asked, 1)
 			testkit.Equal(t, r.events(), "")
 
-			testkit.Equal(t, r.run(request, write, done).StopReason, "end_turn")
-			testkit.Contains(t, r.lastRequest().Body, "not there", "did w")
+			testkit.Equal(t, r.run(request, writes, done).StopReason, "end_turn")
+			testkit.Contains(t, r.lastRequest().Body, "not there", "did 1")
 		})
 	}
 }

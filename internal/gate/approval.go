@@ -112,7 +112,7 @@ func (k *call) approve(ctx context.Context) error {
 		return fmt.Errorf("%s got no approval: %w", k.subject().FullName, err)
 	}
 	if answer.Choice == tool.Stop {
-		k.session.stop.raise()
+		k.session.stop.raise(answer.Reason)
 	}
 	if k.ruleUnder(k.gate.state.Load()) == denyRule { // the rules changed meanwhile
 		k.record.Decision = tool.Denied

@@ -63,9 +63,9 @@ func (k *call) compose(ctx context.Context, composer Composer, call tool.Call) (
 	// A stop ends the script, which could catch the error, and lets the calls under way finish.
 	composing, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	session.stop.then = func() {
-		outer.stop.raise()
-		end(errStopped)
+	session.stop.then = func(reason string) {
+		outer.stop.raise(reason)
+		end(stoppedFor(reason))
 	}
 	return composer.Compose(composing, call, inner)
 }
