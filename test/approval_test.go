@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -162,7 +163,7 @@ func TestNoAndStop(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := fakeUser(t, nil)
-			calls := append(first, "a__read", `{"tag":"later"}`, "a__write", `{"tag":"later"}`)
+			calls := slices.Concat(first, []string{"a__read", `{"tag":"later"}`, "a__write", `{"tag":"later"}`})
 			p := u.askOnSmallScreen(standin.Use(calls...), done)
 			p.answer("[s] no, and stop", "s wrong folder\n")
 			p.expect("--resume", "")

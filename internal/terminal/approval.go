@@ -56,7 +56,7 @@ func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answ
 		}
 		line, err := p.ask(ctx, rest, choiceRows(approval.Choices, columns)+prompt)
 		if err != nil {
-			return tool.Answer{Choice: tool.No}, nil //nolint:nilerr // no answer is a no
+			return tool.Answer{Choice: tool.No}, nil // no answer is a no
 		}
 		if strings.EqualFold(line, "v") || strings.EqualFold(line, "view") {
 			if len(unseen) == 0 {

@@ -35,7 +35,7 @@ func (p *Person) Elicit(ctx context.Context, question control.Question) (json.Ra
 	for _, field := range fields {
 		value, err := p.fill(ctx, newFormField(field, slices.Contains(required, field.Key)))
 		if err != nil {
-			return json.RawMessage(`{"action":"cancel"}`), nil //nolint:nilerr // the person left the form
+			return json.RawMessage(`{"action":"cancel"}`), nil // the person left the form
 		}
 		content.Set(field.Key, value)
 	}
