@@ -54,7 +54,7 @@ var mayImport = map[string]string{
 		internal/router internal/rpc mcpclient registry`,
 	"internal/mcplink": "internal/control internal/mcpserver internal/rpc",
 	"internal/control": `internal/mcpserver bridge/agent bridge/claude bridge/tool bridge/translate internal/config internal/doctor
-		internal/router internal/rpc internal/store mcpclient`,
+		internal/gate internal/router internal/rpc internal/store mcpclient`,
 	"internal/daemon": `internal/mcpserver bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
 		internal/httpapi internal/router internal/socket internal/store internal/upgrade mcpclient`,
 	"internal/terminal": "bridge/agent bridge/tool internal/control",

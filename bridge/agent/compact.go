@@ -46,8 +46,7 @@ func (l *loop) compactIfFull(ctx context.Context) error {
 		return nil
 	}
 	// A question that is still open stays word for word; results are in the summary.
-	open := slices.Clone(c.Messages[c.openPrompt():])
-	asked := measure(open...)
+	asked := measure(c.Messages[c.openPrompt():]...)
 	if asked.tokens() > l.model.Context || asked.bytes > fullBytes { // no summary would make room for it
 		return nil
 	}
@@ -65,7 +64,14 @@ func (l *loop) compactIfFull(ctx context.Context) error {
 		l.compactFrom = l.result.Turns + 3
 		return context.Cause(ctx)
 	}
-	if len(open) == 0 {
+	return l.replaceHistory(summary)
+}
+
+// replaceHistory puts a summary in the place of all but the open prompt.
+func (l *loop) replaceHistory(summary json.RawMessage) error {
+	c := l.conversation
+	open := slices.Clone(c.Messages[c.openPrompt():])
+	if len(open) == 0 && c.endsWithUser() {
 		open = append(open, translate.Message("user", translate.TextBlock("Continue.")))
 	}
 	if err := c.record(EntrySummary, summary); err != nil {

@@ -41,6 +41,8 @@ type Request struct {
 	Dir string
 	// NoStore keeps long results in memory, and only until the run ends.
 	NoStore bool
+	// Compact has the Conversation summarized now, and asks for no answer. It takes no Prompt or Messages.
+	Compact bool
 }
 
 func (l Limits) check() error {
@@ -56,6 +58,9 @@ func (q Request) check(conversation *Conversation) error {
 	}
 	if err := CheckRequest(q.Request, q.Betas); err != nil {
 		return err
+	}
+	if q.Compact {
+		return q.checkCompact(conversation)
 	}
 	for i, message := range q.Messages {
 		if rawjson.Check(message) != nil || rawjson.Text(message, "role") == "" || rawjson.Get(message, "content") == nil {
@@ -95,6 +100,9 @@ func (q Request) choice() json.RawMessage {
 }
 
 func (q Request) addTo(conversation *Conversation, c *tool.Caller) error {
+	if q.Compact {
+		return conversation.prepareForPrompt(c)
+	}
 	if strings.TrimSpace(q.Prompt) != "" || len(q.Messages) > 0 {
 		if err := conversation.prepareForPrompt(c); err != nil {
 			return err

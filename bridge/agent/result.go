@@ -44,6 +44,7 @@ const (
 	StopTimeout   = "timeout"
 	StopRepeated  = "repeated_failure"
 	StopCancelled = "cancelled"
+	StopCompacted = "compacted"
 	StopError     = "error"
 )
 

@@ -60,7 +60,11 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 		defer l.shortener.ForgetAfter(0)
 	}
 	c.Emit(tool.Event{Type: tool.EventStart, ID: conversation.ID, Text: l.result.Model})
-	result, err := l.run(ctx)
+	run := l.run
+	if request.Compact {
+		run = l.compactNow
+	}
+	result, err := run(ctx)
 	// A model or a field that the API does not take must not stay with the conversation.
 	if failure, ok := errors.AsType[*claude.Error](err); ok && result.Turns == 0 && mayBeAChoice(failure) {
 		err = errors.Join(err, conversation.choose(before))

@@ -2,7 +2,9 @@ package claude
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -55,6 +57,11 @@ var newest = map[string]string{
 
 // Newest returns the newest model of a family such as "opus", and any other name as it is.
 func Newest(name string) string { return cmp.Or(newest[name], name) }
+
+// Names returns the families that [Newest] takes, and then the known models.
+func Names() []string {
+	return slices.Concat(slices.Sorted(maps.Keys(newest)), slices.Sorted(maps.Keys(models)))
+}
 
 // LookUp finds a model in own, or else among the known ones. A known one may have
 // a date and a provider's additions, as in us.anthropic.claude-haiku-4-5-20251001-v1:0.

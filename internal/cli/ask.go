@@ -20,18 +20,33 @@ func (a *app) ask() *cobra.Command {
 		Example: `  mcpbridge ask "tidy my notes"
   git diff | mcpbridge ask --deny 'files__write_*' "review this"
   mcpbridge ask --continue "now sort them by date"
+  mcpbridge ask --prompt git__review branch=main
   mcpbridge ask -a receipt.png --schema total.json "what did it cost?" | jq .total`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			piped, err := opts.readPiped()
 			if err != nil {
 				return err
 			}
-			prompt := strings.Join(args, " ")
-			if prompt != "" && piped != "" {
-				prompt += "\n\n"
+			arguments, words, err := opts.splitArguments(args)
+			if err != nil {
+				return err
 			}
-			opts.setPrompt(prompt + piped)
-			raw, err := a.request(cmd.Context(), "run", &opts.params)
+			text := strings.Join(words, " ")
+			if text != "" && piped != "" {
+				text += "\n\n"
+			}
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			l, err := a.connect(ctx)
+			if err != nil {
+				return err
+			}
+			defer l.close()
+			err = opts.setMessage(ctx, l, message{prompt: opts.prompt, arguments: arguments, text: text + piped})
+			if err != nil {
+				return err
+			}
+			raw, err := l.call(ctx, "run", &opts.params)
 			_, err = a.report(&opts, raw, err)
 			return err
 		},

@@ -7,7 +7,6 @@ import (
 	"image"
 	"net/http"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -39,21 +38,6 @@ func (o *runOptions) attach(name string, data []byte) error {
 			name, size/1_000_000, mostAttachedBytes/1_000_000)
 	}
 	return nil
-}
-
-// setPrompt puts a prompt in the params, in one message with what is attached.
-func (o *runOptions) setPrompt(prompt string) {
-	if o.attached == nil {
-		o.params.Prompt = prompt
-		o.params.Messages = nil
-		return
-	}
-	content := slices.Clone(o.attached)
-	if strings.TrimSpace(prompt) != "" {
-		content = append(content, translate.TextBlock(prompt))
-	}
-	o.params.Prompt = ""
-	o.params.Messages = []json.RawMessage{translate.Message("user", content...)}
 }
 
 // mediaType returns the type of an image or a PDF, told from its bytes, and otherwise "".

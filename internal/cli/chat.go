@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,15 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
-	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
-
-const chatHelp = `End a line with \ to go on in the next. Ctrl-C stops a turn, and Ctrl-D leaves.
-/tools  /cost  /model [NAME]  /new  /help  /quit`
 
 // A chat is a series of runs on one conversation.
 type chat struct {
@@ -30,33 +25,64 @@ type chat struct {
 	runOptions
 	link  *link
 	total agent.Result
+	// read returns the next line that the user gives.
+	read func() (string, error)
 }
 
 func (a *app) chat() *cobra.Command {
 	c := &chat{app: a, total: agent.Result{Cost: new(float64)}}
 	cmd := &cobra.Command{
-		Use: "chat", Short: "Talk with Claude and the tools", Long: "Talk with Claude and the tools.\n\n" + chatHelp, Args: cobra.NoArgs,
-		Example: "  mcpbridge chat --server files\n  mcpbridge chat --continue",
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if slices.Contains(c.files, "-") || c.schema == "-" {
-				return tool.Usagef("chat reads its prompts from stdin; name a file in place of -")
+		Use: "chat", Short: "Talk with Claude and the tools", Long: "Talk with Claude and the tools.\n\n" + c.help(),
+		Example: "  mcpbridge chat --server files\n  mcpbridge chat --continue\n  mcpbridge chat --prompt git__review branch=main",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if c.prompt != "" {
+				return nil
 			}
-			if c.link, err = a.connect(cmd.Context()); err != nil {
-				return err
-			}
-			defer func() { c.link.close() }()
-			return c.converse(cmd.Context(), c.reader())
+			return cobra.NoArgs(cmd, args)
 		},
+		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
 	}
 	a.runFlags(cmd, &c.runOptions)
 	return cmd
 }
 
-func (c *chat) reader() func() (string, error) {
-	if !terminal.Is(os.Stdin) || !terminal.Is(os.Stdout) {
+func (c *chat) run(ctx context.Context, args []string) error {
+	if slices.Contains(c.files, "-") || c.schema == "-" {
+		return tool.Usagef("chat reads its prompts from stdin; name a file in place of -")
+	}
+	arguments, words, err := c.splitArguments(args)
+	if err != nil {
+		return err
+	}
+	c.link, err = c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { c.link.close() }()
+	c.read = c.reader(ctx)
+	if err := c.resumeAsFlagged(); err != nil {
+		return err
+	}
+	if c.prompt != "" {
+		first := message{prompt: c.prompt, arguments: arguments, text: strings.Join(words, " ")}
+		turn, stop := signal.NotifyContext(ctx, os.Interrupt)
+		err := c.say(turn, first)
+		stop()
+		if isUsage(err) {
+			return err
+		}
+		showFailure(err)
+	}
+	return c.converse(ctx)
+}
+
+func interactive() bool { return terminal.Is(os.Stdin) && terminal.Is(os.Stdout) }
+
+func (c *chat) reader(ctx context.Context) func() (string, error) {
+	if !interactive() {
 		return plainReader()
 	}
-	hint("%s", chatHelp)
+	hint("/help lists the commands, @FILE attaches a file, and Tab completes both.")
 	// Up reaches the prompts that opened recent conversations.
 	var earlier []string
 	for header := range c.state.Conversations() {
@@ -65,7 +91,8 @@ func (c *chat) reader() func() (string, error) {
 		}
 	}
 	slices.Reverse(earlier)
-	return terminal.Editor(slices.DeleteFunc(earlier, func(title string) bool { return title == "" || strings.HasSuffix(title, "…") }))
+	earlier = slices.DeleteFunc(earlier, func(title string) bool { return title == "" || strings.HasSuffix(title, "…") })
+	return terminal.Editor(earlier, func(before string) (string, []terminal.Completion) { return c.complete(ctx, before) })
 }
 
 // plainReader reads prompts without an editor, and refuses a file that was piped in their place.
@@ -87,80 +114,91 @@ func plainReader() func() (string, error) {
 	}
 }
 
-func (c *chat) converse(ctx context.Context, read func() (string, error)) error {
+func (c *chat) converse(ctx context.Context) error {
 	for {
-		line, err := read()
-		command, argument, _ := strings.Cut(strings.TrimSpace(line), " ")
-		switch {
-		case err == nil && command == "":
-			continue
-		case errors.Is(err, io.EOF) || command == "/quit" || command == "/exit":
+		line, err := c.read()
+		if errors.Is(err, io.EOF) {
 			return nil
-		case err != nil:
-			return err
 		}
-		if c.link.conn.Closed() { // the daemon was stopped meanwhile
-			next, err := c.connect(ctx)
-			if err != nil {
-				return err
-			}
-			c.link.close()
-			c.link = next
-		}
-		turn, stop := signal.NotifyContext(ctx, os.Interrupt)
-		if strings.HasPrefix(command, "/") && !strings.ContainsAny(command[1:], "/.") { // else a path
-			err = c.command(turn, command, strings.TrimSpace(argument))
-		} else {
-			err = c.say(turn, line)
-		}
-		if stop(); err != nil && !errors.Is(err, errShown) {
-			hint("mcpbridge: %s", err)
-		}
-	}
-}
-
-func (c *chat) command(ctx context.Context, name, argument string) error {
-	switch name {
-	case "/tools":
-		result, err := c.link.call(ctx, "tools/describe", &control.DescribeParams{ListParams: control.ListParams{Common: c.params.Common}})
 		if err != nil {
 			return err
 		}
-		return printTools(decodeTools(result))
-	case "/cost":
-		return printText(terminal.Summary(&c.total))
-	case "/model":
-		c.params.Model = cmp.Or(argument, c.params.Model)
-		name := cmp.Or(c.params.Model, c.total.Model)
-		if name == "" {
-			if cfg, err := c.load(); err == nil {
-				name = cmp.Or(cfg.Model, claude.DefaultModel)
-			}
+		if strings.TrimSpace(line) == "" {
+			continue
 		}
-		return printText(claude.Newest(name))
-	case "/new":
-		c.params.Resume, c.params.Continue = "", false
-		return printText("The next message starts a new conversation.")
+		if err := c.reconnect(ctx); err != nil {
+			return err
+		}
+		turn, stop := signal.NotifyContext(ctx, os.Interrupt)
+		err = c.take(turn, line)
+		stop()
+		if errors.Is(err, errQuit) {
+			return nil
+		}
+		showFailure(err)
 	}
-	return printText(chatHelp)
 }
 
-func (c *chat) say(ctx context.Context, prompt string) error {
-	c.setPrompt(prompt)
-	raw, err := c.link.call(ctx, "run", &c.params)
-	result, err := c.report(&c.runOptions, raw, err)
-	if result == nil || result.Conversation == "" { // the prompt reached no conversation
+func showFailure(err error) {
+	if err != nil && !errors.Is(err, errShown) {
+		hint("mcpbridge: %s", err)
+	}
+}
+
+// reconnect makes a new link if the daemon was stopped meanwhile.
+func (c *chat) reconnect(ctx context.Context) error {
+	if !c.link.conn.Closed() {
+		return nil
+	}
+	next, err := c.connect(ctx)
+	if err != nil {
 		return err
 	}
-	c.attached = nil
-	c.params.Resume, c.params.Continue, c.params.ToolChoice = result.Conversation, false, keepUnforced(c.params.ToolChoice)
-	c.total.Turns, c.total.Model = c.total.Turns+result.Turns, result.Model
-	if c.total.Usage.Add(result.Usage); result.Cost == nil || c.total.Cost == nil {
+	c.link.close()
+	c.link = next
+	return nil
+}
+
+// say sends a message, with the files that it mentions.
+func (c *chat) say(ctx context.Context, m message) error {
+	flagged := c.attached
+	err := c.attachMentioned(m.text)
+	if err == nil {
+		err = c.setMessage(ctx, c.link, m)
+	}
+	c.attached = flagged // they wait for a message that reaches a conversation
+	if err != nil {
+		return err
+	}
+	reached, err := c.send(ctx, c.params)
+	if reached {
+		c.attached = nil
+		c.params.ToolChoice = keepUnforced(c.params.ToolChoice)
+	}
+	return err
+}
+
+// send makes a run, and reports whether that reached a conversation.
+func (c *chat) send(ctx context.Context, params control.RunParams) (reached bool, err error) {
+	raw, err := c.link.call(ctx, "run", &params)
+	opts := c.runOptions
+	if params.Compact {
+		opts.schema = "" // there is no answer to print
+	}
+	result, err := c.report(&opts, raw, err)
+	if result == nil || result.Conversation == "" {
+		return false, err
+	}
+	c.params.Resume = result.Conversation
+	c.total.Turns += result.Turns
+	c.total.Model = result.Model
+	c.total.Usage.Add(result.Usage)
+	if result.Cost == nil || c.total.Cost == nil {
 		c.total.Cost = nil
 	} else {
 		*c.total.Cost += *result.Cost
 	}
-	return err
+	return true, err
 }
 
 func keepUnforced(choice string) string {

@@ -85,13 +85,14 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.configFile, "config", "", "use only this config `file` (or set MCPBRIDGE_CONFIG)")
 	flags.BoolVar(&a.noDaemon, "no-daemon", false, "run private servers that end with the command")
 	flags.BoolVar(&a.json, "json", false, "print data as JSON")
+	_ = root.RegisterFlagCompletionFunc("config", completeFile)
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
 	}{
 		{"Use tools:", []*cobra.Command{a.tools(), a.search(), a.call(), a.exec(), a.script(), a.mcp()}},
-		{"Talk to Claude:", []*cobra.Command{a.ask(), a.chat(), a.history()}},
+		{"Talk to Claude:", []*cobra.Command{a.ask(), a.chat(), a.prompts(), a.history()}},
 		{"Look after the daemon:", []*cobra.Command{a.serve(), a.status(), a.stop(), a.restart(), a.logs(), a.calls(), a.doctor(), a.token()}},
 		{"Look after the config:", []*cobra.Command{a.add(), a.remove(), a.importConfig(), a.trust(), a.revoke(), a.login(), a.logout()}},
 	} {

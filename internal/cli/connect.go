@@ -6,9 +6,11 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
@@ -24,6 +26,7 @@ type link struct {
 	opening  control.Opening
 	person   *terminal.Person
 	embedded *daemon.Daemon // with --no-daemon
+	muted    atomic.Bool    // no event is shown
 }
 
 // credentials returns this shell's key, token, custom headers and base URL.
@@ -59,7 +62,7 @@ func (a *app) connect(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	callbacks := control.Callbacks{Event: a.screen.Event}
+	callbacks := control.Callbacks{Event: l.show}
 	l.person = terminal.Find(&a.screen)
 	if l.person != nil {
 		callbacks.Approve = l.person.Approve
@@ -67,6 +70,12 @@ func (a *app) connect(ctx context.Context) (*link, error) {
 	}
 	l.conn = control.Connect(conn, callbacks)
 	return l, nil
+}
+
+func (l *link) show(event tool.Event) {
+	if !l.muted.Load() {
+		l.app.screen.Event(event)
+	}
 }
 
 func (l *link) dial(ctx context.Context, broken error) (conn net.Conn, err error) {
@@ -129,8 +138,8 @@ func (l *link) close() {
 
 // request makes a command's one request.
 func (a *app) request(ctx context.Context, method string, params control.Params) (json.RawMessage, error) {
-	// Dying cancels a daemon's work too, but these have something to do first.
-	if a.noDaemon || method == "run" {
+	// Dying cancels a daemon's work too, but private servers have to be stopped first.
+	if a.noDaemon {
 		var stop context.CancelFunc
 		ctx, stop = interruptible(ctx)
 		defer stop()

@@ -17,8 +17,18 @@ func (a *app) history() *cobra.Command {
 		Example: "  mcpbridge history\n  mcpbridge history show 20270102-093000-k3xq7a",
 	}
 	cmd.PersistentFlags().IntVarP(&limit, "limit", "n", 50, "list the latest `n`; 0 lists all")
+	_ = cmd.RegisterFlagCompletionFunc("limit", cobra.NoFileCompletions)
 	one := func(use, short string, run func(id string) error) *cobra.Command {
-		return &cobra.Command{Use: use + " ID", Short: short, Args: cobra.ExactArgs(1), RunE: func(_ *cobra.Command, args []string) error { return run(args[0]) }}
+		return &cobra.Command{
+			Use: use + " ID", Short: short, Args: cobra.ExactArgs(1),
+			ValidArgsFunction: func(cmd *cobra.Command, args []string, start string) (choices, cobra.ShellCompDirective) {
+				if len(args) > 0 {
+					return cobra.NoFileCompletions(cmd, args, start)
+				}
+				return offer(a.conversationChoices)(cmd, args, start)
+			},
+			RunE: func(_ *cobra.Command, args []string) error { return run(args[0]) },
+		}
 	}
 	cmd.AddCommand(
 		&cobra.Command{Use: "list", Short: "List conversations, the latest first", Args: cobra.NoArgs, RunE: list},

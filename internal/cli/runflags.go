@@ -21,6 +21,9 @@ type runOptions struct {
 	schema string
 	fields []string
 
+	// prompt is the name of the MCP prompt to start from.
+	prompt string
+
 	files []string
 	// attached are the blocks that go with the next prompt.
 	attached []json.RawMessage
@@ -37,6 +40,7 @@ func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	flags.StringVarP(&params.Model, "model", "m", "", "the `model` to use; opus, sonnet or haiku is the newest of these")
 	flags.StringVar(&params.System, "system", "", "the system prompt's `text`")
 	flags.StringArrayVarP(&opts.files, "attach", "a", nil, "add an image, PDF or text `file` to the prompt; repeatable")
+	flags.StringVar(&opts.prompt, "prompt", "", "start from the MCP prompt of this `name`, with key=value arguments")
 	flags.StringVar(&opts.effort, "effort", "", "how hard the model works: a `level` such as low, medium, high or max")
 	flags.BoolVar(&opts.think, "think", false, "show a summary of the model's thinking on stderr")
 	flags.BoolVarP(&a.screen.Verbose, "verbose", "v", false, "show each call's whole input and result")
@@ -53,7 +57,7 @@ func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 		"auto, any, none or a `tool`; forcing holds for the first turn")
 	flags.BoolVar(&params.NoParallel, "no-parallel", false, "have the model make one call a turn")
 	flags.BoolVar(&params.NoDefer, "no-defer", false, "load every tool's definition, however many there are")
-	_ = cmd.RegisterFlagCompletionFunc("tool-choice", a.completeTool)
+	a.completeRunFlags(cmd, opts)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		params.Brief = !a.json
 		a.screen.Calls = true
@@ -77,7 +81,7 @@ func (o *runOptions) check(cmd *cobra.Command) error {
 			return tool.Usagef("--%s must be above 0", name)
 		}
 	}
-	for name, value := range map[string]string{"effort": o.effort, "schema": o.schema} {
+	for name, value := range map[string]string{"effort": o.effort, "schema": o.schema, "prompt": o.prompt} {
 		if cmd.Flags().Changed(name) && value == "" {
 			return tool.Usagef("--%s is empty; give it a value, or leave it out", name)
 		}

@@ -49,10 +49,10 @@ func (s *session) journal(c *tool.Caller, params *RunParams) (*store.Journal, er
 	return journal, nil
 }
 
-// title returns the prompt, or else the last text of the first message, which follows any attachments.
+// title returns the one given, the prompt, or else the last text of the first message, which follows any attachments.
 func (p *RunParams) title() string {
-	if p.Prompt != "" || len(p.Messages) == 0 {
-		return p.Prompt
+	if p.Title != "" || p.Prompt != "" || len(p.Messages) == 0 {
+		return cmp.Or(p.Title, p.Prompt)
 	}
 	title := ""
 	for _, block := range translate.Content(rawjson.Get(p.Messages[0], "content")) {

@@ -122,6 +122,10 @@ type RunParams struct {
 	Resume   string `json:"resume,omitzero"`
 	Continue bool   `json:"continue,omitzero"`
 	NoSave   bool   `json:"no_save,omitzero"`
+	// Title names a new conversation, in place of its first prompt.
+	Title string `json:"title,omitzero"`
+	// Compact has the conversation summarized, and asks for no answer.
+	Compact bool `json:"compact,omitzero"`
 
 	Yes        bool    `json:"yes,omitzero"`
 	Model      string  `json:"model,omitzero"`

@@ -26,6 +26,7 @@ func (s *session) run(ctx context.Context, c *tool.Caller, params *RunParams) (j
 		Request:     params.Request,
 		Betas:       params.Betas,
 		Dir:         s.dir(params),
+		Compact:     params.Compact,
 		NoStore:     params.NoSave,
 		Limits: agent.Limits{
 			MaxTurns:  params.MaxTurns,

@@ -78,6 +78,10 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 		return inScope(ctx, s, request, s.describe)
 	case "tools/search":
 		return inScope(ctx, s, request, s.search)
+	case "prompts/list":
+		return inScope(ctx, s, request, s.listPrompts)
+	case "prompts/get":
+		return inScope(ctx, s, request, s.getPrompt)
 	case "run":
 		return inScope(ctx, s, request, s.run)
 	case "mcp/open":
@@ -102,7 +106,8 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 		return rawjson.Marshal(handed), err
 	}
 	message := fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, tools/search, "+
-		"tools/execute, tools/call, script, run, cancel, status, doctor, reload and shutdown", request.Method)
+		"tools/execute, tools/call, prompts/list, prompts/get, script, run, cancel, status, doctor, reload and shutdown",
+		request.Method)
 	return nil, &rpc.Error{Code: rpc.CodeMethodNotFound, Message: message}
 }
 

@@ -71,6 +71,8 @@ func (g *Gate) leaseSeen(c *tool.Caller, name string) (*Server, func()) {
 	return g.lease(c, name)
 }
 
+var errOnlyTools = errors.New("it has only tools")
+
 // leaseRelay returns the catalog of an MCP server.
 func (g *Gate) leaseRelay(ctx context.Context, c *tool.Caller, name string, need tool.Need) (*Catalog, func(), error) {
 	server, release := g.leaseSeen(c, name)
@@ -79,26 +81,13 @@ func (g *Gate) leaseRelay(ctx context.Context, c *tool.Caller, name string, need
 	}
 	catalog, err := g.catalog(ctx, server, need)
 	if _, relays := server.Source.(Relay); err == nil && !relays {
-		err = tool.Usagef("it has only tools")
+		err = tool.UsageError{Err: errOnlyTools}
 	}
 	if err != nil {
 		release()
 		return nil, nil, fmt.Errorf("server %q: %w", name, err)
 	}
 	return catalog, release, nil
-}
-
-// Items returns the list that an MCP method gives of a part of a server, or nothing if c is not shown that.
-func (g *Gate) Items(ctx context.Context, c *tool.Caller, server string, part Part, method string) ([]json.RawMessage, error) {
-	catalog, release, err := g.leaseRelay(ctx, c, server, tool.ToShow)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	if !g.Shows(c, catalog, part) {
-		return nil, nil
-	}
-	return catalog.owner.Source.(Relay).Items(ctx, method)
 }
 
 // Subscribe is [Relay.Subscribe] on c's copy of a server. It ends with that copy, so repeat it after a change of config.

@@ -70,7 +70,7 @@ type Client struct {
 	handshake atomic.Pointer[terms]
 	logLevel  atomic.Pointer[mcp.LoggingLevel]
 	waited    atomic.Bool // for a slow server
-	late      sync.Map    // the []item of each lateList
+	late      sync.Map    // the items of each lateList
 }
 
 func newClient(scope Scope, view View, caller tool.Caller, origin tool.Origin, rounds *rounds) *Client {

@@ -24,8 +24,6 @@ const uriScheme = "mcpbridge://"
 
 func mergedURI(server, uri string) string { return uriScheme + registry.Prefix(server) + "/" + uri }
 
-func mergedName(prompt item) string { return registry.Short(registry.Name(prompt.server, prompt.id)) }
-
 // A place is where a client's name for a prompt or a resource leads.
 type place struct {
 	server string
@@ -42,13 +40,13 @@ func (c *Client) findPrompt(ctx context.Context, name string) (place, error) {
 	if registry.Name(server, bare) == name && !c.view.Search {
 		return place{server: server, id: bare, renamed: true}, nil
 	}
-	items, err := c.items(ctx, prompts)
+	items, err := c.items(ctx, gate.PromptList)
 	if err != nil {
 		return place{}, err
 	}
 	for _, it := range items {
-		if mergedName(it) == name {
-			return place{server: it.server, id: it.id, renamed: true}, nil
+		if it.PromptName() == name {
+			return place{server: it.Server, id: it.ID, renamed: true}, nil
 		}
 	}
 	return place{}, tool.Usagef("no prompt is named %q; prompts/list has their names", name)
@@ -88,14 +86,14 @@ func (c *Client) findResource(ctx context.Context, uri string) (place, error) {
 // owners returns the servers that list uri, or a template for it. None of them is shown the URI.
 func (c *Client) owners(ctx context.Context, uri string) ([]string, error) {
 	var owners []string
-	for _, l := range []*list{resources, templates} {
+	for _, l := range []*gate.List{gate.ResourceList, gate.TemplateList} {
 		items, err := c.items(ctx, l)
 		if err != nil {
 			return nil, err
 		}
 		for _, it := range items {
-			if gate.MayBe(it.entry, uri) && !slices.Contains(owners, it.server) {
-				owners = append(owners, it.server)
+			if gate.MayBe(it.Entry, uri) && !slices.Contains(owners, it.Server) {
+				owners = append(owners, it.Server)
 			}
 		}
 	}

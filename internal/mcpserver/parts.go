@@ -1,12 +1,10 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -24,7 +22,7 @@ func (c *Client) readResource(ctx context.Context, q *request) (json.RawMessage,
 	if err != nil {
 		return nil, err
 	}
-	result, err := resultOf(c.relay(ctx, q, at.server, gate.Resources, "uri", rawjson.String(at.id)))
+	result, err := c.relay(ctx, q, at.server, gate.Resources, "uri", rawjson.String(at.id)).Answer()
 	if err != nil || !at.renamed {
 		return result, err
 	}
@@ -36,7 +34,7 @@ func (c *Client) getPrompt(ctx context.Context, q *request) (json.RawMessage, er
 	if err != nil {
 		return nil, err
 	}
-	result, err := resultOf(c.relay(ctx, q, at.server, gate.Prompts, "name", rawjson.String(at.id)))
+	result, err := c.relay(ctx, q, at.server, gate.Prompts, "name", rawjson.String(at.id)).Answer()
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +57,7 @@ func (c *Client) complete(ctx context.Context, q *request) (json.RawMessage, err
 	if ending.Record.Decision == tool.Unapproved || refused && refusal.Code == mcp.METHOD_NOT_FOUND && c.merged() {
 		return json.RawMessage(`{"completion":{"values":[]}}`), nil
 	}
-	return resultOf(ending)
+	return ending.Answer()
 }
 
 // relay takes the request through the gate, with the param at key as its server knows it.
@@ -78,17 +76,6 @@ func (c *Client) relay(
 		Params: wire.OneLine(params.JSON()),
 		Passed: q.passed(c),
 	})
-}
-
-// resultOf is for the methods that, unlike a tool, have no result that says that they failed.
-func resultOf(ending gate.Ending) (json.RawMessage, error) {
-	if err := cmp.Or(ending.Err, ending.SourceErr); err != nil {
-		return nil, err
-	}
-	if rawjson.Bool(ending.Result, "isError") {
-		return nil, errors.New(strings.Join(textsOf(ending.Result), "\n"))
-	}
-	return ending.Result, nil
 }
 
 func textsOf(result json.RawMessage) []string {

@@ -10,7 +10,7 @@ import (
 
 // Editor returns a function that reads one message with a line editor. Up
 // reaches earlier, which is oldest first. Ctrl-C gives an empty message.
-func Editor(earlier []string) func() (string, error) {
+func Editor(earlier []string, complete Completer) func() (string, error) {
 	shell := readline.NewShell()
 	shell.Prompt.Primary(func() string { return Paint(os.Stdout, Bold, "> ") })
 	shell.AcceptMultiline = func(line []rune) bool { return !strings.HasSuffix(string(line), `\`) }
@@ -26,6 +26,7 @@ func Editor(earlier []string) func() (string, error) {
 		shell.History.SkipSave()
 		shell.Cursor().InsertAt(shell.Keys.Caller()...)
 	}})
+	completeOnTab(shell, complete)
 	history := readline.NewInMemoryHistory()
 	for _, line := range earlier {
 		_, _ = history.Write(line)
