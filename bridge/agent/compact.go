@@ -20,6 +20,9 @@ const summaryInstructions = "Summarize this conversation, so that the work can g
 	"Keep the user's requests, what has been done and found, the names, paths and ids that matter, and what remains. " +
 	"Answer in text, and call no tool."
 
+// AfterSummary is the prompt that follows a summary made in the middle of a task.
+const AfterSummary = "Continue."
+
 // fullBytes leaves room, under the API's limit on a request, for one turn's files and some text.
 const fullBytes = 32_000_000 - turnFileBytes - 2<<20
 
@@ -72,7 +75,7 @@ func (l *loop) replaceHistory(summary json.RawMessage) error {
 	c := l.conversation
 	open := slices.Clone(c.Messages[c.openPrompt():])
 	if len(open) == 0 && c.endsWithUser() {
-		open = append(open, translate.Message("user", translate.TextBlock("Continue.")))
+		open = append(open, translate.Message("user", translate.TextBlock(AfterSummary)))
 	}
 	if err := c.record(EntrySummary, summary); err != nil {
 		return err

@@ -44,7 +44,7 @@ func (a *app) keepToConversation(common *control.Common, params *control.RunPara
 	if err != nil {
 		return err
 	}
-	common.Profile = cmp.Or(conversation.Profile, common.Profile)
+	common.Profile = cmp.Or(common.Profile, conversation.Profile)
 	if len(common.Servers) == 0 {
 		common.Servers = conversation.Servers
 	}
@@ -116,6 +116,9 @@ func (c *chat) takeUp(id string) error {
 	if err != nil {
 		return err
 	}
+	if profile := c.params.Profile; profile != "" && profile != conversation.Profile {
+		return tool.Usagef("conversation %s did not begin under profile %q; resume it without --profile", id, profile)
+	}
 	c.params.Resume = conversation.ID
 	c.total.Model = conversation.Model
 	hint("Resumed %s.", conversation.ID)
@@ -148,22 +151,28 @@ type exchange struct {
 // lastExchange reads the entries and not the messages, of which a summary may have taken the place.
 func lastExchange(entries []agent.Entry) exchange {
 	var last exchange
-	for _, entry := range entries {
+	for i, entry := range entries {
 		if entry.Kind != agent.EntryMessage {
 			continue
 		}
 		blocks := translate.Content(rawjson.Get(entry.Value, "content"))
-		switch rawjson.Text(entry.Value, "role") {
-		case "user":
-			last = exchange{}
-			for _, block := range blocks {
-				last.prompt = cmp.Or(rawjson.Text(block, "text"), blockLabel(block)) // which follows any attachments
-			}
-		case "assistant":
+		carriedOver := i > 0 && entries[i-1].Kind == agent.EntrySummary && promptText(blocks) == agent.AfterSummary
+		switch role := rawjson.Text(entry.Value, "role"); {
+		case role == "user" && !carriedOver:
+			last = exchange{prompt: promptText(blocks)}
+		case role == "assistant":
 			last.addAnswer(blocks)
 		}
 	}
 	return last
+}
+
+func promptText(blocks []json.RawMessage) string {
+	var parts []string
+	for _, block := range blocks {
+		parts = append(parts, cmp.Or(rawjson.Text(block, "text"), blockLabel(block)))
+	}
+	return strings.Join(parts, " ")
 }
 
 func (e *exchange) addAnswer(blocks []json.RawMessage) {
