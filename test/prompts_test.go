@@ -68,7 +68,7 @@ func TestAWrongPromptCostsNoRequest(t *testing.T) {
 		"a__review branch=x size=1":   "it takes branch, tone",
 		"a__review branch=x branch=y": "given twice",
 		"b__greet x=1":                "takes no arguments",
-		"a__reveiw":                   "did you mean a__review",
+		"a__reviev":                   "did you mean a__review",
 		"greet":                       "did you mean b__greet",
 		"plain__nothing":              "`mcpbridge prompts` lists them",
 	} {

@@ -33,7 +33,8 @@ func (a *app) chat() *cobra.Command {
 	c := &chat{app: a, total: agent.Result{Cost: new(float64)}}
 	cmd := &cobra.Command{
 		Use: "chat", Short: "Talk with Claude and the tools", Long: "Talk with Claude and the tools.\n\n" + c.help(),
-		Example: "  mcpbridge chat --server files\n  mcpbridge chat --continue\n  mcpbridge chat --prompt git__review branch=main",
+		Example: "  mcpbridge chat --server files\n  mcpbridge chat --continue\n" +
+			"  mcpbridge chat --prompt git__review branch=main",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if c.prompt != "" {
 				return nil

@@ -38,7 +38,7 @@ func (c *chat) commands() []chatCommand {
 		{name: "/resume", does: "Go on with an earlier one", run: c.resume, argument: "ID", choices: c.conversationChoices},
 		{name: "/compact", does: "Summarize this one now, to make room", run: c.compact},
 		{name: "/model", does: "Show or change the model", run: c.model, argument: "NAME", choices: c.modelChoices},
-		{name: "/effort", does: "Show or change how hard it works", run: c.setEffort, argument: "LEVEL", choices: effortChoices},
+		{name: "/effort", does: "Show or change its effort", run: c.setEffort, argument: "LEVEL", choices: effortChoices},
 		{name: "/tools", does: "List the tools", run: c.listTools},
 		{name: "/prompts", does: "List the servers' prompts", run: c.listPrompts},
 		{name: "/cost", does: "Show the tokens and cost so far", run: c.showCost},

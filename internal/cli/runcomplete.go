@@ -64,7 +64,8 @@ func offer(all func() []terminal.Completion) cobra.CompletionFunc {
 func forShell(start string, all []terminal.Completion) choices {
 	var fitting choices
 	for _, choice := range startingWith(start, all) {
-		fitting = append(fitting, strings.TrimSuffix(cobra.CompletionWithDesc(choice.Text, safetext.Line(choice.Note)), "\t"))
+		described := cobra.CompletionWithDesc(choice.Text, safetext.Line(choice.Note))
+		fitting = append(fitting, strings.TrimSuffix(described, "\t"))
 	}
 	return fitting
 }

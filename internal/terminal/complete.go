@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/reeflective/readline"
 	"github.com/rivo/uniseg"
+	"golang.org/x/term"
 
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -32,7 +34,8 @@ func completeOnTab(shell *readline.Shell, complete Completer) {
 		shared := sharedStart(completions)
 		typed := utf8.RuneCountInString(word)
 		if len(completions) > 1 && utf8.RuneCountInString(shared) <= typed {
-			_, _ = shell.Printf("%s", listCompletions(completions, Width(os.Stdout)))
+			width, height, _ := term.GetSize(int(os.Stdout.Fd()))
+			shell.Hint.SetTemporary(listCompletions(completions, cmp.Or(width, 80), cmp.Or(height, 24)))
 			return
 		}
 		shell.History.Save()
@@ -56,34 +59,35 @@ func sharedStart(completions []Completion) string {
 	return shared
 }
 
-func listCompletions(completions []Completion, width int) string {
-	const mostShown = 20
-	shown := completions[:min(len(completions), mostShown)]
+// listCompletions leaves some rows of the screen to the message.
+func listCompletions(completions []Completion, width, height int) string {
+	const spareRows = 8
+	shown := completions[:min(len(completions), max(height-spareRows, 2))]
 	widest := 0
 	for _, completion := range shown {
 		widest = max(widest, uniseg.StringWidth(safetext.Line(completion.Text)))
 	}
 	var rows []string
 	for _, completion := range shown {
-		row := safetext.Line(completion.Text)
+		row := within(completion.Text, width-1)
 		if room := width - widest - 3; completion.Note != "" && room > 0 {
 			row += strings.Repeat(" ", widest+2-uniseg.StringWidth(row))
-			row += Paint(os.Stdout, Dim, noteWithin(completion.Note, room))
+			row += Paint(os.Stdout, Dim, within(completion.Note, room))
 		}
 		rows = append(rows, row)
 	}
 	if more := len(completions) - len(shown); more > 0 {
 		rows = append(rows, fmt.Sprintf("… and %d more", more))
 	}
-	return strings.Join(rows, "\r\n") + "\r"
+	return strings.Join(rows, "\r\n")
 }
 
-func noteWithin(note string, columns int) string {
-	note = safetext.Line(note)
-	for limit := columns; uniseg.StringWidth(note) > columns; limit-- {
-		note = safetext.Cut(note, limit)
+func within(text string, columns int) string {
+	text = safetext.Line(text)
+	for limit := columns; limit > 0 && uniseg.StringWidth(text) > columns; limit-- {
+		text = safetext.Cut(text, limit)
 	}
-	return note
+	return text
 }
 
 // Clear empties the screen, if stdout is a terminal that can do that.
