@@ -85,7 +85,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.configFile, "config", "", "use only this config `file` (or set MCPBRIDGE_CONFIG)")
 	flags.BoolVar(&a.noDaemon, "no-daemon", false, "run private servers that end with the command")
 	flags.BoolVar(&a.json, "json", false, "print data as JSON")
-	_ = root.RegisterFlagCompletionFunc("config", completeFile)
+	_ = root.RegisterFlagCompletionFunc("config", offerFiles)
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
 		title    string

@@ -30,8 +30,8 @@ func (a *app) completeRunFlags(cmd *cobra.Command, opts *runOptions) {
 		"tool-choice": a.completeToolChoice,
 		"allow":       a.completeTool,
 		"deny":        a.completeTool,
-		"attach":      completeFile,
-		"schema":      completeFile,
+		"attach":      offerFiles,
+		"schema":      offerFiles,
 	}
 	for name, complete := range completers {
 		_ = cmd.RegisterFlagCompletionFunc(name, complete)
@@ -51,7 +51,7 @@ func (a *app) completeToolChoice(cmd *cobra.Command, args []string, start string
 	return append(forShell(start, plainChoices([]string{"auto", "any", "none"})), tools...), directive
 }
 
-func completeFile(*cobra.Command, []string, string) (choices, cobra.ShellCompDirective) {
+func offerFiles(*cobra.Command, []string, string) (choices, cobra.ShellCompDirective) {
 	return nil, cobra.ShellCompDirectiveDefault
 }
 
