@@ -20,6 +20,9 @@ const summaryInstructions = "Summarize this conversation, so that the work can g
 	"Keep the user's requests, what has been done and found, the names, paths and ids that matter, and what remains. " +
 	"Answer in text, and call no tool."
 
+// AfterSummary is the prompt that follows a summary made in the middle of a task.
+const AfterSummary = "Continue."
+
 // fullBytes leaves room, under the API's limit on a request, for one turn's files and some text.
 const fullBytes = 32_000_000 - turnFileBytes - 2<<20
 
@@ -46,8 +49,7 @@ func (l *loop) compactIfFull(ctx context.Context) error {
 		return nil
 	}
 	// A question that is still open stays word for word; results are in the summary.
-	open := slices.Clone(c.Messages[c.openPrompt():])
-	asked := measure(open...)
+	asked := measure(c.Messages[c.openPrompt():]...)
 	if asked.tokens() > l.model.Context || asked.bytes > fullBytes { // no summary would make room for it
 		return nil
 	}
@@ -65,8 +67,15 @@ func (l *loop) compactIfFull(ctx context.Context) error {
 		l.compactFrom = l.result.Turns + 3
 		return context.Cause(ctx)
 	}
-	if len(open) == 0 {
-		open = append(open, translate.Message("user", translate.TextBlock("Continue.")))
+	return l.replaceHistory(summary)
+}
+
+// replaceHistory puts a summary in the place of all but the open prompt.
+func (l *loop) replaceHistory(summary json.RawMessage) error {
+	c := l.conversation
+	open := slices.Clone(c.Messages[c.openPrompt():])
+	if len(open) == 0 && c.endsWithUser() {
+		open = append(open, translate.Message("user", translate.TextBlock(AfterSummary)))
 	}
 	if err := c.record(EntrySummary, summary); err != nil {
 		return err

@@ -45,6 +45,7 @@ const (
 	StopRepeated  = "repeated_failure"
 	StopCancelled = "cancelled"
 	StopDeclined  = "declined" // a person answered an approval with [tool.Stop]
+	StopCompacted = "compacted"
 	StopError     = "error"
 )
 
