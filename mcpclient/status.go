@@ -24,6 +24,8 @@ type Status struct {
 	// Error is the last failure, which a ready or idle server has since got over.
 	Error  string   `json:"error,omitzero"`
 	Stderr []string `json:"stderr,omitzero"`
+	// Broken says that the error is [Config.Broken], so the server was never started.
+	Broken bool `json:"-"`
 }
 
 // Status describes the server without waiting for it.
@@ -37,6 +39,7 @@ func (s *Server) Status() Status {
 		State:    sup.state(),
 		Restarts: sup.health.restarts,
 		Stderr:   sup.output.tail(),
+		Broken:   s.cfg.Broken != nil,
 	}
 	if listing != nil {
 		status.Tools = len(listing.Tools)

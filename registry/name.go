@@ -29,6 +29,9 @@ func Name(server, tool string) string {
 	return prefix + clean(tool, MaxName-len(prefix)-len(hashMark)-hashLen) + hash(server+"\x00"+tool)
 }
 
+// WellFormed reports whether name has only the characters and the length that a [Name] may have.
+func WellFormed(name string) bool { return len(name) <= MaxName && valid(name) }
+
 // MaxShort is the longest name for an MCP client, which adds a prefix of its own.
 const MaxShort = 48
 

@@ -47,6 +47,9 @@ func offerOf(t *gate.Tool) Offer {
 	return Offer{Tool: definition.Of(t), Server: t.Server, Original: t.Name, ReadOnly: t.Reads, of: t}
 }
 
+// Listed returns the tool as an entry of its server's tools/list, or nil if the caller made the offer.
+func (o *Offer) Listed() json.RawMessage { return o.subject().JSON }
+
 // subject returns the tool as the rules see it.
 func (o *Offer) subject() *gate.Tool {
 	if o.of == nil { // the caller made the offer

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/spelling"
 )
 
 // A Field is one argument as a person typed it: Text to be typed by the
@@ -18,21 +19,66 @@ type Field struct {
 	JSON json.RawMessage `json:"json,omitzero"`
 }
 
-// Input builds a tool's input from fields. A repeated key adds to a list.
+// Input builds a tool's input from fields. A repeated key adds to a list. A key
+// such as a.b names a member of the object a, unless the schema has that very key.
 func (t *Tool) Input(fields []Field) (json.RawMessage, error) {
 	root := shape{t.outline()}.branches('{')
 	var input rawjson.Object
 	for _, field := range fields {
-		if name := t.modelKey(field.Key); root.has(name) {
-			field.Key = name
-		}
-		value, err := field.value(root.member(field.Key), input.Get(field.Key))
-		if err != nil {
+		if err := t.place(field, field.Key, &input, root); err != nil {
 			return nil, err
 		}
-		input.Set(field.Key, value)
 	}
 	return input.JSON(), nil
+}
+
+// place puts a field into an object. key is what is left of the field's key there.
+func (t *Tool) place(field Field, key string, object *rawjson.Object, schemas branches) error {
+	name, rest := t.splitKey(key, schemas, key != field.Key)
+	if standIn := t.modelKey(name); schemas.has(standIn) {
+		name = standIn
+	}
+	earlier := object.Get(name)
+	if rest == "" {
+		value, err := field.value(schemas.member(name), earlier)
+		if err != nil {
+			return err
+		}
+		object.Set(name, value)
+		return nil
+	}
+	if earlier != nil && rawjson.Kind(earlier) != '{' {
+		return fmt.Errorf("%s is given already, and is not an object", strings.TrimSuffix(field.Key, "."+rest))
+	}
+	inner := rawjson.Parse(earlier)
+	if err := t.place(field, rest, &inner, schemas.member(name).branches('{')); err != nil {
+		return err
+	}
+	object.Set(name, inner.JSON())
+	return nil
+}
+
+// splitKey returns the member that key begins with, and the key within that member, which may be "".
+func (t *Tool) splitKey(key string, schemas branches, nested bool) (name, rest string) {
+	const mostDots = 32
+	first, rest, _ := strings.Cut(key, ".")
+	if first == "" || rest == "" || strings.HasSuffix(key, ".") || strings.Count(key, ".") > mostDots ||
+		schemas.has(t.modelKey(key)) {
+		return key, ""
+	}
+	for at := strings.LastIndexByte(key, '.'); at > 0; at = strings.LastIndexByte(key[:at], '.') {
+		if name := t.modelKey(key[:at]); schemas.has(name) && schemas.member(name).takes('{') {
+			return key[:at], key[at+1:]
+		}
+	}
+	switch meant := spelling.Nearest(first, schemas.names()); {
+	case schemas.hasPatternFor(key):
+	case meant != "" && schemas.member(meant).takes('{'): // for Check to say what was meant
+		return first, rest
+	case nested && schemas.member(first).takes('{'):
+		return first, rest
+	}
+	return key, ""
 }
 
 // value returns the field's value, joined to what earlier fields gave for its key.

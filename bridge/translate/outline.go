@@ -14,6 +14,8 @@ import (
 // form a graph, with one for each schema however often it is referred to. They
 // do not change once they are read.
 type outline struct {
+	schema json.RawMessage
+
 	kinds      string // the types that it takes
 	free       string // those among object and array of which it takes any content
 	hasDefault bool
@@ -97,7 +99,7 @@ func (r *outlineReader) read(raw json.RawMessage) *outline {
 		return known
 	}
 	schema := rawjson.Parse(raw)
-	o := &outline{kinds: allKinds, hasDefault: schema.Get("default") != nil}
+	o := &outline{schema: raw, kinds: allKinds, hasDefault: schema.Get("default") != nil}
 	r.known[&raw[0]] = o
 	r.unread = append(r.unread, unreadOutline{o, schema})
 

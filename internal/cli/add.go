@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,48 +31,145 @@ func (a *app) edit(project bool, change func(path string) (config.Edit, error)) 
 	return path, err
 }
 
+// addOptions are add's flags. One that only sets a key of the entry is bound to that.
+type addOptions struct {
+	entry            config.Entry
+	env, headers     []string
+	transport, scope string
+	project, noCheck bool
+}
+
+// These are the values that other clients' guides give.
+var (
+	scopes     = []string{"user", "project", "local"}
+	transports = []string{"stdio", "http", "sse"}
+)
+
 func (a *app) add() *cobra.Command {
-	var entry config.Entry
-	var env, headers []string
-	var project bool
+	var opts addOptions
 	cmd := &cobra.Command{
-		Use: "add NAME (URL | -- COMMAND [ARG…])", Short: "Add a server to the config", Args: cobra.MinimumNArgs(2),
-		Example: `  mcpbridge add files -- npx -y @modelcontextprotocol/server-filesystem .
+		Use:   "add NAME (URL | [--] COMMAND [ARG…])",
+		Short: "Add a server to the config, and try it",
+		Long: "Add a server to the config, and say whether it starts. The exit is 0 once it is added.\n" +
+			"Flags go before or after NAME. What follows COMMAND is the server's, except for\n" +
+			"--scope, --env, --project and --no-check at the very end of a line with no --.",
+		Args: cobra.MinimumNArgs(1),
+		Example: `  mcpbridge add files npx -y @modelcontextprotocol/server-filesystem .
   mcpbridge add weather --env 'KEY=${WEATHER_KEY}' -- ./weather
   mcpbridge add docs https://example.com/mcp --header 'Authorization: Bearer ${DOCS_TOKEN}'`,
-		RunE: func(_ *cobra.Command, args []string) (err error) {
-			if entry.Name = args[0]; strings.Contains(args[1], "://") && len(args) == 2 {
-				entry.URL = args[1]
-			} else {
-				entry.Command, entry.Args = args[1], args[2:]
-			}
-			if entry.URL != "" && env != nil || entry.URL == "" && headers != nil {
-				return tool.Usagef("--env is for a command, and --header for a URL")
-			}
-			if entry.Env, err = pairs(env, "=", "--env takes NAME=value"); err != nil {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			target, err := readAddLine(cmd, args[1:])
+			if err != nil {
 				return err
 			}
-			if entry.Headers, err = pairs(headers, ":=", "--header takes 'Name: value'"); err != nil {
+			if cmd.Flags().Changed("help") {
+				return cmd.Help()
+			}
+			if err := opts.complete(args[0], target); err != nil {
 				return err
 			}
-			path, err := a.edit(project, func(path string) (config.Edit, error) {
-				if !project || filepath.Dir(path) != a.source().Dir {
-					pinFiles(&entry, a.source())
-				}
-				return config.Add(path, entry)
-			})
-			if err == nil {
-				hint("Added %s to %s. `mcpbridge tools --server %[1]s` tries it.", entry.Name, path)
-			}
-			return err
+			return a.addServer(cmd.Context(), &opts)
 		},
 	}
-	cmd.Flags().StringArrayVarP(&env, "env", "e", nil, "give the server `NAME=value`; may be repeated")
-	cmd.Flags().StringArrayVarP(&headers, "header", "H", nil, "send `'Name: value'` with each request; may be repeated")
-	cmd.Flags().StringSliceVar(&entry.ReadOnly, "read-only", nil, "vouch that tools matching `glob` change nothing")
-	cmd.Flags().Var(durationFlag{&entry.Timeout}, "timeout", "give each call this long")
-	cmd.Flags().BoolVar(&project, "project", false, "edit the project's .mcp.json")
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // readAddLine goes on from NAME
+	flags.StringArrayVarP(&opts.env, "env", "e", nil, "give the server `NAME=value`; may be repeated")
+	flags.StringVar(&opts.entry.Cwd, "cwd", "", "run the command in this `folder`")
+	flags.StringVar(&opts.entry.URL, "url", "", "the server's `URL`, as after NAME")
+	flags.StringArrayVarP(&opts.headers, "header", "H", nil, "send `'Name: value'` with each request; may be repeated")
+	flags.StringVarP(&opts.transport, "transport", "t", "", "stdio, http or sse; found out if not given")
+	flags.StringSliceVar(&opts.entry.ReadOnly, "read-only", nil, "vouch that tools matching `glob` change nothing")
+	flags.Var(durationFlag{&opts.entry.Timeout}, "timeout", "give each call this long")
+	flags.BoolVar(&opts.project, "project", false, "edit the project's .mcp.json")
+	flags.StringVarP(&opts.scope, "scope", "s", "", "user or local for your own config, project for .mcp.json")
+	flags.BoolVar(&opts.noCheck, "no-check", false, "do not start the server")
+	_ = cmd.RegisterFlagCompletionFunc("scope", cobra.FixedCompletions(scopes, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("transport", cobra.FixedCompletions(transports, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.MarkFlagDirname("cwd")
 	return cmd
+}
+
+// complete checks the flags, and fills in the entry.
+func (o *addOptions) complete(name string, target []string) (err error) {
+	o.entry.Name = name
+	if err := o.setTarget(target); err != nil {
+		return err
+	}
+	if err := o.setTransport(); err != nil {
+		return err
+	}
+	switch remote := o.entry.URL != ""; {
+	case remote && (o.env != nil || o.entry.Cwd != "") || !remote && o.headers != nil:
+		return tool.Usagef("--env and --cwd are for a command, and --header for a URL")
+	case o.scope != "" && !slices.Contains(scopes, o.scope):
+		return tool.Usagef("--scope takes user, project or local, not %q", o.scope)
+	case o.project && o.scope != "" && o.scope != "project":
+		return tool.Usagef("--project and --scope %s exclude each other", o.scope)
+	}
+	o.project = o.project || o.scope == "project"
+	if o.entry.Env, err = pairs(o.env, "=", "--env takes NAME=value"); err != nil {
+		return err
+	}
+	o.entry.Headers, err = pairs(o.headers, ":=", "--header takes 'Name: value'")
+	return err
+}
+
+func (o *addOptions) setTarget(target []string) error {
+	if o.entry.URL != "" {
+		target = append([]string{o.entry.URL}, target...)
+	}
+	switch {
+	case len(target) == 0 || target[0] == "":
+		return tool.Usagef("give a name, and then a URL or a command; see `mcpbridge add --help`")
+	case o.entry.URL == "" && !isURL(target[0]):
+		o.entry.Command, o.entry.Args = target[0], target[1:]
+	case len(target) > 1:
+		return tool.Usagef("a server has one URL or a command, but %q follows the URL; take that out", target[1])
+	default:
+		o.entry.URL = target[0]
+	}
+	return nil
+}
+
+func (o *addOptions) setTransport() error {
+	switch o.transport {
+	case "":
+	case "stdio":
+		if o.entry.URL != "" {
+			return tool.Usagef("--transport stdio needs a command; for a URL, leave it out")
+		}
+	case "http", "streamable-http", "sse":
+		if o.entry.URL == "" {
+			return tool.Usagef("--transport %s needs a URL such as https://…, not %q", o.transport, o.entry.Command)
+		}
+		if o.transport == "sse" {
+			o.entry.Type = "sse"
+		}
+	default:
+		return tool.Usagef("--transport takes stdio, http or sse, not %q", o.transport)
+	}
+	return nil
+}
+
+func (a *app) addServer(ctx context.Context, opts *addOptions) error {
+	entry := opts.entry
+	path, err := a.edit(opts.project, func(path string) (config.Edit, error) {
+		if !opts.project || filepath.Dir(path) != a.source().Dir {
+			pinFiles(&entry, a.source())
+		}
+		return config.Add(path, entry)
+	})
+	if err != nil {
+		return err
+	}
+	hint("Added %s to %s.", entry.Name, path)
+	if opts.scope == "local" {
+		hint("There is no local scope, so it can be called from any directory.")
+	}
+	if !opts.noCheck {
+		a.tryServer(ctx, path, entry.Name)
+	}
+	return nil
 }
 
 func pairs(words []string, separators, usage string) (map[string]string, error) {
@@ -91,6 +190,13 @@ func pairs(words []string, separators, usage string) (map[string]string, error) 
 // elsewhere. In the user's own, a lone "." stays: it follows the caller.
 func pinFiles(entry *config.Entry, source config.Source) {
 	if source.Explicit && filepath.Dir(source.File) == source.Dir {
+		return
+	}
+	if entry.Cwd != "" { // the other paths start there
+		follows := entry.Cwd == "." && source.UserFile()
+		if !follows && !strings.ContainsAny(entry.Cwd[:1], "/~$") {
+			entry.Cwd = filepath.Join(source.Dir, entry.Cwd)
+		}
 		return
 	}
 	pin := func(word *string) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/base64"
 	"os"
 	"strconv"
 	"strings"
@@ -13,7 +14,10 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
 // A durationFlag is a config.Duration on the command line.
@@ -39,13 +43,25 @@ func (a *app) call() *cobra.Command {
 	var params control.CallParams
 	var saveDir string
 	cmd := &cobra.Command{
-		Use: "call TOOL [key=value… | JSON | -]", Short: "Run one tool and print its whole output", Args: cobra.MinimumNArgs(1),
-		Long: "Run one tool and print its whole output.\n\nkey=value is typed by the tool's schema, and repeating a key makes a list.\nkey:=JSON is taken as it is. key=@file reads a text file.",
+		Use: "call TOOL [key=value… | JSON | -]", Short: "Run one tool and print its whole output", Args: needsTool,
+		Long: `Run one tool and print its whole output.
+
+TOOL is server__tool, server.tool, server/tool, or the tool's name alone if no
+other server has it. With TOOL, --help explains that tool.
+
+  key=value         typed by the tool's schema; repeating a key makes a list
+  a.b=value         a member of the object a
+  key:=JSON         taken as it is
+  key=@file         a file's text
+  key=@base64:file  any file, as base64`,
 		Example: `  mcpbridge call workspace__read path=README.md lines=5
   mcpbridge call files__write_file path=copy.md content=@notes.md
   echo '{"pattern": "TODO"}' | mcpbridge call workspace__search -`,
 		ValidArgsFunction: a.completeCall,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("help") {
+				return a.explainCall(cmd, args, params.Common)
+			}
 			params.Name, params.Events = args[0], terminal.Is(os.Stderr)
 			if err := readArguments(&params, args[1:]); err != nil {
 				return err
@@ -64,7 +80,41 @@ func (a *app) call() *cobra.Command {
 	ruleFlags(cmd, &params.Common)
 	cmd.Flags().Var(durationFlag{&params.Timeout}, "timeout", "give up after this long, such as 30s")
 	cmd.Flags().StringVar(&saveDir, "save", "", "write the result's images and files into `folder`")
+	cmd.Flags().VarPF(helpFlag{}, "help", "h", "explain this command, or with TOOL that tool").NoOptDefVal = "true"
 	return cmd
+}
+
+// A helpFlag always reads as false, so that cobra runs the command, which can then explain a tool or fail.
+type helpFlag struct{}
+
+func (helpFlag) Type() string     { return "bool" }
+func (helpFlag) String() string   { return "false" }
+func (helpFlag) Set(string) error { return nil }
+func (helpFlag) IsBoolFlag() bool { return true }
+
+func needsTool(cmd *cobra.Command, args []string) error {
+	if cmd.Flags().Changed("help") {
+		return nil
+	}
+	return cobra.MinimumNArgs(1)(cmd, args)
+}
+
+// explainCall answers --help.
+func (a *app) explainCall(cmd *cobra.Command, args []string, common control.Common) error {
+	if len(args) == 0 || args[0] == "" {
+		return cmd.Help()
+	}
+	params := &control.DescribeParams{Name: args[0]}
+	params.Common = common
+	result, err := a.request(cmd.Context(), "tools/describe", params)
+	if err != nil {
+		return err
+	}
+	info := decodeTools(result)[0]
+	if a.json {
+		return printJSON(info.Definition)
+	}
+	return a.printTool(info, common.Profile)
 }
 
 func readArguments(params *control.CallParams, words []string) (err error) {
@@ -75,7 +125,7 @@ func readArguments(params *control.CallParams, words []string) (err error) {
 		params.Arguments, err = checkJSON("the arguments", []byte(words[0]))
 	default:
 		for _, word := range words {
-			field, err := parseField(word, readText)
+			field, err := parseField(word, readFile)
 			if err != nil {
 				return err
 			}
@@ -92,9 +142,17 @@ func parseField(word string, read func(name string) ([]byte, error)) (field tran
 		return field, tool.Usagef("%q is not key=value, key:=JSON or key=@file in UTF-8; quote a value that has spaces", word)
 	}
 	if name, isFile := strings.CutPrefix(text, "@"); isFile {
+		name, asBase64 := strings.CutPrefix(name, base64Mark)
 		data, err := read(name)
 		if err != nil {
 			return field, tool.Usagef(`%w; for text that starts with @, write %s:='"@…"'`, err, key)
+		}
+		if asBase64 {
+			return base64Field(key, name, data)
+		}
+		if data, err = safetext.Decode(data); err != nil {
+			return field, tool.Usagef("%s is not UTF-8 text; to send it as base64, write %s",
+				inputName(name), shellWord(key+"=@"+base64Mark+name))
 		}
 		text = string(data)
 	}
@@ -104,4 +162,18 @@ func parseField(word string, read func(name string) ([]byte, error)) (field tran
 		field.Text = text
 	}
 	return field, err
+}
+
+// base64Mark follows the @ of a file that is sent as base64.
+const base64Mark = "base64:"
+
+func base64Field(key, name string, data []byte) (translate.Field, error) {
+	if base64.StdEncoding.EncodedLen(len(data)) > wire.MaxMessage {
+		return translate.Field{}, tool.Usagef("%s is over the limit of %d bytes as base64", inputName(name), wire.MaxMessage)
+	}
+	text := base64.StdEncoding.EncodeToString(data)
+	if rawjson.Check([]byte(text)) == nil { // such as 1234, which must not become a number
+		return translate.Field{Key: key, JSON: rawjson.String(text)}, nil
+	}
+	return translate.Field{Key: key, Text: text}, nil
 }

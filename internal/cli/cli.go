@@ -93,7 +93,7 @@ func (a *app) root() *cobra.Command {
 		{"Use tools:", []*cobra.Command{a.tools(), a.search(), a.call(), a.exec(), a.script(), a.mcp()}},
 		{"Talk to Claude:", []*cobra.Command{a.ask(), a.chat(), a.history()}},
 		{"Look after the daemon:", []*cobra.Command{a.serve(), a.status(), a.stop(), a.restart(), a.logs(), a.calls(), a.doctor(), a.token()}},
-		{"Look after the config:", []*cobra.Command{a.add(), a.remove(), a.importConfig(), a.trust(), a.revoke(), a.login(), a.logout()}},
+		{"Look after the config:", []*cobra.Command{a.add(), a.remove(), a.enable(), a.disable(), a.importConfig(), a.trust(), a.revoke(), a.login(), a.logout()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
@@ -36,27 +35,25 @@ func (a *app) completeTool(
 	cmd *cobra.Command, _ []string, start string,
 ) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 	for _, tool := range a.describe(cmd, "") {
-		if strings.HasPrefix(tool.Name, start) {
-			names = append(names, cobra.CompletionWithDesc(tool.Name, tool.Summary))
+		spellings := []string{tool.Name, tool.Server + "__" + tool.Original, tool.Server + "." + tool.Original,
+			tool.Server + "/" + tool.Original}
+		fits := func(name string) bool { return strings.HasPrefix(name, start) && isPrintable(name) }
+		if at := slices.IndexFunc(spellings, fits); at >= 0 {
+			names = append(names, cobra.CompletionWithDesc(spellings[at], tool.Summary))
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) completeCall(cmd *cobra.Command, args []string, start string) (keys []cobra.Completion, _ cobra.ShellCompDirective) {
-	if len(args) == 0 {
-		return a.completeTool(cmd, args, start)
-	}
-	if strings.Contains(start, "=") {
-		return nil, cobra.ShellCompDirectiveDefault
-	}
-	for _, tool := range a.describe(cmd, args[0]) {
-		for key, schema := range rawjson.Members(rawjson.Get(tool.Definition, "input_schema", "properties")) {
-			given := slices.ContainsFunc(args[1:], func(arg string) bool { return strings.HasPrefix(arg, key+"=") })
-			if strings.HasPrefix(key, start) && !given {
-				keys = append(keys, cobra.CompletionWithDesc(key+"=", control.Summary(rawjson.Get(schema, "description"))))
-			}
+func (a *app) completeToolOrServer(
+	cmd *cobra.Command, args []string, start string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
+	names, directive := a.completeTool(cmd, args, start)
+	servers, _ := a.completeServer(cmd, args, start)
+	for _, server := range servers {
+		if strings.HasPrefix(server, start) {
+			names = append(names, cobra.CompletionWithDesc(server, "All of this server's tools"))
 		}
 	}
-	return keys, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	return names, directive
 }

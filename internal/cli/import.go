@@ -10,47 +10,63 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
 
+type importOptions struct {
+	yes, dryRun, pick bool
+	servers           []string
+}
+
 func (a *app) importConfig() *cobra.Command {
-	var yes, dryRun bool
+	var opts importOptions
 	cmd := &cobra.Command{
 		Use:   "import [FILE]",
 		Short: "Take servers from other clients' configs",
 		Long: "Take servers from FILE, or from the configs of Claude Desktop, Claude Code, Cursor, VS Code,\n" +
 			"Windsurf, Cline, Gemini CLI, Zed, opencode, Codex and mcporter.\n" +
 			"No server that is already there is replaced.",
-		Example: "  mcpbridge import --dry-run\n  mcpbridge import .vscode/mcp.json",
-		Args:    cobra.MaximumNArgs(1),
+		Example: "  mcpbridge import --dry-run\n  mcpbridge import --server github --server files\n" +
+			"  mcpbridge import .vscode/mcp.json --pick",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
-			return a.runImport(cmd.Context(), files, yes, dryRun)
+			return a.runImport(cmd.Context(), files, opts)
 		},
 	}
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show what would be taken")
+	cmd.Flags().BoolVarP(&opts.yes, "yes", "y", false, "do not ask first")
+	cmd.Flags().BoolVar(&opts.dryRun, "dry-run", false, "only show what would be taken")
+	cmd.Flags().StringArrayVar(&opts.servers, "server", nil, "take only this `server`; may be repeated")
+	cmd.Flags().BoolVar(&opts.pick, "pick", false, "ask about each server")
+	cmd.MarkFlagsMutuallyExclusive("pick", "yes")
 	return cmd
 }
 
-func (a *app) runImport(ctx context.Context, files []string, yes, dryRun bool) error {
+func (a *app) runImport(ctx context.Context, files []string, opts importOptions) error {
 	source := a.source()
 	var person *terminal.Person
 	if terminal.Is(os.Stdin) {
 		person = terminal.Find(&a.screen)
 	}
-	plan, err := a.planImport(source, files, yes || dryRun || person != nil)
+	if opts.pick && person == nil {
+		return tool.Usagef("--pick needs a terminal; name the servers with --server")
+	}
+	plan, err := a.planImport(source, files, opts.yes || opts.dryRun || person != nil)
 	if err != nil {
 		return err
 	}
-	if err := a.printPlan(plan); err != nil || dryRun {
+	if plan, err = onlyNamed(plan, opts.servers); err != nil {
+		return err
+	}
+	if err := a.printPlan(plan); err != nil || opts.dryRun {
 		return err
 	}
 	var entries []config.Entry
 	for _, c := range plan {
-		if c.Skip == "" {
+		if c.Skip == "" && (!opts.pick || person.Confirm(ctx, "Add "+safetext.Exact(c.Name)+"?")) {
 			entries = append(entries, c.Entry)
 		}
 	}
@@ -58,7 +74,8 @@ func (a *app) runImport(ctx context.Context, files []string, yes, dryRun bool) e
 		hint("There is nothing to import.")
 		return nil
 	}
-	if !yes && person != nil && !person.Confirm(ctx, "Add these to "+source.File+"?") {
+	if !opts.yes && person != nil && !person.Confirm(ctx, "Add these to "+source.File+"?") {
+		hint("Nothing was added. --pick or --server chooses among them.")
 		return errShown
 	}
 	if _, err := config.Add(source.File, entries...); err != nil {
@@ -66,6 +83,25 @@ func (a *app) runImport(ctx context.Context, files []string, yes, dryRun bool) e
 	}
 	hint("Added %d to %s. `mcpbridge doctor` checks them.", len(entries), source.File)
 	return nil
+}
+
+// onlyNamed narrows a plan to the named servers, if there are any.
+func onlyNamed(plan []config.Candidate, names []string) ([]config.Candidate, error) {
+	if len(names) == 0 {
+		return plan, nil
+	}
+	var found []string
+	for _, c := range plan {
+		found = append(found, c.Name)
+	}
+	slices.Sort(found)
+	for _, name := range names {
+		if !slices.Contains(found, name) {
+			all := cmp.Or(strings.Join(slices.Compact(found), ", "), "none")
+			return nil, tool.Usagef("no server named %q was found; there are: %s", name, all)
+		}
+	}
+	return slices.DeleteFunc(plan, func(c config.Candidate) bool { return !slices.Contains(names, c.Name) }), nil
 }
 
 // planImport fails for a named file that is wrong. Of those that it finds by itself, it skips such a one.

@@ -1,13 +1,14 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 )
 
 func (a *app) serverFlag(cmd *cobra.Command, common *control.Common) {
@@ -23,11 +24,17 @@ func ruleFlags(cmd *cobra.Command, common *control.Common) {
 func (a *app) tools() *cobra.Command {
 	var params control.DescribeParams
 	cmd := &cobra.Command{
-		Use: "tools [NAME]", Short: "List the tools, or show one in full", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTool,
-		Example: `  mcpbridge tools --server files
+		Use:               "tools [SERVER | TOOL]",
+		Short:             "List the tools, or explain one",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeToolOrServer,
+		Example: `  mcpbridge tools files
   mcpbridge tools files__read_text_file
   mcpbridge tools --json            # a Claude tools array, ready to send`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 && params.Servers == nil && a.namesServer(args[0]) {
+				params.Servers, args = args, nil
+			}
 			if a.json && len(args) == 0 {
 				result, err := a.request(cmd.Context(), "tools/list", &params.ListParams)
 				if err != nil {
@@ -46,7 +53,7 @@ func (a *app) tools() *cobra.Command {
 			case a.json:
 				return printJSON(tools[0].Definition)
 			default:
-				return printTool(tools[0])
+				return a.printTool(tools[0], params.Profile)
 			}
 		},
 	}
@@ -55,6 +62,17 @@ func (a *app) tools() *cobra.Command {
 	ruleFlags(cmd, &params.Common)
 	cmd.Flags().BoolVar(&params.Defer, "defer", false, "defer the definitions, and add bridge__search_tools")
 	return cmd
+}
+
+// namesServer reports whether word is a server's name, and cannot be the full name of another's tool.
+func (a *app) namesServer(word string) bool {
+	cfg, err := a.load()
+	if err != nil {
+		return false
+	}
+	isNamed := func(server router.Server) bool { return server.Name == word }
+	isOwner := func(server router.Server) bool { return strings.HasPrefix(word, server.Name+"__") }
+	return slices.ContainsFunc(cfg.Servers, isNamed) && !slices.ContainsFunc(cfg.Servers, isOwner)
 }
 
 func decodeTools(result []byte) (tools []control.ToolInfo) {
@@ -79,11 +97,6 @@ func printTools(tools []control.ToolInfo) error {
 		rows = append(rows, []string{tool.Name, access(tool), tool.Summary})
 	}
 	return printTable(rows)
-}
-
-func printTool(tool control.ToolInfo) error {
-	return printText(safetext.Block(tool.Name + " (" + tool.Original + " on server " + tool.Server + "; " + access(tool) + ")\n\n" +
-		rawjson.Text(tool.Definition, "description") + "\n\n" + string(rawjson.Indent(rawjson.Get(tool.Definition, "input_schema")))))
 }
 
 func (a *app) search() *cobra.Command {

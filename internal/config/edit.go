@@ -67,7 +67,7 @@ func Remove(path, name string) (Edit, error) {
 	return edit(path, func(f *File, root *hujson.Object) error {
 		at := slices.Index(f.names(), name)
 		if at < 0 {
-			return fmt.Errorf("there is no server named %q; there are: %s", name, cmp.Or(strings.Join(f.names(), ", "), "none"))
+			return f.errNoServer(name)
 		}
 		object := descend(root, f.entries[at].table)
 		at = member(object, name)
@@ -80,6 +80,10 @@ func Remove(path, name string) (Edit, error) {
 		*next = slices.Concat(comments(gone.Name.BeforeExtra, *next), comments(gone.Value.AfterExtra, *next), *next)
 		return nil
 	})
+}
+
+func (f *File) errNoServer(name string) error {
+	return fmt.Errorf("there is no server named %q; there are: %s", name, cmp.Or(strings.Join(f.names(), ", "), "none"))
 }
 
 // comments returns the comments in extra, ended so that they cannot swallow what follows.

@@ -82,8 +82,9 @@ type ToolInfo struct {
 	ReadOnly bool   `json:"readOnly"`
 	Deferred bool   `json:"deferred"`
 	Summary  string `json:"summary"`
-	// Definition is there when one tool was asked for by name.
+	// Definition, for Claude, and Listed, the server's own entry, are there when one tool was asked for by name.
 	Definition json.RawMessage `json:"definition,omitzero"`
+	Listed     json.RawMessage `json:"listed,omitzero"`
 }
 
 // DescribeParams are those of tools/describe.

@@ -84,6 +84,8 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 		return s.openMCP(ctx, request)
 	case "reload":
 		return inScope(ctx, s, request, s.reload)
+	case "server/check":
+		return inScope(ctx, s, request, s.check)
 	case "doctor":
 		return inScope(ctx, s, request, s.doctor)
 	case "status":

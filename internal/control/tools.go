@@ -66,6 +66,9 @@ func (s *session) describe(ctx context.Context, c *tool.Caller, params *Describe
 		return nil, err
 	}
 	if params.Name != "" {
+		if params.Name, err = s.resolve(ctx, c, &params.Common, params.Name); err != nil {
+			return nil, err
+		}
 		set.Offers = slices.DeleteFunc(set.Offers, func(o agent.Offer) bool { return o.Name != params.Name })
 		if len(set.Offers) == 0 {
 			return nil, s.scope.Router().Gate.UnknownTool(ctx, c, tool.Authority{Origin: tool.User}, params.Name)
@@ -83,6 +86,7 @@ func (s *session) describe(ctx context.Context, c *tool.Caller, params *Describe
 		}
 		if params.Name != "" {
 			tools[i].Definition = o.AppendDefinition(nil, "")
+			tools[i].Listed = o.Listed()
 		}
 	}
 	return rawjson.Object{{Key: "tools", Value: rawjson.Marshal(tools)}}.JSON(), nil
@@ -93,16 +97,31 @@ func Summary(description json.RawMessage) string {
 	return safetext.Line(safetext.Cut(rawjson.Text(description), 160))
 }
 
+// resolve takes the shorter names that a person may type in a command. A program gives the full name.
+func (s *session) resolve(ctx context.Context, c *tool.Caller, params *Common, name string) (string, error) {
+	if params.Client == nil {
+		return name, nil
+	}
+	ctx, cancel := withinTimeout(ctx, c)
+	defer cancel()
+	return s.scope.Router().Gate.Resolve(ctx, c, name)
+}
+
 func (s *session) call(ctx context.Context, c *tool.Caller, params *CallParams) (json.RawMessage, error) {
 	switch {
 	case params.Name == "":
 		return nil, tool.Usagef(`tools/call needs a "name"`)
-	case params.Fields == nil:
-		return s.scope.Router().Agent.Call(ctx, c, params.Name, params.Arguments)
-	case params.Arguments != nil:
+	case params.Fields != nil && params.Arguments != nil:
 		return nil, tool.Usagef(`give "arguments" or "fields", not both`)
 	}
-	return s.scope.Router().Agent.CallFields(ctx, c, params.Name, params.Fields)
+	name, err := s.resolve(ctx, c, &params.Common, params.Name)
+	if err != nil {
+		return nil, err
+	}
+	if params.Fields == nil {
+		return s.scope.Router().Agent.Call(ctx, c, name, params.Arguments)
+	}
+	return s.scope.Router().Agent.CallFields(ctx, c, name, params.Fields)
 }
 
 func (s *session) execute(ctx context.Context, c *tool.Caller, params *ExecuteParams) (json.RawMessage, error) {

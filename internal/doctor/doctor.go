@@ -80,11 +80,18 @@ func Examine(ctx context.Context, r *router.Router, c *tool.Caller) ([]Finding, 
 
 func failed(server mcpclient.Status, err error) Finding {
 	lastLines := server.Stderr[max(0, len(server.Stderr)-3):]
+	fix := fmt.Sprintf("see `mcpbridge logs %s`, correct its entry, then `mcpbridge restart %[1]s`", server.Name)
+	switch {
+	case server.Broken:
+		fix = "correct its entry, or what that refers to; the next command takes up the change"
+	case server.State == mcpclient.NeedsLogin:
+		fix = fmt.Sprintf("run `mcpbridge login %s`", server.Name)
+	}
 	return Finding{
 		Level:   Error,
 		Subject: "server " + server.Name,
 		Message: strings.Join(append([]string{err.Error()}, lastLines...), " | "),
-		Fix:     fmt.Sprintf("see `mcpbridge logs %s`, correct its entry, then `mcpbridge restart %[1]s`", server.Name),
+		Fix:     fix,
 	}
 }
 

@@ -20,6 +20,9 @@ const (
 	longest    = 600
 )
 
+// MostChoices is how many of an enum's values a description gives.
+const MostChoices = 6
+
 // OfValue describes a value without giving away its content, such as {items: {id: number}[]}.
 func OfValue(value json.RawMessage) string { return safetext.Cut(ofValue(value, 0), longest) }
 
@@ -64,6 +67,11 @@ func OfSchema(schema json.RawMessage) string {
 	return safetext.Cut(described, longest)
 }
 
+// OfPart describes the values of a part of the schema root.
+func OfPart(root, part json.RawMessage) string {
+	return safetext.Cut(schemaReader{root: root}.describe(part, 0), longest)
+}
+
 type schemaReader struct{ root json.RawMessage }
 
 func (r schemaReader) describe(schema json.RawMessage, depth int) string {
@@ -82,6 +90,8 @@ func (r schemaReader) describe(schema json.RawMessage, depth int) string {
 		return r.describeObject(fields, depth)
 	case choices != nil:
 		return unionOf(choices, func(choice json.RawMessage) string { return r.describe(choice, depth+1) })
+	case len(rawjson.List(fields.Get("allOf"))) == 1:
+		return r.describe(rawjson.List(fields.Get("allOf"))[0], depth+1)
 	case fields.Get("items") != nil:
 		return listOf(fields.Get("items"), depth, r.describe)
 	case rawjson.Kind(fields.Get("type")) == '[':
@@ -127,12 +137,11 @@ func objectOf(object json.RawMessage, depth int, describe func(string, json.RawM
 }
 
 func unionOf(choices []json.RawMessage, describe func(json.RawMessage) string) string {
-	const mostChoices = 6
 	var described []string
-	for _, choice := range choices[:min(len(choices), mostChoices)] {
+	for _, choice := range choices[:min(len(choices), MostChoices)] {
 		described = append(described, describe(choice))
 	}
-	if len(choices) > mostChoices {
+	if len(choices) > MostChoices {
 		described = append(described, "…")
 	}
 	return strings.Join(described, " | ")

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
+)
+
+// checkPatience is how long add waits for a server. Its start goes on after that.
+const checkPatience = 20 * time.Second
+
+// tryServer starts the server that the file at path has under name, and says how that went.
+func (a *app) tryServer(ctx context.Context, path, name string) {
+	if err := a.checkEntry(path, name); err != nil {
+		hint("It was not started: %s.", err)
+		return
+	}
+	hint("Starting it, for up to %v (--no-check skips this)…", checkPatience)
+	a.screen.Event(tool.Event{Type: tool.EventCall, Tool: name}) // for the spinner
+	params := &control.CheckParams{Name: name}
+	params.Timeout = config.Duration(checkPatience)
+	var checked control.Checked
+	result, err := a.request(ctx, "server/check", params)
+	a.screen.Settle()
+	if err == nil {
+		err = rawjson.Unmarshal(result, &checked)
+	}
+	if err != nil {
+		hint("It could not be tried: %s", err)
+		return
+	}
+	hint("%s", a.verdict(checked, path))
+}
+
+// checkEntry says what in the config keeps an entry of the file at path from running.
+func (a *app) checkEntry(path, name string) error {
+	if err := a.checkNotReplaced(path, name); err != nil {
+		return err
+	}
+	if path == a.source().Project {
+		if file, err := config.Read(path); err == nil && !a.state.Trusted(path, file.Reviewed()) {
+			return errors.New("that file is not trusted; review it with `mcpbridge trust`")
+		}
+	}
+	cfg, err := a.load()
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(cfg.Servers, func(server router.Server) bool { return server.Name == name })
+	if at < 0 {
+		return errors.New("another setting leaves it out; `mcpbridge doctor` names that")
+	}
+	return cfg.Servers[at].Broken
+}
+
+func (a *app) checkNotReplaced(path, name string) error {
+	if project := a.source().Project; path != project && defines(project, name) {
+		return fmt.Errorf("%s has a server of that name too, which takes its place here", project)
+	}
+	return nil
+}
+
+func (a *app) verdict(checked control.Checked, path string) string {
+	const toolsShown, linesShown = 6, 5
+	server := checked.Server
+	switch server.State {
+	case mcpclient.Ready, mcpclient.Idle:
+		if len(checked.Tools) == 0 {
+			return "It starts, and offers no tools."
+		}
+		names := strings.Join(checked.Tools[:min(len(checked.Tools), toolsShown)], ", ")
+		if more := len(checked.Tools) - toolsShown; more > 0 {
+			names += fmt.Sprintf(" and %d more", more)
+		}
+		return fmt.Sprintf("It starts, and offers %s.\n`%s` lists its tools.",
+			safetext.Line(names), a.commandLine("tools", "", server.Name))
+	case mcpclient.NeedsLogin:
+		return fmt.Sprintf("It needs a sign-in: run `%s`.", a.commandLine("login", "", server.Name))
+	case mcpclient.Starting:
+		return fmt.Sprintf("It has not answered yet; a first download can take longer.\n`%s` waits for it.",
+			a.commandLine("tools", "", server.Name))
+	}
+	cause := append([]string{server.Error}, server.Stderr[max(0, len(server.Stderr)-linesShown):]...)
+	verb := "remove"
+	if path == a.source().Project {
+		verb += " --project"
+	}
+	return fmt.Sprintf("It does not start: %s\nCorrect its entry in that file, or take it out with `%s`.",
+		strings.Join(cause, "\n  │ "), a.commandLine(verb, "", server.Name))
+}
