@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"strings"
+	"unicode"
 )
 
 // MaxName is the longest tool name that every Claude platform takes.
@@ -31,6 +32,18 @@ func Name(server, tool string) string {
 
 // WellFormed reports whether name has only the characters and the length that a [Name] may have.
 func WellFormed(name string) bool { return len(name) <= MaxName && valid(name) }
+
+// Readable returns server__tool for a person to type, where [Name] had to hide letters
+// of another script or a dot. If that could be read in two ways, it returns the Name.
+func Readable(server, tool string) string {
+	plain := server + separator + tool
+	odd := func(r rune) bool { return !validRune(r) && r != '.' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	if valid(plain) || strings.ContainsFunc(plain, odd) ||
+		strings.Index(plain, separator) != strings.LastIndex(plain, separator) {
+		return Name(server, tool)
+	}
+	return plain
+}
 
 // MaxShort is the longest name for an MCP client, which adds a prefix of its own.
 const MaxShort = 48

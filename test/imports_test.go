@@ -60,7 +60,7 @@ var mayImport = map[string]string{
 	"internal/terminal": "bridge/agent bridge/tool internal/control",
 	"internal/cli": `internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
 		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
-		internal/store internal/terminal internal/upgrade mcpclient`,
+		internal/store internal/terminal internal/upgrade mcpclient registry`,
 	"cmd/mcpbridge": "internal/cli",
 }
 

@@ -49,7 +49,7 @@ func (e *exampler) value(p Parameter, depth int) json.RawMessage {
 		var items []json.RawMessage
 		count := max(1, rawjson.Int(p.Keyword("minItems")), len(rawjson.List(p.Keyword("prefixItems"))))
 		for i := 0; i < count && goesOn && e.left > 0; i++ {
-			items = append(items, e.value(p.item(i), depth+1))
+			items = append(items, e.value(p.Item(i), depth+1))
 		}
 		return rawjson.Array(items...)
 	case hasKind(kinds, '{'):

@@ -84,7 +84,7 @@ func (p Parameter) Keyword(name string) json.RawMessage {
 // Choices returns the values that the schema lists for the parameter, or for the items of a list.
 func (p Parameter) Choices() []json.RawMessage {
 	var values []json.RawMessage
-	for _, o := range slices.Concat(p.expected.branches('"'), p.item(0).expected.branches('"')) {
+	for _, o := range slices.Concat(p.expected.branches('"'), p.Item(0).expected.branches('"')) {
 		values = append(values, rawjson.List(rawjson.Get(o.schema, "enum"))...)
 		if value := rawjson.Get(o.schema, "const"); value != nil {
 			values = append(values, value)
@@ -96,6 +96,7 @@ func (p Parameter) Choices() []json.RawMessage {
 // IsBoolean reports whether the schema asks for true or false.
 func (p Parameter) IsBoolean() bool { return p.expected.takes('t') && p.expected.kinds() != allKinds }
 
-func (p Parameter) item(index int) Parameter {
+// Item returns the item at index, if the parameter is a list.
+func (p Parameter) Item(index int) Parameter {
 	return Parameter{Name: p.Name, tool: p.tool, expected: p.expected.branches('[').item(index)}
 }

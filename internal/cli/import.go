@@ -74,7 +74,7 @@ func (a *app) runImport(ctx context.Context, files []string, opts importOptions)
 		hint("There is nothing to import.")
 		return nil
 	}
-	if !opts.yes && person != nil && !person.Confirm(ctx, "Add these to "+source.File+"?") {
+	if !opts.yes && !opts.pick && person != nil && !person.Confirm(ctx, "Add these to "+source.File+"?") {
 		hint("Nothing was added. --pick or --server chooses among them.")
 		return errShown
 	}

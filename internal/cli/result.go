@@ -96,6 +96,7 @@ func showFile(tool string, part translate.Part, saveDir string) (note string, er
 
 // save never replaces a file, and takes no part of its name from the server but the type.
 func save(dir, tool string, part translate.Part) (string, error) {
+	tool = strings.ReplaceAll(tool, "/", "__") // as typed, it may be server/tool
 	for n := 1; ; n++ {
 		path := filepath.Join(dir, fmt.Sprintf("%s-%d.%s", tool, n, extensionFor(part.MediaType)))
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -15,6 +16,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/shape"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
+	"github.com/mcpbridge/mcpbridge/registry"
 )
 
 // translated returns a tool that was described by name, with the server's own keys.
@@ -44,7 +46,7 @@ func (a *app) printTool(info control.ToolInfo, profile string) error {
 		page.text.WriteString("\nReturns:\n")
 		page.paragraph("  ", safetext.Line(returns))
 	}
-	words := append([]string{info.Name}, exampleWords(t)...)
+	words := append([]string{registry.Readable(info.Server, info.Original)}, exampleWords(t)...)
 	page.text.WriteString("\nExample:\n  " + a.commandLine("call", profile, words...))
 	return printText(safetext.Block(page.text.String()))
 }
@@ -61,15 +63,18 @@ type signature struct {
 func (s *signature) parameters(parameters []translate.Parameter, path []string) {
 	const deepest, mostNested = 3, 200
 	for _, p := range parameters {
-		key := append(path[:len(path):len(path)], p.Name)
+		key := append(slices.Clone(path), p.Name)
 		indent := strings.Repeat("  ", len(key))
 		kind := shape.OfPart(s.schema, p.Schema())
-		var members []translate.Parameter
-		if len(key) < deepest && s.shown < mostNested {
-			members = p.Members()
+		members, parent := p.Members(), key
+		if members == nil {
+			members, parent = p.Item(0).Members(), append(slices.Clone(path), p.Name+"[]")
 		}
-		if members != nil && strings.HasPrefix(kind, "{") && strings.HasSuffix(kind, "}") {
-			kind = "object"
+		if len(key) >= deepest || s.shown >= mostNested {
+			members = nil
+		}
+		if end := strings.LastIndexByte(kind, '}'); members != nil && strings.HasPrefix(kind, "{") && end > 0 {
+			kind = "object" + kind[end+1:] // its members follow
 		}
 		s.shown++
 		s.paragraph(indent, safetext.Line(strings.Join(key, ".")+": "+kind+remarks(p)))
@@ -81,7 +86,7 @@ func (s *signature) parameters(parameters []translate.Parameter, path []string) 
 			}
 			s.paragraph(indent+"    ", "One of: "+safetext.Cut(strings.Join(values, ", "), 2000))
 		}
-		s.parameters(members, key)
+		s.parameters(members, parent)
 	}
 }
 

@@ -32,7 +32,8 @@ func (a *app) tools() *cobra.Command {
   mcpbridge tools files__read_text_file
   mcpbridge tools --json            # a Claude tools array, ready to send`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 1 && params.Servers == nil && a.namesServer(args[0]) {
+			oneServer := len(args) == 1 && params.Servers == nil && a.namesServer(args[0])
+			if oneServer {
 				params.Servers, args = args, nil
 			}
 			if a.json && len(args) == 0 {
@@ -48,6 +49,9 @@ func (a *app) tools() *cobra.Command {
 				return err
 			}
 			switch tools := decodeTools(result); {
+			case oneServer:
+				isBuiltIn := func(tool control.ToolInfo) bool { return tool.Server != params.Servers[0] }
+				return printTools(slices.DeleteFunc(tools, isBuiltIn))
 			case params.Name == "":
 				return printTools(tools)
 			case a.json:

@@ -27,7 +27,11 @@ func (g *Gate) Resolve(ctx context.Context, c *tool.Caller, typed string) (strin
 	named := g.spelledOut(c, typed, "__", ".", "/")
 	offered, denied := g.meanings(c, view.Catalogs, typed, named)
 	if len(offered) > 1 {
-		return "", tool.Usagef("%q may mean %s; give one of these", typed, strings.Join(fullNames(offered), " or "))
+		var choices []string
+		for _, t := range offered {
+			choices = append(choices, registry.Readable(t.Server, t.Name))
+		}
+		return "", tool.Usagef("%q may mean %s; give one of these", typed, strings.Join(choices, " or "))
 	}
 	if len(offered) == 0 && len(denied) > 0 {
 		return denied[0].FullName, nil // for the rules to refuse
@@ -42,7 +46,7 @@ func (g *Gate) Resolve(ctx context.Context, c *tool.Caller, typed string) (strin
 		}
 		if offered[0].Name == typed || g.mayHave(ctx, c, failed.Server, typed, named) {
 			return "", tool.Usagef("%q may mean %s, or a tool of server %q, which cannot be listed (%w); give the full name",
-				typed, offered[0].FullName, failed.Server, failed.Err)
+				typed, registry.Readable(offered[0].Server, offered[0].Name), failed.Server, failed.Err)
 		}
 	}
 	if len(offered) == 0 {
@@ -66,7 +70,10 @@ func (g *Gate) spelledOut(c *tool.Caller, typed string, separators ...string) []
 
 // meanings returns the listed tools that have the bare name, or are among the named.
 func (g *Gate) meanings(c *tool.Caller, catalogs []*Catalog, bare string, named []*Tool) (offered, denied []*Tool) {
-	wanted := fullNames(named)
+	var wanted []string
+	for _, t := range named {
+		wanted = append(wanted, t.FullName)
+	}
 	for _, catalog := range catalogs {
 		for _, t := range catalog.Tools {
 			switch {
@@ -89,12 +96,4 @@ func (g *Gate) mayHave(ctx context.Context, c *tool.Caller, server, typed string
 	last := g.listAll(ctx, c, []string{server}, tool.AtHand)
 	offered, _ := g.meanings(c, last.Catalogs, typed, nil)
 	return len(offered) > 0
-}
-
-func fullNames(tools []*Tool) []string {
-	names := make([]string, len(tools))
-	for i, t := range tools {
-		names[i] = t.FullName
-	}
-	return names
 }
