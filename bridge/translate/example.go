@@ -15,7 +15,7 @@ func (t *Tool) Example() json.RawMessage {
 	e := exampler{left: 200}
 	var arguments rawjson.Object
 	for _, p := range t.Signature() {
-		if p.Required {
+		if p.demanded {
 			arguments.Set(p.Name, e.value(p, 0))
 		}
 	}
@@ -55,7 +55,7 @@ func (e *exampler) value(p Parameter, depth int) json.RawMessage {
 	case hasKind(kinds, '{'):
 		var object rawjson.Object
 		for _, member := range p.Members() {
-			if member.Required && goesOn {
+			if member.demanded && goesOn {
 				object.Set(member.Name, e.value(member, depth+1))
 			}
 		}
@@ -67,8 +67,9 @@ func (e *exampler) value(p Parameter, depth int) json.RawMessage {
 // givenExample returns the first value in the schema itself that has the right type, or nil.
 func givenExample(p Parameter) json.RawMessage {
 	const longest = 400
-	values := append(rawjson.List(p.Keyword("enum")), p.Keyword("const"))
-	for _, example := range append(rawjson.List(p.Keyword("examples")), p.Keyword("example"), p.Keyword("default")) {
+	values := []json.RawMessage{p.Keyword("const"), p.Keyword("default")}
+	values = append(values, rawjson.List(p.Keyword("enum"))...)
+	for _, example := range append(rawjson.List(p.Keyword("examples")), p.Keyword("example")) {
 		if len(example) <= longest {
 			values = append(values, example)
 		}

@@ -16,6 +16,7 @@ type Parameter struct {
 
 	tool     *Tool
 	expected shape
+	demanded bool // the schema requires it, and a strict server will even if it has a default
 }
 
 // Signature returns the tool's arguments, in the schema's order.
@@ -30,7 +31,8 @@ func (p Parameter) Members() []Parameter {
 	var members []Parameter
 	for _, name := range schemas.names() {
 		member := Parameter{Name: p.tool.serverKey(name), tool: p.tool, expected: schemas.member(name)}
-		member.Required = slices.Contains(required, name) && member.Keyword("default") == nil
+		member.demanded = slices.Contains(required, name)
+		member.Required = member.demanded && member.Keyword("default") == nil
 		members = append(members, member)
 	}
 	return members
