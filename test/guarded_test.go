@@ -45,7 +45,7 @@ func newGuarded(t *testing.T) *guarded {
 		access:  make(map[string]grant),
 		refresh: make(map[string]grant),
 	}
-	g.Server = httptest.NewServer(g)
+	g.change(func() { g.Server = httptest.NewServer(g) }) // the handler reads its URL
 	t.Cleanup(g.Close)
 	return g
 }
