@@ -20,6 +20,8 @@ import (
 type Person struct {
 	tty    *os.File
 	screen *Screen
+	// unsaid is the question so far. It is shown at once, when the keyboard has rested.
+	unsaid strings.Builder
 }
 
 // Find returns the person at the terminal, or nil if there is none or this is a background job.
@@ -32,17 +34,27 @@ func Find(screen *Screen) *Person {
 		_ = unix.Close(fd)
 		return nil
 	}
-	return &Person{os.NewFile(uintptr(fd), "/dev/tty"), screen}
+	return &Person{tty: os.NewFile(uintptr(fd), "/dev/tty"), screen: screen}
 }
 
 // hold keeps the screen still until the returned function is called.
 func (p *Person) hold() func() {
 	p.screen.mu.Lock()
 	p.screen.endLine()
-	return p.screen.mu.Unlock
+	return func() {
+		p.show(p.takeUnsaid())
+		p.screen.mu.Unlock()
+	}
 }
 
-func (p *Person) say(format string, args ...any) { _, _ = fmt.Fprintf(p.tty, format, args...) }
+func (p *Person) say(format string, args ...any) { fmt.Fprintf(&p.unsaid, format, args...) }
+
+func (p *Person) takeUnsaid() string {
+	defer p.unsaid.Reset()
+	return p.unsaid.String()
+}
+
+func (p *Person) show(text string) { _, _ = p.tty.WriteString(text) }
 
 func (p *Person) sayRows(rows []string) {
 	for _, row := range rows {
@@ -64,7 +76,7 @@ func (p *Person) size() (columns, rows int) {
 	return cmp.Or(columns, 80), cmp.Or(rows, 24)
 }
 
-// How long the keyboard must rest, with a question on the screen, before keys count.
+// How long the keyboard must rest before a question is shown.
 const (
 	// restForNew is for a question that the person could not see coming.
 	restForNew = 400 * time.Millisecond
@@ -74,13 +86,13 @@ const (
 	restMidLine = 1200 * time.Millisecond
 )
 
-// ask reads the answer to a question that is on the screen. It shows the prompt once the keyboard
-// has rested, and no key before the prompt counts. Every question is asked through it.
+// ask shows what has been said and a prompt, once the keyboard has rested, and reads the
+// answer. No key from before that counts. Every question is asked through it.
 func (p *Person) ask(ctx context.Context, rest time.Duration, prompt string) (string, error) {
 	for {
 		answer, err := p.readAnswer(ctx, rest, prompt)
 		if err != nil {
-			p.say("\n")
+			p.show("\n")
 		}
 		key, signalled := errors.AsType[signalKey](err)
 		if !signalled {
@@ -105,23 +117,23 @@ func (p *Person) readAnswer(ctx context.Context, rest time.Duration, prompt stri
 	}
 	defer func() { _ = term.Restore(fd, settings) }()
 	if decorated(p.tty) {
-		p.say(markPastes)
-		defer p.say(unmarkPastes)
+		p.show(markPastes)
+		defer p.show(unmarkPastes)
 	}
 	keys := &keyboard{fd: fd}
 	early, err := keys.awaitRest(ctx, rest)
 	if err != nil {
+		p.takeUnsaid() // the question was never put
 		return "", err
 	}
 	columns, _ := p.size()
 	if early != "" {
 		const notice = "Typed too early to count (↑ recalls it): "
 		shown := preview.Shorten(preview.Spell(safetext.Line(early)), max(columns-preview.Width(notice), 20))
-		p.say("\r\n%s\r\n", Paint(p.tty, Dim, notice+shown))
-		prompt = strings.TrimPrefix(prompt, " ")
+		p.say("%s\n", Paint(p.tty, Dim, notice+shown))
 	}
 	above := strings.LastIndexByte(prompt, '\n') + 1
-	p.say("%s", strings.ReplaceAll(prompt[:above], "\n", "\r\n"))
+	p.show(strings.ReplaceAll(p.takeUnsaid()+prompt[:above], "\n", "\r\n"))
 	line := &answerLine{tty: p.tty, columns: columns, prompt: prompt[above:], early: early}
 	return line.read(ctx, keys)
 }
@@ -133,7 +145,6 @@ func (p *Person) Confirm(ctx context.Context, question string) bool {
 }
 
 func (p *Person) confirm(ctx context.Context, question string) bool {
-	p.say("%s", Paint(p.tty, Bold, question))
-	answer, _ := p.ask(ctx, restForNew, " [y/N] ")
+	answer, _ := p.ask(ctx, restForNew, question+" [y/N] ")
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
