@@ -94,6 +94,9 @@ func (l *loop) requestFor(p *prompt, fields rawjson.Object, compaction bool) cla
 // retry repeats send while its failure may pass. It bills each answer, whole or not.
 func (l *loop) retry(ctx context.Context, send func() (*claude.Response, error)) (*claude.Response, error) {
 	for failures := 1; ; failures++ {
+		if c := l.session.Caller; c.Activity {
+			c.Emit(tool.Event{Type: tool.EventWait})
+		}
 		response, err := send()
 		if response != nil {
 			l.bill(response.Usage())

@@ -49,7 +49,9 @@ func (in *incoming) abandon(reason error) {
 func (in *incoming) observe(event claude.Event) error {
 	switch {
 	case event.Type == "content_block_start":
-		in.prestart(rawjson.Get(event.Data, "content_block"))
+		block := rawjson.Get(event.Data, "content_block")
+		in.prestart(block)
+		in.emitActivity(block)
 	case event.Type == "content_block_delta":
 		in.emitDelta(event)
 	case event.Block == nil:
@@ -91,6 +93,20 @@ func (in *incoming) prestart(block []byte) {
 	name := rawjson.Text(block, "name")
 	if typeOf(block) == "tool_use" && session.Authority.Covers(name) {
 		in.loop.agent.gate.Prestart(session.Caller, name)
+	}
+}
+
+// emitActivity says what kind of block the model has begun, where that gives no text to show.
+func (in *incoming) emitActivity(block []byte) {
+	c := in.loop.session.Caller
+	if !c.Activity {
+		return
+	}
+	switch kind := typeOf(block); {
+	case strings.HasSuffix(kind, "thinking"):
+		c.Emit(tool.Event{Type: tool.EventThink})
+	case strings.HasSuffix(kind, "tool_use"):
+		c.Emit(tool.Event{Type: tool.EventWrite, Tool: rawjson.Text(block, "name")})
 	}
 }
 

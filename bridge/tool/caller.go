@@ -39,6 +39,8 @@ type Caller struct {
 	Elicit func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error)
 	// Events is told what happens, from several goroutines. It must not block.
 	Events func(Event)
+	// Activity asks for more events, for a person who watches: what is being waited for, and a script's inner results.
+	Activity bool
 }
 
 // UnknownClient is the Client of an MCP client that cannot be told from others.

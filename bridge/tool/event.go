@@ -34,3 +34,12 @@ const (
 	EventCompact  EventType = "compact"  // the conversation is being summarized
 	EventNotice   EventType = "notice"   // something that the person should know
 )
+
+// The types of event that only a [Caller] with Activity gets.
+const (
+	EventWait     EventType = "wait"     // the model has been asked
+	EventThink    EventType = "think"    // it has begun to think
+	EventWrite    EventType = "write"    // it has begun to write a call to Tool
+	EventStarting EventType = "starting" // the request waits for the server named in Text to start
+	EventStarted  EventType = "started"  // that wait is over, for better or worse
+)

@@ -101,12 +101,17 @@ func (h *scriptHost) Start(name string, arguments json.RawMessage, done func(jso
 	h.inner.Add(request, func(ending gate.Ending) {
 		entry.end(ending)
 		done(ending.Result, ending.Err)
+		var content json.RawMessage
+		if h.caller.Activity {
+			content = rawjson.Get(ending.Result, "content")
+		}
 		h.caller.Emit(tool.Event{
 			Type:    tool.EventResult,
 			ID:      ending.ID,
 			Parent:  ending.Record.Parent,
 			Tool:    name,
 			Input:   arguments,
+			Content: content,
 			IsError: entry.outcome != tool.Succeeded,
 			Text:    entry.failure,
 			Millis:  float64(ending.Record.Duration.Microseconds()) / 1000,

@@ -84,7 +84,7 @@ func (a *app) printCalls(calls []store.Call) error {
 	for _, call := range calls {
 		rows = append(rows, callRow(call))
 	}
-	return printTable(rows)
+	return printTable(rows, "TOOL", "TIME", "OUTCOME")
 }
 
 func (a *app) followCalls(reader *store.CallReader, calls []store.Call) (err error) {

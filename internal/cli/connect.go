@@ -116,6 +116,8 @@ func (l *link) call(ctx context.Context, method string, params control.Params) (
 	l.introduce(common)
 	common.Approve = l.person != nil
 	common.Elicit = l.person != nil
+	common.Events = common.Events || l.app.screen.Watched()
+	common.Client.Verbose = l.app.screen.Verbose
 	defer l.app.screen.Settle()
 	return l.conn.Call(ctx, method, params)
 }
@@ -140,6 +142,9 @@ func (a *app) request(ctx context.Context, method string, params control.Params)
 		return nil, err
 	}
 	defer l.close()
+	if !a.noDaemon && (method == "tools/call" || method == "script") {
+		return l.callUntilInterrupted(ctx, method, params)
+	}
 	return l.call(ctx, method, params)
 }
 

@@ -41,5 +41,5 @@ func (a *app) listConversations(limit int) error {
 	if a.json {
 		return printJSON(rawjson.Marshal(headers))
 	}
-	return printTable(rows)
+	return printTable(rows, "ID", "PROMPT")
 }

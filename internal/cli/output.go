@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -33,30 +31,4 @@ func printJSON(data json.RawMessage) error {
 		return err
 	}
 	return printText("")
-}
-
-// printTable aligns rows under a heading, and cuts them at a terminal's width.
-func printTable(rows [][]string) error {
-	var table bytes.Buffer
-	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = safetext.Line(cell)
-		}
-		_, _ = w.Write([]byte(strings.Join(row, "\t") + "\n"))
-	}
-	_ = w.Flush()
-	var out strings.Builder
-	width := terminal.Width(os.Stdout)
-	for line := range strings.Lines(table.String()) {
-		if line = strings.TrimRight(line, " \n"); width > 0 {
-			line = safetext.Cut(line, width)
-		}
-		if out.Len() == 0 {
-			line = terminal.Paint(os.Stdout, terminal.Bold, line)
-		}
-		out.WriteString(line + "\n")
-	}
-	_, err := os.Stdout.WriteString(out.String())
-	return err
 }

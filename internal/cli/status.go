@@ -122,7 +122,7 @@ func (a *app) showOverview(ctx context.Context) error {
 	if err := printText(""); err != nil {
 		return err
 	}
-	return printTable(processRows(overview))
+	return printTable(processRows(overview), "PROCESS", "DIRECTORY")
 }
 
 func scopeRows(overview control.Overview) [][]string {

@@ -57,6 +57,8 @@ type Client struct {
 	Source   config.Source `json:"source"`
 	// Inherited is the PATH and the like for the servers that it starts.
 	Inherited map[string]string `json:"inherited,omitzero"`
+	// Verbose asks for the whole input and result of each call, in place of a line.
+	Verbose bool `json:"verbose,omitzero"`
 	// Credentials are for a scope that has none yet.
 	Credentials claude.Credentials `json:"credentials,omitzero"`
 }

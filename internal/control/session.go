@@ -87,6 +87,7 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 	if params.Client != nil {
 		c.Via = "cli"
 		c.Inherited = params.Client.Inherited
+		c.Activity = params.Events || params.Client.Verbose
 	}
 	if params.Approve {
 		c.Approve = func(ctx context.Context, approval tool.Approval) (tool.Answer, error) {
@@ -108,7 +109,7 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 	if allEvents || params.Client != nil {
 		c.Events = func(event tool.Event) {
 			if params.Client != nil {
-				event.Content = nil // the CLI does not show it, and it may be megabytes
+				event = shown(event, params)
 			}
 			if params.Profile != "" && event.Type == tool.EventNotice && slices.Contains(s.scope.Notices(), event.Text) {
 				event.Text = noticeFor(params.Profile, event.Text)

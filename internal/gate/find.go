@@ -22,7 +22,9 @@ func (g *Gate) find(ctx context.Context, session *Session, name string) (*Tool, 
 	}
 	server, release := g.lease(c, g.ownerOf(c, name))
 	if server != nil {
+		waited := g.reportStart(c, server)
 		t, err := g.findOn(ctx, server, name, session.Apps)
+		waited()
 		if t != nil {
 			return t, release, nil
 		}

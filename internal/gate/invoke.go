@@ -71,9 +71,9 @@ func (k *call) elicit(ctx context.Context, params json.RawMessage) (answer json.
 }
 
 func (k *call) progress(params json.RawMessage) {
-	text := string(rawjson.Get(params, "progress"))
+	text := amount(rawjson.Get(params, "progress"))
 	if total := rawjson.Get(params, "total"); !rawjson.Absent(total) {
-		text += "/" + string(total)
+		text += "/" + amount(total)
 	}
 	text = strings.TrimSpace(text + " " + rawjson.Text(params, "message"))
 	_ = panics.Catch(&k.gate.opts.Log, func() error { // the call can do without the event

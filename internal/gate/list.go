@@ -84,6 +84,7 @@ func (g *Gate) listAll(ctx context.Context, c *tool.Caller, names []string, need
 				return
 			}
 			defer release()
+			defer g.reportStart(c, server)()
 			catalogs[i], errs[i] = g.catalog(ctx, server, need)
 		})
 	}

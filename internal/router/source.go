@@ -29,6 +29,9 @@ type convertedListing struct {
 // Start implements gate.Starter.
 func (s *source) Start() { s.share.Start() }
 
+// Running lets the gate tell a slow start from a slow listing.
+func (s *source) Running() bool { return s.share.Status().State == mcpclient.Ready }
+
 func (s *source) List(ctx context.Context, need tool.Need) (*tool.Listing, error) {
 	listing, err := s.fetch(ctx, need)
 	if listing == nil {

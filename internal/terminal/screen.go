@@ -3,13 +3,10 @@
 package terminal
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/term"
 
@@ -57,26 +54,32 @@ type Screen struct {
 	Calls, Text bool
 	// Thinking shows the model's thinking even where stderr is no terminal.
 	Thinking bool
-	// Verbose shows all of each result, in place of one line.
+	// Verbose shows all of each call's input and result, in place of one line.
 	Verbose bool
 
-	mu      sync.Mutex
-	held    strings.Builder // the text of a turn that may yet start again, where stdout is no terminal
-	midLine *os.File        // has an unfinished line
-	running []tool.Event
-	spinner *time.Timer
-	drawn   bool
-	frame   int
+	mu       sync.Mutex
+	held     strings.Builder // the text of a turn that may yet start again, where stdout is no terminal
+	midLine  *os.File        // has an unfinished line
+	answer   *answer         // the text that is being rendered, if any
+	live     liveRows
+	activity activity
+	scripts  map[string]*innerCalls // by the script's id
 }
+
+// Watched reports whether a person sees the screen as it changes, and so needs signs of life.
+func (s *Screen) Watched() bool { return Is(os.Stderr) || s.Text && Is(os.Stdout) }
 
 // Event shows an event.
 func (s *Screen) Event(event tool.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	at := slices.IndexFunc(s.running, func(e tool.Event) bool { return e.ID == event.ID })
+	s.activity.note(event)
+	s.keepTicking()
 	switch event.Type {
 	case tool.EventText:
 		s.text(event.Text)
+	case tool.EventWrite:
+		s.endText()
 	case tool.EventTurn:
 		s.printHeld()
 		if event.Text != "pause_turn" { // which the next turn completes
@@ -86,30 +89,22 @@ func (s *Screen) Event(event tool.Event) {
 		if s.Thinking || s.Text && Is(os.Stderr) {
 			s.stream(os.Stderr, Paint(os.Stderr, Dim, safetext.Block(event.Text)))
 		}
-	case tool.EventCall:
-		s.running = append(s.running, event)
-		if s.spinner == nil && decorated(os.Stderr) {
-			s.spinner = time.AfterFunc(spinEvery, s.spin)
-		}
 	case tool.EventProgress:
-		if at >= 0 {
-			s.running[at].Text = event.Text
-		}
 		if !decorated(os.Stderr) && !s.Calls {
 			s.line(safetext.Line("… " + event.Text))
 		}
 	case tool.EventResult:
-		if at >= 0 {
-			s.running = slices.Delete(s.running, at, at+1)
-		}
 		if s.Calls {
-			s.line(callLine(event))
+			s.result(event)
 		}
 	case tool.EventRetry:
 		s.held.Reset()
-		s.line(Paint(os.Stderr, Yellow, fmt.Sprintf("%s; starting this turn again in %.1f s", safetext.Line(event.Text), event.Millis/1000)))
+		s.endLine()
+		news := fmt.Sprintf("%s; starting this turn again in %.1f s", safetext.Line(event.Text), event.Millis/1000)
+		s.line(Paint(os.Stderr, Yellow, news))
 	case tool.EventCompact, tool.EventNotice:
 		s.line(Paint(os.Stderr, Yellow, "mcpbridge: "+safetext.Line(event.Text)))
+	default: // it has changed the activity at most
 	}
 }
 
@@ -117,10 +112,19 @@ func (s *Screen) Event(event tool.Event) {
 func (s *Screen) text(text string) {
 	switch {
 	case !s.Text:
+	case decorated(os.Stdout):
+		s.render(text)
 	case Is(os.Stdout):
 		s.stream(os.Stdout, safetext.Block(text))
 	default:
 		s.held.WriteString(text)
+	}
+}
+
+// endText ends the words that a terminal is showing.
+func (s *Screen) endText() {
+	if s.answer != nil || s.midLine != nil && Is(s.midLine) {
+		s.endLine()
 	}
 }
 
@@ -139,16 +143,6 @@ func (s *Screen) EndRun() {
 	s.endLine()
 }
 
-func callLine(event tool.Event) string {
-	mark, failure := Paint(os.Stderr, Green, "✓"), ""
-	if event.IsError {
-		mark, failure = Paint(os.Stderr, Red, "✗"), "\n  "+safetext.Line(safetext.Cut(event.Text, 400))
-	}
-	input := safetext.Cut(string(event.Input[:min(len(event.Input), 400)]), 60)
-	return fmt.Sprintf("%s %s %s%s", mark, safetext.Line(safetext.Cut(event.Tool, 80)),
-		Paint(os.Stderr, Dim, safetext.Line(input)+" "+Millis(event.Millis)), failure)
-}
-
 // Millis words a duration.
 func Millis(ms float64) string {
 	switch {
@@ -161,53 +155,35 @@ func Millis(ms float64) string {
 }
 
 func (s *Screen) stream(to *os.File, text string) {
-	if s.erase(); s.midLine != to {
+	if s.midLine != to {
 		s.endLine()
 	}
 	_, _ = to.WriteString(text)
-	if s.midLine = to; strings.HasSuffix(text, "\n") {
+	s.midLine = to
+	if strings.HasSuffix(text, "\n") {
 		s.midLine = nil
 	}
 }
 
+// endLine leaves the cursor at the start of an empty line, below all that is to stay.
 func (s *Screen) endLine() {
-	if s.erase(); s.midLine != nil {
+	s.endAnswer()
+	s.live.erase()
+	if s.midLine != nil {
 		_, _ = s.midLine.WriteString("\n")
 		s.midLine = nil
 	}
 }
 
+// line prints on stderr. An answer that is being rendered goes on below it.
 func (s *Screen) line(text string) {
-	s.endLine()
+	if s.answer == nil {
+		s.endLine()
+	}
+	s.live.erase()
 	_, _ = os.Stderr.WriteString(text + "\n")
-}
-
-const spinEvery = 100 * time.Millisecond
-
-func (s *Screen) spin() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.erase(); len(s.running) == 0 {
-		s.spinner = nil
-		return
-	}
-	s.endLine()
-	var names []string
-	for _, event := range s.running {
-		names = append(names, strings.TrimSpace(event.Tool+" "+event.Text))
-	}
-	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	s.frame, s.drawn = (s.frame+1)%len(frames), true
-	// Line wrap is off while it is drawn, or it could not be erased.
-	text := safetext.Cut(safetext.Line(strings.Join(names, ", ")), max(cmp.Or(Width(os.Stderr), 80)-3, 10))
-	_, _ = fmt.Fprintf(os.Stderr, "\x1b[?7l%c %s\x1b[?7h", frames[s.frame], text)
-	s.spinner.Reset(spinEvery)
-}
-
-func (s *Screen) erase() {
-	if s.drawn {
-		_, _ = os.Stderr.WriteString("\r\x1b[K")
-		s.drawn = false
+	if s.answer != nil {
+		s.live.draw(os.Stdout, nil, s.answer.draft)
 	}
 }
 
@@ -215,8 +191,12 @@ func (s *Screen) erase() {
 func (s *Screen) Settle() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.running = nil
+	s.activity.waits = nil
 	s.endLine()
+	for _, inner := range s.scripts { // whose own ends were never told
+		s.line(strings.Join(inner.summary(), "\n"))
+	}
+	s.scripts = nil
 }
 
 // Summary words a run's turns, tokens and cost.
