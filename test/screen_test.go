@@ -113,7 +113,7 @@ func TestAStartingServerIsNamed(t *testing.T) {
 
 func TestAResultGetsALineOrAllThatItNeeds(t *testing.T) {
 	t.Parallel()
-	u := fakeUser(t, nil)
+	u := newUser(t)
 	testkit.Write(t, u.dir+"/long.txt", "first \x1b[2J\n"+strings.Repeat("한글 filler\n", 200)+"the last line")
 	read := standin.Use("workspace__read", `{"path":"long.txt"}`)
 	u.play(read, standin.Say("Done."))

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/yuin/goldmark/v2/ast"
-	extast "github.com/yuin/goldmark/v2/extension/ast"
 
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -24,8 +23,6 @@ func (l layout) inline(spans []span, node ast.Node, look style) []span {
 			spans = l.inline(spans, child, look|italic)
 		case *ast.Strong:
 			spans = l.inline(spans, child, look|bold)
-		case *extast.Strikethrough:
-			spans = l.inline(spans, child, look|struck)
 		case *ast.Link:
 			spans = l.link(spans, child, child.Destination.Value(l.source), look)
 		case *ast.Image:

@@ -14,7 +14,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
 
-var styles = regexp.MustCompile("\x1b\\[(0|[12349;]*(36)?)m")
+var styles = regexp.MustCompile("\x1b\\[(0|[1234;]*(36)?)m")
 
 func render(text string, width int) string {
 	stream := markdown.Stream{Width: width}
@@ -27,7 +27,7 @@ var layouts = []struct{ name, text, want string }{
 	{"headings", "# One\ntext\n\nTwo\n---\nmore", "One\n\ntext\n\nTwo\n\nmore"},
 	{"words", "the quick **brown** fox jumps over `the` dog", "the quick brown fox jumps over\nthe dog"},
 	{"Korean", "다람쥐 헌 쳇바퀴에 타고파 그리고 달린다", "다람쥐 헌 쳇바퀴에 타고파\n그리고 달린다"},
-	{"Korean marks", "**값(x)**은 1~2, 3~4 ~~끝~~", "값(x)은 1~2, 3~4 끝"},
+	{"Korean marks", "**값(x)**은 1~2, 3~4 끝", "값(x)은 1~2, 3~4 끝"},
 	{"Chinese", "a " + strings.Repeat("字", 16), "a " + strings.Repeat("字", 14) + "\n字字"},
 	{"emoji", strings.Repeat("👩‍👩‍👧", 16), strings.Repeat("👩‍👩‍👧", 15) + "\n👩‍👩‍👧"},
 	{"links", "[a](http://b.c) <http://d.e>", "a (http://b.c) http://d.e"},

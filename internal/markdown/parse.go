@@ -13,8 +13,9 @@ import (
 	"github.com/yuin/goldmark/v2/util"
 )
 
-// grammar is CommonMark with tables and strikethrough, less HTML and link definitions. Those stay
+// grammar is CommonMark with tables, less HTML and link definitions. Those stay
 // text: a terminal cannot show the one, and the other would change rows that are already printed.
+// There is no strikethrough, which would take the tildes out of ranges such as 1~2, 3~4.
 var grammar = sync.OnceValue(func() parser.Parser {
 	return parser.New(
 		parser.WithDefaultParsers(false),
@@ -35,10 +36,7 @@ var grammar = sync.OnceValue(func() parser.Parser {
 			util.Prioritized(parser.NewAutoLinkParser(), 300),
 			util.Prioritized(parser.NewEmphasisParser(parser.WithParseDelimiterFunc(emphasisMarks)), 500),
 		),
-		parser.WithExtensions(
-			extension.TableParser,
-			extension.NewStrikethroughParser(extension.WithParseDelimiterFunc(strikeMarks)),
-		),
+		parser.WithExtensions(extension.TableParser),
 	)
 })
 
@@ -57,11 +55,6 @@ func emphasisMarks(block text.Reader, least int, processor parser.DelimiterProce
 
 // firstWide is where the East Asian scripts begin in Unicode.
 const firstWide = 0x2e80
-
-// strikeMarks takes two tildes, since one is more often a range or a home folder.
-func strikeMarks(block text.Reader, _ int, processor parser.DelimiterProcessor, pc parser.Context) ast.Node {
-	return parser.ParseDelimiter(block, 2, processor, pc)
-}
 
 // parts returns the outermost blocks of source, with a list's items in place of the list.
 func parts(source []byte) []ast.Node {

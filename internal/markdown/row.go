@@ -16,12 +16,11 @@ const (
 	dim
 	italic
 	underlined
-	struck
 	coloured
 )
 
 // styleCodes are the terminal's codes for the looks, in their order.
-var styleCodes = []string{"1", "2", "3", "4", "9", "36"}
+var styleCodes = []string{"1", "2", "3", "4", "36"}
 
 // A span is text in one style.
 type span struct {
