@@ -35,7 +35,7 @@ func shown(event tool.Event, params *Common) tool.Event {
 	case params.Events:
 		event.Text = safetext.Cut(strings.TrimSpace(contentText(content)), shownText)
 	}
-	event.Input = shortInput(event.Input)
+	event.Input = shortInput(event.Input, shownMembers)
 	return event
 }
 
@@ -57,20 +57,26 @@ func contentText(content json.RawMessage) string {
 	return strings.Join(texts, "\n")
 }
 
-// shortInput returns the first members of input, with the start of each long value as a string.
-func shortInput(input json.RawMessage) json.RawMessage {
+// shortInput returns the start of a value in the same shape. Of what is nested in it, only the first member goes deeper.
+func shortInput(input json.RawMessage, members int) json.RawMessage {
 	if len(input) <= shownValue {
 		return input
 	}
-	var short rawjson.Object
-	for key, value := range rawjson.Members(input) {
-		if len(short) == shownMembers {
-			break
+	switch rawjson.Kind(input) {
+	case '[':
+		for first := range rawjson.Items(input) {
+			return rawjson.Array(shortInput(first, 1))
 		}
-		if len(value) > shownValue {
-			value = rawjson.String(safetext.Cut(cmp.Or(rawjson.Text(value), string(value)), shownValue))
+		return rawjson.Array()
+	case '{':
+		var short rawjson.Object
+		for key, value := range rawjson.Members(input) {
+			if len(short) == members {
+				break
+			}
+			short = append(short, rawjson.Member{Key: safetext.Cut(key, shownValue), Value: shortInput(value, 1)})
 		}
-		short = append(short, rawjson.Member{Key: safetext.Cut(key, shownValue), Value: value})
+		return short.JSON()
 	}
-	return short.JSON()
+	return rawjson.String(safetext.Cut(cmp.Or(rawjson.Text(input), string(input)), shownValue))
 }
