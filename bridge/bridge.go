@@ -16,6 +16,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/store"
@@ -65,7 +66,12 @@ func Open(cfg Config, opts Options) (*Router, error) {
 	if opts.UserState {
 		opts = opts.withUserState()
 	}
-	pool := mcpclient.NewPool(mcpclient.Options{Log: opts.Log, SignIns: opts.SignIns, Listings: opts.Listings})
+	pool := mcpclient.NewPool(mcpclient.Options{
+		Log:       opts.Log,
+		SignIns:   opts.SignIns,
+		Listings:  opts.Listings,
+		Protected: func() []string { return config.ProtectedPaths(store.Default()) },
+	})
 	r := &Router{router.New(pool, router.Options{
 		Gate: gate.Options{Log: opts.Log, Record: opts.Record, Grants: opts.Grants},
 		Agent: agent.Options{

@@ -94,7 +94,7 @@ func (s *Server) use(ctx context.Context, call *Call, do work) (json.RawMessage,
 	}
 	s.sup.noteOutcome(err)
 	s.finish(f, place, err)
-	return result, s.explain(err, f)
+	return s.withSandboxNote(f, result, s.explain(err, f))
 }
 
 // awaitTurn returns the call's place in the queue, which is nil for a server that has none.

@@ -10,6 +10,7 @@ package mcpclient
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -29,6 +30,8 @@ type Config struct {
 	Dir     string
 	// Inherited is that clean environment: PATH, HOME, proxy settings and the like. Nil means this process's.
 	Inherited map[string]string
+	// Sandbox, if set, confines the Command. If that cannot be done, the server does not start.
+	Sandbox *Sandbox
 
 	URL     string
 	Headers map[string]string
@@ -70,6 +73,9 @@ type TLS struct {
 }
 
 func (c Config) withDefaults() Config {
+	if c.Sandbox != nil && c.Command == "" && c.Broken == nil {
+		c.Broken = errors.New("only a Command can be confined; remove its Sandbox")
+	}
 	c.StartTimeout = cmp.Or(c.StartTimeout, time.Minute)
 	c.Timeout = cmp.Or(c.Timeout, time.Minute)
 	c.MaxTimeout = cmp.Or(c.MaxTimeout, 30*time.Minute)
@@ -85,4 +91,6 @@ type Options struct {
 	Log      zerolog.Logger
 	SignIns  oauth.Store
 	Listings ListingStore
+	// Protected returns the files and folders that no [Sandbox] opens.
+	Protected func() []string
 }

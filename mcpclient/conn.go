@@ -20,11 +20,12 @@ import (
 
 // A conn is one life of a server: a process, or an HTTP session.
 type conn struct {
-	cfg    Config
-	output *output
-	queue  *queue
-	sup    *supervisor
-	id     string // is never the same for two
+	cfg       Config
+	output    *output
+	queue     *queue
+	protected func() []string // see [Options]
+	sup       *supervisor
+	id        string // is never the same for two
 
 	life context.Context // ends with the cause of death
 	fail context.CancelCauseFunc
@@ -63,13 +64,14 @@ type conn struct {
 
 func (s *supervisor) newConn(cfg Config) *conn {
 	c := &conn{
-		cfg:     cfg,
-		sup:     s,
-		items:   itemCache{lists: make(map[Kind]cachedList), changes: make(map[Kind]int)},
-		output:  s.output,
-		queue:   &s.entry.queue,
-		id:      rand.Text()[:16],
-		flights: make(map[int64]*flight),
+		cfg:       cfg,
+		sup:       s,
+		items:     itemCache{lists: make(map[Kind]cachedList), changes: make(map[Kind]int)},
+		output:    s.output,
+		protected: s.pool.opts.Protected,
+		queue:     &s.entry.queue,
+		id:        rand.Text()[:16],
+		flights:   make(map[int64]*flight),
 
 		answering: make(chan struct{}, 256),
 	}

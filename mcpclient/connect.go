@@ -40,7 +40,7 @@ func (s *supervisor) attempt(cfg Config, setUp func(*conn) error) (*conn, error)
 type diedError struct{ error }
 
 func (c *conn) connectStdio(ctx context.Context, legacy bool) error {
-	p, err := startProcess(c.cfg, c.output)
+	p, err := c.startProcess()
 	if err != nil {
 		return err
 	}

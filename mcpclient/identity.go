@@ -43,6 +43,9 @@ func (c Config) identity() identity {
 		settings := proc.Settings(c.inherited())
 		maps.Copy(settings, c.Env)
 		parts = fmt.Sprintf("command %q %q %q %q %q", filepath.Base(c.Command), program, c.Args, c.Dir, settings)
+		if c.Sandbox != nil {
+			parts += fmt.Sprintf(" in a sandbox %q", *c.Sandbox)
+		}
 	}
 	return identity{digest: digest(c.Name + "\x00" + parts), folder: stamp.Folder(c.Dir)}
 }

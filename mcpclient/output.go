@@ -42,8 +42,9 @@ type output struct {
 	log  zerolog.Logger
 	mask masker
 
-	mu   sync.Mutex
-	last []string
+	mu       sync.Mutex
+	last     []string
+	refusals []refusedHost // the latest last
 }
 
 func newOutput(log zerolog.Logger, mask masker) *output {

@@ -31,7 +31,7 @@ type process struct {
 	gone   chan struct{} // closed once its process group is empty too
 }
 
-func startProcess(cfg Config, out *output) (*process, error) {
+func (c *conn) startProcess() (*process, error) {
 	childIn, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -48,12 +48,12 @@ func startProcess(cfg Config, out *output) (*process, error) {
 		exited: make(chan struct{}),
 		gone:   make(chan struct{}),
 	}
-	if cfg.Serve != nil {
-		p.serve(cfg, childIn, childOut)
+	if c.cfg.Serve != nil {
+		p.serve(c.cfg, childIn, childOut)
 		return p, nil
 	}
 	defer closeAll(childIn, childOut)
-	if err := p.spawn(cfg, childIn, childOut, out); err != nil {
+	if err := p.spawn(c, childIn, childOut); err != nil {
 		closeAll(stdin, stdout)
 		return nil, err
 	}
@@ -77,7 +77,8 @@ func (p *process) serve(cfg Config, in, out *os.File) {
 	}()
 }
 
-func (p *process) spawn(cfg Config, in, out *os.File, noise *output) error {
+func (p *process) spawn(c *conn, in, out *os.File) error {
+	cfg, noise := c.cfg, c.output
 	child, err := proc.Command(proc.Spec{
 		Command:   cfg.Command,
 		Args:      cfg.Args,
@@ -97,7 +98,8 @@ func (p *process) spawn(cfg Config, in, out *os.File, noise *output) error {
 	child.Stdin = in
 	child.Stdout = out
 	child.Stderr = childErr
-	if err := child.Start(); err != nil {
+	release, err := c.startChild(child)
+	if err != nil {
 		closeAll(stderr)
 		return err
 	}
@@ -110,6 +112,7 @@ func (p *process) spawn(cfg Config, in, out *os.File, noise *output) error {
 	p.end = sync.OnceFunc(func() {
 		closeAll(p.stdin)
 		child.Stop(patience)
+		release()
 		// A process that left the group may hold the pipe open for good.
 		if !proc.Silent(stderr) {
 			await(drained, lastWords)

@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -28,6 +29,11 @@ func (s *supervisor) start(ctx context.Context, cfg Config) {
 	ctx, cancel := startContext(ctx, cfg)
 	defer cancel()
 	c, listing, err := s.connectAndList(ctx, cfg)
+	if err != nil {
+		if note := s.sandboxNote(&cfg, began, strings.Join(s.output.tail(), "\n")); note != "" {
+			err = fmt.Errorf("%w; %s", err, note)
+		}
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,5 +1,7 @@
 package mcpclient
 
+import "time"
+
 // A State is where a server is in its life.
 type State string
 
@@ -24,6 +26,9 @@ type Status struct {
 	// Error is the last failure, which a ready or idle server has since got over.
 	Error  string   `json:"error,omitzero"`
 	Stderr []string `json:"stderr,omitzero"`
+	// Sandboxed says that it is confined, and Refused tells of the latest hosts that it was kept from.
+	Sandboxed bool     `json:"sandboxed,omitzero"`
+	Refused   []string `json:"refused,omitzero"`
 }
 
 // Status describes the server without waiting for it.
@@ -33,10 +38,12 @@ func (s *Server) Status() Status {
 	sup.mu.Lock()
 	defer sup.mu.Unlock()
 	status := Status{
-		Name:     s.cfg.Name,
-		State:    sup.state(),
-		Restarts: sup.health.restarts,
-		Stderr:   sup.output.tail(),
+		Name:      s.cfg.Name,
+		State:     sup.state(),
+		Restarts:  sup.health.restarts,
+		Stderr:    sup.output.tail(),
+		Sandboxed: s.cfg.Sandbox != nil,
+		Refused:   sup.output.refusedSince(time.Time{}),
 	}
 	if listing != nil {
 		status.Tools = len(listing.Tools)

@@ -79,6 +79,16 @@ func statusHead(status control.Status) string {
 }
 
 func trouble(server mcpclient.Status) string {
+	var refused strings.Builder
+	for _, text := range server.Refused {
+		if !strings.Contains(server.Error, text) {
+			fmt.Fprintf(&refused, "\n%s: %s\n", server.Name, text)
+		}
+	}
+	return failureOf(server) + refused.String()
+}
+
+func failureOf(server mcpclient.Status) string {
 	switch {
 	case server.Error == "":
 		return ""

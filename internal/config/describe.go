@@ -37,6 +37,9 @@ func (e Entry) details() (details []string) {
 	}
 	add("runs for its headers:", e.HeadersHelper)
 	add("in", e.Cwd)
+	if e.Sandbox != nil {
+		add("sandbox:", e.Sandbox.describe())
+	}
 	add("variables from", e.EnvFile)
 	add("read-only:", e.ReadOnly...)
 	add("only:", e.IncludeTools...)

@@ -20,6 +20,7 @@ type Entry struct {
 	Env     map[string]string `json:"env,omitempty"`
 	EnvFile string            `json:"envFile,omitzero"`
 	Cwd     string            `json:"cwd,omitzero"`
+	Sandbox *Sandbox          `json:"sandbox,omitzero"`
 
 	URL           string            `json:"url,omitzero"`
 	Type          string            `json:"type,omitzero"` // "sse", or "" to find out
@@ -73,6 +74,7 @@ func (f *File) entry(found located, dialect dialect) Entry {
 	entry.Name = found.Key
 	entry.fail(checkName(entry.Name))
 	f.restrict(&entry, dialect)
+	f.applySandbox(&entry)
 	entry.eachText(func(text *string, inArgs bool) { *text = f.ownSyntax(*text, dialect, inArgs) })
 	f.nameClaudeFolders(&entry)
 	entry.fail(checkWrittenURL(entry.URL))
@@ -116,6 +118,9 @@ func (e Entry) clone() Entry {
 	e.Args = slices.Clone(e.Args)
 	e.Env = maps.Clone(e.Env)
 	e.Headers = maps.Clone(e.Headers)
+	if e.Sandbox != nil {
+		e.Sandbox = &Sandbox{*e.Sandbox.Clone()}
+	}
 	return e
 }
 
@@ -130,6 +135,13 @@ func (e *Entry) eachText(visit func(text *string, inArgs bool)) {
 	}
 	for i := range e.Args {
 		visit(&e.Args[i], true)
+	}
+	if e.Sandbox != nil {
+		for _, list := range e.Sandbox.Lists() {
+			for i := range *list.Items {
+				visit(&(*list.Items)[i], false)
+			}
+		}
 	}
 	for _, table := range []map[string]string{e.Env, e.Headers} {
 		for key, text := range table {

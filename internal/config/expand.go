@@ -26,8 +26,10 @@ type expansion struct {
 	variables map[string]string // all that were looked up
 	files     []string          // that the outcome depends on
 	secrets   []string
-	usesBase  bool
-	err       error
+	// followsCaller is true if the sandbox that a project's entry is held to depends on the caller's directory.
+	followsCaller bool
+	usesBase      bool
+	err           error
 }
 
 func (x *expansion) lookup(name string) (string, bool) {
@@ -71,6 +73,7 @@ func (x *expansion) server(e Entry, own bool) mcpclient.Config {
 		Parallel:  e.Parallel,
 		SSE:       e.Type == "sse",
 	}
+	cfg.Sandbox = x.sandbox(e)
 	if e.URL != "" {
 		x.completeRemote(&cfg, e)
 	} else {

@@ -59,6 +59,8 @@ type placedEntry struct {
 	file string
 	base string
 	own  bool // it is in the user's own config, so base is the caller's directory
+	// ceiling is the user's confined entry of the same name, which this one replaces.
+	ceiling *placedEntry
 }
 
 // Load reads the source's files. A fault of one server, such as a misspelt key
@@ -153,7 +155,11 @@ func (l *loader) add(file *File, own bool) error {
 		l.noticeUnknown(file.Path, unknown)
 	}
 	for _, entry := range l.restricted(file) {
-		l.entries[entry.Name] = placedEntry{Entry: entry, file: file.Path, base: base, own: own}
+		placed := placedEntry{Entry: entry, file: file.Path, base: base, own: own}
+		if replaced, found := l.entries[entry.Name]; found && replaced.Sandbox != nil {
+			placed.ceiling = &replaced
+		}
+		l.entries[entry.Name] = placed
 	}
 	for _, entry := range hookEntries {
 		if entry.Unknown != nil {
@@ -299,7 +305,7 @@ func (l *loader) server(entry placedEntry) (server router.Server, followsDir boo
 			cfg, _ := entry.expand(Env{Lookup: lookup, Inherited: inherited}, limits)
 			return cfg
 		},
-	}, entry.own && x.usesBase
+	}, entry.own && x.usesBase || x.followsCaller
 }
 
 func (e placedEntry) broken(fault error) router.Server {
@@ -315,6 +321,9 @@ func (e placedEntry) expand(env Env, limits Limits) (mcpclient.Config, *expansio
 		variables: make(map[string]string),
 	}
 	cfg := x.server(e.Entry, e.own)
+	if e.ceiling != nil {
+		x.keepWithin(&cfg, *e.ceiling)
+	}
 	cfg.Timeout = cmp.Or(e.Timeout, limits.Timeout).Or(0)
 	cfg.MaxTimeout = cmp.Or(e.MaxTimeout, limits.MaxTimeout).Or(0)
 	cfg.StartTimeout = cmp.Or(e.StartTimeout, limits.StartTimeout).Or(0)

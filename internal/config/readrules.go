@@ -99,17 +99,10 @@ func (r *reader) asks(key string) bool {
 	return mode == "prompt"
 }
 
-// readConfinement refuses a server that its client would run in a sandbox or on another machine.
+// readConfinement reads a server's sandbox, and refuses one that its client would run on another machine.
 func (r *reader) readConfinement() {
 	e := r.entry
-	hasRules := !isOff(r.left.Take("sandbox"))
-	switched := !rawjson.Absent(r.left.Get("sandboxEnabled"))
-	if r.flag("sandboxEnabled", false) {
-		e.fail(unenforced("sandboxEnabled"))
-	}
-	if hasRules && !switched {
-		e.fail(unenforced("sandbox"))
-	}
+	r.readSandbox()
 	for _, key := range []string{"experimental_environment", "environment_id"} {
 		if place := r.text(key); place != "" && place != "local" {
 			e.fail(unenforced(key))

@@ -180,6 +180,9 @@ func (f *File) Hooks() ([]Entry, error) {
 		if entry.Command == "" {
 			entry.fail(errors.New(`it needs a "command"`))
 		}
+		if entry.Sandbox != nil {
+			entry.fail(errors.New(`a hook cannot be confined; remove "sandbox"`))
+		}
 		if entry.Fault != nil { // calls must not go on without a hook
 			return nil, f.fault(fmt.Errorf("hook %d: %w", len(hooks)+1, entry.Fault))
 		}

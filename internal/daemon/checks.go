@@ -1,6 +1,11 @@
 package daemon
 
-import "github.com/mcpbridge/mcpbridge/internal/doctor"
+import (
+	"slices"
+
+	"github.com/mcpbridge/mcpbridge/internal/doctor"
+	"github.com/mcpbridge/mcpbridge/internal/router"
+)
 
 // Checks implements [control.Scope].
 func (s *scope) Checks() []doctor.Finding {
@@ -13,6 +18,8 @@ func (s *scope) Checks() []doctor.Finding {
 		}
 		findings = append(findings, finding)
 	}
+	confined := func(server router.Server) bool { return server.Sandbox != nil }
+	findings = append(findings, doctor.Sandbox(slices.ContainsFunc(s.current.Load().Servers, confined))...)
 	return append(findings, s.daemon.checkState()...)
 }
 

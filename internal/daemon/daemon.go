@@ -88,9 +88,10 @@ func newDaemon(opts Options) *Daemon {
 	d.winding, d.windDown = context.WithCancel(d.life)
 	d.control = &control.Service{Daemon: d, State: opts.State}
 	d.pool = mcpclient.NewPool(mcpclient.Options{
-		Log:      newLogger(io.Discard), // each scope gives the writer
-		SignIns:  opts.State.SignIns(),
-		Listings: opts.State.Listings(),
+		Log:       newLogger(io.Discard), // each scope gives the writer
+		SignIns:   opts.State.SignIns(),
+		Listings:  opts.State.Listings(),
+		Protected: d.protected,
 	})
 	if opts.Service != nil && opts.Service.Listen != "" {
 		d.metrics = httpapi.NewMetrics()

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/sandbox"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
@@ -67,13 +68,14 @@ func launch(order launchOrder) error {
 	return nil
 }
 
-// daemonEnvironment is what a server would inherit, and the settings of the Go runtime.
+// daemonEnvironment is what a server would inherit, and the settings of the Go runtime and the sandbox.
 func daemonEnvironment() []string {
 	env := []string{}
 	for name, value := range proc.Inherited() {
 		env = append(env, name+"="+value)
 	}
-	for name := range strings.FieldsSeq("GOMAXPROCS GOGC GOMEMLIMIT GODEBUG GOTRACEBACK GORACE GOCOVERDIR") {
+	runtime := strings.Fields("GOMAXPROCS GOGC GOMEMLIMIT GODEBUG GOTRACEBACK GORACE GOCOVERDIR")
+	for _, name := range append(runtime, sandbox.ABIVariable, sandbox.NamespacesVariable) {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+value)
 		}

@@ -71,9 +71,11 @@ func sweepRecord(path string) {
 	removeRecord(path)
 }
 
-func places(folder string) []string {
-	spare := filepath.Join(os.TempDir(), fmt.Sprintf("mcpbridge-groups-%d", os.Geteuid()))
-	return []string{folder, spare}
+func places(folder string) []string { return []string{folder, SpareFolder()} }
+
+// SpareFolder has the records if their usual folder cannot be written.
+func SpareFolder() string {
+	return filepath.Join(os.TempDir(), fmt.Sprintf("mcpbridge-groups-%d", os.Geteuid()))
 }
 
 // private reports whether only this user can put a record in folder.
