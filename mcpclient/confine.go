@@ -31,7 +31,7 @@ func (c *conn) startChild(child *proc.Child) (release func(), err error) {
 	spec := sandbox.Spec{
 		Policy: *c.cfg.Sandbox,
 		// A package that one entry has fetched is never run by another.
-		Key:      digest(fmt.Sprintf("%q %q %q %q %q", c.cfg.Name, c.cfg.Command, c.cfg.Args, c.cfg.Dir, *c.cfg.Sandbox)),
+		Key:      digest(fmt.Sprintf("%q %q %q %q", c.cfg.Name, c.cfg.Command, c.cfg.Args, c.cfg.Dir)),
 		Env:      c.cfg.Env,
 		Refused:  c.output.refused,
 		Breached: c.fail,
@@ -89,8 +89,9 @@ func (s *supervisor) sandboxNote(cfg *Config, since time.Time, words string) str
 	switch {
 	case mentions("eai_again", "getaddrinfo", "fetch failed", "name resolution", "enetunreach", "econnrefused", "socket:"):
 		return `it runs in a sandbox, where it reaches only its "allowedDomains", and those through the proxy in $HTTPS_PROXY`
-	case mentions("eacces", "erofs", "permission denied", "read-only file system"):
-		return `it runs in a sandbox; to open a path, add to its entry "sandbox": {"filesystem": {"allowRead": ["PATH"]}}, or "allowWrite"`
+	case mentions("eacces", "erofs", "permission denied", "read-only file system", "enoent", "no such file", "cannot find module",
+		"no module named", "does not exist"):
+		return `it runs in a sandbox, and sees only the paths that it was given; to give it one, add to its entry "sandbox": {"filesystem": {"allowRead": ["PATH"]}}, or "allowWrite"`
 	}
 	return ""
 }

@@ -45,7 +45,7 @@ func tryNamespaces() error {
 		return errors.New(NamespacesVariable + " turns them off")
 	}
 	child := &proc.Child{Cmd: &exec.Cmd{SysProcAttr: new(syscall.SysProcAttr)}}
-	listeners, err := launch(child, order{Namespaces: true})
+	listeners, err := launch(child, order{Namespaces: true, Temp: "/dev"})
 	if err != nil {
 		return fmt.Errorf("this machine refuses them (%w); see the sysctls user.max_user_namespaces "+
 			"and kernel.apparmor_restrict_unprivileged_userns", err)

@@ -42,6 +42,11 @@ type layout struct {
 	Holes []hole `json:"holes"`
 	// Pins are the folders above a hole that could be renamed, and so leave room for another in its place.
 	Pins []string `json:"pins"`
+	// Links are those on the way to the grants.
+	Links []string `json:"links"`
+
+	// mounted are the paths that the user has named and that get a mount, which stays with what is there at the start.
+	mounted []string
 }
 
 // A planner makes a layout.
@@ -118,6 +123,10 @@ func (p *planner) allowNamed(key, path string, may access, own []hole) error {
 	if may == mayWrite && !exists(way.path) {
 		return fmt.Errorf("%s %s does not exist; make it first, or allow the folder that it is to be in", key, path)
 	}
+	p.Links = append(p.Links, way.links...)
+	if p.canMount && way.path != "/" && exists(way.path) && !withinAny(filepath.Dir(way.path), p.writable) {
+		p.mounted = append(p.mounted, way.path)
+	}
 	if err := p.allow(way.path, may); err != nil {
 		return fmt.Errorf("%w, since %s has %s; allow only the folders beside it", err, key, path)
 	}
@@ -128,8 +137,12 @@ func (p *planner) allowNamed(key, path string, may access, own []hole) error {
 func (p *planner) allowNeeded(path string) {
 	way := resolve(path)
 	denied := func(h hole) bool { return h.Hidden && within(way.path, h.Path) && !within(p.home, h.Path) }
+	if slices.ContainsFunc(p.holes, denied) {
+		return
+	}
+	p.Links = append(p.Links, way.links...)
 	switch {
-	case way.linkIn(p.writable) != "" || slices.ContainsFunc(p.holes, denied):
+	case way.linkIn(p.writable) != "":
 	case within(p.home, way.path):
 		p.allowAround(way.path, append(p.holesIn(way.path, mayRead), hole{Path: p.home}))
 	default:
@@ -171,6 +184,7 @@ func (p *planner) cover(holes []hole) {
 	for _, h := range holes {
 		if !slices.ContainsFunc(p.Holes, func(known hole) bool { return known.Path == h.Path && known.Hidden == h.Hidden }) {
 			p.Holes = append(p.Holes, h)
+			p.mounted = append(p.mounted, h.Path)
 		}
 		for folder := filepath.Dir(h.Path); folder != "/" && withinAny(filepath.Dir(folder), p.writable); folder = filepath.Dir(folder) {
 			p.Pins = append(p.Pins, folder)

@@ -3,10 +3,8 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +18,13 @@ func furnishNamespaces(o *order) error {
 	}
 	if err := openNetwork(o); err != nil {
 		return fmt.Errorf("setting up its network: %w", err)
+	}
+	// What the machine mounts later still appears, and nothing that is mounted here goes out.
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
+		return fmt.Errorf("setting up its mounts: %w", err)
+	}
+	if err := changeRoot(o); err != nil {
+		return fmt.Errorf("setting up its files: %w", err)
 	}
 	if err := coverHoles(o.layout); err != nil {
 		return fmt.Errorf("covering its denied paths: %w", err)
@@ -82,91 +87,4 @@ func raiseLoopback() error {
 	}
 	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK)
 	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
-}
-
-// coverHoles mounts over each hole. Once Landlock is in force, the process cannot take a mount away.
-func coverHoles(l layout) error {
-	// This also shows that mounts work. What the machine mounts later still appears.
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
-		return err
-	}
-	for _, folder := range l.Pins {
-		if err := bind(folder, folder); err != nil {
-			return fmt.Errorf("%s: %w", folder, err)
-		}
-	}
-	for _, h := range l.Holes {
-		if err := cover(h, l.Grants); err != nil {
-			return fmt.Errorf("%s: %w", h.Path, err)
-		}
-	}
-	return nil
-}
-
-func bind(source, target string) error {
-	return unix.Mount(source, target, "", unix.MS_BIND|unix.MS_REC, "")
-}
-
-func restrictMount(path string, flags uint, attributes uint64) error {
-	return unix.MountSetattr(unix.AT_FDCWD, path, flags, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | attributes})
-}
-
-func cover(h hole, grants []grant) error {
-	switch {
-	case !exists(h.Path): // it lies in one that is covered already
-		return nil
-	case !h.Hidden:
-		if err := bind(h.Path, h.Path); err != nil {
-			return err
-		}
-		return restrictMount(h.Path, unix.AT_RECURSIVE, 0)
-	case !isDir(h.Path):
-		if err := bind(os.DevNull, h.Path); err != nil {
-			return err
-		}
-		return restrictMount(h.Path, 0, unix.MOUNT_ATTR_NODEV) // so that to open it is an error, and not an empty file
-	}
-	return hideFolder(h.Path, grants)
-}
-
-// hideFolder puts a folder that cannot be listed in place of one, with only those paths in it that have a grant of their own.
-func hideFolder(folder string, grants []grant) error {
-	sources := make(map[string]string)
-	for _, g := range grants {
-		if g.Path == folder || !within(g.Path, folder) {
-			continue
-		}
-		if fd, err := unix.Open(g.Path, unix.O_PATH|unix.O_CLOEXEC, 0); err == nil {
-			sources[g.Path] = fmt.Sprintf("/proc/self/fd/%d", fd)
-		}
-	}
-	if err := unix.Mount("sandbox", folder, "tmpfs", 0, "mode=0700"); err != nil {
-		return err
-	}
-	for _, path := range slices.Sorted(maps.Keys(sources)) {
-		if exists(path) { // it came with a folder above it
-			continue
-		}
-		if err := makePlace(path, isDir(sources[path])); err != nil {
-			return err
-		}
-		if err := bind(sources[path], path); err != nil {
-			return err
-		}
-	}
-	if err := unix.Chmod(folder, 0o100); err != nil {
-		return err
-	}
-	return restrictMount(folder, 0, 0)
-}
-
-// makePlace makes something to mount on.
-func makePlace(path string, folder bool) error {
-	if folder {
-		return os.MkdirAll(path, 0o700)
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(path, nil, 0o600)
 }

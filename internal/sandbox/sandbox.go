@@ -92,6 +92,8 @@ type order struct {
 	// User and Group are ours, which the process cannot learn until it has mapped them.
 	User  int `json:"user"`
 	Group int `json:"group"`
+	// Temp is a folder that is there.
+	Temp string `json:"temp"`
 	// Forwarded are the addresses to listen on beside the proxy's.
 	Forwarded []netip.AddrPort `json:"forwarded"`
 
@@ -121,7 +123,7 @@ func (b *Box) start(child *proc.Child, spec Spec) error {
 		return err
 	}
 	o.Forwarded = hosts.forwarded()
-	replaced, err := watchHoles(b.life, o.Holes)
+	replaced, err := watchPaths(b.life, o.mounted)
 	if err != nil {
 		return err
 	}
@@ -167,7 +169,8 @@ func (b *Box) prepare(child *proc.Child, spec Spec, vars map[string]string, supp
 	o.Namespaces = p.canMount
 	o.Program = child.Path
 	o.Args = child.Args
-	o.Dir = dir
+	o.Dir = resolve(dir).path
+	o.Temp = b.folders.temp
 	for name, value := range b.folders.environment(vars, spec.Env) {
 		o.Env = append(o.Env, name+"="+value)
 	}
