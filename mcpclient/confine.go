@@ -31,10 +31,11 @@ func (c *conn) startChild(child *proc.Child) (release func(), err error) {
 	spec := sandbox.Spec{
 		Policy: *c.cfg.Sandbox,
 		// A package that one entry has fetched is never run by another.
-		Key:      digest(fmt.Sprintf("%q %q %q %q", c.cfg.Name, c.cfg.Command, c.cfg.Args, c.cfg.Dir)),
-		Env:      c.cfg.Env,
-		Refused:  c.output.refused,
-		Breached: c.fail,
+		Key:       digest(fmt.Sprintf("%q %q %q %q", c.cfg.Name, c.cfg.Command, c.cfg.Args, c.cfg.Dir)),
+		Env:       c.cfg.Env,
+		Inherited: c.cfg.inherited(),
+		Refused:   c.output.refused,
+		Breached:  c.fail,
 	}
 	if c.protected != nil {
 		spec.Protected = c.protected()
@@ -55,11 +56,14 @@ type refusedHost struct {
 func (o *output) refused(refusal sandbox.Refusal) {
 	const kept = 5
 	text := o.mask.Replace(refusal.Error())
-	o.log.Warn().Str("stream", "sandbox").Msg(text)
 	o.mu.Lock()
-	defer o.mu.Unlock()
+	before := len(o.refusals)
 	others := slices.DeleteFunc(o.refusals, func(earlier refusedHost) bool { return earlier.text == text })
 	o.refusals = append(others[max(0, len(others)-kept+1):], refusedHost{text: text, at: time.Now()})
+	o.mu.Unlock()
+	if len(others) == before { // a server that keeps trying one host gets one line
+		o.refusalLog.Warn().Str("stream", "sandbox").Msg(text)
+	}
 }
 
 // refusedSince returns the words for the latest hosts that were refused.
@@ -87,11 +91,14 @@ func (s *supervisor) sandboxNote(cfg *Config, since time.Time, words string) str
 		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.ToLower(words), sign) })
 	}
 	switch {
-	case mentions("eai_again", "getaddrinfo", "fetch failed", "name resolution", "enetunreach", "econnrefused", "socket:"):
-		return `it runs in a sandbox, where it reaches only its "allowedDomains", and those through the proxy in $HTTPS_PROXY`
-	case mentions("eacces", "erofs", "permission denied", "read-only file system", "enoent", "no such file", "cannot find module",
-		"no module named", "does not exist"):
-		return `it runs in a sandbox, and sees only the paths that it was given; to give it one, add to its entry "sandbox": {"filesystem": {"allowRead": ["PATH"]}}, or "allowWrite"`
+	case mentions("eai_again", "getaddrinfo", "fetch failed", "name resolution", "enetunreach", "econnrefused",
+		"connection refused", "socket:"):
+		return `it runs in a sandbox, where it reaches only its "allowedDomains", ` +
+			`and those through the proxy in $HTTPS_PROXY`
+	case mentions("eacces", "erofs", "permission denied", "read-only file system", "enoent", "no such file",
+		"cannot find module", "no module named", "does not exist"):
+		return `it runs in a sandbox, and sees only the paths that it was given; to give it one, ` +
+			`add to its entry "sandbox": {"filesystem": {"allowRead": ["PATH"]}}, or "allowWrite"`
 	}
 	return ""
 }
@@ -113,16 +120,16 @@ func (s *Server) withSandboxNote(f *flight, result json.RawMessage, err error) (
 		}
 		return nil, err
 	}
-	// A server may give the proxy's refusal as an ordinary page, so a host is named with any result.
-	words := ""
-	if rawjson.Bool(result, "isError") {
-		words = string(result)
+	// A success stays as it is: a program may parse it, and the refusal may be another call's.
+	if !rawjson.Bool(result, "isError") {
+		return result, err
 	}
-	note := s.sup.sandboxNote(&s.cfg, f.sent, words)
+	note := s.sup.sandboxNote(&s.cfg, f.sent, string(result))
 	if note == "" || rawjson.Get(result, "content") == nil {
 		return result, err
 	}
 	text := rawjson.String(fmt.Sprintf("[mcpbridge: server %q: %s]", s.cfg.Name, note))
-	blocks := append(rawjson.List(rawjson.Get(result, "content")), rawjson.With(json.RawMessage(`{"type":"text"}`), "text", text))
+	block := rawjson.With(json.RawMessage(`{"type":"text"}`), "text", text)
+	blocks := append(rawjson.List(rawjson.Get(result, "content")), block)
 	return rawjson.With(result, "content", rawjson.Array(blocks...)), nil
 }

@@ -39,8 +39,9 @@ func (l *sharedLog) Write(line []byte) (int, error) {
 // output takes what a server prints beside the protocol. It keeps the last
 // lines for status and logs them, masked and at a bounded rate.
 type output struct {
-	log  zerolog.Logger
-	mask masker
+	log        zerolog.Logger
+	refusalLog zerolog.Logger
+	mask       masker
 
 	mu       sync.Mutex
 	last     []string
@@ -48,7 +49,11 @@ type output struct {
 }
 
 func newOutput(log zerolog.Logger, mask masker) *output {
-	return &output{log: log.Sample(&zerolog.BurstSampler{Burst: 200, Period: time.Second}), mask: mask}
+	return &output{
+		log:        log.Sample(&zerolog.BurstSampler{Burst: 200, Period: time.Second}),
+		refusalLog: log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Minute}),
+		mask:       mask,
+	}
 }
 
 func (o *output) add(stream string, line []byte) {

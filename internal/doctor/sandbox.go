@@ -31,7 +31,8 @@ func Sandbox(inUse bool) []Finding {
 	if support.Signals() {
 		can = append(can, "signals")
 	} else {
-		findings = append(findings, finding(lacking, "a confined server can still signal your other processes; Linux 6.12 stops that"))
+		findings = append(findings, finding(lacking, "a confined server can still signal your other processes; "+
+			"Linux 6.12 stops that"))
 	}
 	summary := fmt.Sprintf("this kernel can enforce: %s (Landlock %d)", strings.Join(can, ", "), support.Landlock)
 	return append([]Finding{finding(OK, summary)}, findings...)

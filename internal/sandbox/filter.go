@@ -1,79 +1,12 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
-
-	"golang.org/x/net/idna"
 )
-
-// A target is a host and a port. As a pattern its host may be "*" or begin with "*.", and port 0 is any.
-type target struct {
-	host string
-	port uint16
-}
-
-func parseTarget(text string) (target, error) {
-	t := target{host: strings.Trim(text, "[]")}
-	if host, port, err := net.SplitHostPort(text); err == nil {
-		number, err := strconv.ParseUint(port, 10, 16)
-		if err != nil || number == 0 {
-			return t, errors.New("its port is not a number from 1 to 65535")
-		}
-		t = target{host: host, port: uint16(number)}
-	}
-	if address, err := netip.ParseAddr(t.host); err == nil {
-		t.host = address.Unmap().WithZone("").String()
-		return t, nil
-	}
-	if t.host == "*" {
-		return t, nil
-	}
-	name, wild := strings.CutPrefix(strings.TrimSuffix(t.host, "."), "*.")
-	name, err := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.VerifyDNSLength(true)).ToASCII(name)
-	if err != nil || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "" {
-		return t, errors.New("it is not a host")
-	}
-	t.host = name
-	if wild {
-		t.host = "*." + name
-	}
-	return t, nil
-}
-
-func (t target) String() string { return net.JoinHostPort(t.host, strconv.Itoa(int(t.port))) }
-
-func (t target) matches(other target) bool {
-	suffix, wild := strings.CutPrefix(t.host, "*")
-	return (t.port == 0 || t.port == other.port) && (t.host == other.host || wild && strings.HasSuffix(other.host, suffix))
-}
-
-// loopback returns the addresses of this machine that t itself names.
-func (t target) loopback() []netip.Addr {
-	if t.host == "localhost" {
-		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
-	}
-	if address, err := netip.ParseAddr(t.host); err == nil && address.IsLoopback() {
-		return []netip.Addr{address}
-	}
-	return nil
-}
-
-func coveredBy(patterns []string, pattern string) bool {
-	narrow, _ := parseTarget(pattern) // Check reports one that is wrong
-	_, isAddress := netip.ParseAddr(narrow.host)
-	return slices.ContainsFunc(patterns, func(text string) bool {
-		wide, err := parseTarget(text)
-		// A wildcard does not reach a private address, which naming that would.
-		exact := isAddress != nil && narrow.host != "localhost" || wide.host == narrow.host
-		return err == nil && exact && wide.matches(narrow)
-	})
-}
 
 // A filter decides where a server may connect to.
 type filter struct{ allowed, denied []target }
@@ -91,8 +24,8 @@ func parseTargets(key string, texts []string) ([]target, error) {
 	for _, text := range texts {
 		t, err := parseTarget(text)
 		if err != nil {
-			return nil, fmt.Errorf(`sandbox: %s has %q, but %w; write one such as "example.com", "*.example.com" or "127.0.0.1:8080"`,
-				key, text, err)
+			return nil, fmt.Errorf(`sandbox: %s has %q, but %w; `+
+				`write one such as "example.com", "*.example.com" or "127.0.0.1:8080"`, key, text, err)
 		}
 		targets = append(targets, t)
 	}
@@ -135,7 +68,7 @@ func (f filter) checkAddress(name target, address netip.Addr) error {
 		return Refusal{fmt.Sprintf("its sandbox refused %s, whose address %s is among its deniedDomains", name, address)}
 	}
 	names := func(pattern target) bool {
-		return (pattern.host == t.host || slices.Contains(pattern.loopback(), address)) && (pattern.port == 0 || pattern.port == t.port)
+		return (pattern.host == t.host || slices.Contains(pattern.loopback(), address)) && pattern.hasPort(t.port)
 	}
 	if isPublic(address) || slices.ContainsFunc(f.allowed, names) {
 		return nil
@@ -156,7 +89,8 @@ func isPublic(address netip.Addr) bool {
 		return false
 	}
 	own, err := net.InterfaceAddrs()
-	return err == nil && !slices.ContainsFunc(own, func(a net.Addr) bool { return strings.HasPrefix(a.String(), address.String()+"/") })
+	isThis := func(a net.Addr) bool { return strings.HasPrefix(a.String(), address.String()+"/") }
+	return err == nil && !slices.ContainsFunc(own, isThis)
 }
 
 // forwarded returns the allowed ports of this machine. Programs dial those themselves, whatever proxy they are given.

@@ -5,16 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 )
 
 // folders are a server's own. Its home lasts, with the packages that it has fetched. Its temp ends with the process.
+// It is given those two and not root, so it cannot put something else in their place.
 type folders struct {
 	root, home, temp string
 }
@@ -27,42 +25,68 @@ func Root() (string, error) {
 
 const tempPrefix = "tmp-"
 
-// makeFolders makes those of the server with that key. What is in them is the server's, so no link in there is followed.
+// makeFolders makes those of the server with that key.
 func makeFolders(key string) (folders, error) {
 	all, err := Root()
 	if err != nil {
 		return folders{}, err
 	}
-	f := folders{root: resolve(filepath.Join(all, key)).path}
-	if err := os.MkdirAll(f.root, 0o700); err != nil {
-		return f, err
+	root := resolve(filepath.Join(all, key)).path
+	f := folders{
+		root: root,
+		home: filepath.Join(root, "home"),
+		temp: filepath.Join(root, fmt.Sprintf("%s%d-%s", tempPrefix, os.Getpid(), rand.Text()[:6])),
 	}
-	root, err := os.OpenRoot(f.root)
-	if err != nil {
-		return f, err
+	for _, folder := range []string{filepath.Dir(root), root, f.home, f.temp} {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return folders{}, err
+		}
+		_ = os.Chmod(folder, 0o700) // the server may have changed that
 	}
-	defer root.Close()
-	removeStaleTemps(root)
-	temp := fmt.Sprintf("%s%d-%s", tempPrefix, os.Getpid(), rand.Text()[:6])
-	f.home = filepath.Join(f.root, "home")
-	f.temp = filepath.Join(f.root, temp)
-	return f, errors.Join(root.MkdirAll("home", 0o700), root.Mkdir(temp, 0o700))
+	f.removeStaleTemps()
+	return f, nil
 }
 
 // removeStaleTemps removes those of a daemon that was killed.
-func removeStaleTemps(root *os.Root) {
-	names, _ := fs.Glob(root.FS(), tempPrefix+"*")
-	for _, name := range names {
+func (f folders) removeStaleTemps() {
+	entries, _ := os.ReadDir(f.root)
+	for _, entry := range entries {
 		var pid int
-		if _, err := fmt.Sscanf(name, tempPrefix+"%d-", &pid); err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-			_ = root.RemoveAll(name) // or the next start does
+		_, err := fmt.Sscanf(entry.Name(), tempPrefix+"%d-", &pid)
+		if err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+			f.remove(entry.Name())
 		}
 	}
 }
 
+func (f folders) removeTemp() {
+	if f.temp != "" {
+		f.remove(filepath.Base(f.temp))
+	}
+}
+
+// remove removes a folder in root, with any in it that the server has locked. If that fails, a later start tries.
+func (f folders) remove(name string) {
+	root, err := os.OpenRoot(f.root)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	if root.RemoveAll(name) == nil {
+		return
+	}
+	_ = fs.WalkDir(root.FS(), name, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = root.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = root.RemoveAll(name)
+}
+
 // linkIntoHome makes the paths that are in the user's home appear in the server's, where it will look for them.
 func (f folders) linkIntoHome(userHome string, paths []string) {
-	root, err := os.OpenRoot(f.root)
+	root, err := os.OpenRoot(f.home) // no link that the server has made leads out of this
 	if err != nil {
 		return
 	}
@@ -70,52 +94,8 @@ func (f folders) linkIntoHome(userHome string, paths []string) {
 	for _, path := range paths {
 		inHome, found := strings.CutPrefix(path, userHome+"/")
 		if found && exists(path) {
-			link := filepath.Join("home", inHome)
-			_ = root.MkdirAll(filepath.Dir(link), 0o700)
-			_ = root.Symlink(path, link) // it may be there from an earlier start
+			_ = root.MkdirAll(filepath.Dir(inHome), 0o700)
+			_ = root.Symlink(path, inHome) // it may be there from an earlier start
 		}
 	}
-}
-
-// environment returns the variables of a confined server. own are those that its entry sets, which stay.
-func (f folders) environment(vars, own map[string]string) map[string]string {
-	confined := maps.Clone(vars)
-	maps.DeleteFunc(confined, func(name, _ string) bool { return strings.HasPrefix(name, "XDG_") })
-	confined["HOME"] = f.home
-	confined["TMPDIR"] = f.temp
-	confined["npm_config_update_notifier"] = "false"
-	if registry := npmRegistry(vars["HOME"]); registry != "" && own["NPM_CONFIG_REGISTRY"] == "" {
-		confined["npm_config_registry"] = registry
-	}
-	maps.Copy(confined, own)
-	// The user's proxy is for the bridge's own to use, and its URL may hold a password.
-	maps.DeleteFunc(confined, func(name, _ string) bool {
-		return slices.Contains([]string{"http_proxy", "https_proxy", "all_proxy", "no_proxy"}, strings.ToLower(name))
-	})
-	return confined
-}
-
-// npmRegistry returns the registry in the user's .npmrc, which a confined server may not read for the tokens in it.
-func npmRegistry(home string) string {
-	text, _ := os.ReadFile(filepath.Join(home, ".npmrc"))
-	for line := range strings.Lines(string(text)) {
-		key, value, _ := strings.Cut(line, "=")
-		registry, err := url.Parse(strings.Trim(value, " \t\r\n\"'"))
-		if strings.TrimSpace(key) == "registry" && err == nil {
-			registry.User = nil
-			return registry.String()
-		}
-	}
-	return ""
-}
-
-// certificatePaths returns the files of authorities that variables name.
-func certificatePaths(vars map[string]string) []string {
-	var paths []string
-	for name := range strings.FieldsSeq("SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE") {
-		if filepath.IsAbs(vars[name]) {
-			paths = append(paths, vars[name])
-		}
-	}
-	return paths
 }

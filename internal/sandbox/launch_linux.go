@@ -1,69 +1,27 @@
 package sandbox
 
 import (
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
-	"os/exec"
-	"runtime"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
-	landlocksys "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpbridge/mcpbridge/internal/proc"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-func probe() Support {
-	var s Support
-	s.Landlock, _ = landlocksys.LandlockGetABIVersion() // 0 without it
-	s.Landlock = min(max(s.Landlock, 0), len(versions))
-	if highest, err := strconv.Atoi(os.Getenv(ABIVariable)); err == nil {
-		s.Landlock = min(s.Landlock, highest)
-	}
-	switch {
-	case s.Landlock < leastABI:
-		s.Unusable = fmt.Errorf("its file rules need version %d of Landlock (Linux 6.2, with landlock among its "+
-			`security modules), and this kernel has %d; remove "sandbox" to run it unconfined`, leastABI, s.Landlock)
-	case auditArch() == 0:
-		s.Unusable = fmt.Errorf(`its network rules are not written for %s; remove "sandbox" to run it unconfined`, runtime.GOARCH)
-	default:
-		s.NoNamespaces = tryNamespaces()
-	}
-	return s
-}
-
-func tryNamespaces() error {
-	if os.Getenv(NamespacesVariable) == "off" {
-		return errors.New(NamespacesVariable + " turns them off")
-	}
-	child := &proc.Child{Cmd: &exec.Cmd{SysProcAttr: new(syscall.SysProcAttr)}}
-	listeners, err := launch(child, order{Namespaces: true, Temp: "/dev"})
-	if err != nil {
-		return fmt.Errorf("this machine refuses them (%w); see the sysctls user.max_user_namespaces "+
-			"and kernel.apparmor_restrict_unprivileged_userns", err)
-	}
-	for _, listener := range listeners {
-		_ = listener.Close()
-	}
-	_ = child.Wait()
-	child.Stop(0)
-	return nil
-}
-
 // launch starts this program in the child's place, which confines itself and then becomes the
-// child's program. It returns the listeners that were made in the namespace, the proxy's first.
-func launch(child *proc.Child, o order) ([]net.Listener, error) {
+// child's program.
+func launch(child *proc.Child, o order) (handover, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
-		return nil, err
+		return handover{}, err
 	}
 	defer ours.Close()
 	child.Path, _ = proc.Self()
@@ -83,19 +41,20 @@ func launch(child *proc.Child, o order) ([]net.Listener, error) {
 	err = child.Start()
 	_ = theirs.Close()
 	if err != nil {
-		return nil, err
+		return handover{}, err
 	}
-	listeners, err := converse(ours, o)
+	made, err := converse(ours, o)
 	if err != nil {
-		for _, listener := range listeners {
-			_ = listener.Close()
-		}
+		made.close()
 		_ = child.Process.Kill()
 		_ = child.Wait()
 		child.Stop(0)
-		return nil, err
+		if errors.Is(err, errSilent) {
+			err = fmt.Errorf("%w (%s)", err, child.ProcessState)
+		}
+		return handover{}, err
 	}
-	return listeners, nil
+	return made, nil
 }
 
 func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
@@ -114,42 +73,76 @@ func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
 	return conn.(*net.UnixConn), theirs, nil
 }
 
-// converse gives the order. The answer is a byte with each listener, and then the words of a failure, if there is one.
-func converse(conn *net.UnixConn, o order) (listeners []net.Listener, err error) {
+// The child answers an order with these bytes.
+const (
+	sendsNamespace = 'n' // with its descriptor
+	sendsListener  = 'l' // likewise
+	isConfined     = 'c' // and it runs the program next, which closes the connection
+	hasFailed      = 'f' // and the reason follows
+)
+
+var errSilent = errors.New("the process that sets it up ended without a word")
+
+// converse gives the order and reads the answer. What it returns must be closed even after an error.
+func converse(conn *net.UnixConn, o order) (made handover, err error) {
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
-	_, _ = conn.Write(rawjson.Marshal(o)) // a failure shows in the answer
-	_ = conn.CloseWrite()
+	_ = gob.NewEncoder(conn).Encode(o) // a failure shows in the answer
+	outcome := errSilent
 	for {
-		first, rights := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
-		n, size, _, _, err := conn.ReadMsgUnix(first, rights)
-		if n == 0 && (err == nil || errors.Is(err, io.EOF)) {
-			return listeners, nil
+		kind, file, err := receive(conn)
+		if errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) {
+			return made, outcome
 		}
 		if err != nil {
-			return listeners, err
+			return made, err
 		}
-		if size == 0 {
-			rest, _ := io.ReadAll(conn)
-			return listeners, errors.New(string(first) + string(rest))
+		switch kind {
+		case sendsNamespace:
+			made.namespace = file
+		case sendsListener:
+			listener, err := net.FileListener(file)
+			_ = file.Close()
+			if err != nil {
+				return made, err
+			}
+			made.listeners = append(made.listeners, listener)
+		case isConfined:
+			outcome = nil
+		default:
+			reason, _ := io.ReadAll(conn)
+			return made, errors.New(string(reason))
 		}
-		listener, err := listenerIn(rights[:size])
-		if err != nil {
-			return listeners, err
-		}
-		listeners = append(listeners, listener)
 	}
 }
 
-func listenerIn(rights []byte) (net.Listener, error) {
-	messages, err := unix.ParseSocketControlMessage(rights)
+// receive returns a byte, and the descriptor that came with it if one did.
+func receive(conn *net.UnixConn) (byte, *os.File, error) {
+	kind := make([]byte, 1)
+	rights := make([]byte, unix.CmsgSpace(4))
+	n, size, flags, _, err := conn.ReadMsgUnix(kind, rights)
+	switch {
+	case err != nil:
+		return 0, nil, err
+	case n == 0:
+		return 0, nil, io.EOF
+	case flags&unix.MSG_CTRUNC != 0:
+		return 0, nil, unix.EMFILE
+	case size == 0:
+		return kind[0], nil, nil
+	}
+	messages, err := unix.ParseSocketControlMessage(rights[:size])
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 	fds, err := unix.ParseUnixRights(&messages[0])
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
-	file := os.NewFile(uintptr(fds[0]), "listener")
+	return kind[0], os.NewFile(uintptr(fds[0]), "sandbox"), nil
+}
+
+// send is the child's side of receive. It closes file.
+func send(kind byte, file *os.File) error {
 	defer file.Close()
-	return net.FileListener(file)
+	return unix.Sendmsg(parent, []byte{kind}, unix.UnixRights(int(file.Fd())), nil, 0)
 }

@@ -5,14 +5,14 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"net"
 	"runtime"
 
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
 func probe() Support {
-	return Support{Unusable: fmt.Errorf(`it needs Linux, and this is %s; remove "sandbox" to run it unconfined`, runtime.GOOS)}
+	err := fmt.Errorf(`it needs Linux, and this is %s; remove "sandbox" to run it unconfined`, runtime.GOOS)
+	return Support{Unusable: err}
 }
 
-func launch(*proc.Child, order) ([]net.Listener, error) { return nil, errors.ErrUnsupported }
+func launch(*proc.Child, order) (handover, error) { return handover{}, errors.ErrUnsupported }

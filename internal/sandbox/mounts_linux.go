@@ -1,10 +1,7 @@
 package sandbox
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,20 +9,24 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// oldRoot is where the machine's files are while the new root is being filled.
+// oldRoot is where the machine's files are until they are let go of.
 const oldRoot = "/.old"
 
 // changeRoot leaves the process a tree with only its grants in it. It may then list the
 // folders above those, as some servers need to, and cannot change the mode or the times of other files.
 func changeRoot(o *order) error {
-	if slices.ContainsFunc(o.Grants, func(g grant) bool { return g.Path == "/" }) {
+	if slices.ContainsFunc(o.Layout.Grants, func(g grant) bool { return g.Path == "/" }) {
 		return nil
 	}
 	links := map[string]string{
 		"/dev/fd": "/proc/self/fd", "/dev/stdin": "fd/0", "/dev/stdout": "fd/1", "/dev/stderr": "fd/2",
 	}
-	for _, link := range o.Links {
+	for _, link := range o.Layout.Links {
 		links[link], _ = os.Readlink(link)
+	}
+	trees, err := copyGrants(append([]grant{{Path: "/proc", Access: mayList}}, o.Layout.Grants...))
+	if err != nil {
+		return err
 	}
 	if err := enterEmptyRoot(o.Temp); err != nil {
 		return err
@@ -36,11 +37,11 @@ func changeRoot(o *order) error {
 		_ = os.MkdirAll(filepath.Dir(link), 0o755)
 		_ = os.Symlink(target, link) // without it, the program says what it cannot find
 	}
-	if err := bindGrants(append([]grant{{Path: "/proc", Access: mayList}}, o.Grants...)); err != nil {
+	if err := mountTrees(trees); err != nil {
 		return err
 	}
-	o.Grants = append(o.Grants, grant{Path: "/", Access: mayList})
-	return errors.Join(unix.Unmount(oldRoot, unix.MNT_DETACH), os.Remove(oldRoot), restrictMount("/", 0, 0))
+	o.Layout.Grants = append(o.Layout.Grants, grant{Path: "/", Access: mayList})
+	return makeReadOnly("/")
 }
 
 // enterEmptyRoot needs a folder to borrow.
@@ -54,119 +55,72 @@ func enterEmptyRoot(folder string) error {
 	if err := unix.PivotRoot(folder, folder+oldRoot); err != nil {
 		return err
 	}
-	return os.Chdir("/")
+	if err := os.Chdir("/"); err != nil {
+		return err
+	}
+	if err := unix.Unmount(oldRoot, unix.MNT_DETACH); err != nil {
+		return err
+	}
+	return os.Remove(oldRoot)
 }
 
-// bindGrants brings in each grant that does not come with one above it.
-func bindGrants(grants []grant) error {
-	slices.SortFunc(grants, func(a, b grant) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(b.Access, a.Access)) })
-	var readable, writable []string
-	for _, g := range grants {
-		source := oldRoot + g.Path
-		if withinAny(g.Path, writable) || g.Access != mayWrite && withinAny(g.Path, readable) || !exists(source) {
-			continue
-		}
-		err := makePlace(g.Path, isDir(source))
-		if err == nil {
-			err = bind(source, g.Path)
-		}
-		if err == nil && g.Access != mayWrite {
-			err = restrictMount(g.Path, unix.AT_RECURSIVE, 0)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", g.Path, err)
-		}
-		if g.Access == mayWrite {
-			writable = append(writable, g.Path)
-		} else if isDir(source) {
-			readable = append(readable, g.Path)
-		}
-	}
-	return nil
+func makeReadOnly(mount string) error {
+	return unix.MountSetattr(unix.AT_FDCWD, mount, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }
 
 // coverHoles mounts over each hole. Once Landlock is in force, the process cannot take a mount away.
 func coverHoles(l layout) error {
 	for _, folder := range l.Pins {
-		if err := bind(folder, folder); err != nil {
+		if err := bind(folder, folder, 0); err != nil {
 			return fmt.Errorf("%s: %w", folder, err)
 		}
 	}
+	var hidden []string
 	for _, h := range l.Holes {
+		if withinAny(h.Path, hidden) && !exists(h.Path) {
+			continue
+		}
 		if err := cover(h, l.Grants); err != nil {
 			return fmt.Errorf("%s: %w", h.Path, err)
+		}
+		if h.Hidden {
+			hidden = append(hidden, h.Path)
 		}
 	}
 	return nil
 }
 
-func bind(source, target string) error {
-	return unix.Mount(source, target, "", unix.MS_BIND|unix.MS_REC, "")
-}
-
-func restrictMount(path string, flags uint, attributes uint64) error {
-	return unix.MountSetattr(unix.AT_FDCWD, path, flags, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | attributes})
-}
-
 func cover(h hole, grants []grant) error {
 	switch {
-	case !exists(h.Path): // it lies in one that is covered already
-		return nil
 	case !h.Hidden:
-		if err := bind(h.Path, h.Path); err != nil {
-			return err
-		}
-		return restrictMount(h.Path, unix.AT_RECURSIVE, 0)
-	case !isDir(h.Path):
-		if err := bind(os.DevNull, h.Path); err != nil {
-			return err
-		}
-		return restrictMount(h.Path, 0, unix.MOUNT_ATTR_NODEV) // so that to open it is an error, and not an empty file
+		return bind(h.Path, h.Path, unix.MOUNT_ATTR_RDONLY)
+	case isDir(h.Path):
+		return hideFolder(h.Path, grants)
 	}
-	return hideFolder(h.Path, grants)
+	// With NODEV, to open it is an error, and does not give an empty file.
+	return bind(os.DevNull, h.Path, unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NODEV)
 }
 
-// hideFolder puts a folder that cannot be listed in place of one, with only those paths in it that have a grant of their own.
+// hideFolder puts a folder that cannot be listed in place of one. Only paths with a grant of their own are in it.
 func hideFolder(folder string, grants []grant) error {
-	sources := make(map[string]string)
-	for _, g := range grants {
-		if g.Path == folder || !within(g.Path, folder) {
-			continue
-		}
-		if fd, err := unix.Open(g.Path, unix.O_PATH|unix.O_CLOEXEC, 0); err == nil {
-			sources[g.Path] = fmt.Sprintf("/proc/self/fd/%d", fd)
-		}
-	}
-	if err := unix.Mount("sandbox", folder, "tmpfs", 0, "mode=0700"); err != nil {
+	outside := func(g grant) bool { return g.Path == folder || !within(g.Path, folder) }
+	trees, err := copyGrants(slices.DeleteFunc(slices.Clone(grants), outside))
+	if err != nil {
 		return err
 	}
-	for _, path := range slices.Sorted(maps.Keys(sources)) {
-		if exists(path) { // it came with a folder above it
-			continue
-		}
-		if err := makePlace(path, isDir(sources[path])); err != nil {
-			return err
-		}
-		if err := bind(sources[path], path); err != nil {
-			return err
-		}
+	target, err := openExactly(folder)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(target)
+	if err := unix.Mount("sandbox", fmt.Sprint("/proc/self/fd/", target), "tmpfs", 0, "mode=0700"); err != nil {
+		return err
+	}
+	if err := mountTrees(trees); err != nil {
+		return err
 	}
 	if err := unix.Chmod(folder, 0o100); err != nil {
 		return err
 	}
-	return restrictMount(folder, 0, 0)
-}
-
-// makePlace makes something to mount on.
-func makePlace(path string, folder bool) error {
-	if exists(path) {
-		return nil
-	}
-	if folder {
-		return os.MkdirAll(path, 0o700)
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(path, nil, 0o600)
+	return makeReadOnly(folder)
 }

@@ -16,6 +16,13 @@ func furnishNamespaces(o *order) error {
 	if err := mapIDs(o.User, o.Group); err != nil {
 		return fmt.Errorf("mapping its user: %w", err)
 	}
+	namespace, err := os.Open("/proc/self/ns/user")
+	if err != nil {
+		return err
+	}
+	if err := send(sendsNamespace, namespace); err != nil {
+		return err
+	}
 	if err := openNetwork(o); err != nil {
 		return fmt.Errorf("setting up its network: %w", err)
 	}
@@ -26,7 +33,7 @@ func furnishNamespaces(o *order) error {
 	if err := changeRoot(o); err != nil {
 		return fmt.Errorf("setting up its files: %w", err)
 	}
-	if err := coverHoles(o.layout); err != nil {
+	if err := coverHoles(o.Layout); err != nil {
 		return fmt.Errorf("covering its denied paths: %w", err)
 	}
 	return nil
@@ -67,10 +74,9 @@ func openNetwork(o *order) error {
 		if err != nil {
 			return err
 		}
-		if err := unix.Sendmsg(parent, []byte{0}, unix.UnixRights(int(file.Fd())), nil, 0); err != nil {
+		if err := send(sendsListener, file); err != nil {
 			return err
 		}
-		_ = file.Close()
 	}
 	return nil
 }

@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // within reports whether path is folder or lies below it. Both are clean.
@@ -61,4 +63,24 @@ func (r resolved) linkIn(folders []string) string {
 		}
 	}
 	return ""
+}
+
+// startOf returns the first part of a file, or "". A server may have made that huge, or a pipe that never opens.
+func startOf(path string) string {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	start, _ := io.ReadAll(io.LimitReader(file, 16<<10))
+	return string(start)
+}
+
+// hasOtherNames reports whether path is a file with hard links.
+func hasOtherNames(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Sys().(*syscall.Stat_t).Nlink > 1
 }

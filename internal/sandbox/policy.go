@@ -43,12 +43,18 @@ type List struct {
 // Paths returns the lists of paths.
 func (p *Policy) Paths() []List {
 	f := &p.Filesystem
-	return []List{{"allowRead", &f.AllowRead}, {"allowWrite", &f.AllowWrite}, {"denyRead", &f.DenyRead}, {"denyWrite", &f.DenyWrite}}
+	return []List{
+		{"allowRead", &f.AllowRead},
+		{"allowWrite", &f.AllowWrite},
+		{"denyRead", &f.DenyRead},
+		{"denyWrite", &f.DenyWrite},
+	}
 }
 
 // Lists returns all of the lists.
 func (p *Policy) Lists() []List {
-	return append(p.Paths(), List{"allowedDomains", &p.Network.AllowedDomains}, List{"deniedDomains", &p.Network.DeniedDomains})
+	n := &p.Network
+	return append(p.Paths(), List{"allowedDomains", &n.AllowedDomains}, List{"deniedDomains", &n.DeniedDomains})
 }
 
 // Clone returns a copy whose lists can be changed. That of nil is nil.
@@ -68,7 +74,8 @@ func (p *Policy) Check() error {
 	for _, list := range p.Paths() {
 		for _, path := range *list.Items {
 			if _, err := os.Lstat(path); err != nil && strings.ContainsAny(path, "*?[") {
-				return fmt.Errorf("sandbox: %s has the pattern %q, and the kernel takes only paths; name each file or folder", list.Key, path)
+				return fmt.Errorf("sandbox: %s has the pattern %q, and the kernel takes only paths; name each file or folder",
+					list.Key, path)
 			}
 			if !filepath.IsAbs(path) {
 				return fmt.Errorf("sandbox: %s has %q, which is not an absolute path", list.Key, path)

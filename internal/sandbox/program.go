@@ -11,7 +11,8 @@ import (
 )
 
 // systemPaths are what any program may read.
-var systemPaths = strings.Fields(`/usr /bin /sbin /lib /lib32 /lib64 /etc /opt /nix/store /snap /home/linuxbrew/.linuxbrew
+var systemPaths = strings.Fields(`
+	/usr /bin /sbin /lib /lib32 /lib64 /etc /opt /nix/store /snap /home/linuxbrew/.linuxbrew
 	/proc/cpuinfo /proc/meminfo /proc/stat /proc/loadavg /proc/uptime /proc/version /proc/filesystems /proc/sys
 	/sys/devices/system/cpu /sys/fs/cgroup /sys/kernel/mm/transparent_hugepage`)
 
@@ -124,8 +125,7 @@ func (f *finder) addInstallation(program string) {
 
 // addBasePython adds the interpreter that an environment was made from.
 func (f *finder) addBasePython(config string) {
-	text, _ := os.ReadFile(config) // without it, Python says what is wrong
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(startOf(config)) {
 		if key, folder, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "home" {
 			f.addIn(filepath.Dir(strings.TrimSpace(folder)), "bin/python* lib/python* lib/libpython*")
 		}
@@ -133,11 +133,13 @@ func (f *finder) addBasePython(config string) {
 }
 
 func isRuntime(name string) bool {
-	return slices.Contains(strings.Fields("node python pypy ruby perl php java"), strings.TrimRight(name, "0123456789."))
+	runtimes := strings.Fields("node python pypy ruby perl php java")
+	return slices.Contains(runtimes, strings.TrimRight(name, "0123456789."))
 }
 
 func isCode(name string) bool {
-	return slices.Contains(strings.Fields(".js .mjs .cjs .ts .mts .cts .py .pyz .rb .pl .php .sh .jar"), filepath.Ext(name))
+	endings := strings.Fields(".js .mjs .cjs .ts .mts .cts .py .pyz .rb .pl .php .sh .jar")
+	return slices.Contains(endings, filepath.Ext(name))
 }
 
 // addScript adds a script with the packages that it can import, and not the folder that it is in.
@@ -183,14 +185,7 @@ func (f *finder) addCodeIn(folder string) {
 
 // interpreterOf returns the words of a script's #! line, or nil.
 func interpreterOf(path string) []string {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	start := make([]byte, 256)
-	n, _ := file.Read(start)
-	line, _, _ := strings.Cut(string(start[:n]), "\n")
+	line, _, _ := strings.Cut(startOf(path), "\n")
 	command, isScript := strings.CutPrefix(line, "#!")
 	if !isScript || strings.TrimSpace(command) == "" {
 		return nil

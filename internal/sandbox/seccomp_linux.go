@@ -38,10 +38,12 @@ const (
 
 func is(argument, value uint32) condition { return condition{argument, math.MaxUint32, value} }
 
-// callRules shut the ways out that Landlock and the namespace leave open. TCP is left only where it ends in the namespace.
+// callRules shut the ways out that Landlock and the namespace leave open.
+// TCP is left only where it ends in the namespace.
 func callRules(ownNetwork bool) []callRule {
 	const withoutFlags = 0xf
 	stream := condition{1, withoutFlags, unix.SOCK_STREAM}
+	newUser := condition{0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER}
 	var rules []callRule
 	if ownNetwork {
 		for _, family := range []uint32{unix.AF_INET, unix.AF_INET6} {
@@ -61,6 +63,10 @@ func callRules(ownNetwork bool) []callRule {
 		// To lower another process's limits is to end it.
 		callRule{unix.SYS_PRLIMIT64, []condition{is(0, 0)}, allow},
 		callRule{unix.SYS_PRLIMIT64, nil, deny},
+		// A namespace of its own would hide a process, and opens much of the kernel. No filter can read clone3's flags.
+		callRule{unix.SYS_UNSHARE, []condition{newUser}, deny},
+		callRule{unix.SYS_CLONE, []condition{newUser}, deny},
+		callRule{unix.SYS_CLONE3, nil, unknown},
 		// What is done through a ring passes no filter.
 		callRule{unix.SYS_IO_URING_SETUP, nil, unknown},
 	)
@@ -127,7 +133,8 @@ func restrictCalls(ownNetwork bool) error {
 		filter[i] = unix.SockFilter{Code: step.Op, Jt: step.Jt, Jf: step.Jf, K: step.K}
 	}
 	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(program))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(program)))
+	if errno != 0 {
 		return errno
 	}
 	return nil

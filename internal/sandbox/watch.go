@@ -6,12 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
-
-	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
 // A mount stays with the file that was there at the start. When an editor replaces that file from outside, a
@@ -32,15 +29,13 @@ func watchPaths(ctx context.Context, paths []string) (<-chan string, error) {
 	before := make([]os.FileInfo, len(paths))
 	for i, path := range paths {
 		watchAbove(watcher, path)
-		if before[i], err = os.Stat(path); err != nil {
-			return nil, err
-		}
+		before[i], _ = os.Stat(path) // nil for one that is missing
 	}
 	go func() {
 		defer close(replaced)
 		for awaitChange(watcher, paths) {
 			for i, path := range paths {
-				if now, err := os.Stat(path); err != nil || !os.SameFile(now, before[i]) {
+				if isReplaced(path, before[i]) {
 					replaced <- path
 					return
 				}
@@ -48,6 +43,15 @@ func watchPaths(ctx context.Context, paths []string) (<-chan string, error) {
 		}
 	}()
 	return replaced, nil
+}
+
+// isReplaced takes a path that was missing to be replaced only by a folder. Landlock keeps a new file shut.
+func isReplaced(path string, before os.FileInfo) bool {
+	if before == nil {
+		return isDir(path)
+	}
+	now, err := os.Stat(path)
+	return err != nil || !os.SameFile(now, before)
 }
 
 // watchAbove watches those folders on the way to path that can be read.
@@ -68,16 +72,10 @@ func awaitChange(watcher *fsnotify.Watcher, paths []string) bool {
 		case _, open := <-watcher.Errors: // events were lost
 			return open
 		case event, open := <-watcher.Events:
-			if !open || slices.ContainsFunc(paths, func(path string) bool { return within(path, filepath.Clean(event.Name)) }) {
+			concerns := func(path string) bool { return within(path, filepath.Clean(event.Name)) }
+			if !open || slices.ContainsFunc(paths, concerns) {
 				return open
 			}
 		}
-	}
-}
-
-func killIfReplaced(child *proc.Child, replaced <-chan string, breached func(error)) {
-	if path, happened := <-replaced; happened {
-		breached(fmt.Errorf("it was stopped, since %s was replaced and its sandbox has to be made anew", path))
-		_ = syscall.Kill(-child.Process.Pid, syscall.SIGKILL)
 	}
 }

@@ -1,0 +1,62 @@
+package sandbox
+
+import (
+	"fmt"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	landlocksys "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+)
+
+var versions = []*landlock.Config{
+	&landlock.V1, &landlock.V2, &landlock.V3, &landlock.V4, &landlock.V5, &landlock.V6,
+	&landlock.V7, &landlock.V8, &landlock.V9, &landlock.V10, &landlock.V11,
+}
+
+// Sets of Landlock's rights. Version 3 has them all.
+const (
+	readRights = landlocksys.AccessFSExecute | landlocksys.AccessFSReadFile | landlocksys.AccessFSReadDir
+	fileRights = landlocksys.AccessFSExecute | landlocksys.AccessFSReadFile | landlocksys.AccessFSWriteFile |
+		landlocksys.AccessFSTruncate
+	writeRights = readRights | fileRights | landlocksys.AccessFSRemoveDir | landlocksys.AccessFSRemoveFile |
+		landlocksys.AccessFSMakeDir | landlocksys.AccessFSMakeReg | landlocksys.AccessFSMakeFifo |
+		landlocksys.AccessFSMakeSym | landlocksys.AccessFSRefer
+)
+
+// restrictFiles holds this thread to the grants.
+func restrictFiles(o order) error {
+	config := *versions[o.ABI-1]
+	config.HandledAccessNet = 0 // it knows ports and not hosts; seccomp and the namespace do that
+	ruleset, flags, err := config.NewRulesetFD(landlock.RODirs("/proc/self").IgnoreIfMissing())
+	if err != nil {
+		return err
+	}
+	for _, g := range o.Layout.Grants {
+		if err := addRule(ruleset, g); err != nil && !outOfReach(err) {
+			return fmt.Errorf("%s: %w", g.Path, err)
+		}
+	}
+	return landlocksys.LandlockRestrictSelf(ruleset, flags&^landlocksys.FlagRestrictSelfTSync)
+}
+
+// addRule opens the path itself, since the library would follow links.
+func addRule(ruleset int, g grant) error {
+	fd, err := openExactly(g.Path)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	rule := &landlocksys.PathBeneathAttr{ParentFd: fd}
+	switch g.Access {
+	case mayList:
+		rule.AllowedAccess = landlocksys.AccessFSReadDir
+	case mayRead:
+		rule.AllowedAccess = readRights
+	case mayWrite:
+		rule.AllowedAccess = writeRights
+	}
+	if !isFolder(fd) {
+		rule.AllowedAccess &= fileRights
+	}
+	return landlocksys.LandlockAddPathBeneathRule(ruleset, rule, 0)
+}

@@ -1,0 +1,62 @@
+package sandbox
+
+import (
+	"cmp"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpbridge/mcpbridge/internal/proc"
+)
+
+// An order tells the new process how to confine itself, and what to become.
+// It travels as gob, since a path need not be UTF-8.
+type order struct {
+	Layout     layout
+	ABI        int
+	Namespaces bool
+	// User and Group are ours, which the process cannot learn until it has mapped them.
+	User, Group int
+	// Temp is a folder that is there.
+	Temp string
+	// Forwarded are the addresses to listen on beside the proxy's.
+	Forwarded []netip.AddrPort
+
+	// Without a Program, the process only shows that namespaces work.
+	Program string
+	Args    []string
+	Dir     string
+	Env     []string
+}
+
+func newOrder(child *proc.Child, spec Spec, own folders, support Support) (order, error) {
+	dir, err := filepath.Abs(child.Dir)
+	if err != nil {
+		return order{}, err
+	}
+	home, _ := os.UserHomeDir()
+	home = cmp.Or(spec.Inherited["HOME"], home)
+	vars := variablesOf(child.Env)
+	needed := programPaths(child.Path, child.Args[1:], dir, home, vars["PATH"])
+	needed = append(needed, certificatePaths(spec.Inherited)...)
+	rules := spec.Policy.Filesystem
+	p := &planner{canMount: support.NoNamespaces == nil, home: resolve(home).path, private: []string{own.home, own.temp}}
+	files, err := p.plan(rules, append(slices.Clone(spec.Protected), filepath.Dir(own.root)), needed)
+	if err != nil {
+		return order{}, err
+	}
+	hidden := slices.DeleteFunc(needed, func(path string) bool { return !strings.HasPrefix(path, home+"/.") })
+	own.linkIntoHome(home, slices.Concat(rules.AllowWrite, rules.AllowRead, hidden))
+	return order{
+		Layout:     files,
+		ABI:        support.Landlock,
+		Namespaces: p.canMount,
+		Temp:       own.temp,
+		Program:    child.Path,
+		Args:       child.Args,
+		Dir:        resolve(dir).path,
+		Env:        own.environment(home, vars, spec.Env),
+	}, nil
+}
