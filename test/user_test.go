@@ -36,6 +36,7 @@ type user struct {
 	env                        []string
 	stdin                      string
 	api                        *standin.Server
+	account                    *syscall.Credential // who runs the commands, if not whoever runs the tests
 }
 
 func newUser(t *testing.T) *user {
@@ -201,6 +202,7 @@ func (u *user) prepare(program string, args ...string) *process {
 	p := &process{Cmd: exec.CommandContext(ctx, program, args...), t: u.t}
 	// Its own session has no terminal, so nothing asks the person who runs the tests.
 	p.Dir, p.Env, p.SysProcAttr, p.WaitDelay = u.dir, u.env, &syscall.SysProcAttr{Setsid: true}, 5*time.Second
+	p.SysProcAttr.Credential = u.account
 	p.Stdin, p.Stdout, p.Stderr = strings.NewReader(u.stdin), &p.stdout, &p.stderr
 	return p
 }

@@ -11,12 +11,13 @@ import (
 
 // modes are the flags for tests of a server's life: its start, its health and its saved listing.
 type modes struct {
-	scratch string
-	hold    string
-	ttl     int
-	serial  bool
-	noPing  bool
-	flood   time.Duration
+	scratch  string
+	hold     string
+	ttl      int
+	serial   bool
+	noPing   bool
+	reaching bool
+	flood    time.Duration
 }
 
 func (m *modes) declareModes(flags *flag.FlagSet) {
@@ -25,6 +26,7 @@ func (m *modes) declareModes(flags *flag.FlagSet) {
 	flags.IntVar(&m.ttl, "ttl", 0, "the listing's ttlMs")
 	flags.BoolVar(&m.serial, "serial", false, "read nothing during a call, as a server with one thread does")
 	flags.BoolVar(&m.noPing, "no-ping", false, "note each ping, and answer that there is no such method")
+	flags.BoolVar(&m.reaching, "reach", false, "offer the tool reach, which tries what a sandbox may forbid")
 	flags.DurationVar(&m.flood, "flood", 0, "once deaf, send pings for so long")
 }
 

@@ -24,6 +24,9 @@ func (s *server) loadTools() {
 		s.tools, s.instructions = listing.Tools, listing.Instructions
 		return
 	}
+	if s.reaching {
+		s.add("reach", "{}")
+	}
 	for _, group := range [][2]string{
 		{`{"readOnlyHint":true}`, "echo raw read get_weather env big fail progress"},
 		{`{"readOnlyHint":true,"openWorldHint":true}`, "fetch"},
@@ -67,6 +70,14 @@ func (s *server) call(ctx context.Context, m message) {
 	case "env":
 		dir, _ := os.Getwd()
 		text(strings.Join(append(os.Environ(), fmt.Sprint("pid=", os.Getpid()), "cwd="+dir), "\n") + "\n")
+	case "reach":
+		got, err := reach(ctx, a.How, a.Tag)
+		if err == nil {
+			text(got)
+			return
+		}
+		quoted, _ := json.Marshal(got + err.Error())
+		reply(m.ID, `{"content":[{"type":"text","text":%s}],"isError":true}`, quoted)
 	case "fail":
 		reply(m.ID, `{"content":[{"type":"text","text":"it broke"}],"isError":true}`)
 	case "get_weather":

@@ -1,0 +1,67 @@
+//go:build linux
+
+package test
+
+import (
+	"os"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/mcpbridge/mcpbridge/internal/testkit"
+)
+
+func TestSandboxPolicySeparatesCopies(t *testing.T) {
+	t.Parallel()
+	c := newConfiner(t, thisKernel)
+	c.file("notes/a", "a note")
+	c.servers(object{})
+	project := func(name string, policy any) confiner {
+		c.file(name+"/.mcp.json", encode(object{"mcpServers": object{"s": set(reacher(policy), "cwd", c.dir)}}))
+		inside := confiner{c.in(c.home + "/" + name), c.machine}
+		inside.ok("trust", "--yes")
+		return inside
+	}
+	reading := files(object{"allowRead": paths("~/notes")})
+	wide, alike, narrow, open := project("a", reading), project("b", reading), project("c", true), project("d", false)
+	same(t, "one policy", wide.pidOf("s"), alike.pidOf("s"))
+	distinct(t, "two policies", wide.pidOf("s"), narrow.pidOf("s"))
+	distinct(t, "a policy and none", open.pidOf("s"), narrow.pidOf("s"))
+	wide.can("read", "~/notes/a", "a note")
+	narrow.cannot("read", "~/notes/a")
+}
+
+func TestSandboxLeavesNothingBehind(t *testing.T) {
+	onEveryMachine(t, func(t *testing.T, c confiner) {
+		removed := func(path string) {
+			t.Helper()
+			testkit.Eventually(t, "the removal of "+path, func() bool {
+				_, err := os.Lstat(path)
+				return err != nil
+			})
+		}
+		const useTemp = "touch $TMPDIR/x; echo $TMPDIR"
+		c.confine(true)
+
+		temp, server := c.can("sh", useTemp), c.pidOf("s")
+		testkit.Equal(t, syscall.Kill(server, syscall.SIGKILL), nil)
+		removed(temp)
+
+		c.ok("restart", "s")
+		temp, server = c.can("sh", useTemp), c.pidOf("s")
+		daemon := c.status().PID
+		testkit.Equal(t, syscall.Kill(daemon, syscall.SIGKILL), nil)
+		gone(t, server)
+		testkit.Eventually(t, "the daemon's reaping", func() bool { return syscall.Kill(daemon, 0) != nil })
+		next := c.can("sh", useTemp)
+		removed(temp)
+
+		left := []int{c.pidOf("s")}
+		if c.namespaces { // by which a process that has left the group is found
+			left = append(left, testkit.Must(strconv.Atoi(c.can("detach", ""))))
+		}
+		c.ok("stop", "--all")
+		gone(t, left...)
+		removed(next)
+	})
+}
