@@ -51,8 +51,7 @@ func TestSandboxLeavesNothingBehind(t *testing.T) {
 		temp, server = c.can("sh", useTemp), c.pidOf("s")
 		daemon := c.status().PID
 		testkit.Equal(t, syscall.Kill(daemon, syscall.SIGKILL), nil)
-		gone(t, server)
-		testkit.Eventually(t, "the daemon's reaping", func() bool { return syscall.Kill(daemon, 0) != nil })
+		gone(t, server, daemon)
 		next := c.can("sh", useTemp)
 		removed(temp)
 

@@ -128,3 +128,6 @@ func (c *Child) StopLate() {
 	}
 	removeRecord(c.record)
 }
+
+// Alive reports whether a process runs. One that has ended and that nobody has waited for does not.
+func Alive(pid int) bool { return inspect(pid).alive }

@@ -30,7 +30,7 @@ func TestParseTarget(t *testing.T) {
 
 // A host has one spelling, or a denial could be walked around. It goes into a request's header.
 func FuzzParseTarget(f *testing.F) {
-	for _, seed := range []string{"Example.com.:80", "*.bücher.example", "[fe80::1%a]:1", "*:8", "a.com。"} {
+	for _, seed := range []string{"Example.com.:80", "*.bücher.example", "[fe80::1%a]:1", "*:8", "a.com。", "a\xc3"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

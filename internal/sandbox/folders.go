@@ -2,13 +2,13 @@ package sandbox
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
+
+	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
 // folders are a server's own. Its home lasts, with the packages that it has fetched. Its temp ends with the process.
@@ -53,7 +53,7 @@ func (f folders) removeStaleTemps() {
 	for _, entry := range entries {
 		var pid int
 		_, err := fmt.Sscanf(entry.Name(), tempPrefix+"%d-", &pid)
-		if err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+		if err == nil && !proc.Alive(pid) {
 			f.remove(entry.Name())
 		}
 	}

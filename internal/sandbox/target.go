@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -36,7 +37,7 @@ func parseTarget(text string) (target, error) {
 	name, wild := strings.CutPrefix(t.host, "*.")
 	names := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.VerifyDNSLength(true))
 	name, err := names.ToASCII(strings.TrimSuffix(name, "."))
-	if err != nil || !isName(name) {
+	if err != nil || !utf8.ValidString(text) || !isName(name) {
 		return t, errors.New("it is not a host")
 	}
 	t.host = name
