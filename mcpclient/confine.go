@@ -17,11 +17,11 @@ import (
 // own program and its private folders. Its paths are absolute. It works on Linux only.
 type Sandbox = sandbox.Policy
 
-// The parts of a [Sandbox].
-type (
-	SandboxFilesystem = sandbox.Filesystem
-	SandboxNetwork    = sandbox.Network
-)
+// SandboxFilesystem is the part of a [Sandbox] that names paths.
+type SandboxFilesystem = sandbox.Filesystem
+
+// SandboxNetwork is the part of a [Sandbox] that names hosts.
+type SandboxNetwork = sandbox.Network
 
 // startChild starts a server's process, in its sandbox if it has one. release is for when it has gone.
 func (c *conn) startChild(child *proc.Child) (release func(), err error) {
@@ -59,7 +59,8 @@ func (o *output) refused(refusal sandbox.Refusal) {
 	o.mu.Lock()
 	before := len(o.refusals)
 	others := slices.DeleteFunc(o.refusals, func(earlier refusedHost) bool { return earlier.text == text })
-	o.refusals = append(others[max(0, len(others)-kept+1):], refusedHost{text: text, at: time.Now()})
+	o.refusals = others[max(0, len(others)-kept+1):]
+	o.refusals = append(o.refusals, refusedHost{text: text, at: time.Now()})
 	o.mu.Unlock()
 	if len(others) == before { // a server that keeps trying one host gets one line
 		o.refusalLog.Warn().Str("stream", "sandbox").Msg(text)

@@ -57,7 +57,7 @@ func TestSandboxHoldsTheRealFilesystemServer(t *testing.T) {
 }
 
 func TestSandboxDeniesInsideAReadableFolder(t *testing.T) {
-	onEveryMachine(t, func(t *testing.T, c confiner) {
+	onEveryMachine(t, func(_ *testing.T, c confiner) {
 		c.file("notes/a", "a note")
 		c.file("notes/.env", "SECRET")
 		c.file("notes/private/SECRET", "SECRET")
@@ -120,7 +120,8 @@ func TestSandboxDeniesInsideAWritableFolder(t *testing.T) {
 		}
 		testkit.Equal(t, testkit.Read(kept[2])+testkit.Read(kept[3]), "keptkept")
 
-		for _, replace := range paths("echo SECRET > new; mv new out/deep/.env", "mv out/deep out/was; cp -r out/was out/deep") {
+		for _, replace := range paths("echo SECRET > new; mv new out/deep/.env",
+			"mv out/deep out/was; cp -r out/was out/deep") {
 			first := c.pidOf("s")
 			c.sh(replace)
 			gone(t, first)
@@ -132,7 +133,7 @@ func TestSandboxDeniesInsideAWritableFolder(t *testing.T) {
 }
 
 func TestSandboxRefusesWhatItCannotEnforce(t *testing.T) {
-	onEveryMachine(t, func(t *testing.T, c confiner) {
+	onEveryMachine(t, func(_ *testing.T, c confiner) {
 		c.file("out/linked", "SECRET")
 		c.sh("ln out/linked out/twin; ln -s ../.ssh out/link")
 		out := paths("~/out")
@@ -156,7 +157,7 @@ func TestSandboxRefusesWhatItCannotEnforce(t *testing.T) {
 }
 
 func TestSandboxNeverOpensTheBridgesOwnFiles(t *testing.T) {
-	onEveryMachine(t, func(t *testing.T, c confiner) {
+	onEveryMachine(t, func(_ *testing.T, c confiner) {
 		project := c.file("work/.mcp.json", encode(object{"mcpServers": object{}}))
 		c.file("notes/a", "a note")
 		c.confine(true)
@@ -172,7 +173,8 @@ func TestSandboxNeverOpensTheBridgesOwnFiles(t *testing.T) {
 			c.can("read", "~/notes/a", "a note")
 			c.can("write", "$HOME/own")
 			status := c.status()
-			for _, path := range paths(c.config, project, stored, others, fmt.Sprintf("/proc/%d/root%s", status.PID, stored)) {
+			byProc := fmt.Sprintf("/proc/%d/root%s", status.PID, stored)
+			for _, path := range paths(c.config, project, stored, others, byProc) {
 				c.cannot("read", path)
 				c.cannot("write", path)
 			}

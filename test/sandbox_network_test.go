@@ -56,7 +56,7 @@ func TestSandboxReachesOnlyItsAllowedPort(t *testing.T) {
 }
 
 func TestSandboxReachesNoOutsideProcess(t *testing.T) {
-	onEveryMachine(t, func(t *testing.T, c confiner) {
+	onEveryMachine(t, func(_ *testing.T, c confiner) {
 		outside := c.with("TOKEN=SECRET").spawn("/bin/sleep", "120")
 		defer func() {
 			_ = outside.Process.Kill()

@@ -17,10 +17,11 @@ import (
 // These servers have one tool, peek, which reads a file.
 const (
 	nodePeeker = `#!/usr/bin/env node
+const fs = require("fs");
 const results = {
   initialize: () => ({protocolVersion: "2025-11-25", capabilities: {tools: {}}, serverInfo: {name: "p", version: "1"}}),
   "tools/list": () => ({tools: [{name: "peek", inputSchema: {type: "object"}}]}),
-  "tools/call": (params) => ({content: [{type: "text", text: require("fs").readFileSync(params.arguments.path, "utf8")}]}),
+  "tools/call": (params) => ({content: [{type: "text", text: fs.readFileSync(params.arguments.path, "utf8")}]}),
 };
 require("readline").createInterface({input: process.stdin}).on("line", (line) => {
   const {id, method, params} = JSON.parse(line);
@@ -36,7 +37,8 @@ require("readline").createInterface({input: process.stdin}).on("line", (line) =>
 
 def result(method: str, params: dict) -> dict:
     if method == "initialize":
-        return {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "p", "version": "1"}}
+        info = {"name": "p", "version": "1"}
+        return {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info}
     if method == "tools/list":
         return {"tools": [{"name": "peek", "inputSchema": {"type": "object"}}]}
     return {"content": [{"type": "text", "text": open(params["arguments"]["path"]).read()}]}
@@ -68,7 +70,7 @@ func confined(command string, args ...string) object {
 }
 
 func TestSandboxFindsNodeUnderAVersionManager(t *testing.T) {
-	onEveryMachine(t, func(t *testing.T, c confiner) {
+	onEveryMachine(t, func(_ *testing.T, c confiner) {
 		c = c.withNode()
 		prefix := c.home + "/.nvm/versions/node/v24"
 		c.sh(`mkdir -p "$1/bin"; cp "$2/bin/node" "$1/bin"; ln -s "$2/lib" "$1/lib"`, prefix, openNode())
@@ -99,7 +101,7 @@ func TestSandboxFindsPython(t *testing.T) {
 }
 
 func TestSandboxFindsABinaryInTheHomeFolder(t *testing.T) {
-	onEveryMachine(t, func(t *testing.T, c confiner) {
+	onEveryMachine(t, func(_ *testing.T, c confiner) {
 		c.sh(`cp "$1" server`, openFake())
 		c.servers(object{"s": set(reacher(true), "command", c.home+"/server")})
 		c.can("write", "$TMPDIR/x")
@@ -139,7 +141,7 @@ func TestSandboxLetsAFirstNpxFetchItsPackage(t *testing.T) {
 			return
 		}
 		c.runsAndKeepsOut(entry, ".npmrc")
-		fetched := testkit.Must(filepath.Glob(c.home + "/.cache/mcpbridge/sandboxes/*/home/.npm/_npx/*/node_modules/peeker"))
+		fetched := testkit.Must(filepath.Glob(c.home + "/.cache/mcpbridge/sandboxes/*/home/.npm/_npx/*/*/peeker"))
 		testkit.Equal(t, len(fetched), 1)
 		if _, err := os.Stat(c.home + "/.npm"); err == nil {
 			t.Error("npx used the user's cache")

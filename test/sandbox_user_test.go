@@ -27,8 +27,10 @@ type machine struct {
 }
 
 var (
+	olderLandlock = []string{sandbox.ABIVariable + "=4"}
+
 	thisKernel   = machine{name: "this kernel", namespaces: true}
-	landlock4    = machine{name: "Landlock 4", env: []string{sandbox.ABIVariable + "=4"}, namespaces: true, oldKernel: true}
+	landlock4    = machine{name: "Landlock 4", env: olderLandlock, namespaces: true, oldKernel: true}
 	noNamespaces = machine{name: "no namespaces", env: []string{sandbox.NamespacesVariable + "=off"}}
 	asRoot       = machine{name: "as root", namespaces: true, root: true}
 )

@@ -88,7 +88,8 @@ func tunnel(ctx context.Context, address string) (string, error) {
 
 // get returns a page whatever its status, by the proxy even if it is on loopback.
 func get(ctx context.Context, page string) (string, error) {
-	transport := &http.Transport{Proxy: func(*http.Request) (*url.URL, error) { return url.Parse(os.Getenv("HTTP_PROXY")) }}
+	proxy := func(*http.Request) (*url.URL, error) { return url.Parse(os.Getenv("HTTP_PROXY")) }
+	transport := &http.Transport{Proxy: proxy}
 	defer transport.CloseIdleConnections()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, page, nil)
 	if err != nil {

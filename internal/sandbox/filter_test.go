@@ -40,7 +40,8 @@ func FuzzParseTarget(f *testing.F) {
 		}
 		first.port = 80
 		second, err := parseTarget(first.String())
-		if err != nil || second != first || strings.ContainsAny(first.host, " \r\n/@%") || strings.HasSuffix(first.host, ".") {
+		odd := strings.ContainsAny(first.host, " \r\n/@%") || strings.HasSuffix(first.host, ".")
+		if err != nil || second != first || odd {
 			t.Errorf("%q gave %q, and that gave %q, %v", text, first.host, second.host, err)
 		}
 	})

@@ -15,7 +15,7 @@ type handover struct {
 	namespace *os.File
 }
 
-func (h handover) close() {
+func (h handover) release() {
 	for _, listener := range h.listeners {
 		_ = listener.Close()
 	}

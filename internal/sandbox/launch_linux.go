@@ -45,7 +45,7 @@ func launch(child *proc.Child, o order) (handover, error) {
 	}
 	made, err := converse(ours, o)
 	if err != nil {
-		made.close()
+		made.release()
 		_ = child.Process.Kill()
 		_ = child.Wait()
 		child.Stop(0)
@@ -83,7 +83,7 @@ const (
 
 var errSilent = errors.New("the process that sets it up ended without a word")
 
-// converse gives the order and reads the answer. What it returns must be closed even after an error.
+// converse gives the order and reads the answer. What it returns must be released even after an error.
 func converse(conn *net.UnixConn, o order) (made handover, err error) {
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
 	_ = gob.NewEncoder(conn).Encode(o) // a failure shows in the answer

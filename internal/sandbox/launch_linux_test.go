@@ -19,7 +19,8 @@ func needNamespaces(t *testing.T) {
 }
 
 func shell(script string, args ...string) *proc.Child {
-	return testkit.Must(proc.Command(proc.Spec{Command: "/bin/sh", Args: append([]string{"-c", script}, args...), Dir: "/"}))
+	spec := proc.Spec{Command: "/bin/sh", Args: append([]string{"-c", script}, args...), Dir: "/"}
+	return testkit.Must(proc.Command(spec))
 }
 
 func TestASilentEndIsNoSuccess(t *testing.T) {

@@ -87,7 +87,7 @@ func FuzzPlan(f *testing.F) {
 		if !canMount && len(l.Holes) > 0 {
 			t.Fatalf("%+v needs mounts", given)
 		}
-		hidden := append(given.DenyRead, top+"/own")
+		hidden := append(slices.Clone(given.DenyRead), top+"/own")
 		for name := range strings.FieldsSeq("a/f a/b/f a/b/c/f d/f own/f") {
 			file := top + "/" + name
 			reads := permits(slices.Concat(given.AllowRead, given.AllowWrite), hidden, file)

@@ -44,7 +44,7 @@ func tryNamespaces() error {
 		return fmt.Errorf("this machine refuses them (%w); see the sysctls user.max_user_namespaces "+
 			"and kernel.apparmor_restrict_unprivileged_userns", err)
 	}
-	made.close()
+	made.release()
 	_ = child.Wait()
 	child.Stop(0)
 	return nil

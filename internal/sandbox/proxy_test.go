@@ -52,7 +52,8 @@ func TestATunnelGoesOnAfterTheFarSideHasFinished(t *testing.T) {
 
 func TestATunnelGoesThroughTheUsersProxy(t *testing.T) {
 	theirs, address := listen(t), listen(t).Addr().String()
-	inside := openTunnel(t, address, &url.URL{Scheme: "http", Host: theirs.Addr().String(), User: url.UserPassword("a", "b")})
+	via := &url.URL{Scheme: "http", Host: theirs.Addr().String(), User: url.UserPassword("a", "b")}
+	inside := openTunnel(t, address, via)
 	outside := testkit.Must(theirs.Accept())
 	defer outside.Close()
 	request := testkit.Must(http.ReadRequest(bufio.NewReader(outside)))

@@ -40,7 +40,7 @@ type Box struct {
 func (b *Box) Close() {
 	b.killMembers()
 	b.end()
-	b.handover.close()
+	b.release()
 	b.folders.removeTemp()
 }
 

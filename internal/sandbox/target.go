@@ -47,7 +47,8 @@ func parseTarget(text string) (target, error) {
 	return t, nil
 }
 
-// isName is false where the last label is a number, as in 127.1 or 0x7f000001, which some resolvers take for an address.
+// isName is false where the last label is a number, as in 127.1 or 0x7f000001,
+// which some resolvers take for an address.
 func isName(name string) bool {
 	last := name[strings.LastIndex(name, ".")+1:]
 	digits, isHex := strings.CutPrefix(last, "0x")
