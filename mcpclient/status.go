@@ -1,5 +1,7 @@
 package mcpclient
 
+import "time"
+
 // A State is where a server is in its life.
 type State string
 
@@ -26,6 +28,9 @@ type Status struct {
 	Stderr []string `json:"stderr,omitzero"`
 	// Broken says that the error is [Config.Broken], so the server was never started.
 	Broken bool `json:"-"`
+	// Sandboxed says that it is confined, and Refused tells of the latest hosts that it was kept from.
+	Sandboxed bool     `json:"sandboxed,omitzero"`
+	Refused   []string `json:"refused,omitzero"`
 }
 
 // Status describes the server without waiting for it.
@@ -35,11 +40,13 @@ func (s *Server) Status() Status {
 	sup.mu.Lock()
 	defer sup.mu.Unlock()
 	status := Status{
-		Name:     s.cfg.Name,
-		State:    sup.state(),
-		Restarts: sup.health.restarts,
-		Stderr:   sup.output.tail(),
-		Broken:   s.cfg.Broken != nil,
+		Name:      s.cfg.Name,
+		State:     sup.state(),
+		Restarts:  sup.health.restarts,
+		Stderr:    sup.output.tail(),
+		Broken:    s.cfg.Broken != nil,
+		Sandboxed: s.cfg.Sandbox != nil,
+		Refused:   sup.output.refusedSince(time.Time{}),
 	}
 	if listing != nil {
 		status.Tools = len(listing.Tools)
