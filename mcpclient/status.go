@@ -29,6 +29,8 @@ type Status struct {
 	// Sandboxed says that it is confined, and Refused tells of the latest hosts that it was kept from.
 	Sandboxed bool     `json:"sandboxed,omitzero"`
 	Refused   []string `json:"refused,omitzero"`
+	// Broken says that the error is [Config.Broken], so the server was never started.
+	Broken bool `json:"-"`
 }
 
 // Status describes the server without waiting for it.
@@ -44,6 +46,7 @@ func (s *Server) Status() Status {
 		Stderr:    sup.output.tail(),
 		Sandboxed: s.cfg.Sandbox != nil,
 		Refused:   sup.output.refusedSince(time.Time{}),
+		Broken:    s.cfg.Broken != nil,
 	}
 	if listing != nil {
 		status.Tools = len(listing.Tools)
