@@ -27,6 +27,7 @@ func (l *lab) proportions() {
 	}{
 		{"memory", l.memory}, {"endpoint", l.endpoint}, {"starts", l.starts}, {"scaling", l.scaling},
 		{"library", l.library}, {"commands", l.commands}, {"scripts", l.scripts}, {"engine", l.engine},
+		{"sandbox", l.sandbox},
 	} {
 		if wanted(part.name) {
 			l.scope(part.run)

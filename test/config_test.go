@@ -59,8 +59,8 @@ func TestAnEditThatBreaksAnEntryStopsOnlyThatServer(t *testing.T) {
 func TestABrokenProjectEntryHidesTheUsers(t *testing.T) {
 	t.Parallel()
 	u := fakeUser(t, nil)
-	table := u.project("table", object{"a": set(u.fake(), "sandboxEnabled", true)}, nil)
-	table.start("call", "a__write").exits(1, `"sandboxEnabled" restricts it`)
+	table := u.project("table", object{"a": set(u.fake(), "allowedPaths", []string{"."})}, nil)
+	table.start("call", "a__write").exits(1, `"allowedPaths" restricts it`)
 
 	bare := u.folder("bare")
 	testkit.Write(t, bare.dir+"/.mcp.json", `{"a": {"comand": "c"}}`)

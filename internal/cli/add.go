@@ -37,6 +37,7 @@ type addOptions struct {
 	env, headers     []string
 	transport, scope string
 	project, noCheck bool
+	sandbox          sandboxOptions
 }
 
 // These are the values that other clients' guides give.
@@ -56,6 +57,7 @@ func (a *app) add() *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 		Example: `  mcpbridge add files npx -y @modelcontextprotocol/server-filesystem .
   mcpbridge add weather --env 'KEY=${WEATHER_KEY}' -- ./weather
+  mcpbridge add notes --sandbox --allow-write ~/notes --allow-host registry.npmjs.org npx -y some-server
   mcpbridge add docs https://example.com/mcp --header 'Authorization: Bearer ${DOCS_TOKEN}'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			target, err := readAddLine(cmd, args[1:])
@@ -80,6 +82,7 @@ func (a *app) add() *cobra.Command {
 	flags.StringVarP(&opts.transport, "transport", "t", "", "stdio, http or sse; found out if not given")
 	flags.StringSliceVar(&opts.entry.ReadOnly, "read-only", nil, "vouch that tools matching `glob` change nothing")
 	flags.Var(durationFlag{&opts.entry.Timeout}, "timeout", "give each call this long")
+	opts.sandbox.declare(cmd)
 	flags.BoolVar(&opts.project, "project", false, "edit the project's .mcp.json")
 	flags.StringVarP(&opts.scope, "scope", "s", "", "user or local for your own config, project for .mcp.json")
 	flags.BoolVar(&opts.noCheck, "no-check", false, "do not start the server")
@@ -96,6 +99,9 @@ func (o *addOptions) complete(name string, target []string) (err error) {
 		return err
 	}
 	if err := o.setTransport(); err != nil {
+		return err
+	}
+	if err := o.sandbox.apply(&o.entry); err != nil {
 		return err
 	}
 	switch remote := o.entry.URL != ""; {
@@ -166,6 +172,7 @@ func (a *app) addServer(ctx context.Context, opts *addOptions) error {
 	if opts.scope == "local" {
 		hint("There is no local scope, so it can be called from any directory.")
 	}
+	adviseOnRegistry(entry)
 	if !opts.noCheck {
 		a.tryServer(ctx, path, entry.Name)
 	}
@@ -192,6 +199,7 @@ func pinFiles(entry *config.Entry, source config.Source) {
 	if source.Explicit && filepath.Dir(source.File) == source.Dir {
 		return
 	}
+	pinSandbox(entry.Sandbox, source)
 	if entry.Cwd != "" { // the other paths start there
 		follows := entry.Cwd == "." && source.UserFile()
 		if !follows && !strings.ContainsAny(entry.Cwd[:1], "/~$") {

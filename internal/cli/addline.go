@@ -33,6 +33,11 @@ func readAddLine(cmd *cobra.Command, words []string) (target []string, err error
 			words = words[1:]
 		default:
 			command, own := splitCommand(words)
+			if slices.Contains(command, "--sandbox") && !flags.Changed("sandbox") {
+				// To guess wrong would start a server unconfined.
+				return nil, tool.Usagef("--sandbox follows the command; put it before that to confine the server, " +
+					"or put -- before the command if the flag is the server's")
+			}
 			warnOfPassedFlags(cmd, command)
 			_, err := parse(own)
 			return append(target, command...), err

@@ -59,6 +59,9 @@ func (a *app) printStatus(raw json.RawMessage) (status control.Status, err error
 	var troubles strings.Builder
 	for _, server := range status.Servers {
 		connection := server.Transport + " " + server.Protocol
+		if server.Sandboxed {
+			connection = strings.TrimSpace(connection + " (sandboxed)")
+		}
 		rows = append(rows, []string{server.Name, string(server.State), strconv.Itoa(server.Tools), connection})
 		troubles.WriteString(trouble(server))
 	}

@@ -122,10 +122,11 @@ func (f *File) Review() ([]string, error) {
 }
 
 // Reviewed returns what trust is given to: the file's content, marked if it has a headers helper,
-// request fields or profiles. Trust from a version that did not show those thus puts none in force.
+// request fields, profiles or a sandbox. Trust from a version that did not show those thus puts none in force.
 func (f *File) Reviewed() []byte {
 	reviewed := f.Content
-	if slices.ContainsFunc(f.Entries(), func(e Entry) bool { return e.HeadersHelper != "" }) {
+	entries := f.Entries()
+	if slices.ContainsFunc(entries, func(e Entry) bool { return e.HeadersHelper != "" }) {
 		reviewed = slices.Concat([]byte("with headers helpers\x00"), reviewed)
 	}
 	if slices.ContainsFunc(f.top, shapesRequests) {
@@ -133,6 +134,9 @@ func (f *File) Reviewed() []byte {
 	}
 	if f.writtenProfiles() != nil {
 		reviewed = slices.Concat([]byte("with profiles\x00"), reviewed)
+	}
+	if slices.ContainsFunc(entries, func(e Entry) bool { return e.Sandbox != nil }) {
+		reviewed = slices.Concat([]byte("with sandboxes\x00"), reviewed)
 	}
 	return reviewed
 }

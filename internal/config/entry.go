@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -55,26 +56,28 @@ type Entry struct {
 // wrong is returned too, with its Fault, so that its name stays taken.
 func (f *File) Entries() []Entry {
 	dialect := f.dialect()
+	strayKey := f.straySandboxKey()
 	var entries []Entry
 	for _, found := range f.entries {
 		if slices.Equal(found.table, []string{"context_servers"}) && !startable(found.Value) {
 			continue // a Zed extension
 		}
+		entry := f.entry(found, dialect, strayKey)
 		if at := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == found.Key }); at >= 0 {
-			entries[at].mergeRepeat(f.entry(found, dialect))
+			entries[at].mergeRepeat(entry)
 			continue
 		}
-		entries = append(entries, f.entry(found, dialect))
+		entries = append(entries, entry)
 	}
 	return entries
 }
 
-func (f *File) entry(found located, dialect dialect) Entry {
+func (f *File) entry(found located, dialect dialect, strayKey string) Entry {
 	entry := readEntry(found.Value, dialect, f.timeoutUnit(dialect))
 	entry.Name = found.Key
 	entry.fail(checkName(entry.Name))
 	f.restrict(&entry, dialect)
-	f.applySandbox(&entry)
+	f.applySandbox(&entry, strayKey)
 	entry.eachText(func(text *string, inArgs bool) { *text = f.ownSyntax(*text, dialect, inArgs) })
 	f.nameClaudeFolders(&entry)
 	entry.fail(checkWrittenURL(entry.URL))
@@ -87,6 +90,7 @@ func (e *Entry) mergeRepeat(repeat Entry) {
 	e.fail(repeat.Fault)
 	if !e.same(repeat) {
 		e.Disabled = e.Disabled && repeat.Disabled
+		e.Sandbox = cmp.Or(e.Sandbox, repeat.Sandbox)
 		e.fail(errors.New("it is defined twice, in different ways; keep one"))
 	}
 }

@@ -55,8 +55,6 @@ func TestABadEntryFailsAlone(t *testing.T) {
 		`{"url":"http://h","oauth":{"scopse":"a","scopes":7}}`: `"oauth.scopes" must be a list`,
 		`{"url":"http://h","oauth":{"clientID":"a"}}`:          `did you mean "clientId"`,
 		`{"url":"http://h","tls":{"key":"k.pem"}}`:             `no "cert"`,
-		`{"command":"c","sandboxEnabled":true}`:                `"sandboxEnabled" restricts it`,
-		`{"command":"c","sandbox":{"denyRead":["/x"]}}`:        `"sandbox" restricts it`,
 		`{"command":"c","allowedPaths":[]}`:                    `"allowedPaths" restricts it`,
 		`{"command":"c","allowNetwork":false}`:                 `"allowNetwork" restricts it`,
 		`{"command":"c","files":{"denyWrite":["/"]}}`:          `"files" restricts it`,
@@ -88,7 +86,7 @@ func TestUnknownKeysAreNamed(t *testing.T) {
 	testkit.Equal(t, len(cfg.Notices), 2)
 	testkit.Contains(t, cfg.Notices[0], `c.json: ignored, as not known: "colour";`)
 	testkit.Contains(t, cfg.Notices[1], `server "s": ignored, as not known: "oauth.pkce", "retries";`)
-	testkit.Contains(t, fmt.Sprint(cfg.Remarks), `without effect here: "autoApprove"]`)
+	testkit.Contains(t, fmt.Sprint(cfg.Remarks), `without effect here: "sandbox", "autoApprove"]`)
 }
 
 func TestOtherClientsKeys(t *testing.T) {

@@ -43,6 +43,7 @@ var reference = lazyRegexp(`\$\{(?:(env|input|file):)?([^{}]+?)(:-[^{}]*)?\}`)
 // server expands e. With own set, the entry is in the user's config, and runs
 // in the caller's directory only if it refers to that.
 func (x *expansion) server(e Entry, own bool) mcpclient.Config {
+	writtenSandbox := e.Sandbox
 	e = e.clone()
 	wrapper := strings.Contains(e.Command+" "+strings.Join(e.Args, " "), "mcp-remote")
 	e.eachText(func(text *string, inArgs bool) {
@@ -73,7 +74,7 @@ func (x *expansion) server(e Entry, own bool) mcpclient.Config {
 		Parallel:  e.Parallel,
 		SSE:       e.Type == "sse",
 	}
-	cfg.Sandbox = x.sandbox(e)
+	cfg.Sandbox = x.sandbox(writtenSandbox, e.Sandbox)
 	if e.URL != "" {
 		x.completeRemote(&cfg, e)
 	} else {

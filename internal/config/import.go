@@ -170,6 +170,9 @@ func (e *Entry) anchor(base string) {
 		"${file:../", "${file:"+base+"/../",
 	)
 	e.eachText(func(text *string, _ bool) { *text = places.Replace(*text) })
+	if e.Sandbox != nil {
+		e.fail(e.Sandbox.anchor(base))
+	}
 	x := expansion{base: base, home: home()}
 	if e.Cwd == "" && (e.HeadersHelper != "" || e.Command != "" && x.relative(*e)) {
 		e.Cwd = base

@@ -33,7 +33,7 @@ var (
 
 	// fileKeys may stand at the top of a file that is only about servers, beside the settings.
 	fileKeys = strings.Fields(`mcpServers servers mcp_servers mcp permissions hooks profiles inputs imports
-		description name version comment disabledMcpServers disabledMcpjsonServers`)
+		description name version comment disabledMcpServers disabledMcpjsonServers sandbox`)
 )
 
 // isNote reports whether a key is of the kind that people write for want of comments.
@@ -69,7 +69,7 @@ func restricts(m rawjson.Member) bool {
 
 func unenforced(key string) error {
 	return fmt.Errorf("%q restricts it in a way that mcpbridge cannot enforce; "+
-		"remove that key to run it unrestricted, or have its \"command\" start it in a sandbox or container", key)
+		"remove that key to run it unrestricted, or put a \"sandbox\" in its place", key)
 }
 
 // misspelt returns an error if key is nearly, but not quite, one of ours.

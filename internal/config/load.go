@@ -154,6 +154,10 @@ func (l *loader) add(file *File, own bool) error {
 	if unknown := file.unknownKeys(); unknown != nil {
 		l.noticeUnknown(file.Path, unknown)
 	}
+	if file.sharedAllows() {
+		l.Notices = append(l.Notices, file.Path+`: the top-level "sandbox" can only deny; `+
+			`move what it allows into the entries that need that`)
+	}
 	for _, entry := range l.restricted(file) {
 		placed := placedEntry{Entry: entry, file: file.Path, base: base, own: own}
 		if replaced, found := l.entries[entry.Name]; found && replaced.Sandbox != nil {

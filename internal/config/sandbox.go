@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,68 +26,92 @@ func (s Sandbox) MarshalJSON() ([]byte, error) {
 	return []byte("true"), nil
 }
 
-// readSandbox reads true, or an object of rules. An unknown key may be a restriction, so it is an error.
-func readSandbox(value json.RawMessage) (*Sandbox, error) {
-	s := new(Sandbox)
-	if rawjson.Kind(value) == 't' || isOff(value) {
-		return s, nil
-	}
-	if err := rawjson.UnmarshalStrict(value, &s.Policy); err != nil {
-		return s, fmt.Errorf(`sandbox: %w; it takes true, or "filesystem" with allowRead, allowWrite, denyRead and denyWrite, `+
-			`and "network" with allowedDomains and deniedDomains`, err)
-	}
-	return s, nil
-}
-
-// readSandbox takes "sandbox", and VS Code's switch for it.
-func (r *reader) readSandbox() {
-	rules := r.left.Take("sandbox")
-	if !r.flag("sandboxEnabled", !isOff(rules)) {
-		return
-	}
-	s, err := readSandbox(rules)
-	r.entry.fail(err)
-	r.entry.Sandbox = s
-	if r.entry.URL != "" {
-		r.entry.fail(errors.New(`a sandbox confines a "command", and this server has a URL; remove "sandbox"`))
-	}
-}
-
-// applySandbox adds the file's own "sandbox", where VS Code has the rules for all its confined servers.
-func (f *File) applySandbox(e *Entry) {
-	rules := f.top.Get("sandbox")
-	if e.Sandbox == nil || rawjson.Kind(rules) != '{' || startable(rules) {
-		return
-	}
-	shared, err := readSandbox(rules)
-	if err != nil {
-		e.fail(err)
-		return
-	}
-	for i, list := range shared.Lists() {
-		own := e.Sandbox.Lists()[i].Items
-		*own = append(*own, *list.Items...)
-	}
-}
-
-// sandbox returns an entry's policy with absolute paths. Its variables have been expanded.
-func (x *expansion) sandbox(e Entry) *sandbox.Policy {
-	if e.Sandbox == nil {
+// sandbox returns a policy with absolute paths, given that as it was written and with its variables expanded.
+func (x *expansion) sandbox(written, expanded *Sandbox) *sandbox.Policy {
+	if written == nil {
 		return nil
 	}
-	policy := e.Sandbox.Clone()
-	for _, list := range policy.Paths() {
-		for i, path := range *list.Items {
-			if strings.TrimSpace(path) == "" {
-				x.fail(fmt.Errorf("sandbox: %s has an empty path; remove it, or set its variable", list.Key))
+	policy := expanded.Clone()
+	for n, list := range policy.Paths() {
+		for i, text := range *written.Paths()[n].Items {
+			path, err := x.sandboxPath(text, (*list.Items)[i], strings.HasPrefix(list.Key, "allow"))
+			if err != nil {
+				x.fail(fmt.Errorf("sandbox: %s has %q, %w", list.Key, text, err))
 			}
-			(*list.Items)[i] = filepath.Clean(x.path(strings.TrimSuffix(path, "/**")))
+			(*list.Items)[i] = path
 		}
 	}
-	if err := policy.Check(); err != nil {
-		x.fail(err)
+	if x.err == nil {
+		x.err = policy.Check()
 	}
 	return policy
+}
+
+var errNotExpanded = errors.New("which is not expanded; write ~/ for your home, and ${NAME} for a variable")
+
+// sandboxPath refuses a path that would name another place than was meant.
+func (x *expansion) sandboxPath(written, expanded string, allows bool) (string, error) {
+	for _, match := range reference().FindAllStringSubmatch(written, -1) {
+		switch value := x.value(match[0], match[1], match[2], match[3]); {
+		case x.err != nil:
+		case value == "":
+			return "", fmt.Errorf("but %s is empty; set it, or remove the path", match[0])
+		case value == match[0]:
+			return "", errNotExpanded
+		}
+	}
+	path := x.withHome(expanded)
+	if strings.HasSuffix(path, "/**") {
+		path = strings.TrimSuffix(path, "**")
+	}
+	switch {
+	case x.err != nil:
+		return path, nil
+	case strings.TrimSpace(path) == "":
+		return "", errors.New("which is empty; remove it")
+	case strings.ContainsAny(path[:1], "~$"):
+		return "", errNotExpanded
+	}
+	fromBase := !filepath.IsAbs(path) || strings.Contains(written, "${workspace")
+	path = filepath.Clean(x.path(path))
+	if allows && fromBase {
+		return path, checkStaysIn(x.base, path)
+	}
+	return path, nil
+}
+
+// checkStaysIn refuses a path in a project's folder that a link leads out of. A clone chooses where its links point.
+func checkStaysIn(folder, path string) error {
+	inside := func(folder, path string) bool {
+		relative, err := filepath.Rel(folder, path)
+		return err == nil && filepath.IsLocal(relative)
+	}
+	for at := path; at != folder && inside(folder, at); at = filepath.Dir(at) {
+		if _, err := os.Readlink(at); err != nil {
+			continue
+		}
+		if target, err := filepath.EvalSymlinks(at); err != nil || !inside(resolved(folder), target) {
+			return fmt.Errorf("but the link %s does not stay in %s; to allow its target, name that", at, folder)
+		}
+	}
+	return nil
+}
+
+// anchor makes the relative paths start at base, wherever the entry goes.
+func (s *Sandbox) anchor(base string) error {
+	for _, list := range s.Paths() {
+		for i, path := range *list.Items {
+			if path != "" && !strings.ContainsAny(path[:1], "/~$") {
+				path = filepath.Join(base, path)
+				(*list.Items)[i] = path
+			}
+			// An absolute path is taken to be the user's own choice, so its links are judged now.
+			if err := checkStaysIn(base, path); err != nil && strings.HasPrefix(list.Key, "allow") {
+				return fmt.Errorf("sandbox: %s has %q, %w", list.Key, path, err)
+			}
+		}
+	}
+	return nil
 }
 
 // keepWithin holds a project's server to the sandbox of the user's entry that it replaces.
@@ -98,22 +121,26 @@ func (x *expansion) keepWithin(cfg *mcpclient.Config, users placedEntry) {
 	rules.ceiling = nil
 	theirs, expanded := rules.expand(x.env, Limits{})
 	maps.Copy(x.variables, expanded.variables)
+	x.files = append(x.files, expanded.files...)
 	x.followsCaller = expanded.usesBase && users.own
-
+	if cfg.Broken != nil {
+		return
+	}
+	if fault := cmp.Or(users.Fault, theirs.Broken); fault != nil {
+		cfg.Broken = fmt.Errorf("%s confines a server of this name, and that entry has to be mended first: %w",
+			users.file, fault)
+		return
+	}
 	var err error
 	switch {
-	case users.Fault != nil:
-		err = users.Fault
-	case theirs.Broken != nil:
-		err = theirs.Broken
-	case cfg.Sandbox == nil && cfg.URL == "":
-		cfg.Sandbox = theirs.Sandbox
 	case cfg.URL != "":
 		err = errors.New("it has a URL")
+	case cfg.Sandbox == nil:
+		cfg.Sandbox = theirs.Sandbox
 	default:
 		cfg.Sandbox, err = cfg.Sandbox.Narrowed(theirs.Sandbox)
 	}
-	if err != nil && cfg.Broken == nil {
+	if err != nil {
 		cfg.Broken = fmt.Errorf("it would loosen the sandbox that %s has for a server of this name: %w; "+
 			"allow that there, or rename this server", users.file, err)
 	}
