@@ -35,7 +35,7 @@ func (x *expansion) sandbox(written, expanded *Sandbox) *sandbox.Policy {
 	for n, list := range policy.Paths() {
 		for i, text := range *written.Paths()[n].Items {
 			path, err := x.sandboxPath(text, (*list.Items)[i], strings.HasPrefix(list.Key, "allow"))
-			if err != nil {
+			if err != nil && x.err == nil { // an unset variable says more than what it led to
 				x.fail(fmt.Errorf("sandbox: %s has %q, %w", list.Key, text, err))
 			}
 			(*list.Items)[i] = path
@@ -52,11 +52,10 @@ var errNotExpanded = errors.New("which is not expanded; write ~/ for your home, 
 // sandboxPath refuses a path that would name another place than was meant.
 func (x *expansion) sandboxPath(written, expanded string, allows bool) (string, error) {
 	for _, match := range reference().FindAllStringSubmatch(written, -1) {
-		switch value := x.value(match[0], match[1], match[2], match[3]); {
-		case x.err != nil:
-		case value == "":
+		switch x.value(match[0], match[1], match[2], match[3]) {
+		case "":
 			return "", fmt.Errorf("but %s is empty; set it, or remove the path", match[0])
-		case value == match[0]:
+		case match[0]:
 			return "", errNotExpanded
 		}
 	}
@@ -65,8 +64,6 @@ func (x *expansion) sandboxPath(written, expanded string, allows bool) (string, 
 		path = strings.TrimSuffix(path, "**")
 	}
 	switch {
-	case x.err != nil:
-		return path, nil
 	case strings.TrimSpace(path) == "":
 		return "", errors.New("which is empty; remove it")
 	case strings.ContainsAny(path[:1], "~$"):
