@@ -26,7 +26,8 @@ func (l *lab) proportions() {
 		run  func()
 	}{
 		{"memory", l.memory}, {"endpoint", l.endpoint}, {"starts", l.starts}, {"scaling", l.scaling},
-		{"library", l.library}, {"commands", l.commands}, {"scripts", l.scripts}, {"engine", l.engine},
+		{"library", l.library}, {"commands", l.commands}, {"scripts", l.scripts},
+		{"ways", l.ways}, {"client starts", l.clientStarts}, {"neighbours", l.neighbours}, {"scopes", l.scopes},
 	} {
 		if wanted(part.name) {
 			l.scope(part.run)

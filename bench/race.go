@@ -75,15 +75,15 @@ func (l *lab) race() (outcomes []outcome) {
 		target float64
 		setUp  func() heat
 	}{
-		{"Warm CLI call", 28, l.cliCall},
-		{"Warm CLI listing, 500 tools", 25, l.cliListing},
+		{"Warm CLI call", 40, l.cliCall},
+		{"Warm CLI listing, 580 tools", 40, l.cliListing},
 		{"Socket call, 32 connections", 2, func() heat { return l.socket(load{6400, 32, 0}, false) }},
 		{"Socket call, 32 on one connection", 2, func() heat { return l.socket(load{6400, 32, 0}, true) }},
-		{"Socket call, one caller", 1.4, func() heat { return l.socket(load{2000, 1, 0}, true) }},
+		{"Socket call, one caller", 1.2, func() heat { return l.socket(load{2000, 1, 0}, true) }},
 		{"Socket call, 1 MB result", 2.5, func() heat { return l.socket(load{30, 1, 1_000_000}, true) }},
-		{"ask, 200 turns of 2 KB", 4, func() heat { return l.ask(&play{200, "echo", []string{`{"bytes":2048}`}, 0}, "server") }},
-		{"ask, 20 turns, 500 tools", 8, func() heat { return l.ask(&play{20, "echo", []string{`{"bytes":0}`}, 0}, "server", "-tools", "500") }},
-		{"ask, 2 turns, filesystem server", 10, func() heat {
+		{"ask, 200 turns of 2 KB", 4.5, func() heat { return l.ask(&play{200, "echo", []string{`{"bytes":2048}`}, 0}, "server") }},
+		{"ask, 20 turns, 580 tools", 13, func() heat { return l.ask(&play{20, "echo", []string{`{"bytes":0}`}, 0}, "server", "-tools", "580") }},
+		{"ask, 2 turns, filesystem server", 15, func() heat {
 			check(os.WriteFile(l.dir+"/note.txt", []byte("pong"), 0o600))
 			return l.ask(&play{2, "read_text_file", []string{`{"path":"note.txt"}`}, 0}, "mcp-server-filesystem", l.dir)
 		}},
@@ -123,11 +123,11 @@ func (l *lab) cliCall() heat {
 }
 
 func (l *lab) cliListing() heat {
-	s := l.trivial(500)
+	s := l.trivial(580)
 	s.startPeers()
-	return heat{ours: timed(func() { expect(s.ours("tools", "--json"), `_499"`) }), peers: []contender{
-		{"mcporter", timed(func() { expect(s.mcporter("list", "s", "--json"), `_499"`) })},
-		{"mcpc", timed(func() { expect(s.mcpc("--json", "@"+s.name, "tools-list"), `_499"`) })},
+	return heat{ours: timed(func() { expect(s.ours("tools", "--json"), `_579"`) }), peers: []contender{
+		{"mcporter", timed(func() { expect(s.mcporter("list", "s", "--json"), `_579"`) })},
+		{"mcpc", timed(func() { expect(s.mcpc("--json", "@"+s.name, "tools-list"), `_579"`) })},
 	}}
 }
 

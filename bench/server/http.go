@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// serveHTTP answers the handshake and calls on Streamable HTTP, at a free port of
+// serveHTTP answers the handshake, the listing and calls on Streamable HTTP, at a free port of
 // loopback. It writes that address to a file.
 func serveHTTP(addressFile string) error {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -34,9 +34,12 @@ func answerPost(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var result string
-	if gjson.GetBytes(body, "method").Str == "tools/call" {
+	switch gjson.GetBytes(body, "method").Str {
+	case "tools/call":
 		result = echoResult(gjson.GetBytes(body, "params.arguments.bytes").Int())
-	} else {
+	case "tools/list":
+		result = listing(1)
+	default:
 		result = greeting(gjson.GetBytes(body, "params.protocolVersion").Str)
 	}
 	head := `{"jsonrpc":"2.0","id":` + id + `,"result":`
