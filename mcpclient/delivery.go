@@ -1,14 +1,17 @@
 package mcpclient
 
 import (
+	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"mime"
 	"net/http"
 	"net/http/httptrace"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
@@ -47,6 +50,10 @@ var turnedAway = []int{
 
 // A delivery follows one JSON-RPC request through all the HTTP requests that are made for it.
 type delivery struct {
+	id    int64
+	limit int                             // of a message, in bytes
+	held  atomic.Pointer[json.RawMessage] // its result, if that is large
+
 	mu    sync.Mutex
 	stage stage
 	tail  []byte // the end of what its 2xx answers held
@@ -55,8 +62,8 @@ type delivery struct {
 
 type deliveryKey struct{}
 
-func withDelivery(ctx context.Context) (context.Context, *delivery) {
-	d := new(delivery)
+func withDelivery(ctx context.Context, id int64, limit int) (context.Context, *delivery) {
+	d := &delivery{id: id, limit: limit}
 	return context.WithValue(ctx, deliveryKey{}, d), d
 }
 
@@ -135,8 +142,11 @@ func (d *delivery) overhear(response *http.Response) {
 	heard := io.TeeReader(response.Body, d)
 	switch kind {
 	case "text/event-stream":
-		heard = resumable{heard}
+		heard = resumable{&holdingBody{body: bufio.NewReader(heard), delivery: d, events: true}}
 	case "application/json":
+		if response.ContentLength > heldAbove { // one of unknown length may be left open after its message
+			heard = &holdingBody{body: bufio.NewReaderSize(heard, heldAbove), delivery: d}
+		}
 	default: // mcp-go would not read it
 		start, _ := io.ReadAll(io.LimitReader(heard, mostKept))
 		heard = bytes.NewReader(start)

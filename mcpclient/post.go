@@ -14,7 +14,6 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
-	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
 var errSessionExpired = errors.New("its HTTP session expired")
@@ -82,7 +81,7 @@ func (c *conn) routingHeader(method string, params rawjson.Object, header http.H
 func (c *conn) post(
 	ctx context.Context, id int64, method string, params json.RawMessage, header http.Header,
 ) (json.RawMessage, error) {
-	ctx, d := withDelivery(ctx)
+	ctx, d := withDelivery(ctx, id, c.cfg.MaxMessage)
 	response, err := c.transport.SendRequest(ctx, transport.JSONRPCRequest{
 		JSONRPC: mcp.JSONRPC_VERSION,
 		ID:      mcp.NewRequestId(id),
@@ -101,7 +100,7 @@ func (c *conn) post(
 	case response.Result == nil:
 		return nil, d.failure(errors.New("its answer has neither a result nor an error"), false)
 	}
-	return wire.OneLine(response.Result), rawjson.Check(response.Result)
+	return d.resultOf(response.Result)
 }
 
 // failure adds the stage to err, and whatever the server said that mcp-go could not use.
