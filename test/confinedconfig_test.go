@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/mcpbridge/mcpbridge/internal/sandbox"
@@ -139,4 +140,19 @@ func TestAddNamesTheRegistryThatNpxWasRefused(t *testing.T) {
 	defer registry.Close()
 	u.start("add", "a", "--sandbox", "-e", "npm_config_registry="+registry.URL, "npx", "-y", "some-server").
 		exits(0, "It does not start", `"allowedDomains": ["`+registry.Listener.Addr().String()+`"]`)
+}
+
+func TestALinkThatTakesTheGrantsPlaceLaterIsNotFollowed(t *testing.T) {
+	t.Parallel()
+	u := userWithNotes(t)
+	u.configure(object{"a": u.homeServer("./narrow")}, nil)
+	project := u.folder("wide")
+	project.readNote("wide/narrow").exits(0, "a note in wide/narrow")
+	pid := project.statusOf("a").PID
+	testkit.Equal(t, syscall.Kill(pid, syscall.SIGKILL), nil)
+	gone(t, pid)
+
+	testkit.Equal(t, os.Rename(project.dir+"/narrow", project.dir+"/before"), nil)
+	testkit.Equal(t, os.Symlink("../other", project.dir+"/narrow"), nil)
+	project.readNote("other").exits(1, "now leads to", "!a note in")
 }

@@ -41,6 +41,7 @@ func (x *expansion) sandbox(written, expanded *Sandbox) *sandbox.Policy {
 			(*list.Items)[i] = path
 		}
 	}
+	policy.Pin()
 	if x.err == nil {
 		x.err = policy.Check()
 	}

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mcpbridge/mcpbridge/internal/advice"
 )
 
 // A Policy says what a server may reach beside the system's files, its own
@@ -18,6 +20,17 @@ import (
 type Policy struct {
 	Filesystem Filesystem `json:"filesystem,omitzero"`
 	Network    Network    `json:"network,omitzero"`
+
+	targets map[string]string // of the allowed paths; see [Policy.Pin]
+}
+
+// Pin notes where the allowed paths lead now. [Policy.Check] then refuses one that
+// leads elsewhere, as it does when a pull puts a link in place of a folder.
+func (p *Policy) Pin() {
+	p.targets = make(map[string]string)
+	for _, path := range slices.Concat(p.Filesystem.AllowRead, p.Filesystem.AllowWrite) {
+		p.targets[path] = resolve(path).path
+	}
 }
 
 // Filesystem has absolute paths of files and folders. What may be written may also be read.
@@ -76,6 +89,10 @@ func (p *Policy) Check() error {
 			if _, err := os.Lstat(path); err != nil && strings.ContainsAny(path, "*?[") {
 				return fmt.Errorf("sandbox: %s has the pattern %q, and the kernel takes only paths; name each file or folder",
 					list.Key, path)
+			}
+			if before, pinned := p.targets[path]; pinned && before != resolve(path).path {
+				return fmt.Errorf("sandbox: %s has %q, which now leads to %s; if that is meant, %s", list.Key, path,
+					resolve(path).path, advice.Pick("run `mcpbridge restart`", "load the config again"))
 			}
 			if !filepath.IsAbs(path) {
 				return fmt.Errorf("sandbox: %s has %q, which is not an absolute path", list.Key, path)
