@@ -32,6 +32,7 @@ type server struct {
 	stuck, resources                               bool
 	modes
 	parts
+	ledger
 
 	mu      sync.Mutex
 	tools   []json.RawMessage
@@ -71,6 +72,7 @@ func Main() {
 	stubborn := flags.Bool("stubborn", false, "outlive stdin and SIGTERM")
 	s.declareModes(flags)
 	s.declareParts(flags)
+	s.declareLedger(flags)
 	_ = flags.Parse(os.Args[2:])
 	if s.scratch != "" {
 		s.journal = filepath.Join(s.scratch, "journal")
@@ -95,7 +97,7 @@ func (s *server) serve() {
 	lines.Buffer(nil, 128<<20)
 	for lines.Scan() {
 		var m message
-		if json.Unmarshal(lines.Bytes(), &m) != nil || s.answerPart(m, lines.Bytes()) {
+		if json.Unmarshal(lines.Bytes(), &m) != nil || s.answerForLedger(m) || s.answerPart(m, lines.Bytes()) {
 			continue
 		}
 		if s.serial && m.Method == "tools/call" {
