@@ -3,6 +3,8 @@ package daemon
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"os"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
@@ -79,30 +81,35 @@ func Stop(ctx context.Context, path string, params control.ShutdownParams) (stop
 
 // askAndAwait asks the holder of a socket to end, and waits for its lock, which it gives up last.
 func askAndAwait(ctx context.Context, path string, ask func(*control.Conn) (ending bool, err error)) error {
-	asked, closed := false, false
+	var asked fs.FileInfo // the socket on which it was asked
 	for ; socket.Held(path); time.Sleep(pollEvery) {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		conn, err := Dial(path)
+		file, err := os.Lstat(path)
 		switch {
-		case err != nil:
-			return err
-		case conn == nil:
-			closed = asked
+		case err != nil || asked != nil && sameSocket(file, asked):
 			continue
-		case closed: // a successor has it already
-			return conn.Close()
-		case asked:
-			_ = conn.Close()
+		case asked != nil: // a successor has the lock already
+			return nil
+		}
+		conn, err := Dial(path)
+		if err != nil {
+			return err
+		}
+		if conn == nil {
 			continue
 		}
 		client := control.Connect(conn, control.Callbacks{})
-		asked, err = ask(client)
+		ending, err := ask(client)
 		client.Close()
-		if err != nil || !asked {
+		if err != nil || !ending {
 			return err
 		}
+		asked = file
 	}
 	return nil
 }
+
+// sameSocket also compares times, since a new file may get the number of one that was deleted.
+func sameSocket(a, b fs.FileInfo) bool { return os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) }
