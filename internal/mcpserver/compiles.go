@@ -14,6 +14,7 @@ import (
 // compiles reports whether a validator can be made of a schema. The TypeScript
 // client makes one of each output schema as it lists, and fails with the first that it cannot.
 func compiles(schema json.RawMessage) bool {
+	defer func() { _ = recover() }() // the library panics at a number such as 1e9999999, and the answer is then no
 	fields := rawjson.Parse(schema)
 	fields.Take("$schema")
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(fields.JSON()))

@@ -154,7 +154,10 @@ func (s *Server) Summarize(model Model) {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Request-Id", "req_standin")
-	body, _ := io.ReadAll(r.Body)
+	body, err := io.ReadAll(r.Body)
+	if err != nil { // the client went away while it was sending, so the request is not its mistake
+		panic(http.ErrAbortHandler)
+	}
 	if r.Header.Get("X-Api-Key") != Key && r.Header.Get("Authorization") != "Bearer "+Key {
 		writeError(w, http.StatusUnauthorized, encode(errorBody(http.StatusUnauthorized, "invalid x-api-key", nil)))
 		return
