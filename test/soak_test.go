@@ -101,7 +101,7 @@ func (s *soak) editConfig(changed string) {
 	s.edits++
 	servers := object{}
 	for _, name := range soakServers {
-		entry := set(s.withParts(name, "-ledger", name), "cwd", ".")
+		entry := set(s.withParts(name, "-ledger", name, "-hold", "answer"), "cwd", ".")
 		if name == changed {
 			entry["env"] = object{"EDIT": s.edits}
 		}
@@ -174,9 +174,23 @@ func (s *soak) traffic(stretch uint64, length time.Duration, faults []soakFault)
 	for end := time.Now().Add(length); time.Now().Before(end) && !s.t.Failed(); {
 		for _, i := range random.Perm(len(faults)) {
 			time.Sleep(time.Duration(random.Float64() * float64(longestPause)))
-			faults[i].inject(s, random)
-			s.book.count("fault: " + faults[i].name)
+			s.inject(faults[i], random)
 		}
+	}
+}
+
+// inject mostly lets a fault fall at the worst time, when writes have run and are not yet answered.
+func (s *soak) inject(fault soakFault, random *rand.Rand) {
+	hold := s.home + "/hold"
+	if random.IntN(4) > 0 {
+		testkit.Write(s.t, hold, "")
+		time.Sleep(200 * time.Millisecond)
+	}
+	fault.inject(s, random)
+	_ = os.Remove(hold)
+	s.book.count("fault: " + fault.name)
+	if s.service.ProcessState != nil {
+		s.startService()
 	}
 }
 
@@ -195,12 +209,10 @@ var daemonFaults = []soakFault{
 	{"daemon killed", func(s *soak, _ *rand.Rand) {
 		testkit.Equal(s.t, s.service.Process.Kill(), nil)
 		_ = s.service.Wait()
-		s.startService()
 	}},
 	{"daemon stopped", func(s *soak, _ *rand.Rand) {
 		s.ok("stop", "--all")
 		s.service.ends(0)
-		s.startService()
 	}},
 }
 

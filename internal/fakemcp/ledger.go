@@ -58,5 +58,6 @@ func (s *server) enter(m message, announce bool, result string) {
 		send(`{"jsonrpc":"2.0","method":"notifications/resources/updated","params":{"uri":"note://1/<%s>"}}`, a.Tag)
 	}
 	time.Sleep(pause)
+	s.waitIfHeld("answer")
 	reply(m.ID, result, a.Tag)
 }

@@ -21,7 +21,7 @@ type modes struct {
 
 func (m *modes) declareModes(flags *flag.FlagSet) {
 	flags.StringVar(&m.scratch, "scratch", "", "the folder of the files journal, tools and hold")
-	flags.StringVar(&m.hold, "hold", "", "what waits while the file hold exists: start, resource, or a method of -parts")
+	flags.StringVar(&m.hold, "hold", "", "what the file hold holds up: start, resource, answer or a method of -parts")
 	flags.IntVar(&m.ttl, "ttl", 0, "the listing's ttlMs")
 	flags.BoolVar(&m.serial, "serial", false, "read nothing during a call, as a server with one thread does")
 	flags.BoolVar(&m.noPing, "no-ping", false, "note each ping, and answer that there is no such method")

@@ -37,9 +37,11 @@ func answerAll(t *testing.T, conn net.Conn) {
 func FuzzClientLines(f *testing.F) {
 	for _, input := range []string{
 		`{"id":1,"method":"tools/call","params":{"name":"a"}}` + "\n" + `{"id":1,"method":"ping"}`,
-		`{"id":"a","method":"subscriptions/listen"}` + "\n" + `{"method":"notifications/cancelled","params":{"requestId":"a"}}`,
+		`{"id":"a","method":"subscriptions/listen"}` + "\n" +
+			`{"method":"notifications/cancelled","params":{"requestId":"a"}}`,
 		`{"id":1,"result":{}}`, `{"id":null,"method":"ping"}`, `{"id":1}`, `[{"id":1,"method":"ping"}]`, "junk\r\n\n\xff",
-		`{"id":1,"method":"cancel"}`, `{"id":{},"method":"x","params":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}",
+		`{"id":1,"method":"cancel"}`,
+		`{"id":{},"method":"x","params":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}",
 	} {
 		f.Add(input)
 	}
