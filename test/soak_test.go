@@ -232,11 +232,12 @@ func (s *soak) killServer(random *rand.Rand) {
 
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
 
-// serversLeft returns the running servers of any daemon so far. It tells them from processes that got their pids later.
+// serversLeft returns the running servers of any daemon so far. Other processes and threads may have their pids by now.
 func (s *soak) serversLeft() []int {
 	pids := make(map[int]bool)
 	for _, pid := range s.pids() {
-		if alive(pid) && strings.Contains(testkit.Read(fmt.Sprintf("/proc/%d/cmdline", pid)), s.home) {
+		isProcess := strings.Contains(testkit.Read(fmt.Sprintf("/proc/%d/status", pid)), fmt.Sprintf("Tgid:\t%d\n", pid))
+		if isProcess && alive(pid) && strings.Contains(testkit.Read(fmt.Sprintf("/proc/%d/cmdline", pid)), s.home) {
 			pids[pid] = true
 		}
 	}
