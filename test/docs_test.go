@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/xml"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,8 +16,12 @@ import (
 )
 
 var (
-	fenced = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
-	link   = regexp.MustCompile(`\]\(([^)#:]+)[)#]`)
+	fenced      = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
+	link        = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]+))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.+)$`)
+	punctuation = regexp.MustCompile(`[^\w -]`)
+	firstCell   = regexp.MustCompile("(?m)^\\| (`[^|]+)")
+	quoted      = regexp.MustCompile("`([^`]+)`")
 )
 
 // In the manual, each console command must succeed and print the lines shown
@@ -25,13 +30,10 @@ var (
 func TestManual(t *testing.T) {
 	root := testkit.Root()
 	built := testkit.Read(root+"/examples/hook/main.go") + testkit.Read(root+"/bridge/example_test.go")
-	for _, page := range append(testkit.Must(filepath.Glob(root+"/docs/*.md")), root+"/README.md") {
+	for _, page := range append(testkit.Must(filepath.Glob(root+"/docs/*.md")), root+"/README.md", root+"/CHANGELOG.md") {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
-			for _, target := range link.FindAllStringSubmatch(testkit.Read(page), -1) {
-				_, err := os.Stat(filepath.Join(filepath.Dir(page), target[1]))
-				testkit.Equal(t, err, nil)
-			}
+			checkLinks(t, page)
 			var u *user
 			for _, block := range fenced.FindAllStringSubmatch(testkit.Read(page), -1) {
 				switch block[1] {
@@ -51,6 +53,57 @@ func TestManual(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// checkLinks fails for each link of page that leads to no file, or to no heading in it.
+func checkLinks(t *testing.T, page string) {
+	for _, found := range link.FindAllStringSubmatch(testkit.Read(page), -1) {
+		target, anchor := page, found[2]
+		if found[1] != "" {
+			target = filepath.Join(filepath.Dir(page), found[1])
+		}
+		if _, err := os.Stat(target); err != nil {
+			t.Error(err)
+		} else if anchor != "" && !hasHeading(target, anchor) {
+			t.Errorf("%s has no heading for #%s", target, anchor)
+		}
+	}
+}
+
+func hasHeading(page, anchor string) bool {
+	for _, found := range heading.FindAllStringSubmatch(testkit.Read(page), -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(found[1]), "")
+		if strings.ReplaceAll(words, " ", "-") == anchor {
+			return true
+		}
+	}
+	return false
+}
+
+// A reader finds a row of the troubleshooting page by a message's words, so the source must still have them.
+func TestManualQuotesRealMessages(t *testing.T) {
+	t.Parallel()
+	var source strings.Builder
+	for _, folder := range []string{"bridge", "internal", "mcpclient"} {
+		err := filepath.WalkDir(filepath.Join(testkit.Root(), folder), func(path string, _ fs.DirEntry, err error) error {
+			if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
+				source.WriteString(testkit.Read(path))
+			}
+			return err
+		})
+		testkit.Equal(t, err, nil)
+	}
+	cells := firstCell.FindAllString(testkit.Read(testkit.Root()+"/docs/troubleshooting.md"), -1)
+	if len(cells) == 0 {
+		t.Fatal("the page quotes no message")
+	}
+	for _, message := range quoted.FindAllStringSubmatch(strings.Join(cells, "\n"), -1) {
+		for words := range strings.SplitSeq(message[1], "…") {
+			if !strings.Contains(source.String(), words) {
+				t.Errorf("no message says %q", words)
+			}
+		}
 	}
 }
 
