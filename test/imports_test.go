@@ -13,7 +13,7 @@ const module = "github.com/mcpbridge/mcpbridge/"
 // leaves may be imported by any package but registry, and import only each other.
 const leaves = `internal/advice internal/buildinfo internal/grep internal/panics internal/proc internal/rawjson
 	internal/safetext internal/script internal/shape internal/spelling internal/stamp internal/webproxy internal/wire
-	internal/columns internal/markdown internal/sandbox`
+	internal/columns internal/markdown internal/sandbox internal/glob internal/textblock`
 
 // mayImport has, for every other package, what it may import of ours. docs/architecture.md gives the reasons.
 var mayImport = map[string]string{

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/glob"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/store"
@@ -25,6 +26,9 @@ func (a *app) calls() *cobra.Command {
 		Use: "calls", Short: "Show the log of tool calls", Args: cobra.NoArgs,
 		Example: "  mcpbridge calls --tool 'files__*' --failed --since 2h\n  mcpbridge calls --stats\n  mcpbridge calls --follow",
 		RunE: func(*cobra.Command, []string) error {
+			if err := glob.Check(filter.Tool); filter.Tool != "" && err != nil {
+				return tool.Usagef("--tool: %w", err)
+			}
 			if since > 0 {
 				filter.Since = time.Now().Add(-since.Or(0))
 			}

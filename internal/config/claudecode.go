@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/glob"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -79,9 +79,8 @@ func (s claudeSettings) listAgainst(e *Entry) string {
 // listedIn reports whether a list has the server by its name, its command or a glob of its URL.
 func (e *Entry) listedIn(list []byte) bool {
 	words := append([]string{e.Command}, e.Args...)
-	flat := strings.NewReplacer("/", "\x00") // so that * crosses a slash
 	for item := range rawjson.Items(list) {
-		byURL, _ := path.Match(flat.Replace(rawjson.Text(item, "serverUrl")), flat.Replace(e.URL))
+		byURL := glob.Match(rawjson.Text(item, "serverUrl"), e.URL)
 		byCommand := slices.Equal(rawjson.Texts(rawjson.Get(item, "serverCommand")), words)
 		if rawjson.Text(item, "serverName") == e.Name || byCommand || byURL && e.URL != "" {
 			return true
@@ -109,7 +108,7 @@ func claudeTools(server string, rules []byte) (globs []string) {
 		if !hasTool {
 			tool = "*"
 		}
-		if ours, _ := path.Match(owner, server); ours {
+		if glob.Match(owner, server) {
 			globs = append(globs, tool)
 		}
 	}

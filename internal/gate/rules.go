@@ -2,11 +2,10 @@ package gate
 
 import (
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/glob"
 )
 
 // A rule is what the permissions say of a tool, from the least strict.
@@ -45,27 +44,20 @@ func DeniedError(t *Tool) error { return fmt.Errorf("%s is denied by the user's 
 // Matches also takes a glob over the tool's bare name. An allow rule does not,
 // or a server could name a tool so that it falls under another's rule.
 func (t *Tool) Matches(globs []string) bool {
-	return t.matchesFully(globs) || slices.ContainsFunc(globs, func(glob string) bool { return match(glob, t.Name) })
+	return t.matchesFully(globs) || slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, t.Name) })
 }
 
 func (t *Tool) matchesFully(globs []string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		return match(glob, t.FullName) || t.qualified != t.FullName && match(glob, t.qualified)
+	return slices.ContainsFunc(globs, func(pattern string) bool {
+		return glob.Match(pattern, t.FullName) || t.qualified != t.FullName && glob.Match(pattern, t.qualified)
 	})
-}
-
-// match is path.Match without a special meaning for slashes.
-func match(glob, name string) bool {
-	matched, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
-	return matched || glob == name
 }
 
 // CheckGlobs reports the first glob that is not valid.
 func CheckGlobs(globs []string) error {
-	for _, glob := range globs {
-		if _, err := path.Match(glob, ""); err != nil || glob == "" || glob != strings.TrimSpace(glob) {
-			return tool.Usagef("%q is not a valid glob; write a tool's name, with * for any text, "+
-				"? for one character or [a-z] for a class", glob)
+	for _, pattern := range globs {
+		if err := glob.Check(pattern); err != nil {
+			return tool.UsageError{Err: err}
 		}
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/glob"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -70,6 +71,8 @@ type Call struct {
 	JSON                                                      json.RawMessage
 }
 
+func (c Call) failed() bool { return c.Outcome != string(tool.Succeeded) }
+
 func parseCall(line []byte) (call Call, ok bool) {
 	call.JSON = bytes.TrimSpace(line)
 	for key, value := range rawjson.Members(call.JSON) {
@@ -103,9 +106,11 @@ type CallFilter struct {
 }
 
 func (f CallFilter) keeps(c Call) bool {
-	matched, _ := path.Match(f.Tool, c.Tool)
-	return (f.Tool == "" || matched) && (f.Via == "" || f.Via == c.Via) && strings.Contains(c.Conversation, f.Conversation) &&
-		(f.Profile == "" || f.Profile == c.Profile) && (!f.Failed || c.Outcome != "ok")
+	return (f.Tool == "" || glob.Match(f.Tool, c.Tool)) &&
+		(f.Via == "" || f.Via == c.Via) &&
+		(f.Profile == "" || f.Profile == c.Profile) &&
+		(!f.Failed || c.failed()) &&
+		strings.Contains(c.Conversation, f.Conversation)
 }
 
 // A CallReader reads the call log of every daemon, and can go on where it left off.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"crypto/rand"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/glob"
 )
 
 // Token returns the HTTP endpoint's token, making one the first time.
@@ -57,8 +57,10 @@ func (d Dir) Trust(path string, content []byte) error {
 		if *trusted == nil {
 			*trusted = make(map[string]string)
 		}
-		if (*trusted)[path] = Digest(content); content == nil {
+		if content == nil {
 			delete(*trusted, path)
+		} else {
+			(*trusted)[path] = Digest(content)
 		}
 		return nil
 	})
@@ -89,14 +91,11 @@ func (g Grants) Add(grant tool.Grant) error {
 	})
 }
 
-// Revoke withdraws the grants for tools that match glob, and returns how many there were.
-func (g Grants) Revoke(glob string) (n int, err error) {
+// Revoke withdraws the grants for tools that match a glob, and returns how many there were.
+func (g Grants) Revoke(pattern string) (n int, err error) {
 	err = update(g.path, func(all *[]tool.Grant) error {
 		before := len(*all)
-		*all = slices.DeleteFunc(*all, func(grant tool.Grant) bool {
-			matched, _ := filepath.Match(glob, grant.Tool)
-			return matched
-		})
+		*all = slices.DeleteFunc(*all, func(grant tool.Grant) bool { return glob.Match(pattern, grant.Tool) })
 		n = before - len(*all)
 		return nil
 	})
