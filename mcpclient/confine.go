@@ -11,6 +11,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/sandbox"
+	"github.com/mcpbridge/mcpbridge/internal/textblock"
 )
 
 // A Sandbox says what a confined server may reach beside the system's files, its
@@ -129,8 +130,7 @@ func (s *Server) withSandboxNote(f *flight, result json.RawMessage, err error) (
 	if note == "" || rawjson.Get(result, "content") == nil {
 		return result, err
 	}
-	text := rawjson.String(fmt.Sprintf("[mcpbridge: server %q: %s]", s.cfg.Name, note))
-	block := rawjson.With(json.RawMessage(`{"type":"text"}`), "text", text)
+	block := textblock.New(fmt.Sprintf("[mcpbridge: server %q: %s]", s.cfg.Name, note))
 	blocks := append(rawjson.List(rawjson.Get(result, "content")), block)
 	return rawjson.With(result, "content", rawjson.Array(blocks...)), nil
 }

@@ -35,7 +35,7 @@ func (l *loop) full() bool {
 	if l.model.Context > 200_000 {
 		mostImages = 600
 	}
-	tokens := c.tokens + measure(c.Messages[c.counted:]...).tokens()
+	tokens := c.tokens + l.prompt.sizeFrom(c.counted).tokens()
 	return tokens > l.model.Context*3/4 ||
 		l.prompt.bytes > fullBytes ||
 		l.prompt.images > mostImages-turnFiles
@@ -49,7 +49,7 @@ func (l *loop) compactIfFull(ctx context.Context) error {
 		return nil
 	}
 	// A question that is still open stays word for word; results are in the summary.
-	asked := measure(c.Messages[c.openPrompt():]...)
+	asked := l.prompt.sizeFrom(c.openPrompt())
 	if asked.tokens() > l.model.Context || asked.bytes > fullBytes { // no summary would make room for it
 		return nil
 	}
@@ -130,7 +130,8 @@ func (l *loop) summarizeInWords(ctx context.Context) (json.RawMessage, error) {
 		fields.Set("tool_choice", json.RawMessage(`{"type":"none"}`))
 	}
 	question := translate.Message("user", translate.TextBlock(summaryInstructions))
-	aside := &Conversation{Setup: c.Setup, Tools: c.Tools, Messages: append(slices.Clip(c.Messages[:c.openPrompt()]), question)}
+	answered := slices.Clip(c.Messages[:c.openPrompt()])
+	aside := &Conversation{Setup: c.Setup, Tools: c.Tools, Messages: append(answered, question)}
 	laidOut := newPrompt(aside, fields)
 	laidOut.update(aside.Messages)
 	response, err := l.askAside(ctx, l.requestFor(laidOut, fields, l.prompt.compacted))

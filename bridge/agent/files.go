@@ -23,7 +23,8 @@ func filePaths(failure *claude.Error) []filePath {
 	var paths []filePath
 	for _, text := range texts {
 		path := filePath{inner: -1}
-		if read, _ := fmt.Sscanf(text, "messages.%d.content.%d.content.%d", &path.message, &path.block, &path.inner); read >= 2 {
+		read, _ := fmt.Sscanf(text, "messages.%d.content.%d.content.%d", &path.message, &path.block, &path.inner)
+		if read >= 2 {
 			paths = append(paths, path)
 		}
 	}
@@ -81,7 +82,8 @@ func (l *loop) replaceFiles(paths []filePath, failure *claude.Error) (string, er
 	if len(paths) == 0 {
 		return "", nil
 	}
-	why := fmt.Sprintf("%d of the conversation's files are left out, as the API rejected them: %s", len(paths), failure.Message)
+	why := fmt.Sprintf("%d of the conversation's files are left out, as the API rejected them: %s",
+		len(paths), failure.Message)
 	// The note must be the same each time that a client's history comes back, for its thinking's sake.
 	note := translate.TextBlock("[A file is left out here: the API could not read it, or it did not fit. " +
 		"Try a tool that gives it as text, or in parts.]")

@@ -28,7 +28,8 @@ func mentions(failure *claude.Error, phrases ...string) bool {
 }
 
 func tooLarge(failure *claude.Error) bool {
-	return failure.Status == http.StatusRequestEntityTooLarge || mentions(failure, "prompt is too long", "exceed context limit")
+	return failure.Status == http.StatusRequestEntityTooLarge ||
+		mentions(failure, "prompt is too long", "exceed context limit")
 }
 
 func aboutFiles(failure *claude.Error) bool {

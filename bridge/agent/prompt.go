@@ -18,7 +18,8 @@ type prompt struct {
 	nJoined  int
 	firstOK  int // marks may go from this message on: an hour's mark must precede ours
 
-	bytes, images int
+	sizes         []size // of each message
+	bytes, images int    // of the whole request
 	compacted     bool
 }
 
@@ -52,10 +53,25 @@ func isSummary(message json.RawMessage) bool {
 
 // update takes in the messages that were added since the last time.
 func (p *prompt) update(messages []json.RawMessage) {
-	added := measure(messages[len(p.messages):]...)
-	p.bytes += added.bytes
-	p.images += added.images
+	for _, message := range messages[len(p.messages):] {
+		added := measure(message)
+		p.sizes = append(p.sizes, added)
+		p.bytes += added.bytes
+		p.images += added.images
+	}
 	p.messages = messages
+}
+
+// sizeFrom returns the size of the messages from first on, as of the last update.
+func (p *prompt) sizeFrom(first int) size {
+	var total size
+	for _, s := range p.sizes[first:] {
+		total.bytes += s.bytes
+		total.fileBytes += s.fileBytes
+		total.images += s.images
+		total.documents += s.documents
+	}
+	return total
 }
 
 // body returns the pieces of a request. They stay valid as the prompt grows.

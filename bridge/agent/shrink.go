@@ -10,6 +10,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/internal/textblock"
 )
 
 // shrink makes a request smaller, where that loses least first. What follows the last thinking is safe to change.
@@ -120,12 +121,4 @@ func cutAt(text string, most int) string {
 	return text[:safetext.RuneStart(text, most)]
 }
 
-func textOf(blocks []json.RawMessage) string {
-	var text strings.Builder
-	for _, block := range blocks {
-		if typeOf(block) == "text" {
-			text.WriteString(rawjson.Text(block, "text"))
-		}
-	}
-	return text.String()
-}
+func textOf(blocks []json.RawMessage) string { return strings.Join(textblock.Texts(blocks), "") }

@@ -114,7 +114,8 @@ func instructionsOf(catalog *gate.Catalog) string {
 	if text == "" {
 		return ""
 	}
-	return fmt.Sprintf("Instructions from the MCP server %q:\n%s", catalog.Server, text[:safetext.RuneStart(text, longest)])
+	text = text[:safetext.RuneStart(text, longest)]
+	return fmt.Sprintf("Instructions from the MCP server %q:\n%s", catalog.Server, text)
 }
 
 // offers translates on every core, which matters the first time.

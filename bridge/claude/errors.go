@@ -60,10 +60,7 @@ func wordsIn(data []byte) string {
 func excerpt(text string) string {
 	const longest = 2000
 	text = strings.Join(strings.Fields(text), " ")
-	if len(text) > longest {
-		text = text[:longest] + "…"
-	}
-	return safetext.Line(strings.ToValidUTF8(text, ""))
+	return safetext.Line(safetext.CutBytes(strings.ToValidUTF8(text, ""), longest))
 }
 
 func requestID(header http.Header) string {

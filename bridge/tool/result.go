@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/textblock"
 )
 
 // A Result is a whole MCP result. A [Func] returns one to give images or several blocks.
@@ -18,7 +18,7 @@ func TextResult(text string) json.RawMessage { return textResult(text, false) }
 func ErrorResult(err error) json.RawMessage { return textResult(err.Error(), true) }
 
 func textResult(text string, isError bool) json.RawMessage {
-	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"isError":%t}`, rawjson.String(text), isError)
+	return fmt.Appendf(nil, `{"content":[%s],"isError":%t}`, textblock.New(text), isError)
 }
 
 // A ResultStore keeps the whole text of results that the model saw shortened.

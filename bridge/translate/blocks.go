@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/textblock"
 )
 
 const pdfType = "application/pdf"
@@ -133,9 +134,7 @@ func checkPDF(data []byte) error {
 }
 
 // TextBlock returns a text block.
-func TextBlock(text string) json.RawMessage {
-	return append(rawjson.AppendString(append(make([]byte, 0, len(text)+32), `{"type":"text","text":`...), text), '}')
-}
+func TextBlock(text string) json.RawMessage { return textblock.New(text) }
 
 // ToolResult returns the tool_result block that answers the tool_use with id.
 func ToolResult(id string, content []json.RawMessage, isError bool) json.RawMessage {

@@ -11,6 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 const dialect = "https://json-schema.org/draft/2020-12/schema"
@@ -97,10 +98,8 @@ func decodeString(value json.RawMessage) json.RawMessage {
 }
 
 func excerpt(value []byte, limit int) string {
-	if len(value) <= limit {
-		return string(value)
-	}
-	return strings.ToValidUTF8(string(value[:limit]), "") + "…"
+	start := value[:min(len(value), limit+1)] // the value may be large
+	return strings.ToValidUTF8(safetext.CutBytes(string(start), limit), "")
 }
 
 // describe adds a sentence to a schema's description.

@@ -5,8 +5,11 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"math"
+	"strconv"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
@@ -36,3 +39,15 @@ func newFixedTools(entries ...string) fixedTools {
 
 // List implements [tool.Source].
 func (f fixedTools) List(context.Context, tool.Need) (*tool.Listing, error) { return f.listing, nil }
+
+// wholeNumber reads an argument from 0 to most, which a model may also write as "5" or 5.0. One that is absent is 0.
+func wholeNumber(given json.RawMessage, most int) (n int, valid bool) {
+	if rawjson.Absent(given) {
+		return 0, true
+	}
+	number, err := strconv.ParseFloat(cmp.Or(rawjson.Text(given), string(given)), 64)
+	if err != nil || number != math.Trunc(number) || number < 0 || number > float64(most) {
+		return 0, false
+	}
+	return int(number), true
+}

@@ -1,11 +1,8 @@
 package builtin
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -20,17 +17,13 @@ const (
 	lastPage = 50
 )
 
-// pageOf also takes a number in a string, and 0 for the first page.
+// pageOf also takes 0 for the first page.
 func pageOf(arguments json.RawMessage) (int, error) {
-	given := rawjson.Get(arguments, "page")
-	if rawjson.Absent(given) {
-		return 1, nil
-	}
-	page, err := strconv.ParseFloat(cmp.Or(rawjson.Text(given), string(given)), 64)
-	if err != nil || page != math.Trunc(page) || page < 0 || page > lastPage {
+	page, valid := wholeNumber(rawjson.Get(arguments, "page"), lastPage)
+	if !valid {
 		return 0, tool.Usagef(`"page" must be a whole number from 1 to %d; leave it out for the best matches`, lastPage)
 	}
-	return max(1, int(page)), nil
+	return max(1, page), nil
 }
 
 // pageText lists a later page of the matches that the first did not load. It

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"unicode/utf8"
@@ -57,9 +56,9 @@ func (r *Results) Call(ctx context.Context, call tool.Call) (json.RawMessage, er
 		return nil, err
 	}
 	defer stored.Close()
-	offset, err := readOffset(rawjson.Get(call.Arguments, "offset"), stored.size)
-	if err != nil {
-		return nil, err
+	offset, valid := wholeNumber(rawjson.Get(call.Arguments, "offset"), stored.size)
+	if !valid {
+		return nil, fmt.Errorf("offset must be a whole number from 0 to %d", stored.size)
 	}
 	room := max(roomIn(int(r.inline.Load())), 2*utf8.UTFMax)
 	pattern := rawjson.Text(call.Arguments, "pattern")
@@ -72,17 +71,6 @@ func (r *Results) Call(ctx context.Context, call tool.Call) (json.RawMessage, er
 	}
 	found, err := grep.Excerpts(ctx, text, offset, pattern, room)
 	return tool.TextResult(found), err
-}
-
-func readOffset(given json.RawMessage, size int) (int, error) {
-	if rawjson.Absent(given) {
-		return 0, nil
-	}
-	offset, err := strconv.Atoi(strings.Trim(string(given), `"`))
-	if err != nil || offset < 0 || offset > size {
-		return 0, fmt.Errorf("offset must be a whole number from 0 to %d", size)
-	}
-	return offset, nil
 }
 
 // A storedResult is a result's text, which starts after its origin.

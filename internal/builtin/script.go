@@ -25,7 +25,8 @@ type Scripts struct {
 }
 
 const scriptDescription = "Run the body of an async JavaScript function. " +
-	"Use it to make many calls in one step, or to filter or join large results: only what it returns or logs comes back. " +
+	"Use it to make many calls in one step, or to filter or join large results: " +
+	"only what it returns or logs comes back. " +
 	"For one or two calls, or where you must read each result to choose the next, call the tool directly. " +
 	"`await tools.NAME(args)` calls any of your tools, loaded or not, and gives its structuredContent, " +
 	"else its text parsed as JSON, else its text; a failure throws. " +

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/spelling"
 )
 
 // An entry's keys that are not read fall into these kinds, or are unknown.
@@ -74,11 +73,11 @@ func unenforced(key string) error {
 
 // misspelt returns an error if key is nearly, but not quite, one of ours.
 func misspelt(key string, ours []string) error {
-	if slices.Contains(ours, key) || len(key) > 40 {
+	if slices.Contains(ours, key) {
 		return nil
 	}
 	for _, own := range ours {
-		if levenshtein.ComputeDistance(strings.ToLower(key), strings.ToLower(own)) <= 1+len(own)/7 {
+		if spelling.Resembles(key, own) {
 			return fmt.Errorf("unknown key %q; did you mean %q?", key, own)
 		}
 	}

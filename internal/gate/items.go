@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/textblock"
 )
 
 // A List is one that servers have beside that of their tools.
@@ -78,11 +79,6 @@ func (e Ending) Answer() (json.RawMessage, error) {
 	if !isError(e.Result) {
 		return e.Result, nil
 	}
-	var texts []string
-	for block := range rawjson.Items(rawjson.Get(e.Result, "content")) {
-		if rawjson.Text(block, "type") == "text" {
-			texts = append(texts, rawjson.Text(block, "text"))
-		}
-	}
+	texts := textblock.Texts(rawjson.List(rawjson.Get(e.Result, "content")))
 	return nil, errors.New(strings.Join(texts, "\n"))
 }

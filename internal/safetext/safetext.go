@@ -1,4 +1,5 @@
-// Package safetext prepares text from users, models and servers for display.
+// Package safetext prepares text from users, models and servers for display: it escapes
+// what could steer a terminal, cuts between characters, and keeps credentials out of messages.
 package safetext
 
 import (
@@ -12,7 +13,8 @@ import (
 // Block spells out the characters that could move a terminal's cursor, change
 // its state or reorder its text. Line breaks and tabs stay.
 func Block(text string) string {
-	return escape(strings.ReplaceAll(text, "\r\n", "\n"), func(r rune) bool { return r != '\n' && r != '\t' && steers(r) })
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	return escape(text, func(r rune) bool { return r != '\n' && r != '\t' && steers(r) })
 }
 
 // Line is [Block] on one line.
@@ -47,13 +49,22 @@ func escape(text string, unsafe func(rune) bool) string {
 func Cut(text string, limit int) string {
 	count, keep := 0, 0
 	for at := range text {
-		if count++; count == limit {
+		count++
+		if count == limit {
 			keep = at
 		} else if count > limit {
 			return text[:keep] + "…"
 		}
 	}
 	return text
+}
+
+// CutBytes shortens text to at most limit bytes of whole characters, and then adds an ellipsis.
+func CutBytes(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return text[:RuneStart(text, limit)] + "…"
 }
 
 // RuneStart returns the last boundary between characters at or before at.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/textblock"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
@@ -123,6 +124,6 @@ func (o *output) blocks() []json.RawMessage {
 	if o.lines == nil {
 		return o.media
 	}
-	text := rawjson.With(json.RawMessage(`{"type":"text"}`), "text", rawjson.String(strings.Join(o.lines, "\n")))
+	text := textblock.New(strings.Join(o.lines, "\n"))
 	return append([]json.RawMessage{text}, o.media...)
 }

@@ -1,6 +1,7 @@
 // Package spelling finds the name that a mistyped one stands for.
 //
 // [Nearest] errs towards no answer, so that a caller can refuse what it finds.
+// [Resembles] errs the other way, for where an overlooked typo would cost more than a false alarm.
 package spelling
 
 import (
@@ -25,6 +26,15 @@ func Nearest(word string, names []string) string {
 		}
 	}
 	return nearest
+}
+
+// Resembles reports whether word is one slip from name, or one more for each seven letters of that. Case is ignored.
+func Resembles(word, name string) bool {
+	const longestWord = 40
+	if len(word) > longestWord {
+		return false
+	}
+	return levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(name)) <= 1+len(name)/7
 }
 
 func fold(name string) []rune {

@@ -145,9 +145,6 @@ func excerpt(line []byte, match grep.Match) string {
 	if utf8.RuneCount(line[:match.End]) < longest || match.Start <= lead {
 		return safetext.Cut(string(bytes.TrimSpace(line)), longest)
 	}
-	from := match.Start - lead
-	for from > 0 && !utf8.RuneStart(line[from]) {
-		from--
-	}
+	from := safetext.RuneStart(line, match.Start-lead)
 	return "…" + safetext.Cut(string(bytes.TrimSpace(line[from:])), longest)
 }
