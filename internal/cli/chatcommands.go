@@ -213,4 +213,6 @@ func (c *chat) listPrompts(ctx context.Context, _ string) error {
 	return printPrompts(decodePrompts(result))
 }
 
-func (c *chat) showCost(context.Context, string) error { return printText(terminal.Summary(&c.total)) }
+func (c *chat) showCost(context.Context, string) error {
+	return printText(terminal.Summary(&c.total, terminal.Width(os.Stdout)))
+}

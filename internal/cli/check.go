@@ -32,7 +32,7 @@ func (a *app) tryServer(ctx context.Context, path, name string) {
 	params.Timeout = config.Duration(checkPatience)
 	var checked control.Checked
 	result, err := a.request(ctx, "server/check", params)
-	a.screen.Settle()
+	a.screen.EndRequest()
 	if err == nil {
 		err = rawjson.Unmarshal(result, &checked)
 	}

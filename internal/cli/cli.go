@@ -45,7 +45,7 @@ func Main(args []string) int {
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
-	a.screen.Settle()
+	a.screen.EndRequest()
 	if err == nil {
 		return 0
 	}

@@ -127,7 +127,7 @@ func (l *link) call(ctx context.Context, method string, params control.Params) (
 	common.Elicit = l.person != nil
 	common.Events = common.Events || l.app.screen.Watched()
 	common.Client.Verbose = l.app.screen.Verbose
-	defer l.app.screen.Settle()
+	defer l.app.screen.EndRequest()
 	return l.conn.Call(ctx, method, params)
 }
 

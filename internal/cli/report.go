@@ -35,7 +35,8 @@ func (a *app) report(opts *runOptions, raw json.RawMessage, err error) (*agent.R
 	if err == nil && opts.schema != "" && !a.json {
 		err = printValue(result.Text)
 	}
-	fmt.Fprintln(os.Stderr, terminal.Paint(os.Stderr, terminal.Dim, terminal.Summary(result)))
+	summary := terminal.Summary(result, terminal.Width(os.Stderr))
+	fmt.Fprintln(os.Stderr, terminal.Paint(os.Stderr, terminal.Dim, summary))
 	return result, err
 }
 

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rivo/uniseg"
-
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/columns"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -109,16 +108,14 @@ func remarks(p translate.Parameter) string {
 
 // paragraph adds indented text, wrapped at words.
 func (s *signature) paragraph(indent, text string) {
+	room := 0
+	if s.width > 0 {
+		room = max(s.width-len(indent), 1)
+	}
 	for line := range strings.Lines(safetext.Block(text)) {
-		row := indent
-		for word := range strings.SplitAfterSeq(strings.TrimRight(line, " \n"), " ") {
-			if s.width > 0 && row != indent && uniseg.StringWidth(row+strings.TrimRight(word, " ")) > s.width {
-				s.text.WriteString(strings.TrimRight(row, " ") + "\n")
-				row = indent
-			}
-			row += word
+		for _, row := range columns.Wrap(strings.TrimRight(line, " \n"), room) {
+			s.text.WriteString(strings.TrimRight(indent+row, " ") + "\n")
 		}
-		s.text.WriteString(strings.TrimRight(row, " ") + "\n")
 	}
 }
 

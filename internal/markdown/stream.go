@@ -38,7 +38,7 @@ func (s *Stream) Write(text string) []string {
 		}
 		s.takeLine()
 		if len(s.open) >= s.parseAt {
-			rows = append(rows, s.settle()...)
+			rows = append(rows, s.takeFinal()...)
 		}
 	}
 	return paint(rows)
@@ -84,8 +84,8 @@ func (s *Stream) takeLine() {
 	s.line = s.line[:0]
 }
 
-// settle takes out of the open lines those that no later line can change.
-func (s *Stream) settle() []row {
+// takeFinal takes out of the open lines those that no later line can change.
+func (s *Stream) takeFinal() []row {
 	var rows []row
 	found := parts(s.open)
 	switch {

@@ -1,12 +1,11 @@
 package markdown
 
 import (
-	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/rivo/uniseg"
+	"github.com/mcpbridge/mcpbridge/internal/columns"
 )
 
 // A wrapper fills rows with words.
@@ -24,7 +23,7 @@ type wrapper struct {
 func wrap(text []span, width int) []row {
 	w := wrapper{width: width}
 	for _, s := range text {
-		for character := range characters(s.text) {
+		for character := range columns.Characters(s.text) {
 			w.add(span{character, s.style})
 		}
 	}
@@ -90,7 +89,7 @@ func fold(r row, width int) []row {
 	const tabStop = 8
 	w := wrapper{width: width}
 	for _, s := range r.spans {
-		for character := range characters(s.text) {
+		for character := range columns.Characters(s.text) {
 			if character == "\t" {
 				character = strings.Repeat(" ", min(tabStop-w.used%tabStop, width))
 			}
@@ -99,17 +98,4 @@ func fold(r row, width int) []row {
 	}
 	w.endRow()
 	return w.rows
-}
-
-// characters yields what a reader takes for single characters.
-func characters(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for rest, state := text, -1; rest != ""; {
-			var character string
-			character, rest, _, state = uniseg.FirstGraphemeClusterInString(rest, state)
-			if !yield(character) {
-				return
-			}
-		}
-	}
 }

@@ -104,7 +104,8 @@ func (d Display) partRows(r role, part string, changed []bool, first bool) []row
 		part, changed = part[length:], changed[length:]
 	}
 	rows := []row{{text: text, starts: first}}
-	if pointers = strings.TrimRight(pointers, " "); pointers != "" && !d.Colour {
+	pointers = strings.TrimRight(pointers, " ")
+	if pointers != "" && !d.Colour {
 		rows = append(rows, row{text: pointers})
 	}
 	return rows

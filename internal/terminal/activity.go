@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -145,7 +144,10 @@ func (s *Screen) tick() {
 	}
 }
 
-func (s *Screen) spinnerRow() string { return s.activity.spinner(cmp.Or(Width(os.Stderr), 80)) }
+func (s *Screen) spinnerRow() string {
+	width, _ := screenSize(os.Stderr)
+	return s.activity.spinner(width)
+}
 
 // tellLongWaits gives each long wait one line, on a terminal that takes no escape sequences.
 func (s *Screen) tellLongWaits() {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/columns"
 	"github.com/mcpbridge/mcpbridge/internal/preview"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -36,10 +37,10 @@ const (
 // Approve shows a call and asks whether it may run.
 func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answer, error) {
 	defer p.hold()()
-	columns, rows := p.size()
-	call := preview.New(approval.Arguments, preview.Display{Columns: columns, Colour: decorated(p.tty)})
+	width, height := screenSize(p.tty)
+	call := preview.New(approval.Arguments, preview.Display{Columns: width, Colour: decorated(p.tty)})
 	question := call.Question("Approve " + approval.Tool + "?")
-	folded, whole := call.Folded(max(rows-len(question)-frameRows, 4))
+	folded, whole := call.Folded(max(height-len(question)-frameRows, 4))
 	var unseen []string
 	if !whole {
 		unseen = call.All()
@@ -54,7 +55,7 @@ func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answ
 		if len(unseen) > 0 {
 			prompt = "Some is folded: " + view + ". " + prompt
 		}
-		line, err := p.ask(ctx, rest, choiceRows(approval.Choices, columns)+prompt)
+		line, err := p.ask(ctx, rest, choiceRows(approval.Choices, width)+prompt)
 		if err != nil {
 			return tool.Answer{Choice: tool.No}, nil // no answer is a no
 		}
@@ -64,7 +65,8 @@ func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answ
 			}
 			shown := min(len(unseen), viewRows)
 			p.sayRows(unseen[:shown])
-			unseen, view = unseen[shown:], "[v] view more"
+			unseen = unseen[shown:]
+			view = "[v] view more"
 			continue
 		}
 		answer, understood := readChoice(line)
@@ -76,21 +78,14 @@ func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answ
 }
 
 // choiceRows lists the choices on offer, in whole lines.
-func choiceRows(offered []tool.Choice, columns int) string {
-	var rows, row string
+func choiceRows(offered []tool.Choice, width int) string {
+	var labels []string
 	for _, c := range choices {
-		switch {
-		case !slices.Contains(offered, c.choice):
-		case row == "":
-			row = c.label
-		case len(row+"  "+c.label) <= columns:
-			row += "  " + c.label
-		default:
-			rows += row + "\n"
-			row = c.label
+		if slices.Contains(offered, c.choice) {
+			labels = append(labels, c.label)
 		}
 	}
-	return rows + row + "\n"
+	return strings.Join(columns.Fill(labels, "  ", width), "\n") + "\n"
 }
 
 // readChoice reads an answer. Only a choice's own word is a yes: "a file would be better" is a

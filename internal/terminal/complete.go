@@ -1,16 +1,14 @@
 package terminal
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/reeflective/readline"
-	"github.com/rivo/uniseg"
-	"golang.org/x/term"
 
+	"github.com/mcpbridge/mcpbridge/internal/columns"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
@@ -34,8 +32,8 @@ func completeOnTab(shell *readline.Shell, complete Completer) {
 		shared := sharedStart(completions)
 		typed := utf8.RuneCountInString(word)
 		if len(completions) > 1 && utf8.RuneCountInString(shared) <= typed {
-			width, height, _ := term.GetSize(int(os.Stdout.Fd()))
-			shell.Hint.SetTemporary(listCompletions(completions, cmp.Or(width, 80), cmp.Or(height, 24)))
+			width, height := screenSize(os.Stdout)
+			shell.Hint.SetTemporary(listCompletions(completions, width, height))
 			return
 		}
 		shell.History.Save()
@@ -65,14 +63,14 @@ func listCompletions(completions []Completion, width, height int) string {
 	shown := completions[:min(len(completions), max(height-spareRows, 2))]
 	widest := 0
 	for _, completion := range shown {
-		widest = max(widest, uniseg.StringWidth(safetext.Line(completion.Text)))
+		widest = max(widest, columns.Width(safetext.Line(completion.Text)))
 	}
 	var rows []string
 	for _, completion := range shown {
-		row := within(completion.Text, width-1)
+		row := columns.Cut(safetext.Line(completion.Text), width-1)
 		if room := width - widest - 3; completion.Note != "" && room > 0 {
-			row += strings.Repeat(" ", widest+2-uniseg.StringWidth(row))
-			row += Paint(os.Stdout, Dim, within(completion.Note, room))
+			note := columns.Cut(safetext.Line(completion.Note), room)
+			row = columns.Pad(row, widest+2) + Paint(os.Stdout, Dim, note)
 		}
 		rows = append(rows, row)
 	}
@@ -80,19 +78,4 @@ func listCompletions(completions []Completion, width, height int) string {
 		rows = append(rows, fmt.Sprintf("… and %d more", more))
 	}
 	return strings.Join(rows, "\r\n")
-}
-
-func within(text string, columns int) string {
-	text = safetext.Line(text)
-	for limit := columns; limit > 0 && uniseg.StringWidth(text) > columns; limit-- {
-		text = safetext.Cut(text, limit)
-	}
-	return text
-}
-
-// Clear empties the screen, if stdout is a terminal that can do that.
-func Clear() {
-	if Is(os.Stdout) && os.Getenv("TERM") != "dumb" {
-		_, _ = os.Stdout.WriteString("\x1b[H\x1b[2J")
-	}
 }

@@ -19,7 +19,8 @@ func (p *Person) Elicit(ctx context.Context, question control.Question) (json.Ra
 	for line := range strings.Lines(safetext.Block(question.Message)) {
 		p.sayWrapped("  │ ", strings.TrimSuffix(line, "\n"))
 	}
-	fields, consent := rawjson.Parse(rawjson.Get(question.Schema, "properties")), "Answer it?"
+	fields := rawjson.Parse(rawjson.Get(question.Schema, "properties"))
+	consent := "Answer it?"
 	if question.URL != "" {
 		p.say("  │ %s\n", safetext.Exact(question.URL))
 		consent = "Open that address yourself if you trust it. Done?"

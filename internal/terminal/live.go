@@ -1,11 +1,8 @@
 package terminal
 
 import (
-	"cmp"
 	"os"
 	"strings"
-
-	"golang.org/x/term"
 )
 
 const (
@@ -15,12 +12,6 @@ const (
 	wrapOff = "\x1b[?7l"
 	wrapOn  = "\x1b[?7h"
 )
-
-// screenSize returns a terminal's columns and rows, or the usual ones if it does not tell.
-func screenSize(file *os.File) (width, height int) {
-	width, height, _ = term.GetSize(int(file.Fd()))
-	return cmp.Or(max(width, 0), 80), cmp.Or(max(height, 0), 24)
-}
 
 // liveRows are the last rows of a terminal, which are still to be replaced. The cursor is in the last of them.
 type liveRows struct {

@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,16 +63,11 @@ func (p *Person) sayRows(rows []string) {
 
 // sayWrapped prints one line of a server's text, with margin before each of its rows.
 func (p *Person) sayWrapped(margin, line string) {
-	columns, _ := p.size()
+	columns, _ := screenSize(p.tty)
 	line = safetext.Block(strings.ReplaceAll(line, "\t", "    "))
 	for _, row := range preview.Wrap(line, columns-preview.Width(margin)) {
 		p.say("%s%s\n", margin, row)
 	}
-}
-
-func (p *Person) size() (columns, rows int) {
-	columns, rows, _ = term.GetSize(int(p.tty.Fd()))
-	return cmp.Or(columns, 80), cmp.Or(rows, 24)
 }
 
 // How long the keyboard must rest before a question is shown.
@@ -126,7 +120,7 @@ func (p *Person) readAnswer(ctx context.Context, rest time.Duration, prompt stri
 		p.takeUnsaid() // the question was never put
 		return "", err
 	}
-	columns, _ := p.size()
+	columns, _ := screenSize(p.tty)
 	if early != "" {
 		const notice = "Typed too early to count (↑ recalls it): "
 		shown := preview.Shorten(preview.Spell(safetext.Line(early)), max(columns-preview.Width(notice), 20))

@@ -1,4 +1,6 @@
 // Package terminal shows a run to a person and asks that person questions.
+//
+// Start with [Screen], which prints events as they come, and [Find], which returns the [Person] to ask.
 // Nothing that a model or a server wrote reaches the terminal unescaped.
 package terminal
 
@@ -8,50 +10,16 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/term"
-
-	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
-// Is reports whether file is a terminal.
-func Is(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
-
-// Width returns the columns of a terminal, or 0 for another file.
-func Width(file *os.File) int {
-	width, _, _ := term.GetSize(int(file.Fd()))
-	return width
-}
-
-// A Style is a colour or a weight.
-type Style string
-
-// The styles in use.
-const (
-	Bold   Style = "1"
-	Dim    Style = "2"
-	Red    Style = "31"
-	Green  Style = "32"
-	Yellow Style = "33"
-)
-
-func decorated(file *os.File) bool {
-	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && Is(file)
-}
-
-// Paint styles text if file is a terminal that wants colour.
-func Paint(file *os.File, style Style, text string) string {
-	if !decorated(file) {
-		return text
-	}
-	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
-}
-
 // A Screen prints the model's text on stdout, and everything else on stderr.
 type Screen struct {
-	// Calls shows a line for each call, and Text the model's words.
-	Calls, Text bool
+	// Calls shows a line for each call.
+	Calls bool
+	// Text shows the model's words.
+	Text bool
 	// Thinking shows the model's thinking even where stderr is no terminal.
 	Thinking bool
 	// Verbose shows all of each call's input and result, in place of one line.
@@ -143,17 +111,6 @@ func (s *Screen) EndRun() {
 	s.endLine()
 }
 
-// Millis words a duration.
-func Millis(ms float64) string {
-	switch {
-	case ms >= 1000:
-		return fmt.Sprintf("%.1f s", ms/1000)
-	case ms >= 10:
-		return fmt.Sprintf("%.0f ms", ms)
-	}
-	return fmt.Sprintf("%.1f ms", ms)
-}
-
 func (s *Screen) stream(to *os.File, text string) {
 	if s.midLine != to {
 		s.endLine()
@@ -187,27 +144,14 @@ func (s *Screen) line(text string) {
 	}
 }
 
-// Settle ends the spinner and any unfinished line.
-func (s *Screen) Settle() {
+// EndRequest ends the spinner and any unfinished line.
+func (s *Screen) EndRequest() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.activity.waits = nil
 	s.endLine()
-	for _, inner := range s.scripts { // whose own ends were never told
+	for _, inner := range s.scripts { // scripts whose results never came
 		s.line(strings.Join(inner.summary(), "\n"))
 	}
 	s.scripts = nil
-}
-
-// Summary words a run's turns, tokens and cost.
-func Summary(r *agent.Result) string {
-	cost, turns := "cost unknown", "turns"
-	if r.Cost != nil {
-		cost = fmt.Sprintf("about $%.4f", *r.Cost)
-	}
-	if r.Turns == 1 {
-		turns = "turn"
-	}
-	return fmt.Sprintf("%d %s · %d tokens in (cache: %d read, %d written) · %d out · %s",
-		r.Turns, turns, r.Usage.Prompt(), r.Usage.CacheRead, r.Usage.CacheWrite, r.Usage.Output, cost)
 }
