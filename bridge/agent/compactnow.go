@@ -29,6 +29,8 @@ func (l *loop) compactNow(ctx context.Context) (*Result, error) {
 	if err == nil {
 		err = &stop{reason: StopCompacted}
 	}
+	l.result.Messages = l.conversation.Messages
+	l.result.Conversation = l.conversation.ID
 	return l.end(ctx, err)
 }
 

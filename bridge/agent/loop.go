@@ -107,13 +107,12 @@ func (l *loop) run(ctx context.Context) (*Result, error) {
 	for err == nil {
 		err = l.step(ctx)
 	}
+	l.result.Messages = l.conversation.Messages
+	l.result.Conversation = l.conversation.ID
 	return l.end(ctx, err)
 }
 
-// end completes the result of a run that err has stopped.
 func (l *loop) end(ctx context.Context, err error) (*Result, error) {
-	l.result.Messages = l.conversation.Messages
-	l.result.Conversation = l.conversation.ID
 	ended, onPurpose := errors.AsType[*stop](err)
 	switch {
 	case onPurpose:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -36,7 +37,9 @@ func (a *app) report(opts *runOptions, raw json.RawMessage, err error) (*agent.R
 		err = printValue(result.Text)
 	}
 	summary := terminal.Summary(result, terminal.Width(os.Stderr))
-	fmt.Fprintln(os.Stderr, terminal.Paint(os.Stderr, terminal.Dim, summary))
+	for row := range strings.SplitSeq(summary, "\n") {
+		fmt.Fprintln(os.Stderr, terminal.Paint(os.Stderr, terminal.Dim, row))
+	}
 	return result, err
 }
 
