@@ -4,19 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/internal/safetext"
-	"github.com/mcpbridge/mcpbridge/internal/wire"
 	"github.com/mcpbridge/mcpbridge/registry"
 )
 
@@ -47,16 +42,14 @@ type answer struct {
 	midTurn  bool         // the caller has seen a part of the current turn
 	finished int          // turns
 
-	mu        sync.Mutex // over w, once pings have begun
-	pings     *time.Timer
-	started   bool
-	unflushed bool
-	err       error
+	events  eventStream
+	started bool // the caller has been sent message_start
 }
 
 func newAnswer(w http.ResponseWriter, q *request, p *plan) *answer {
 	return &answer{
 		w:           w,
+		events:      eventStream{w: w},
 		stream:      rawjson.Bool(q.fields.Get("stream")),
 		plan:        p,
 		servers:     append(slices.Clone(q.caller.Servers), gate.Reserved),
@@ -70,9 +63,11 @@ func (a *answer) origin(tool string) (server, name string, local bool) {
 	if offer, ok := a.plan.offers[tool]; ok {
 		return offer.Server, offer.Original, true
 	}
-	local = !a.plan.theirs[tool] && slices.ContainsFunc(a.servers, func(server string) bool { return registry.Owns(server, tool) })
-	if server, name, _ = strings.Cut(tool, "__"); toolName(server, name) != tool {
-		server, name = gate.Reserved, tool
+	owns := func(server string) bool { return registry.Owns(server, tool) }
+	local = !a.plan.theirs[tool] && slices.ContainsFunc(a.servers, owns)
+	server, name, _ = strings.Cut(tool, "__")
+	if toolName(server, name) != tool {
+		return gate.Reserved, tool, local
 	}
 	return server, name, local
 }
@@ -123,10 +118,10 @@ func (a *answer) Event(event claude.Event) error {
 	default:
 		// The Vercel AI SDK fails on an event that it does not know.
 		if a.started && (!a.seals || event.Type == "ping") {
-			a.send(event.Type, event.Data)
+			a.events.send(event.Type, event.Data)
 		}
 	}
-	return a.flush()
+	return a.events.flush()
 }
 
 func (a *answer) start(data json.RawMessage) {
@@ -139,61 +134,11 @@ func (a *answer) start(data json.RawMessage) {
 	a.w.Header().Set("X-Accel-Buffering", "no")
 	a.started = true
 	a.opening = rawjson.With(rawjson.Get(data, "message"), "content", rawjson.Array())
-	a.send("message_start", rawjson.With(data, "message", a.opening))
+	a.events.send("message_start", rawjson.With(data, "message", a.opening))
 	for _, listing := range a.plan.listings {
 		a.add(listing)
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.pings = time.AfterFunc(pingEvery, a.ping)
-}
-
-const pingEvery = 500 * time.Millisecond
-
-// ping keeps proxies and idle timers content while tools run.
-func (a *answer) ping() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.pings != nil && a.err == nil {
-		_, _ = io.WriteString(a.w, "event: ping\ndata: {\"type\":\"ping\"}\n\n")
-		a.err = http.NewResponseController(a.w).Flush()
-		a.pings.Reset(10 * pingEvery)
-	}
-}
-
-func (a *answer) stopPings() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.pings != nil {
-		a.pings.Stop()
-		a.pings = nil
-	}
-}
-
-func (a *answer) send(kind string, data []byte) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.err != nil {
-		return
-	}
-	head := "event: " + safetext.Line(kind) + "\ndata: "
-	_, a.err = a.w.Write(slices.Concat([]byte(head), wire.OneLine(data), []byte("\n\n")))
-	a.unflushed = true
-}
-
-// flush puts the next ping off only if there was something to send, so pings go on while blocks are held.
-func (a *answer) flush() error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.err != nil || !a.unflushed {
-		return a.err
-	}
-	a.unflushed = false
-	a.err = http.NewResponseController(a.w).Flush()
-	if a.pings != nil {
-		a.pings.Reset(pingEvery)
-	}
-	return a.err
+	a.events.startPings()
 }
 
 // add gives the caller a whole block.
@@ -203,7 +148,7 @@ func (a *answer) add(block json.RawMessage) {
 		return
 	}
 	event := func(kind, rest string) {
-		a.send(kind, fmt.Appendf(nil, `{"type":%q,"index":%d%s}`, kind, a.next, rest))
+		a.events.send(kind, fmt.Appendf(nil, `{"type":%q,"index":%d%s}`, kind, a.next, rest))
 	}
 	if rawjson.Text(block, "type") == "text" {
 		event("content_block_start", `,"content_block":`+string(rawjson.With(block, "text", rawjson.String(""))))
@@ -234,7 +179,7 @@ func (a *answer) Turn(response *claude.Response) {
 		a.keepTurn(response.Content)
 	}
 	if a.stream {
-		_ = a.flush() // a failure is kept, and Results returns it
+		_ = a.events.flush() // a failure is kept, and Results returns it
 		return
 	}
 	for _, block := range response.Content {
@@ -247,45 +192,24 @@ func (a *answer) Turn(response *claude.Response) {
 func (a *answer) Results(results []json.RawMessage) error {
 	if a.seals {
 		a.seal(results)
-		return a.flush()
+		return a.events.flush()
 	}
 	for _, result := range results {
 		a.add(foldResult(result))
 	}
-	return a.flush()
-}
-
-// sum adds the numbers of two usage objects, and joins their lists.
-func sum(a, b json.RawMessage) json.RawMessage {
-	switch {
-	case rawjson.Absent(b) && a != nil:
-		return a
-	case rawjson.Kind(a) != rawjson.Kind(b):
-		return b
-	case rawjson.Kind(a) == '0':
-		return rawjson.Number(rawjson.Int(a) + rawjson.Int(b))
-	case rawjson.Kind(a) == '[':
-		return rawjson.Array(append(rawjson.List(a), rawjson.List(b)...)...)
-	case rawjson.Kind(a) == '{':
-		total := rawjson.Parse(a)
-		for key, value := range rawjson.Members(b) {
-			total.Set(key, sum(total.Get(key), value))
-		}
-		return total.JSON()
-	}
-	return b
+	return a.events.flush()
 }
 
 func (a *answer) finish(stopReason string) {
 	a.sealUnanswered()
-	a.stopPings()
+	a.events.stopPings()
 	if a.usage == nil {
 		a.usage = json.RawMessage(`{"input_tokens":0,"output_tokens":0}`)
 	}
 	a.message.Set("stop_reason", rawjson.String(stopReason))
 	if a.stream {
-		a.send("message_delta", a.closingDelta())
-		a.send("message_stop", []byte(`{"type":"message_stop"}`))
+		a.events.send("message_delta", a.closingDelta())
+		a.events.send("message_stop", []byte(`{"type":"message_stop"}`))
 		return
 	}
 	a.message.Set("content", rawjson.Array(slices.Concat(a.plan.listings, a.content)...))
@@ -316,13 +240,14 @@ func (a *answer) closingDelta() json.RawMessage {
 
 // fail returns err if it can still be an HTTP error. A repeat of the request would run the tools again.
 func (a *answer) fail(err error) error {
-	if a.stopPings(); !a.started {
+	a.events.stopPings()
+	if !a.started {
 		if a.ran.Load() {
 			a.w.Header().Set("X-Should-Retry", "false")
 		}
 		return err
 	}
 	_, _, body := describe(err)
-	a.send("error", body)
+	a.events.send("error", body)
 	return nil
 }

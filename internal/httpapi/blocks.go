@@ -73,7 +73,7 @@ func (a *answer) release() {
 
 func (a *answer) sendBlockEvent(event claude.Event) {
 	a.midTurn = true
-	a.send(event.Type, rawjson.With(event.Data, "index", rawjson.Number(a.next)))
+	a.events.send(event.Type, rawjson.With(event.Data, "index", rawjson.Number(a.next)))
 	// A block that ends as incomplete is discarded, and the next one takes its index.
 	if event.Type == "content_block_stop" && !rawjson.Bool(event.Data, "incomplete") {
 		a.next++

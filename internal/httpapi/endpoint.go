@@ -1,21 +1,20 @@
 // Package httpapi is the HTTP endpoint: the Messages API, with the toolsets
 // that name a configured server served here and everything else passed on.
+// It also guards /mcp, /metrics and /healthz.
+//
+// Start with [Listen]. A request goes through route.go to messages.go, which unfolds its
+// history and runs the loop. answer.go folds the run's turns into one message.
 package httpapi
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"crypto/subtle"
-	"errors"
 	"fmt"
 	"log"
 	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -85,13 +84,20 @@ func Listen(address string, opts Options) (*Endpoint, error) {
 		return nil, tool.Usagef("--listen needs HOST:PORT, such as 127.0.0.1:7878: %w", err)
 	}
 	if !local.IP.IsLoopback() && !opts.AllowRemote {
-		return nil, tool.Usagef(`%s is not a loopback address, and the endpoint has no TLS; listen on 127.0.0.1, or set "http": {"allowRemote": true} in the config`, address)
+		return nil, tool.Usagef(`%s is not a loopback address, and the endpoint has no TLS; `+
+			`listen on 127.0.0.1, or set "http": {"allowRemote": true} in the config`, address)
 	}
 	listener, err := listenTCP(local)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another port", err)
 	}
-	e := &Endpoint{Options: opts, address: listener.Addr().(*net.TCPAddr), via: "1.1 mcpbridge-" + rand.Text(), runs: make(chan struct{}, opts.MaxRuns)}
+	e := &Endpoint{
+		Options:  opts,
+		listener: listener,
+		address:  listener.Addr().(*net.TCPAddr),
+		via:      "1.1 mcpbridge-" + rand.Text(),
+		runs:     make(chan struct{}, opts.MaxRuns),
+	}
 	if LeadsTo(upstream, e.Address()) {
 		_ = listener.Close()
 		return nil, tool.Usagef("%s", pointsBack)
@@ -109,7 +115,6 @@ func Listen(address string, opts Options) (*Endpoint, error) {
 		ErrorLog:          log.New(opts.Log, "", 0),
 		ConnState:         e.countConnection,
 	}
-	e.listener = listener
 	e.accepting.Go(func() { _ = e.server.Serve(listener) })
 	return e, nil
 }
@@ -143,128 +148,3 @@ func isLoopback(host string) bool {
 
 // Address returns the address that the endpoint listens on.
 func (e *Endpoint) Address() string { return e.address.String() }
-
-func (e *Endpoint) ServeHTTP(plain http.ResponseWriter, r *http.Request) {
-	e.handlers.Add(1)
-	defer e.handlers.Done()
-	w := &response{ResponseWriter: plain, status: http.StatusOK}
-	defer func(began time.Time) { e.Metrics.request(w.status, began) }(time.Now())
-	// The deadline is for the body; a handler lifts it once that is read.
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Minute))
-	if err := e.route(w, r); err != nil {
-		writeError(w, err)
-	}
-}
-
-func (e *Endpoint) route(w *response, r *http.Request) error {
-	host := (&url.URL{Host: r.Host}).Hostname()
-	path, get := r.URL.Path, r.Method == http.MethodGet || r.Method == http.MethodHead
-	switch {
-	case r.Header["Origin"] != nil && (!isMCP(path) || !isOwnOrigin(r)):
-		return refuse(http.StatusForbidden, "requests from a web page are refused; call the bridge from a program")
-	case e.address.IP.IsLoopback() && !isLoopback(host) && !slices.Contains(e.Hosts, host):
-		return refuse(http.StatusForbidden, `the Host header is not a loopback name; call 127.0.0.1, or add the name to "http": {"hosts": […]} in the config`)
-	case strings.Contains(strings.Join(r.Header["Via"], ","), e.via):
-		return refuse(http.StatusBadRequest, pointsBack)
-	case get && path == "/healthz":
-		return e.health(w)
-	}
-	profile, authorized := e.identify(r)
-	switch {
-	case !authorized && isMCP(path):
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		return refuse(http.StatusUnauthorized,
-			"send the header `Authorization: Bearer TOKEN`, with the token that `mcpbridge token` prints, or a profile's")
-	case !authorized:
-		return refuse(http.StatusUnauthorized,
-			"the API key must be the bridge's token, which `mcpbridge token` prints, or a profile's")
-	case isMCP(path):
-		return e.serveMCP(w, r, profile)
-	case get && path == "/metrics" && profile != "":
-		return refuse(http.StatusForbidden, "a profile's token cannot read /metrics; use the bridge's own token")
-	case get && path == "/metrics":
-		e.Metrics.write(w)
-		return nil
-	case get && (path == "/v1/models" || strings.HasPrefix(path, "/v1/models/") && !strings.Contains(path, "..")):
-	case r.Method == http.MethodPost && (path == "/v1/messages" || path == countTokensPath):
-	default:
-		return refuse(http.StatusNotFound,
-			"the bridge serves POST /v1/messages, POST /v1/messages/count_tokens, GET /v1/models, and MCP at /mcp")
-	}
-	if e.apiErr != nil {
-		w.Header().Set("X-Should-Retry", "false")
-		return refuse(http.StatusInternalServerError, "the daemon has %v", e.apiErr)
-	}
-	select {
-	case e.runs <- struct{}{}:
-		defer func() { <-e.runs }()
-	default:
-		w.Header().Set("Retry-After", "1")
-		return refuse(http.StatusTooManyRequests, "the bridge has %d requests in flight, which is its limit (http.maxRuns); try again", e.MaxRuns)
-	}
-	body, err := readBody(w, r)
-	if err != nil {
-		return err
-	}
-	if get {
-		e.pass(w, r, body)
-		return nil
-	}
-	return e.messages(w, r, body, profile)
-}
-
-// identify returns the profile whose token the request has, or "" for the bridge's own token.
-// A request that has both kinds gets the narrower.
-func (e *Endpoint) identify(r *http.Request) (profile string, authorized bool) {
-	tokens := []string{r.Header.Get("X-Api-Key")}
-	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		tokens = append(tokens, bearer)
-	}
-	want := sha256.Sum256([]byte(e.Token))
-	for _, token := range tokens {
-		got := sha256.Sum256([]byte(token))
-		if subtle.ConstantTimeCompare(got[:], want[:]) == 1 {
-			authorized = true
-		} else if token != "" && e.ProfileOf != nil && profile == "" {
-			profile = e.ProfileOf(token)
-		}
-	}
-	return profile, authorized || profile != ""
-}
-
-const largestBody = 32 << 20
-
-func readBody(w *response, r *http.Request) ([]byte, error) {
-	tooLarge := func() error {
-		return refuse(http.StatusRequestEntityTooLarge, "the request is over the API's limit of 32 MB; send less history")
-	}
-	if r.ContentLength > largestBody {
-		return nil, tooLarge()
-	}
-	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	_, err := body.ReadFrom(http.MaxBytesReader(w.ResponseWriter, r.Body, largestBody))
-	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return nil, tooLarge()
-	} else if err != nil {
-		return nil, refuse(http.StatusBadRequest, "the request's body could not be read: %v", err)
-	}
-	return body.Bytes(), http.NewResponseController(w).SetReadDeadline(time.Time{})
-}
-
-// A response remembers its status, and does not wait for ever on a caller that has stopped reading.
-type response struct {
-	http.ResponseWriter
-	status int
-}
-
-func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
-func (w *response) WriteHeader(status int) {
-	w.status = status
-	w.ResponseWriter.WriteHeader(status)
-}
-
-func (w *response) Write(data []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(time.Minute))
-	return w.ResponseWriter.Write(data)
-}

@@ -31,9 +31,13 @@ func refuseThread() error {
 }
 
 var errorTypes = map[int]string{
-	http.StatusBadRequest: "invalid_request_error", http.StatusUnauthorized: "authentication_error", http.StatusForbidden: "permission_error",
-	http.StatusNotFound: "not_found_error", http.StatusRequestEntityTooLarge: "request_too_large", http.StatusTooManyRequests: "rate_limit_error",
-	http.StatusGatewayTimeout: "timeout_error",
+	http.StatusBadRequest:            "invalid_request_error",
+	http.StatusUnauthorized:          "authentication_error",
+	http.StatusForbidden:             "permission_error",
+	http.StatusNotFound:              "not_found_error",
+	http.StatusRequestEntityTooLarge: "request_too_large",
+	http.StatusTooManyRequests:       "rate_limit_error",
+	http.StatusGatewayTimeout:        "timeout_error",
 }
 
 // describe gives err the API's shape. The API's own errors stay as they came.
@@ -43,7 +47,8 @@ func describe(err error) (status int, header http.Header, body json.RawMessage) 
 		failure = &claude.Error{Status: http.StatusInternalServerError, Message: err.Error()}
 	}
 	const overloaded = 529
-	if status = failure.Status; failure.Type == "overloaded_error" {
+	status = failure.Status
+	if failure.Type == "overloaded_error" {
 		status = cmp.Or(status, overloaded)
 	}
 	if status < http.StatusBadRequest {
@@ -59,7 +64,8 @@ func describe(err error) (status int, header http.Header, body json.RawMessage) 
 func writeError(w http.ResponseWriter, err error) {
 	status, header, body := describe(err)
 	noRetry := w.Header().Get("X-Should-Retry") == "false"
-	if relayHeaders(w.Header(), header); noRetry {
+	relayHeaders(w.Header(), header)
+	if noRetry {
 		w.Header().Set("X-Should-Retry", "false")
 	}
 	writeJSON(w, status, body)
@@ -73,7 +79,8 @@ func writeJSON(w http.ResponseWriter, status int, body []byte) {
 
 func relayHeaders(to, from http.Header) {
 	for name, values := range from {
-		if name == "Request-Id" || name == "X-Should-Retry" || strings.HasPrefix(name, "Retry-After") || strings.HasPrefix(name, "Anthropic-") {
+		if name == "Request-Id" || name == "X-Should-Retry" ||
+			strings.HasPrefix(name, "Retry-After") || strings.HasPrefix(name, "Anthropic-") {
 			to[name] = values
 		}
 	}

@@ -30,8 +30,10 @@ func toolName(server, name string) string {
 
 func foldUse(block json.RawMessage, server, name string) json.RawMessage {
 	return rawjson.Object{
-		{Key: "type", Value: rawjson.String("mcp_tool_use")}, {Key: "id", Value: rawjson.String(idPrefix + rawjson.Text(block, "id"))},
-		{Key: "name", Value: rawjson.String(name)}, {Key: "server_name", Value: rawjson.String(server)},
+		{Key: "type", Value: rawjson.String("mcp_tool_use")},
+		{Key: "id", Value: rawjson.String(idPrefix + rawjson.Text(block, "id"))},
+		{Key: "name", Value: rawjson.String(name)},
+		{Key: "server_name", Value: rawjson.String(server)},
 		{Key: "input", Value: rawjson.Get(block, "input")},
 	}.JSON()
 }
@@ -43,8 +45,10 @@ func foldResult(block json.RawMessage) json.RawMessage {
 		content = rawjson.Array(translate.TextBlock(text))
 	}
 	return rawjson.Object{
-		{Key: "type", Value: rawjson.String("mcp_tool_result")}, {Key: "tool_use_id", Value: rawjson.String(idPrefix + fields.Text("tool_use_id"))},
-		{Key: "is_error", Value: rawjson.Marshal(rawjson.Bool(fields.Get("is_error")))}, {Key: "content", Value: content},
+		{Key: "type", Value: rawjson.String("mcp_tool_result")},
+		{Key: "tool_use_id", Value: rawjson.String(idPrefix + fields.Text("tool_use_id"))},
+		{Key: "is_error", Value: rawjson.Marshal(rawjson.Bool(fields.Get("is_error")))},
+		{Key: "content", Value: content},
 	}.JSON()
 }
 
@@ -80,7 +84,8 @@ func (h *history) listings(messages []json.RawMessage) map[string]json.RawMessag
 
 func (h *history) unfold(messages []json.RawMessage) []json.RawMessage {
 	for _, message := range messages {
-		role, content := rawjson.Text(message, "role"), rawjson.Get(message, "content")
+		role := rawjson.Text(message, "role")
+		content := rawjson.Get(message, "content")
 		switch {
 		case role == "user" && h.hasTheir && len(h.calls) > 0: // both sides' results belong in one message
 			h.endTurn(translate.Content(content))
@@ -100,9 +105,12 @@ func (h *history) unfold(messages []json.RawMessage) []json.RawMessage {
 
 func (h *history) add(block json.RawMessage) {
 	fields := rawjson.Parse(block)
-	kind, answers := fields.Text("type"), strings.TrimPrefix(fields.Text("tool_use_id"), idPrefix)
+	kind := fields.Text("type")
+	answers := strings.TrimPrefix(fields.Text("tool_use_id"), idPrefix)
 	switch {
-	case kind == "mcp_tool_listing" && h.local(fields.Text("mcp_server_name")), kind == "text" && string(fields.Get("text")) == `""`:
+	case kind == "mcp_tool_listing" && h.local(fields.Text("mcp_server_name")):
+		return
+	case kind == "text" && string(fields.Get("text")) == `""`:
 		return
 	case kind == "mcp_tool_result" && h.names[answers] != "":
 		h.results[answers] = withMark(h.unfoldResult(answers, fields), fields)
@@ -125,37 +133,55 @@ func (h *history) add(block json.RawMessage) {
 
 func (h *history) unfoldUse(fields rawjson.Object) json.RawMessage {
 	if h.names == nil {
-		h.names, h.results = make(map[string]string), make(map[string]json.RawMessage)
+		h.names = make(map[string]string)
+		h.results = make(map[string]json.RawMessage)
 	}
-	id, input := strings.TrimPrefix(fields.Text("id"), idPrefix), fields.Get("input")
-	h.calls, h.names[id] = append(h.calls, id), toolName(fields.Text("server_name"), fields.Text("name"))
+	id := strings.TrimPrefix(fields.Text("id"), idPrefix)
+	h.calls = append(h.calls, id)
+	h.names[id] = toolName(fields.Text("server_name"), fields.Text("name"))
+	input := fields.Get("input")
 	if input == nil {
 		input = json.RawMessage("{}")
 	}
 	return rawjson.Object{
-		{Key: "type", Value: rawjson.String("tool_use")}, {Key: "id", Value: rawjson.String(id)},
-		{Key: "name", Value: rawjson.String(h.names[id])}, {Key: "input", Value: input},
+		{Key: "type", Value: rawjson.String("tool_use")},
+		{Key: "id", Value: rawjson.String(id)},
+		{Key: "name", Value: rawjson.String(h.names[id])},
+		{Key: "input", Value: input},
 	}.JSON()
 }
 
 func (h *history) unfoldResult(id string, fields rawjson.Object) json.RawMessage {
 	content := translate.Content(fields.Get("content"))
-	for i, block := range content { // SDKs reorder keys and add null ones
-		if source := rawjson.Parse(rawjson.Get(block, "source")); rawjson.Text(block, "type") == "text" {
-			content[i] = translate.TextBlock(rawjson.Text(block, "text"))
-		} else if source.Get("media_type") != nil && source.Get("data") != nil && rawjson.Text(block, "type") == "image" {
-			content[i] = slices.Concat([]byte(`{"type":"image","source":{"type":"base64","media_type":`), source.Get("media_type"),
-				[]byte(`,"data":`), source.Get("data"), []byte("}}"))
-		}
+	for i, block := range content {
+		content[i] = asFirstSent(block)
 	}
 	isError := rawjson.Bool(fields.Get("is_error"))
 	if h.names[id] == builtin.SearchTool && len(content) == 1 && !isError {
 		references := builtin.References(rawjson.Text(content[0], "text"))
-		if references != nil && !slices.ContainsFunc(references, func(r json.RawMessage) bool { return !h.declared(rawjson.Text(r, "tool_name")) }) {
+		undeclared := func(reference json.RawMessage) bool { return !h.declared(rawjson.Text(reference, "tool_name")) }
+		if references != nil && !slices.ContainsFunc(references, undeclared) {
 			content = references
 		}
 	}
 	return translate.ToolResult(id, content, isError)
+}
+
+// asFirstSent gives a result's block its first bytes back, since SDKs reorder keys and add null ones.
+func asFirstSent(block json.RawMessage) json.RawMessage {
+	switch rawjson.Text(block, "type") {
+	case "text":
+		return translate.TextBlock(rawjson.Text(block, "text"))
+	case "image":
+		source := rawjson.Parse(rawjson.Get(block, "source"))
+		if source.Get("media_type") != nil && source.Get("data") != nil {
+			return slices.Concat(
+				[]byte(`{"type":"image","source":{"type":"base64","media_type":`), source.Get("media_type"),
+				[]byte(`,"data":`), source.Get("data"),
+				[]byte("}}"))
+		}
+	}
+	return block
 }
 
 func withMark(block json.RawMessage, from rawjson.Object) json.RawMessage {

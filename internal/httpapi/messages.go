@@ -96,7 +96,11 @@ func (q *request) plan(ctx context.Context) (*plan, error) {
 	if len(messages) == 0 {
 		return nil, tool.Usagef("messages: at least one message is required")
 	}
-	p := &plan{Conversation: new(agent.Conversation), offers: make(map[string]agent.Offer), theirs: make(map[string]bool)}
+	p := &plan{
+		Conversation: new(agent.Conversation),
+		offers:       make(map[string]agent.Offer),
+		theirs:       make(map[string]bool),
+	}
 	set, err := q.expand(ctx, p, history.listings(messages))
 	if err != nil {
 		return nil, err
@@ -135,7 +139,7 @@ func (q *request) plan(ctx context.Context) (*plan, error) {
 
 func (e *Endpoint) converse(ctx context.Context, w http.ResponseWriter, q *request, p *plan) error {
 	answer := newAnswer(w, q, p)
-	defer answer.stopPings()
+	defer answer.events.stopPings()
 	q.caller.Events = func(event tool.Event) {
 		if event.Type == tool.EventCall {
 			answer.ran.Store(true)

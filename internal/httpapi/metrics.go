@@ -43,7 +43,13 @@ func (m *Metrics) Call(r tool.Record) {
 
 // Billed counts the tokens of an answer.
 func (m *Metrics) Billed(usage claude.Usage) {
-	for kind, n := range map[string]int{"input": usage.Input, "output": usage.Output, "cache_write": usage.CacheWrite, "cache_read": usage.CacheRead} {
+	tokens := map[string]int{
+		"input":       usage.Input,
+		"output":      usage.Output,
+		"cache_write": usage.CacheWrite,
+		"cache_read":  usage.CacheRead,
+	}
+	for kind, n := range tokens {
 		m.set.GetOrCreateCounter(`mcpbridge_tokens_total{kind="` + kind + `"}`).Add(n)
 	}
 }

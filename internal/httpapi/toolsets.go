@@ -43,15 +43,19 @@ func (q *request) expand(ctx context.Context, p *plan, pinned map[string]json.Ra
 			return nil, errors.New("tools: the server " + server + " has two toolsets; give it one")
 		}
 		marks[server] = rawjson.Get(declared, "cache_control")
-		offers, pin := live[server], rawjson.Get(declared, "tools")
+		offers := live[server]
+		pin := rawjson.Get(declared, "tools")
 		if rawjson.Absent(pin) {
 			pin = pinned[server]
 		}
-		if pin != nil {
+		failed := slices.IndexFunc(set.Failed, func(f agent.Failure) bool { return f.Server == server })
+		switch {
+		case pin != nil:
 			offers = pinnedOffers(server, pin, offers)
-		} else if at := slices.IndexFunc(set.Failed, func(f agent.Failure) bool { return f.Server == server }); at >= 0 && !q.implied {
-			return nil, errors.New("the MCP server " + server + " failed: " + set.Failed[at].Error)
-		} else if q.listings && !q.implied {
+		case q.implied: // the caller asked for no server by name, and takes no listing
+		case failed >= 0:
+			return nil, errors.New("the MCP server " + server + " failed: " + set.Failed[failed].Error)
+		case q.listings:
 			listed = append(listed, server)
 		}
 		set.Offers = append(set.Offers, configure(offers, declared)...)
@@ -63,7 +67,8 @@ func (q *request) expand(ctx context.Context, p *plan, pinned map[string]json.Ra
 	// A toolset's mark lands on its last tool that can take one.
 	for i, offer := range slices.Backward(set.Offers) {
 		if mark := marks[offer.Server]; !rawjson.Absent(mark) && !offer.Deferred {
-			set.Offers[i].CacheControl, marks[offer.Server] = mark, nil
+			set.Offers[i].CacheControl = mark
+			delete(marks, offer.Server)
 		}
 	}
 	return set, nil
@@ -71,8 +76,8 @@ func (q *request) expand(ctx context.Context, p *plan, pinned map[string]json.Ra
 
 // configure applies a toolset's default_config and configs, field by field.
 func configure(offers []agent.Offer, toolset json.RawMessage) (enabled []agent.Offer) {
-	defaults, configs := rawjson.Get(toolset, "default_config"), make(map[string]json.RawMessage)
-	maps.Insert(configs, rawjson.Members(rawjson.Get(toolset, "configs")))
+	defaults := rawjson.Get(toolset, "default_config")
+	configs := maps.Collect(rawjson.Members(rawjson.Get(toolset, "configs")))
 	for _, offer := range offers {
 		setting := func(key string) (on, given bool) {
 			value := rawjson.Get(configs[offer.Original], key)
@@ -122,10 +127,12 @@ func listing(server string, offers, shown []agent.Offer) json.RawMessage {
 		if deferred[offer.Original] {
 			offer.ShowReturns()
 		}
-		tools[i] = (&translate.Tool{Name: offer.Original, Description: offer.Description, Schema: offer.Schema}).AppendDefinition(nil, "")
+		listed := translate.Tool{Name: offer.Original, Description: offer.Description, Schema: offer.Schema}
+		tools[i] = listed.AppendDefinition(nil, "")
 	}
 	return rawjson.Object{
-		{Key: "type", Value: rawjson.String("mcp_tool_listing")}, {Key: "mcp_server_name", Value: rawjson.String(server)},
+		{Key: "type", Value: rawjson.String("mcp_tool_listing")},
+		{Key: "mcp_server_name", Value: rawjson.String(server)},
 		{Key: "tools", Value: rawjson.Array(tools...)},
 	}.JSON()
 }
@@ -141,18 +148,24 @@ func pinnedOffers(server string, pin json.RawMessage, live []agent.Offer) (offer
 	seen := make(map[string]bool)
 	for item := range rawjson.Items(pin) {
 		entry := rawjson.Parse(item)
-		name, schema := entry.Text("name"), entry.Take("input_schema")
+		name := entry.Text("name")
+		schema := entry.Take("input_schema")
 		offer := byName[name]
 		if offer.Tool != nil && rawjson.Text(offer.Description) != entry.Text("description") {
 			offer.ShowReturns()
 		}
-		if offer.Tool == nil || rawjson.Text(offer.Description) != entry.Text("description") || !rawjson.Equal(offer.Schema, schema) {
+		same := offer.Tool != nil &&
+			rawjson.Text(offer.Description) == entry.Text("description") &&
+			rawjson.Equal(offer.Schema, schema)
+		if !same {
 			entry.Set("inputSchema", json.RawMessage(cmp.Or(string(schema), "{}")))
-			offer = agent.Offer{Tool: translate.NewTool(registry.Name(server, name), entry.JSON()), Server: server, Original: name}
+			pinned := translate.NewTool(registry.Name(server, name), entry.JSON())
+			offer = agent.Offer{Tool: pinned, Server: server, Original: name}
 		}
 		offer.Verbatim = true
 		if !seen[name] {
-			seen[name], offers = true, append(offers, offer)
+			seen[name] = true
+			offers = append(offers, offer)
 		}
 	}
 	return offers

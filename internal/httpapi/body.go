@@ -1,0 +1,46 @@
+package httpapi
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+	"time"
+)
+
+const largestBody = 32 << 20
+
+func readBody(w *response, r *http.Request) ([]byte, error) {
+	tooLarge := func() error {
+		return refuse(http.StatusRequestEntityTooLarge, "the request is over the API's limit of 32 MB; send less history")
+	}
+	if r.ContentLength > largestBody {
+		return nil, tooLarge()
+	}
+	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(w.ResponseWriter, r.Body, largestBody))
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		return nil, tooLarge()
+	}
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "the request's body could not be read: %v", err)
+	}
+	return body.Bytes(), http.NewResponseController(w).SetReadDeadline(time.Time{})
+}
+
+// A response remembers its status, and does not wait for ever on a caller that has stopped reading.
+type response struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w *response) WriteHeader(status int) {
+	w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *response) Write(data []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(time.Minute))
+	return w.ResponseWriter.Write(data)
+}
