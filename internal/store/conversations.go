@@ -85,8 +85,7 @@ func (d Dir) OpenConversation(id string) (*Journal, error) {
 	}
 	data, err := io.ReadAll(j.file)
 	if err == nil {
-		// A torn last line is a write that never finished, and so never counted.
-		j.size = int64(bytes.LastIndexByte(data, '\n') + 1)
+		j.size = int64(len(wholeLines(data)))
 		j.Conversation, _, err = replay(j.path, data)
 	}
 	if err == nil {
@@ -111,17 +110,23 @@ func (j *Journal) open(flags int) (err error) {
 	j.lock = flock.New(j.path, flock.SetFlag(os.O_RDONLY))
 	if locked, err := j.lock.TryLock(); err != nil || !locked {
 		j.Close()
-		return cmp.Or(err, errors.New("the conversation is in use by another run; wait for that one, or start a new conversation"))
+		return cmp.Or(err, errors.New("the conversation is in use by another run; "+
+			"wait for that one, or start a new conversation"))
 	}
 	return nil
+}
+
+func (j *Journal) create() error {
+	if err := makeParent(j.path); err != nil {
+		return err
+	}
+	return j.open(os.O_CREATE | os.O_EXCL)
 }
 
 // append takes nothing after a failure, so that the file never has a gap.
 func (j *Journal) append(entry agent.Entry) error {
 	if j.failed == nil && j.file == nil {
-		if j.failed = makeParent(j.path); j.failed == nil {
-			j.failed = j.open(os.O_CREATE | os.O_EXCL)
-		}
+		j.failed = j.create()
 	}
 	if j.failed != nil {
 		return j.failed
@@ -132,7 +137,8 @@ func (j *Journal) append(entry agent.Entry) error {
 	}
 	line := bytes.Join([][]byte{header, []byte(`{"` + entry.Kind + `":`), entry.Value, []byte("}\n")}, nil)
 	if _, err := j.file.Write(line); err != nil {
-		if j.failed = unwritable(err); j.size == 0 {
+		j.failed = unwritable(err)
+		if j.size == 0 {
 			_ = os.Remove(j.path)
 		}
 		return j.failed
@@ -166,7 +172,7 @@ func replay(path string, data []byte) (*agent.Conversation, []agent.Entry, error
 	conversation := new(agent.Conversation)
 	var entries []agent.Entry
 	number := 0
-	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
+	for line := range bytes.Lines(wholeLines(data)) {
 		number++
 		err := rawjson.CheckSyntax(line)
 		if err == nil && number == 1 {
@@ -183,7 +189,8 @@ func replay(path string, data []byte) (*agent.Conversation, []agent.Entry, error
 			}
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("%s is damaged at line %d (%w); cut the file before that line to keep what came earlier", path, number, err)
+			return nil, nil, fmt.Errorf("%s is damaged at line %d (%w); "+
+				"cut the file before that line to keep what came earlier", path, number, err)
 		}
 	}
 	if number == 0 {
@@ -222,7 +229,8 @@ func (d Dir) resolve(id string) (string, error) {
 	var found []string
 	entries, _ := os.ReadDir(d.Path("conversations"))
 	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry.Name(), journalSuffix); ok && len(id) >= 4 && strings.Contains(name, id) {
+		name, ok := strings.CutSuffix(entry.Name(), journalSuffix)
+		if ok && len(id) >= 4 && strings.Contains(name, id) {
 			found = append(found, name)
 		}
 	}
@@ -242,7 +250,10 @@ func (d Dir) Conversations() iter.Seq[Header] {
 			}
 			line, _ := bufio.NewReader(file).ReadBytes('\n')
 			_ = file.Close()
-			header := Header{ID: strings.TrimSuffix(info.Name(), journalSuffix), Updated: info.ModTime().Truncate(time.Second)}
+			header := Header{
+				ID:      strings.TrimSuffix(info.Name(), journalSuffix),
+				Updated: info.ModTime().Truncate(time.Second),
+			}
 			if rawjson.Unmarshal(line, &header) != nil {
 				header.Title = "(damaged)"
 			}

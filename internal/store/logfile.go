@@ -59,7 +59,8 @@ func (d *disk) Write(lines []byte) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.err != nil { // lumberjack would make the folder readable by all
-		if d.err = makeParent(d.file.Filename); d.err != nil {
+		d.err = makeParent(d.file.Filename)
+		if d.err != nil {
 			return len(lines), nil
 		}
 	}
@@ -67,7 +68,8 @@ func (d *disk) Write(lines []byte) (int, error) {
 		_, _ = d.file.Write([]byte{'\n'})
 	}
 	_, err := d.file.Write(lines)
-	d.torn, d.err = err != nil, unwritable(err)
+	d.torn = err != nil
+	d.err = unwritable(err)
 	return len(lines), nil
 }
 

@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -57,13 +55,15 @@ func (r *Results) Put(id string, content io.Reader) error {
 		return unwritable(err)
 	}
 	size, err := io.Copy(file, content)
-	if err = cmp.Or(err, file.Close()); err != nil {
+	closeErr := file.Close()
+	if err := cmp.Or(err, closeErr); err != nil {
 		_ = os.Remove(path)
 		return unwritable(err)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.total += size; r.total > r.capacity || time.Since(r.cleared) > min(r.age, time.Hour) {
+	r.total += size
+	if r.total > r.capacity || time.Since(r.cleared) > min(r.age, time.Hour) {
 		r.clear(id)
 	}
 	return nil
@@ -98,7 +98,8 @@ func (r *Results) removeNamedIn(conversation []byte) error {
 // clear removes the oldest results, but never keep. It leaves a tenth of the
 // capacity free, so that a full store is not scanned on every Put.
 func (r *Results) clear(keep string) {
-	r.total, r.cleared = 0, time.Now()
+	r.total = 0
+	r.cleared = time.Now()
 	full := false
 	for _, file := range newestFirst(r.dir, "") {
 		full = full || r.total+file.Size() > r.capacity-r.capacity/10
@@ -108,18 +109,4 @@ func (r *Results) clear(keep string) {
 			r.total += file.Size()
 		}
 	}
-}
-
-func newestFirst(dir, suffix string) []fs.FileInfo {
-	entries, _ := os.ReadDir(dir)
-	var files []fs.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), suffix) {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b fs.FileInfo) int {
-		return cmp.Or(b.ModTime().Compare(a.ModTime()), strings.Compare(b.Name(), a.Name()))
-	})
-	return files
 }

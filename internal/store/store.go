@@ -3,6 +3,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
@@ -11,6 +12,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/gofrs/flock"
@@ -76,7 +79,8 @@ func load[T any](path string) (T, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return doc.Data, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return doc.Data, err
 	}
 	if rawjson.Check(data) == nil && rawjson.Int(data, "version") > versionOf[T]() {
@@ -118,4 +122,21 @@ func update[T any](path string, change func(*T) error) error {
 func save[T any](path string, value T) error {
 	data := rawjson.Marshal(document[T]{Version: versionOf[T](), Data: value})
 	return unwritable(renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))))
+}
+
+// wholeLines leaves out a last line that has no end. That is a write that has not finished, and so does not count.
+func wholeLines(data []byte) []byte { return data[:bytes.LastIndexByte(data, '\n')+1] }
+
+func newestFirst(dir, suffix string) []fs.FileInfo {
+	entries, _ := os.ReadDir(dir)
+	var files []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), suffix) {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int {
+		return cmp.Or(b.ModTime().Compare(a.ModTime()), strings.Compare(b.Name(), a.Name()))
+	})
+	return files
 }
