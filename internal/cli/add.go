@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,7 +20,8 @@ func (a *app) edit(project bool, change func(path string) (config.Edit, error)) 
 	path := source.File
 	if project && source.Explicit {
 		return "", tool.Usagef("--project and --config exclude each other")
-	} else if project {
+	}
+	if project {
 		path = cmp.Or(source.Project, filepath.Join(source.Dir, config.ProjectFile))
 	}
 	edit, err := change(path)
@@ -128,7 +128,8 @@ func (o *addOptions) setTarget(target []string) error {
 	case len(target) == 0 || target[0] == "":
 		return tool.Usagef("give a name, and then a URL or a command; see `mcpbridge add --help`")
 	case o.entry.URL == "" && !isURL(target[0]):
-		o.entry.Command, o.entry.Args = target[0], target[1:]
+		o.entry.Command = target[0]
+		o.entry.Args = target[1:]
 	case len(target) > 1:
 		return tool.Usagef("a server has one URL or a command, but %q follows the URL; take that out", target[1])
 	default:
@@ -186,44 +187,23 @@ func pairs(words []string, separators, usage string) (map[string]string, error) 
 		if at <= 0 {
 			return nil, tool.Usagef("%s", usage)
 		}
-		if table[word[:at]] = word[at+1:]; word[at] == ':' {
-			table[word[:at]] = strings.TrimSpace(word[at+1:])
+		value := word[at+1:]
+		if word[at] == ':' {
+			value = strings.TrimSpace(value)
 		}
+		table[word[:at]] = value
 	}
 	return table, nil
-}
-
-// pinFiles makes the paths that were typed here mean the same in a config
-// elsewhere. In the user's own, a lone "." stays: it follows the caller.
-func pinFiles(entry *config.Entry, source config.Source) {
-	if source.Explicit && filepath.Dir(source.File) == source.Dir {
-		return
-	}
-	pinSandbox(entry.Sandbox, source)
-	if entry.Cwd != "" { // the other paths start there
-		follows := entry.Cwd == "." && source.UserFile()
-		if !follows && !strings.ContainsAny(entry.Cwd[:1], "/~$") {
-			entry.Cwd = filepath.Join(source.Dir, entry.Cwd)
-		}
-		return
-	}
-	pin := func(word *string) {
-		info, err := os.Stat(*word)
-		if err == nil && !filepath.IsAbs(*word) && (*word != "." || !source.UserFile()) &&
-			(strings.Contains(*word, "/") || word != &entry.Command && (!info.IsDir() && strings.Contains(*word, ".") || strings.Trim(*word, ".") == "")) {
-			*word = filepath.Join(source.Dir, *word)
-		}
-	}
-	pin(&entry.Command)
-	for i := range entry.Args {
-		pin(&entry.Args[i])
-	}
 }
 
 func (a *app) remove() *cobra.Command {
 	var project bool
 	cmd := &cobra.Command{
-		Use: "remove NAME", Short: "Remove a server from the config", Example: "  mcpbridge remove files", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeServer,
+		Use:               "remove NAME",
+		Short:             "Remove a server from the config",
+		Example:           "  mcpbridge remove files",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeServer,
 		RunE: func(_ *cobra.Command, args []string) error {
 			path, err := a.edit(project, func(path string) (config.Edit, error) { return config.Remove(path, args[0]) })
 			if err == nil {

@@ -48,21 +48,6 @@ func (o *sandboxOptions) apply(entry *config.Entry) error {
 	return nil
 }
 
-// pinSandbox is [pinFiles] for the paths of a sandbox, which may be nil.
-func pinSandbox(rules *config.Sandbox, source config.Source) {
-	if rules == nil {
-		return
-	}
-	for _, list := range rules.Paths() {
-		for i, path := range *list.Items {
-			follows := path == "." && source.UserFile()
-			if !follows && !strings.ContainsAny(path[:1], "/~$") {
-				(*list.Items)[i] = filepath.Join(source.Dir, path)
-			}
-		}
-	}
-}
-
 // registries are the hosts that launchers fetch from, unless they are told otherwise.
 var registries = map[string][]string{
 	"npx": {"registry.npmjs.org"},

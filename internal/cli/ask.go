@@ -14,9 +14,10 @@ import (
 func (a *app) ask() *cobra.Command {
 	var opts runOptions
 	cmd := &cobra.Command{
-		Use: "ask PROMPT", Short: "Have Claude do a task with the tools",
-		Long: "Have Claude do a task with the tools, streaming its answer. It needs ANTHROPIC_API_KEY or\nANTHROPIC_AUTH_TOKEN. " +
-			"Piped text is added to the prompt, and a piped image or PDF is attached.",
+		Use:   "ask PROMPT",
+		Short: "Have Claude do a task with the tools",
+		Long: "Have Claude do a task with the tools, streaming its answer. It needs ANTHROPIC_API_KEY or\n" +
+			"ANTHROPIC_AUTH_TOKEN. Piped text is added to the prompt, and a piped image or PDF is attached.",
 		Example: `  mcpbridge ask "tidy my notes"
   git diff | mcpbridge ask --deny 'files__write_*' "review this"
   mcpbridge ask --continue "now sort them by date"

@@ -43,7 +43,9 @@ func (a *app) call() *cobra.Command {
 	var params control.CallParams
 	var saveDir string
 	cmd := &cobra.Command{
-		Use: "call TOOL [key=value… | JSON | -]", Short: "Run one tool and print its whole output", Args: needsTool,
+		Use:   "call TOOL [key=value… | JSON | -]",
+		Short: "Run one tool and print its whole output",
+		Args:  needsTool,
 		Long: `Run one tool and print its whole output.
 
 TOOL is server__tool, server.tool, server/tool, or the tool's name alone if no
@@ -62,7 +64,8 @@ other server has it. With TOOL, --help explains that tool.
 			if cmd.Flags().Changed("help") {
 				return a.explainCall(cmd, args, params.Common)
 			}
-			params.Name, params.Events = args[0], terminal.Is(os.Stderr)
+			params.Name = args[0]
+			params.Events = terminal.Is(os.Stderr)
 			if err := readArguments(&params, args[1:]); err != nil {
 				return err
 			}
@@ -156,7 +159,8 @@ func parseField(word string, read func(name string) ([]byte, error)) (field tran
 		}
 		text = string(data)
 	}
-	if field.Key = key; isJSON {
+	field.Key = key
+	if isJSON {
 		field.JSON, err = checkJSON(key, []byte(text))
 	} else {
 		field.Text = text

@@ -23,8 +23,11 @@ func (a *app) calls() *cobra.Command {
 	var limit int
 	var follow, stats bool
 	cmd := &cobra.Command{
-		Use: "calls", Short: "Show the log of tool calls", Args: cobra.NoArgs,
-		Example: "  mcpbridge calls --tool 'files__*' --failed --since 2h\n  mcpbridge calls --stats\n  mcpbridge calls --follow",
+		Use:   "calls",
+		Short: "Show the log of tool calls",
+		Args:  cobra.NoArgs,
+		Example: "  mcpbridge calls --tool 'files__*' --failed --since 2h\n" +
+			"  mcpbridge calls --stats\n  mcpbridge calls --follow",
 		RunE: func(*cobra.Command, []string) error {
 			if err := glob.Check(filter.Tool); filter.Tool != "" && err != nil {
 				return tool.Usagef("--tool: %w", err)
@@ -34,7 +37,8 @@ func (a *app) calls() *cobra.Command {
 			}
 			if stats && follow {
 				return tool.Usagef("--stats and --follow exclude each other")
-			} else if stats {
+			}
+			if stats {
 				limit = 0
 			}
 			reader := a.state.Calls(filter)
@@ -95,8 +99,10 @@ func (a *app) followCalls(reader *store.CallReader, calls []store.Call) (err err
 	for ; err == nil; calls, err = reader.Next(0) {
 		for _, call := range calls {
 			line := string(call.JSON)
-			if row := callRow(call); !a.json {
-				line = fmt.Sprintf("%s  %-6s  %-32s  %-10s  %-7s  %8s  %s", row[0], row[1], safetext.Line(row[2]), row[3], row[4], row[5], row[6])
+			if !a.json {
+				row := callRow(call)
+				line = fmt.Sprintf("%s  %-6s  %-32s  %-10s  %-7s  %8s  %s",
+					row[0], row[1], safetext.Line(row[2]), row[3], row[4], row[5], row[6])
 			}
 			if err := printText(line); err != nil {
 				return err
@@ -113,7 +119,9 @@ func (a *app) printStats(stats []store.ToolStats) error {
 	}
 	rows := [][]string{{"TOOL", "COUNT", "ERRORS", "MEDIAN", "P99"}}
 	for _, s := range stats {
-		rows = append(rows, []string{s.Tool, strconv.Itoa(s.Count), strconv.Itoa(s.Errors), terminal.Millis(s.Median), terminal.Millis(s.P99)})
+		rows = append(rows, []string{
+			s.Tool, strconv.Itoa(s.Count), strconv.Itoa(s.Errors), terminal.Millis(s.Median), terminal.Millis(s.P99),
+		})
 	}
 	return printTable(rows)
 }

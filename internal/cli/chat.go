@@ -32,7 +32,9 @@ type chat struct {
 func (a *app) chat() *cobra.Command {
 	c := &chat{app: a, total: agent.Result{Cost: new(float64)}}
 	cmd := &cobra.Command{
-		Use: "chat", Short: "Talk with Claude and the tools", Long: "Talk with Claude and the tools.\n\n" + c.help(),
+		Use:   "chat",
+		Short: "Talk with Claude and the tools",
+		Long:  "Talk with Claude and the tools.\n\n" + c.help(),
 		Example: "  mcpbridge chat --server files\n  mcpbridge chat --continue\n" +
 			"  mcpbridge chat --prompt git__review branch=main",
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -87,7 +89,8 @@ func (c *chat) reader(ctx context.Context) func() (string, error) {
 	// Up reaches the prompts that opened recent conversations.
 	var earlier []string
 	for header := range c.state.Conversations() {
-		if earlier = append(earlier, header.Title); len(earlier) == 50 {
+		earlier = append(earlier, header.Title)
+		if len(earlier) == 50 {
 			break
 		}
 	}

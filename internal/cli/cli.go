@@ -79,7 +79,9 @@ func (a *app) root() *cobra.Command {
 		Example: `  mcpbridge add files -- npx -y @modelcontextprotocol/server-filesystem .
   mcpbridge tools
   mcpbridge ask "tidy my notes"`,
-		Version: buildinfo.Version(), SilenceErrors: true, SilenceUsage: true,
+		Version:       buildinfo.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.configFile, "config", "", "use only this config `file` (or set MCPBRIDGE_CONFIG)")
@@ -93,8 +95,12 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Use tools:", []*cobra.Command{a.tools(), a.search(), a.call(), a.exec(), a.script(), a.mcp()}},
 		{"Talk to Claude:", []*cobra.Command{a.ask(), a.chat(), a.prompts(), a.history()}},
-		{"Look after the daemon:", []*cobra.Command{a.serve(), a.status(), a.stop(), a.restart(), a.logs(), a.calls(), a.doctor(), a.token()}},
-		{"Look after the config:", []*cobra.Command{a.add(), a.remove(), a.enable(), a.disable(), a.importConfig(), a.trust(), a.revoke(), a.login(), a.logout()}},
+		{"Look after the daemon:", []*cobra.Command{
+			a.serve(), a.status(), a.stop(), a.restart(), a.logs(), a.calls(), a.doctor(), a.token(),
+		}},
+		{"Look after the config:", []*cobra.Command{
+			a.add(), a.remove(), a.enable(), a.disable(), a.importConfig(), a.trust(), a.revoke(), a.login(), a.logout(),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
@@ -108,7 +114,10 @@ func (a *app) root() *cobra.Command {
 
 func (a *app) version() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the version", Example: "  mcpbridge version", Args: cobra.NoArgs,
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  mcpbridge version",
+		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if a.json {
 				return printJSON(rawjson.Marshal(map[string]any{"version": buildinfo.Version(), "protocol": control.Protocol}))

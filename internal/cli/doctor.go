@@ -20,7 +20,10 @@ import (
 func (a *app) doctor() *cobra.Command {
 	var params control.Common
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Check the config, the servers, the key and the tools", Example: "  mcpbridge doctor", Args: cobra.NoArgs,
+		Use:     "doctor",
+		Short:   "Check the config, the servers, the key and the tools",
+		Example: "  mcpbridge doctor",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var report doctor.Report
 			raw, err := a.request(cmd.Context(), "doctor", &params)
@@ -30,12 +33,14 @@ func (a *app) doctor() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if report.Findings = append(report.Findings, checkKey()); a.json {
+			report.Findings = append(report.Findings, checkKey())
+			if a.json {
 				err = printJSON(rawjson.Marshal(report))
 			} else {
 				_, err = os.Stdout.WriteString(layOut(report))
 			}
-			if err == nil && slices.ContainsFunc(report.Findings, func(f doctor.Finding) bool { return f.Level == doctor.Error }) {
+			isError := func(f doctor.Finding) bool { return f.Level == doctor.Error }
+			if err == nil && slices.ContainsFunc(report.Findings, isError) {
 				return errShown
 			}
 			return err
@@ -73,13 +78,19 @@ func checkKey() doctor.Finding {
 
 func layOut(report doctor.Report) string {
 	const toolsShown = 8
-	styles := map[doctor.Level]terminal.Style{doctor.Error: terminal.Red, doctor.Warning: terminal.Yellow, doctor.Info: terminal.Dim, doctor.OK: terminal.Green}
+	styles := map[doctor.Level]terminal.Style{
+		doctor.Error:   terminal.Red,
+		doctor.Warning: terminal.Yellow,
+		doctor.Info:    terminal.Dim,
+		doctor.OK:      terminal.Green,
+	}
 	var out strings.Builder
 	for _, f := range report.Findings {
-		fmt.Fprintf(&out, "%s %s\n", terminal.Paint(os.Stdout, styles[f.Level], fmt.Sprintf("%-7s", f.Level)), safetext.Line(f.Subject+": "+f.Message))
-		tools := strings.Join(f.Tools[:min(len(f.Tools), toolsShown)], ", ")
-		if more := len(f.Tools) - toolsShown; more > 0 {
-			tools += fmt.Sprintf(" and %d more (--json lists all)", more)
+		level := terminal.Paint(os.Stdout, styles[f.Level], fmt.Sprintf("%-7s", f.Level))
+		fmt.Fprintf(&out, "%s %s\n", level, safetext.Line(f.Subject+": "+f.Message))
+		tools := firstFew(f.Tools, toolsShown)
+		if len(f.Tools) > toolsShown {
+			tools += " (--json lists all)"
 		}
 		if tools != "" {
 			fmt.Fprintf(&out, "        %s\n", safetext.Line(tools))

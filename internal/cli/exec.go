@@ -14,8 +14,11 @@ import (
 func (a *app) exec() *cobra.Command {
 	var params control.ExecuteParams
 	cmd := &cobra.Command{
-		Use: "exec [FILE]", Short: "Answer an assistant turn's tool_use blocks with tool_results", Args: cobra.MaximumNArgs(1),
-		Long: "Read an assistant message, an API response, a content array or one block from FILE or stdin,\nrun its calls, and print the user message that answers it. A failed call is an is_error result.",
+		Use:   "exec [FILE]",
+		Short: "Answer an assistant turn's tool_use blocks with tool_results",
+		Args:  cobra.MaximumNArgs(1),
+		Long: "Read an assistant message, an API response, a content array or one block from FILE or stdin,\n" +
+			"run its calls, and print the user message that answers it. A failed call is an is_error result.",
 		Example: `  mcpbridge exec turn.json
   echo '{"type":"tool_use","id":"t1","name":"workspace__list","input":{}}' | mcpbridge exec`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -25,7 +28,8 @@ func (a *app) exec() *cobra.Command {
 			if params.Turn, err = readJSON(append(args, "-")[0]); err != nil {
 				return err
 			}
-			params.Events, a.screen.Calls = terminal.Is(os.Stderr), true
+			params.Events = terminal.Is(os.Stderr)
+			a.screen.Calls = true
 			result, err := a.request(cmd.Context(), "tools/execute", &params)
 			if err != nil {
 				return err

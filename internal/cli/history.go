@@ -13,14 +13,19 @@ func (a *app) history() *cobra.Command {
 	var limit int
 	list := func(*cobra.Command, []string) error { return a.listConversations(limit) }
 	cmd := &cobra.Command{
-		Use: "history", Short: "List, show, export or delete past conversations", Args: cobra.NoArgs, RunE: list,
+		Use:     "history",
+		Short:   "List, show, export or delete past conversations",
+		Args:    cobra.NoArgs,
+		RunE:    list,
 		Example: "  mcpbridge history\n  mcpbridge history show 20270102-093000-k3xq7a",
 	}
 	cmd.PersistentFlags().IntVarP(&limit, "limit", "n", 50, "list the latest `n`; 0 lists all")
 	_ = cmd.RegisterFlagCompletionFunc("limit", cobra.NoFileCompletions)
 	one := func(use, short string, run func(id string) error) *cobra.Command {
 		return &cobra.Command{
-			Use: use + " ID", Short: short, Args: cobra.ExactArgs(1),
+			Use:   use + " ID",
+			Short: short,
+			Args:  cobra.ExactArgs(1),
 			ValidArgsFunction: func(cmd *cobra.Command, args []string, start string) (choices, cobra.ShellCompDirective) {
 				if len(args) > 0 {
 					return cobra.NoFileCompletions(cmd, args, start)
@@ -46,7 +51,8 @@ func (a *app) listConversations(limit int) error {
 			hint("There are more; --limit 0 lists all.")
 			break
 		}
-		headers, rows = append(headers, header), append(rows, []string{header.ID, header.Updated.Format(time.DateTime), header.Dir, header.Title})
+		headers = append(headers, header)
+		rows = append(rows, []string{header.ID, header.Updated.Format(time.DateTime), header.Dir, header.Title})
 	}
 	if a.json {
 		return printJSON(rawjson.Marshal(headers))

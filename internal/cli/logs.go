@@ -19,37 +19,58 @@ func (a *app) logs() *cobra.Command {
 	var limit int
 	var follow bool
 	cmd := &cobra.Command{
-		Use: "logs [SERVER]", Short: "Show the daemon's log, with what servers print", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeServer,
-		Example: "  mcpbridge logs files --follow",
+		Use:               "logs [SERVER]",
+		Short:             "Show the daemon's log, with what servers print",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeServer,
+		Example:           "  mcpbridge logs files --follow",
 		RunE: func(_ *cobra.Command, args []string) error {
 			path, err := a.logPath()
 			if err != nil {
 				return err
 			}
-			if crash, err := os.Stat(daemon.CrashPath(a.state)); err == nil && crash.Size() > 0 {
-				hint("A daemon crashed on %s; the report is in %s", crash.ModTime().Format(time.DateTime), daemon.CrashPath(a.state))
+			crashPath := daemon.CrashPath(a.state)
+			if crash, err := os.Stat(crashPath); err == nil && crash.Size() > 0 {
+				hint("A daemon crashed on %s; the report is in %s", crash.ModTime().Format(time.DateTime), crashPath)
 			}
-			for seen := 0; ; time.Sleep(followEvery) {
-				if info, err := os.Stat(path); err != nil && !follow {
-					hint("There is no log yet; the daemon writes one when it runs.")
-					return nil
-				} else if err != nil || int(info.Size()) == seen && follow {
-					continue
-				}
-				data, _ := os.ReadFile(path)
-				if data = data[:bytes.LastIndexByte(data, '\n')+1]; len(data) < seen { // rotated
-					seen = 0
-				}
-				if err := a.printLog(data[seen:], args, limit); err != nil || !follow {
-					return err
-				}
-				seen, limit = len(data), 0
+			if follow {
+				return a.followLog(path, args, limit)
 			}
+			if _, err := os.Stat(path); err != nil {
+				hint("There is no log yet; the daemon writes one when it runs.")
+				return nil
+			}
+			return a.printLog(readLog(path), args, limit)
 		},
 	}
 	cmd.Flags().IntVarP(&limit, "limit", "n", 100, "show the last `n` lines; 0 shows all")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep showing new lines")
 	return cmd
+}
+
+// readLog returns the whole lines of a log, and none of one that is being rotated.
+func readLog(path string) []byte {
+	data, _ := os.ReadFile(path)
+	return data[:bytes.LastIndexByte(data, '\n')+1]
+}
+
+// followLog prints the last lines of a log, and then each new one.
+func (a *app) followLog(path string, servers []string, limit int) error {
+	for seen := 0; ; time.Sleep(followEvery) {
+		info, err := os.Stat(path)
+		if err != nil || int(info.Size()) == seen {
+			continue
+		}
+		data := readLog(path)
+		if len(data) < seen { // rotated
+			seen = 0
+		}
+		if err := a.printLog(data[seen:], servers, limit); err != nil {
+			return err
+		}
+		seen = len(data)
+		limit = 0
+	}
 }
 
 // logPath returns the log of this command's scope, whether that is open or not.

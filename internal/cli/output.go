@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 
@@ -31,4 +32,12 @@ func printJSON(data json.RawMessage) error {
 		return err
 	}
 	return printText("")
+}
+
+// firstFew lists at most so many names, and says how many more there are.
+func firstFew(names []string, most int) string {
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

@@ -18,9 +18,12 @@ import (
 func (a *app) prompts() *cobra.Command {
 	var params control.Common
 	cmd := &cobra.Command{
-		Use: "prompts", Short: "List the servers' prompts", Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		Long:    "List the servers' prompts. `ask --prompt NAME key=value` starts from one, and so does /NAME in chat.",
-		Example: "  mcpbridge prompts\n  mcpbridge prompts --server git --json",
+		Use:               "prompts",
+		Short:             "List the servers' prompts",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Long:              "List the servers' prompts. `ask --prompt NAME key=value` starts from one, and so does /NAME in chat.",
+		Example:           "  mcpbridge prompts\n  mcpbridge prompts --server git --json",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			result, err := a.request(cmd.Context(), "prompts/list", &params)
 			if err != nil {

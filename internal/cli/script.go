@@ -20,7 +20,8 @@ func (a *app) script() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "script FILE",
 		Short: "Run JavaScript that calls tools, and print its result",
-		Long: "Run the body of an async JavaScript function from FILE, or from stdin for -, and print what it logs and returns.\n" +
+		Long: "Run the body of an async JavaScript function from FILE, or from stdin for -, " +
+			"and print what it logs and returns.\n" +
 			"await tools.NAME(arguments) makes a call, under the rules of `mcpbridge call`.",
 		Example: `  mcpbridge script report.js
   echo 'return (await tools.workspace__list({})).length' | mcpbridge script -`,

@@ -24,7 +24,8 @@ func (a *app) serve() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the daemon in the foreground",
-		Long: "Run the daemon in the foreground. It takes over from one that a command started, and all commands then use it.\n" +
+		Long: "Run the daemon in the foreground. " +
+			"It takes over from one that a command started, and all commands then use it.\n" +
 			"With --config or MCPBRIDGE_SOCKET it is a private daemon, with servers of its own.",
 		Example: "  mcpbridge serve\n  mcpbridge serve --listen 127.0.0.1:7878   # also the Messages endpoint",
 		Args:    cobra.NoArgs,

@@ -65,9 +65,11 @@ func (s *signature) parameters(parameters []translate.Parameter, path []string) 
 		key := append(slices.Clone(path), p.Name)
 		indent := strings.Repeat("  ", len(key))
 		kind := shape.OfPart(s.schema, p.Schema())
-		members, parent := p.Members(), key
+		members := p.Members()
+		parent := key
 		if members == nil {
-			members, parent = p.Item(0).Members(), append(slices.Clone(path), p.Name+"[]")
+			members = p.Item(0).Members()
+			parent = append(slices.Clone(path), p.Name+"[]")
 		}
 		if len(key) >= deepest || s.shown >= mostNested {
 			members = nil

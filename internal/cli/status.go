@@ -98,7 +98,8 @@ func failureOf(server mcpclient.Status) string {
 	case server.State == mcpclient.Ready || server.State == mcpclient.Idle:
 		return fmt.Sprintf("\n%s, earlier: %s\n", server.Name, server.Error)
 	}
-	return fmt.Sprintf("\n%s: %s\n", server.Name, strings.Join(append([]string{server.Error}, server.Stderr...), "\n  │ "))
+	cause := append([]string{server.Error}, server.Stderr...)
+	return fmt.Sprintf("\n%s: %s\n", server.Name, strings.Join(cause, "\n  │ "))
 }
 
 // showOverview starts no daemon.

@@ -52,7 +52,8 @@ func (a *app) stopScope(ctx context.Context, all bool) error {
 	switch {
 	case stoppedAny:
 	case sockets.Door != "" && socket.Held(sockets.Door):
-		hint("Nothing is running for this directory. `mcpbridge status --all` shows what is, and `mcpbridge stop --all` ends it.")
+		hint("Nothing is running for this directory. " +
+			"`mcpbridge status --all` shows what is, and `mcpbridge stop --all` ends it.")
 	default:
 		hint("No daemon is running.")
 		daemon.Sweep(a.state) // one may have been killed

@@ -35,7 +35,8 @@ func (a *app) tools() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			oneServer := len(args) == 1 && params.Servers == nil && a.namesServer(args[0])
 			if oneServer {
-				params.Servers, args = args, nil
+				params.Servers = args
+				args = nil
 			}
 			if a.json && len(args) == 0 {
 				result, err := a.request(cmd.Context(), "tools/list", &params.ListParams)
@@ -113,7 +114,9 @@ func foundSummary(description string) string {
 func (a *app) search() *cobra.Command {
 	var params control.SearchParams
 	cmd := &cobra.Command{
-		Use: "search QUERY", Short: "Find the best tools for a need", Args: cobra.MinimumNArgs(1),
+		Use:     "search QUERY",
+		Short:   "Find the best tools for a need",
+		Args:    cobra.MinimumNArgs(1),
 		Example: `  mcpbridge search "open a pull request" --limit 3`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			params.Query = strings.Join(args, " ")

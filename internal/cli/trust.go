@@ -14,7 +14,10 @@ import (
 func (a *app) trust() *cobra.Command {
 	var yes, withdraw bool
 	cmd := &cobra.Command{
-		Use: "trust", Short: "Review this project's .mcp.json, and let it run", Example: "  mcpbridge trust\n  mcpbridge trust --revoke", Args: cobra.NoArgs,
+		Use:     "trust",
+		Short:   "Review this project's .mcp.json, and let it run",
+		Example: "  mcpbridge trust\n  mcpbridge trust --revoke",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			source := a.source()
 			switch {
@@ -42,15 +45,18 @@ func (a *app) trust() *cobra.Command {
 			if err := printText(strings.Join(lines, "\n  ")); err != nil {
 				return err
 			}
-			if person := terminal.Find(&a.screen); !yes && person == nil {
+			person := terminal.Find(&a.screen)
+			if !yes && person == nil {
 				return tool.Usagef("not trusted, as there is no terminal to ask on; pass --yes if you agree")
-			} else if !yes && !person.Confirm(cmd.Context(), "Trust it?") {
+			}
+			if !yes && !person.Confirm(cmd.Context(), "Trust it?") {
 				return errShown
 			}
-			if err = a.state.Trust(file.Path, file.Reviewed()); err == nil {
-				hint("Trusted, until the file changes.")
+			if err := a.state.Trust(file.Path, file.Reviewed()); err != nil {
+				return err
 			}
-			return err
+			hint("Trusted, until the file changes.")
+			return nil
 		},
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
@@ -60,16 +66,20 @@ func (a *app) trust() *cobra.Command {
 
 func (a *app) revoke() *cobra.Command {
 	return &cobra.Command{
-		Use: "revoke GLOB", Short: `Withdraw "always" answers, which doctor lists`, Args: cobra.ExactArgs(1),
+		Use:     "revoke GLOB",
+		Short:   `Withdraw "always" answers, which doctor lists`,
+		Args:    cobra.ExactArgs(1),
 		Example: "  mcpbridge revoke files__write_file\n  mcpbridge revoke '*'",
 		RunE: func(_ *cobra.Command, args []string) error {
 			n, err := a.state.Grants().Revoke(args[0])
-			if err == nil && n == 0 {
-				return tool.Usagef(`no "always" answer matches %q; `+"`mcpbridge doctor` lists them", args[0])
-			} else if err == nil {
-				hint("Withdrew %d.", n)
+			if err != nil {
+				return err
 			}
-			return err
+			if n == 0 {
+				return tool.Usagef(`no "always" answer matches %q; `+"`mcpbridge doctor` lists them", args[0])
+			}
+			hint("Withdrew %d.", n)
+			return nil
 		},
 	}
 }

@@ -52,7 +52,8 @@ func Add(path string, entries ...Entry) (Edit, error) {
 				return err
 			}
 			outer := strings.Repeat("  ", len(table))
-			value, err := hujson.Parse(bytes.ReplaceAll(rawjson.Indent(rawjson.Marshal(entry)), []byte("\n"), []byte("\n  "+outer)))
+			text := rawjson.Indent(rawjson.Marshal(entry))
+			value, err := hujson.Parse(bytes.ReplaceAll(text, []byte("\n"), []byte("\n  "+outer)))
 			if err != nil {
 				return err
 			}
@@ -96,7 +97,9 @@ func comments(extra, following hujson.Extra) hujson.Extra {
 }
 
 func member(object *hujson.Object, name string) int {
-	return slices.IndexFunc(object.Members, func(m hujson.ObjectMember) bool { return m.Name.Value.(hujson.Literal).String() == name })
+	return slices.IndexFunc(object.Members, func(m hujson.ObjectMember) bool {
+		return m.Name.Value.(hujson.Literal).String() == name
+	})
 }
 
 func descend(object *hujson.Object, keys []string) *hujson.Object {
@@ -118,7 +121,8 @@ func appendMember(object *hujson.Object, name string, value hujson.Value, outer 
 		value.AfterExtra = hujson.Extra{} // keeps the trailing comma
 	}
 	key := hujson.Value{BeforeExtra: slices.Concat(comments(object.AfterExtra, line), line), Value: hujson.String(name)}
-	object.Members, object.AfterExtra = append(object.Members, hujson.ObjectMember{Name: key, Value: value}), hujson.Extra("\n"+outer)
+	object.Members = append(object.Members, hujson.ObjectMember{Name: key, Value: value})
+	object.AfterExtra = hujson.Extra("\n" + outer)
 }
 
 // edit replaces the file in one step, and only with something that loads.

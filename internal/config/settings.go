@@ -213,7 +213,8 @@ func (d Duration) MarshalJSON() ([]byte, error) {
 func (d *Duration) UnmarshalJSON(data []byte) error {
 	text := strings.ReplaceAll(strings.Trim(string(data), `"`), " ", "")
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		return fmt.Errorf(`%s has no unit, and clients differ on that; write "%[1]ss" for seconds or "%[1]sms" for milliseconds`, text)
+		return fmt.Errorf(`%s has no unit, and clients differ on that; `+
+			`write "%[1]ss" for seconds or "%[1]sms" for milliseconds`, text)
 	}
 	parsed, err := time.ParseDuration(text)
 	if err != nil || parsed <= 0 {
