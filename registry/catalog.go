@@ -41,7 +41,9 @@ func (c *Catalog) Tools() []Tool { return c.tools }
 
 // Lookup finds a tool by its name for Claude.
 func (c *Catalog) Lookup(name string) (Tool, bool) {
-	i, found := slices.BinarySearchFunc(c.tools, name, func(t Tool, name string) int { return strings.Compare(t.Name, name) })
+	i, found := slices.BinarySearchFunc(c.tools, name, func(t Tool, name string) int {
+		return strings.Compare(t.Name, name)
+	})
 	if !found {
 		return Tool{}, false
 	}

@@ -11,9 +11,11 @@ import (
 var abbreviations = sync.OnceValue(func() map[string]string {
 	return map[string]string{
 		"pr": "pull request", "prs": "pull requests", "mr": "merge request", "repo": "repository", "repos": "repositories",
-		"db": "database", "env": "environment", "var": "variable", "vars": "variables", "org": "organization", "orgs": "organizations",
+		"db": "database", "env": "environment", "var": "variable", "vars": "variables",
+		"org": "organization", "orgs": "organizations",
 		"js": "javascript", "ts": "typescript", "k8s": "kubernetes", "dm": "direct message", "msg": "message", "img": "image",
-		"dir": "directory", "ls": "list directory", "mkdir": "create directory", "rm": "delete file", "mv": "move file", "cp": "copy file",
+		"dir": "directory", "ls": "list directory", "mkdir": "create directory",
+		"rm": "delete file", "mv": "move file", "cp": "copy file",
 	}
 })
 

@@ -45,7 +45,9 @@ func (c *Catalog) Search(query string, limit int, keep func(Tool) bool) []Match 
 		if keep != nil && !keep(c.tools[i]) {
 			continue
 		}
-		at, _ := slices.BinarySearchFunc(best, score, func(m Match, score float64) int { return cmp.Or(cmp.Compare(score, m.Score), -1) })
+		at, _ := slices.BinarySearchFunc(best, score, func(m Match, score float64) int {
+			return cmp.Or(cmp.Compare(score, m.Score), -1) // after those of the same score
+		})
 		best = slices.Insert(best, at, Match{c.tools[i], score, score >= exactScore})
 		best = best[:min(len(best), limit)]
 	}
@@ -83,7 +85,8 @@ func (x *index) score(query string) []float64 {
 	}
 	// Within a longer query, only what looks like an identifier is taken for a name.
 	for word := range strings.FieldsSeq(lower) {
-		if word = strings.Trim(word, "\"'`,.;:()?"); strings.Contains(word, "_") {
+		word = strings.Trim(word, "\"'`,.;:()?")
+		if strings.Contains(word, "_") {
 			for _, i := range x.named[word] {
 				scores[i] += exactScore
 			}

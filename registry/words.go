@@ -56,12 +56,14 @@ func stem(word string) string {
 var stopWords = sync.OnceValue(func() map[string]bool {
 	set := make(map[string]bool)
 	for word := range strings.FieldsSeq(`
-		about above after again also am an and any anything are as at be because been before being below between both but by
-		can could did do does doing don down during each few for from further had has have having he her here hers him his how
-		if in into is it its itself just let like ll me might more most much must my myself no nor not of off on once only or other
-		our ours out over own re same shall she should so some something such than that the their theirs them then there these they
-		this those through to too under until up us ve very was we were what when where whether which while why will with would you your yours
-		able assist give go going help hey hi hello kindly know need okay please possible provide really tell thank thanks want wondering`) {
+		about above after again also am an and any anything are as at be because been before being below between
+		both but by can could did do does doing don down during each few for from further had has have having he
+		her here hers him his how if in into is it its itself just let like ll me might more most much must my
+		myself no nor not of off on once only or other our ours out over own re same shall she should so some
+		something such than that the their theirs them then there these they this those through to too under until
+		up us ve very was we were what when where whether which while why will with would you your yours
+		able assist give go going help hey hi hello kindly know need okay please possible provide really tell
+		thank thanks want wondering`) {
 		set[word] = true
 	}
 	return set

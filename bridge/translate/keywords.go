@@ -48,7 +48,8 @@ func (r *repair) object(schema rawjson.Object) rawjson.Object {
 			continue
 		}
 		r.note("removed an unusable %q", m.Key)
-		if size := len(m.Value); size > 2 && !rawjson.Absent(m.Value) && rawjson.Kind(m.Value) != 'f' && (m.Key == "$ref" || m.Key[0] != '$') {
+		saysSomething := len(m.Value) > 2 && !rawjson.Absent(m.Value) && rawjson.Kind(m.Value) != 'f'
+		if saysSomething && (m.Key == "$ref" || !strings.HasPrefix(m.Key, "$")) {
 			lost = append(lost, "("+m.Key+": "+excerpt(m.Value, 500)+")")
 		}
 	}
@@ -222,7 +223,8 @@ func typeKeyword(value json.RawMessage) json.RawMessage {
 		}
 		names = append(names, name)
 	}
-	if names = unique(names); len(names) == 1 && rawjson.Kind(value) == '"' {
+	names = unique(names)
+	if len(names) == 1 && rawjson.Kind(value) == '"' {
 		return rawjson.String(names[0])
 	}
 	return keepIf(len(names) > 0, stringArray(names))

@@ -30,11 +30,13 @@ func (r *repair) reference(value json.RawMessage) json.RawMessage {
 	if kind := rawjson.Kind(target); kind != '{' && kind != 't' && kind != 'f' {
 		return nil
 	}
-	if ref == "#" || strings.Count(ref, "/") == 2 && (strings.HasPrefix(ref, "#/$defs/") || strings.HasPrefix(ref, "#/definitions/")) {
+	inDefinitions := strings.HasPrefix(ref, "#/$defs/") || strings.HasPrefix(ref, "#/definitions/")
+	if ref == "#" || inDefinitions && strings.Count(ref, "/") == 2 {
 		return value
 	}
-	if r.fragile = true; !r.relocate {
-		if !strings.HasPrefix(ref, "#/properties/") && !strings.HasPrefix(ref, "#/$defs/") && !strings.HasPrefix(ref, "#/definitions/") {
+	r.fragile = true
+	if !r.relocate {
+		if !strings.HasPrefix(ref, "#/properties/") && !inDefinitions {
 			r.note(`copied the target of a reference into "$defs"`)
 		}
 		return value
@@ -63,7 +65,8 @@ func (r *repair) reference(value json.RawMessage) json.RawMessage {
 // identifier keeps a valid $id or anchor, unless references have been rewritten to do without.
 func (r *repair) identifier(key string, value json.RawMessage) json.RawMessage {
 	text := rawjson.Text(value)
-	if r.fragile = true; r.relocate || text == "" {
+	r.fragile = true
+	if r.relocate || text == "" {
 		return nil
 	}
 	if key == "$id" {

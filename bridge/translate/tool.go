@@ -78,7 +78,8 @@ func SearchText(entry json.RawMessage) (description, parameters string) {
 	var b strings.Builder
 	for name, schema := range rawjson.Members(rawjson.Get(fields.Get("inputSchema"), "properties")) {
 		about := rawjson.Text(schema, "description")
-		b.WriteString(name + " " + about[:min(len(about), 160)] + " " + strings.Join(rawjson.Texts(rawjson.Get(schema, "enum")), " ") + "\n")
+		choices := strings.Join(rawjson.Texts(rawjson.Get(schema, "enum")), " ")
+		b.WriteString(name + " " + about[:min(len(about), 160)] + " " + choices + "\n")
 	}
 	return strings.TrimSpace(fields.Text("title") + " " + fields.Text("description")), b.String()
 }

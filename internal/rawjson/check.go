@@ -63,7 +63,8 @@ func TooDeep(data []byte) bool {
 func CheckKeys(data []byte) error {
 	err := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true)).SkipValue()
 	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
-		return fmt.Errorf("line %d: the key %q is given twice; keep one", 1+bytes.Count(data[:bad.ByteOffset], []byte{'\n'}), bad.JSONPointer.LastToken())
+		line := 1 + bytes.Count(data[:bad.ByteOffset], []byte{'\n'})
+		return fmt.Errorf("line %d: the key %q is given twice; keep one", line, bad.JSONPointer.LastToken())
 	}
 	return nil
 }
@@ -87,7 +88,8 @@ func Indent(data []byte) []byte {
 // Canonical returns one spelling for all values that differ only in key order,
 // spacing, escapes or the form of a fraction. It is nil for invalid JSON.
 func Canonical(data []byte) []byte {
-	out, err := jsontext.AppendFormat(nil, data, lenient, jsontext.ReorderRawObjects(true), jsontext.CanonicalizeRawFloats(true))
+	out, err := jsontext.AppendFormat(nil, data, lenient,
+		jsontext.ReorderRawObjects(true), jsontext.CanonicalizeRawFloats(true))
 	if err != nil {
 		return nil
 	}

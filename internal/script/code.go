@@ -14,7 +14,8 @@ const (
 	language = `(?i:javascript|typescript|node|[mc]?js|ts)\b`
 	comments = `\s*(?://.*\s*)*`
 
-	// The statements that start a script's work: main(), main().then(…), and (async () => {…})() with an indented body.
+	// The statements that start a script's work:
+	// main(), main().then(…), and (async () => {…})() with an indented body.
 	plainCall   = `(?:await )?\w+\(\)`
 	chainedCall = `(?m:^)\w+\(\)\.(?:then|catch)\([^;\n]*\)`
 	inlineCall  = `(?m:^)\(async\b.*\{\r?\n(?:[ \t].*\n|\r?\n)*\}\)\(\)`

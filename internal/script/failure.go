@@ -27,7 +27,8 @@ func (r *run) explain(f failure) error {
 	case message == errWaitsTooLong.Error():
 		message = fmt.Sprintf("its timers would wait past the limit of %v (limits.scriptWait)", r.limits.Wait)
 	case message == outOfMemory:
-		message = fmt.Sprintf("it reached its limit of %d bytes of memory (limits.scriptMemory); keep less at once", r.limits.Memory)
+		message = fmt.Sprintf("it reached its limit of %d bytes of memory (limits.scriptMemory); keep less at once",
+			r.limits.Memory)
 	case strings.HasPrefix(message, "SyntaxError"):
 		message += ". Write plain JavaScript, without types or imports"
 	case strings.HasPrefix(message, "ReferenceError"):
@@ -59,7 +60,9 @@ func (r *run) lineIn(stack string) (number int, text string) {
 func (r *run) whyDead() error {
 	limit := time.Duration(r.seconds()) * time.Second
 	if r.process.stop() > limit*9/10 { // the kernel's two counts of the time differ a little
-		return fmt.Errorf("it reached its limit of %v of CPU time (limits.scriptCpu); look for a loop that does not end", limit)
+		return fmt.Errorf("it reached its limit of %v of CPU time (limits.scriptCpu); "+
+			"look for a loop that does not end", limit)
 	}
-	return fmt.Errorf("its engine ended (%v), most likely for want of memory or by too deep a value", r.process.cmd.ProcessState)
+	return fmt.Errorf("its engine ended (%v), most likely for want of memory or by too deep a value",
+		r.process.cmd.ProcessState)
 }

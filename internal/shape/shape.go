@@ -83,9 +83,9 @@ func (r schemaReader) describe(schema json.RawMessage, depth int) string {
 	case local:
 		return r.describe(rawjson.Get(r.root, strings.Split(path, "/")...), depth+1)
 	case fields.Get("const") != nil:
-		return string(rawjson.Clean(fields.Get("const")))
+		return literal(fields.Get("const"))
 	case fields.Get("enum") != nil:
-		return unionOf(rawjson.List(fields.Get("enum")), func(value json.RawMessage) string { return string(rawjson.Clean(value)) })
+		return unionOf(rawjson.List(fields.Get("enum")), literal)
 	case fields.Get("properties") != nil:
 		return r.describeObject(fields, depth)
 	case choices != nil:
@@ -110,6 +110,8 @@ func (r schemaReader) describeObject(schema rawjson.Object, depth int) string {
 		return keyOf(key) + separator + r.describe(property, depth+1)
 	})
 }
+
+func literal(value json.RawMessage) string { return string(rawjson.Clean(value)) }
 
 func listOf(item json.RawMessage, depth int, describe func(json.RawMessage, int) string) string {
 	if depth >= deepest {

@@ -61,9 +61,13 @@ func readArguments(tool mcp.Tool, values map[string]any) (given arguments, err e
 
 func newServer(files *tree) *server.MCPServer {
 	s := server.NewMCPServer(Name, buildinfo.Version(), server.WithToolCapabilities(false), server.WithRecovery())
-	add := func(name, description string, run func(context.Context, arguments) (string, error), options ...mcp.ToolOption) {
-		options = append(options, mcp.WithDescription(description),
-			mcp.WithReadOnlyHintAnnotation(true), mcp.WithDestructiveHintAnnotation(false), mcp.WithOpenWorldHintAnnotation(false))
+	type handler func(context.Context, arguments) (string, error)
+	add := func(name, description string, run handler, options ...mcp.ToolOption) {
+		options = append(options,
+			mcp.WithDescription(description),
+			mcp.WithReadOnlyHintAnnotation(true),
+			mcp.WithDestructiveHintAnnotation(false),
+			mcp.WithOpenWorldHintAnnotation(false))
 		tool := mcp.NewTool(name, options...)
 		s.AddTool(tool, func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			given, err := readArguments(tool, request.GetArguments())
@@ -89,6 +93,8 @@ func newServer(files *tree) *server.MCPServer {
 		mcp.WithInteger("lines", mcp.Description("How many lines to read; all by default.")))
 	add("search", "Search the text of the workspace's files. Gives the path, number and text of each matching line.",
 		func(ctx context.Context, a arguments) (string, error) { return files.search(ctx, a.Path, a.Pattern) },
-		mcp.WithString("pattern", mcp.Required(), mcp.Description("A regular expression; start it with (?i) to ignore case.")), folder)
+		mcp.WithString("pattern", mcp.Required(),
+			mcp.Description("A regular expression; start it with (?i) to ignore case.")),
+		folder)
 	return s
 }

@@ -107,7 +107,8 @@ func (t *tree) read(name string, first, count int) (string, error) {
 	var out strings.Builder
 	number, first := 0, max(first, 1)
 	for line := range bytes.Lines(data) {
-		if number++; number >= first && (count <= 0 || number < first+count) {
+		number++
+		if number >= first && (count <= 0 || number < first+count) {
 			out.Write(line)
 		}
 	}
