@@ -46,7 +46,8 @@ func (l *loop) dropFiles(failure *claude.Error) (string, error) {
 func (l *loop) dropLatestFiles(first int, failure *claude.Error) (string, error) {
 	c := l.conversation
 	files := l.ownFiles(first)
-	if attached := measure(c.Messages[c.openPrompt():]...); files == nil || attached.fileBytes > 0 && !tooLarge(failure) {
+	attached := measure(c.Messages[c.openPrompt():]...)
+	if files == nil || attached.fileBytes > 0 && !tooLarge(failure) {
 		return "", nil
 	}
 	newest := files[len(files)-1].message

@@ -97,7 +97,7 @@ func (l *loop) setUp(c *tool.Caller, conversation *Conversation, offered map[str
 	}
 }
 
-// layOut starts the prompt anew, as any change to the conversation but a new message calls for.
+// layOut starts the prompt anew. Call it after any change to the conversation other than a new message.
 func (l *loop) layOut() { l.prompt = newPrompt(l.conversation, l.fields) }
 
 // run returns a Result even with an error, which reports a failure of the API

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 // offerNewTools adds the tools that a turn's calls have turned on. They are
@@ -85,10 +86,7 @@ func (l *loop) newOffers(ctx context.Context, uses []*use) []Offer {
 // newToolsNote cannot name the search tool where the conversation began without it: adding that would break the cache.
 func newToolsNote(names []string, searchable bool) string {
 	const mostNamed = 100
-	list := strings.Join(names[:min(len(names), mostNamed)], ", ")
-	if len(names) > mostNamed {
-		list += fmt.Sprintf(" and %d more", len(names)-mostNamed)
-	}
+	list := safetext.FirstFew(names, mostNamed)
 	how := builtin.SearchTool
 	if !searchable {
 		how = fmt.Sprintf(`%s and the id "%sNAME"`, builtin.ReadResultTool, builtin.LoadPrefix)

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -44,11 +43,7 @@ func (a *Agent) SettingsFor(c *tool.Caller) Settings {
 	if !rawjson.Absent(profile.Request) {
 		settings.Request = MergeRequest(settings.Request, rawjson.Clean(profile.Request))
 	}
-	for _, beta := range profile.Betas {
-		if !slices.Contains(settings.Betas, beta) {
-			settings.Betas = append(slices.Clip(settings.Betas), beta)
-		}
-	}
+	settings.Betas = mergeBetas(settings.Betas, profile.Betas)
 	return settings
 }
 

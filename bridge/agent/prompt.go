@@ -13,10 +13,10 @@ type prompt struct {
 	tools, system json.RawMessage
 	marks         int // how many the bridge may put on messages
 
-	messages []json.RawMessage
-	joined   []byte // the messages that will never be marked again, each with its comma
-	nJoined  int
-	firstOK  int // marks may go from this message on: an hour's mark must precede ours
+	messages      []json.RawMessage
+	joined        []byte // the messages that will never be marked again, each with its comma
+	joinedCount   int
+	firstMarkable int // the last message with an hour's mark, which must precede ours
 
 	sizes         []size // of each message
 	bytes, images int    // of the whole request
@@ -30,7 +30,7 @@ func newPrompt(c *Conversation, fields rawjson.Object) *prompt {
 	p.marks, hour = MarksLeft(append([]json.RawMessage{fields.JSON(), c.Tools, c.System}, c.Messages...)...)
 	for i := 0; hour && i < len(c.Messages); i++ {
 		if _, here := MarksLeft(c.Messages[i]); here {
-			p.firstOK = i
+			p.firstMarkable = i
 		}
 	}
 	if p.marks > 2 && !hour && p.system != nil {
@@ -79,13 +79,14 @@ func (p *prompt) body(fields rawjson.Object) [][]byte {
 	// The newest message is marked for the next request to find. The one that
 	// ended the last request is too, since a look-up goes back only 20 blocks.
 	last := len(p.messages) - 1
-	for ; p.nJoined < last-2; p.nJoined++ {
-		p.joined = append(append(p.joined, p.messages[p.nJoined]...), ',')
+	for ; p.joinedCount < last-2; p.joinedCount++ {
+		p.joined = append(p.joined, p.messages[p.joinedCount]...)
+		p.joined = append(p.joined, ',')
 	}
-	tail := slices.Clone(p.messages[p.nJoined:])
+	tail := slices.Clone(p.messages[p.joinedCount:])
 	for _, i := range []int{last, last - 2}[:max(p.marks, 0)] {
 		if at, marked := p.markNear(i); marked != nil {
-			tail[at-p.nJoined] = marked
+			tail[at-p.joinedCount] = marked
 		}
 	}
 	opening := fields.JSON()
@@ -102,7 +103,7 @@ func (p *prompt) body(fields rawjson.Object) [][]byte {
 // markNear returns the message at i with a cache mark, or else the one before it, and its index.
 // A message with clear_at goes away, and cannot take one. It returns nil if neither may.
 func (p *prompt) markNear(i int) (int, json.RawMessage) {
-	for at := i; at >= max(i-1, p.firstOK, p.nJoined); at-- {
+	for at := i; at >= max(i-1, p.firstMarkable, p.joinedCount); at-- {
 		message := rawjson.Parse(p.messages[at])
 		if message.Get("clear_at") == nil {
 			message.Set("content", markLast(message.Get("content")))

@@ -55,11 +55,7 @@ func (a *Agent) choicesFor(c *tool.Caller, request Request, saved choices) choic
 			chosen.Request = MergeRequest(chosen.Request, rawjson.Clean(layer))
 		}
 	}
-	for _, beta := range slices.Concat(settings.Betas, saved.Betas, request.Betas) {
-		if !slices.Contains(chosen.Betas, beta) {
-			chosen.Betas = append(chosen.Betas, beta)
-		}
-	}
+	chosen.Betas = mergeBetas(settings.Betas, saved.Betas, request.Betas)
 	return chosen
 }
 

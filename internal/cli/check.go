@@ -79,7 +79,7 @@ func (a *app) verdict(checked control.Checked, path string) string {
 		if len(checked.Tools) == 0 {
 			return "It starts, and offers no tools."
 		}
-		names := firstFew(checked.Tools, toolsShown)
+		names := safetext.FirstFew(checked.Tools, toolsShown)
 		return fmt.Sprintf("It starts, and offers %s.\n`%s` lists its tools.",
 			safetext.Line(names), a.commandLine("tools", "", server.Name))
 	case mcpclient.NeedsLogin:

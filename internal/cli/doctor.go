@@ -88,7 +88,7 @@ func layOut(report doctor.Report) string {
 	for _, f := range report.Findings {
 		level := terminal.Paint(os.Stdout, styles[f.Level], fmt.Sprintf("%-7s", f.Level))
 		fmt.Fprintf(&out, "%s %s\n", level, safetext.Line(f.Subject+": "+f.Message))
-		tools := firstFew(f.Tools, toolsShown)
+		tools := safetext.FirstFew(f.Tools, toolsShown)
 		if len(f.Tools) > toolsShown {
 			tools += " (--json lists all)"
 		}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"strings"
 
@@ -32,12 +31,4 @@ func printJSON(data json.RawMessage) error {
 		return err
 	}
 	return printText("")
-}
-
-// firstFew lists at most so many names, and says how many more there are.
-func firstFew(names []string, most int) string {
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

@@ -84,3 +84,11 @@ func SecretName(name string) bool {
 	return slices.ContainsFunc([]string{"key", "token", "secret", "pass", "pwd", "auth", "credential", "cookie"},
 		func(word string) bool { return strings.Contains(name, word) })
 }
+
+// FirstFew lists at most so many names, and says how many more there are.
+func FirstFew(names []string, most int) string {
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
