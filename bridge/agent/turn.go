@@ -106,11 +106,13 @@ func (t *turn) answer(u *use, ending gate.Ending) error {
 		raw = tool.ErrorResult(ending.Err)
 	}
 	for _, call := range append(ending.Inner, ending) {
-		if server := call.Record.Server; server != "" && server != gate.Reserved && !slices.Contains(u.servers, server) {
+		server := call.Record.Server
+		if server != "" && server != gate.Reserved && !slices.Contains(u.servers, server) {
 			u.servers = append(u.servers, server)
 		}
 		if call.Refused != "" {
-			u.denials = append(u.denials, Denial{Tool: call.Refused, Decision: call.Record.Decision, Reason: call.Err.Error()})
+			denial := Denial{Tool: call.Refused, Decision: call.Record.Decision, Reason: call.Err.Error()}
+			u.denials = append(u.denials, denial)
 		}
 	}
 	content, isError, err := t.content(ending.Record.Invocation, u.origin, raw)

@@ -2,8 +2,11 @@ package cli
 
 import (
 	"bytes"
+	"errors"
+	"io/fs"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,9 +39,13 @@ func (a *app) logs() *cobra.Command {
 			if follow {
 				return a.followLog(path, args, limit)
 			}
-			if _, err := os.Stat(path); err != nil {
+			_, err = os.Stat(path)
+			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 				hint("There is no log yet; the daemon writes one when it runs.")
 				return nil
+			}
+			if err != nil {
+				return err
 			}
 			return a.printLog(readLog(path), args, limit)
 		},

@@ -52,7 +52,8 @@ func Read(path string) (*File, error) {
 	}
 	defer handle.Close()
 	f := &File{Path: path}
-	if f.Content, err = io.ReadAll(io.LimitReader(handle, largestFile+1)); err == nil {
+	f.Content, err = io.ReadAll(io.LimitReader(handle, largestFile+1))
+	if err == nil {
 		err = f.parse()
 	}
 	return f, f.fault(err)
