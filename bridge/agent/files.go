@@ -23,7 +23,8 @@ func filePaths(failure *claude.Error) []filePath {
 	var paths []filePath
 	for _, text := range texts {
 		path := filePath{inner: -1}
-		if read, _ := fmt.Sscanf(text, "messages.%d.content.%d.content.%d", &path.message, &path.block, &path.inner); read >= 2 {
+		read, _ := fmt.Sscanf(text, "messages.%d.content.%d.content.%d", &path.message, &path.block, &path.inner)
+		if read >= 2 {
 			paths = append(paths, path)
 		}
 	}
@@ -45,7 +46,8 @@ func (l *loop) dropFiles(failure *claude.Error) (string, error) {
 func (l *loop) dropLatestFiles(first int, failure *claude.Error) (string, error) {
 	c := l.conversation
 	files := l.ownFiles(first)
-	if attached := measure(c.Messages[c.openPrompt():]...); files == nil || attached.fileBytes > 0 && !tooLarge(failure) {
+	attached := measure(c.Messages[c.openPrompt():]...)
+	if files == nil || attached.fileBytes > 0 && !tooLarge(failure) {
 		return "", nil
 	}
 	newest := files[len(files)-1].message
@@ -81,7 +83,8 @@ func (l *loop) replaceFiles(paths []filePath, failure *claude.Error) (string, er
 	if len(paths) == 0 {
 		return "", nil
 	}
-	why := fmt.Sprintf("%d of the conversation's files are left out, as the API rejected them: %s", len(paths), failure.Message)
+	why := fmt.Sprintf("%d of the conversation's files are left out, as the API rejected them: %s",
+		len(paths), failure.Message)
 	// The note must be the same each time that a client's history comes back, for its thinking's sake.
 	note := translate.TextBlock("[A file is left out here: the API could not read it, or it did not fit. " +
 		"Try a tool that gives it as text, or in parts.]")

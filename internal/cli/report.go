@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -35,7 +36,10 @@ func (a *app) report(opts *runOptions, raw json.RawMessage, err error) (*agent.R
 	if err == nil && opts.schema != "" && !a.json {
 		err = printValue(result.Text)
 	}
-	fmt.Fprintln(os.Stderr, terminal.Paint(os.Stderr, terminal.Dim, terminal.Summary(result)))
+	summary := terminal.Summary(result, terminal.Width(os.Stderr))
+	for row := range strings.SplitSeq(summary, "\n") {
+		fmt.Fprintln(os.Stderr, terminal.Paint(os.Stderr, terminal.Dim, row))
+	}
 	return result, err
 }
 
