@@ -20,7 +20,9 @@ nfpms:
     contents:
       - {src: configs/mcpbridge.service, dst: /usr/lib/systemd/user/mcpbridge.service}
       - {src: configs/config.schema.json, dst: /usr/share/mcpbridge/config.schema.json}
-      - {src: docs/*, dst: /usr/share/doc/mcpbridge/}
+      - {src: README.md, dst: /usr/share/doc/mcpbridge/README.md}
+      - {src: CHANGELOG.md, dst: /usr/share/doc/mcpbridge/CHANGELOG.md}
+      - {src: docs/*, dst: /usr/share/doc/mcpbridge/docs/}
       - {src: LICENSE, dst: /usr/share/doc/mcpbridge/copyright}
 
 release:

@@ -110,3 +110,18 @@ func TestMCPAfterStopOfItsScope(t *testing.T) {
 		testkit.Contains(t, c.call("a__echo", object{"tag": "again"}), "again")
 	}
 }
+
+func TestMCPStreamsEndWithTheirToken(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).withProfiles(object{"ci": set(onlyA(), "token", "ci-token")})
+	_, owner := u.serveMCP()
+	ci := owner.withToken("ci-token")
+	streams := []*rawAnswer{ci.listen(), ci.inSession().listen()}
+	owners := owner.listen()
+
+	u.withProfiles(object{"ci": set(onlyA(), "token", "another-token")})
+	for _, stream := range streams {
+		testkit.Eventually(t, "the stream's end", stream.ended)
+	}
+	testkit.Equal(t, owners.ended(), false)
+}

@@ -46,7 +46,7 @@ func (a *app) mcp() *cobra.Command {
 	a.profileFlag(cmd, &params.Profile)
 	flags := cmd.Flags()
 	flags.BoolVar(&params.Search, "search", false, "list only the tools that find and call the others")
-	flags.BoolVarP(&params.Yes, "yes", "y", false, "approve the calls that no rule speaks of")
+	flags.BoolVarP(&params.Yes, "yes", "y", false, "approve the calls that no rule matches")
 	flags.StringVar(&dir, "dir", "", "serve as if from this `folder`; needed to serve the home folder or /")
 	_ = cmd.MarkFlagDirname("dir")
 	return cmd

@@ -33,7 +33,7 @@ func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	params := &opts.params
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.BoolVarP(&params.Yes, "yes", "y", false, "approve the calls that no rule speaks of")
+	flags.BoolVarP(&params.Yes, "yes", "y", false, "approve the calls that no rule matches")
 	ruleFlags(cmd, &params.Common)
 	a.serverFlag(cmd, &params.Common)
 	a.profileFlag(cmd, &params.Profile)

@@ -27,7 +27,7 @@ func (a *app) serve() *cobra.Command {
 		Long: "Run the daemon in the foreground. " +
 			"It takes over from one that a command started, and all commands then use it.\n" +
 			"With --config or MCPBRIDGE_SOCKET it is a private daemon, with servers of its own.",
-		Example: "  mcpbridge serve\n  mcpbridge serve --listen 127.0.0.1:7878   # also the Messages endpoint",
+		Example: "  mcpbridge serve\n  mcpbridge serve --listen 127.0.0.1:7878   # also the Messages endpoint and /mcp",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(cmd.Context())
@@ -38,7 +38,7 @@ func (a *app) serve() *cobra.Command {
 			return a.serveInForeground(ctx, listen, dir)
 		},
 	}
-	cmd.Flags().StringVar(&listen, "listen", "", "serve the Messages endpoint on `host:port`")
+	cmd.Flags().StringVar(&listen, "listen", "", "serve the Messages endpoint and /mcp on `host:port`")
 	cmd.Flags().StringVar(&dir, "dir", "", "serve as if from this `folder`; needed to serve the home folder or /")
 	cmd.Flags().BoolVar(&onDemand, daemon.OnDemandFlag, false, "")
 	_ = cmd.Flags().MarkHidden(daemon.OnDemandFlag)
@@ -109,7 +109,7 @@ func (a *app) token() *cobra.Command {
 	var profile string
 	cmd := &cobra.Command{
 		Use:     "token",
-		Short:   "Print the key for the Messages endpoint",
+		Short:   "Print the key for the Messages endpoint and /mcp",
 		Example: `  curl -H "x-api-key: $(mcpbridge token)" http://127.0.0.1:7878/metrics`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

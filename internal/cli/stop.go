@@ -16,13 +16,13 @@ func (a *app) stop() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stop",
 		Short: "Stop this config's servers, or the whole daemon",
-		Long: "Close the scope of this config and directory, and stop the servers that no other scope uses.\n" +
-			"The daemon ends with its last scope.",
+		Long: "Stop the servers of this config and directory, unless another project uses them.\n" +
+			"The daemon ends when no project is left.",
 		Example: "  mcpbridge stop\n  mcpbridge stop --all",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.stopScope(cmd.Context(), all) },
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "end the daemon, with every scope")
+	cmd.Flags().BoolVar(&all, "all", false, "end the daemon, with every project's servers")
 	return cmd
 }
 
