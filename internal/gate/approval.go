@@ -46,12 +46,14 @@ func (k *call) decide() error {
 	}
 	k.rule = k.ruleUnder(k.rules)
 	k.record.Decision = k.decision()
-	k.asks = k.record.Decision == tool.Unapproved
 	if k.rule == denyRule {
 		return DeniedError(k.subject())
 	}
 	return nil
 }
+
+// needsApproval reports whether a person has yet to decide.
+func (k *call) needsApproval() bool { return k.record.Decision == tool.Unapproved }
 
 // decision is Unapproved for a call that a person must be asked about.
 func (k *call) decision() tool.Decision {

@@ -67,7 +67,7 @@ func (b *Batch) start(request Request, done func(Ending)) {
 }
 
 func (b *Batch) run(k *call) Ending {
-	if k.err != nil || !k.tool.Reads || k.asks {
+	if k.err != nil || !k.tool.Reads || k.needsApproval() {
 		select {
 		case <-b.committed:
 		case <-b.ctx.Done():

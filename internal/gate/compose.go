@@ -33,7 +33,8 @@ type Inner struct {
 	endings []Ending // without their results
 }
 
-// compose runs a call of a Composer. Whoever ordered that, a model has chosen the calls in it, unless the session says otherwise.
+// compose runs a call of a Composer. The calls in it count as a model's, even if a user
+// ordered the outer call, unless the session has OwnScript.
 func (k *call) compose(ctx context.Context, composer Composer, call tool.Call) (json.RawMessage, error) {
 	outer := k.session
 	authority := outer.Authority
@@ -84,8 +85,12 @@ func (in *Inner) Add(request Request, done func(Ending)) {
 		in.mu.Lock()
 		in.endings = append(in.endings, kept)
 		in.mu.Unlock()
-		if err := panics.Catch(&in.gate.opts.Log, func() error { done(ending); return nil }); err != nil {
-			in.batch.Void(err)
+		bug := panics.Catch(&in.gate.opts.Log, func() error {
+			done(ending)
+			return nil
+		})
+		if bug != nil {
+			in.batch.Void(bug)
 		}
 	})
 }

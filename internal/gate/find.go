@@ -38,7 +38,7 @@ func (g *Gate) find(ctx context.Context, session *Session, name string) (*Tool, 
 
 // ownerOf returns the name of the server that a tool's name points to, or "".
 func (g *Gate) ownerOf(c *tool.Caller, name string) string {
-	for _, server := range g.state.Load().seenBy(c) {
+	for _, server := range g.Servers(c) {
 		if registry.Owns(server, name) {
 			return server
 		}
@@ -88,7 +88,7 @@ func (g *Gate) UnknownTool(ctx context.Context, c *tool.Caller, authority tool.A
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	var usable []registry.Tool
-	for _, catalog := range g.listAll(ctx, c, g.state.Load().seenBy(c), need).Catalogs {
+	for _, catalog := range g.listAll(ctx, c, g.Servers(c), need).Catalogs {
 		for _, t := range catalog.Tools {
 			if !g.Denies(c, t) && authority.Covers(t.FullName) {
 				usable = append(usable, registry.Tool{Name: t.FullName, Server: t.Server, Original: t.Name})

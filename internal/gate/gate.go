@@ -1,7 +1,9 @@
 // Package gate is the only way to a tool. It finds the tool, applies the user's
 // rules and hooks, asks for approval, runs the call in its order and records it.
 //
-// Start with [Gate.Call], or with [Gate.NewBatch] for the calls of one turn. The
+// Start with [Gate.Call], or with [Gate.NewBatch] for the calls of one turn.
+// [Gate.View] lists the tools. Requests for a server's prompts and resources pass
+// the same rules through [Gate.Relay], and [Gate.Watch] tells of changes. The
 // package speaks MCP's shapes and knows nothing of Claude.
 package gate
 
@@ -17,6 +19,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/panics"
 )
 
 // Reserved is the server name of the bridge's own tools.
@@ -44,9 +47,9 @@ type Config struct {
 
 // A Gate is safe for concurrent use.
 type Gate struct {
-	opts  Options
-	state atomic.Pointer[state]
-	news  sync.Map // each open *Watch
+	opts    Options
+	state   atomic.Pointer[state]
+	watches sync.Map // its keys are the open *Watch
 }
 
 // A state is one version of the config.
@@ -66,7 +69,7 @@ func New(opts Options) *Gate {
 // Apply puts cfg in force. The entries that it replaces may be retired once it has returned.
 func (g *Gate) Apply(cfg Config) {
 	g.state.Store(&state{Config: cfg, names: slices.Sorted(maps.Keys(cfg.Entries))})
-	g.Announce(nil, "", nil)
+	g.tellWatches(News{})
 }
 
 // ErrClosed is the answer of a Gate that has been closed.
@@ -93,6 +96,30 @@ func (g *Gate) Check(c *tool.Caller) error {
 	return CheckGlobs(c.Deny)
 }
 
+// CheckServer reports why c cannot choose the named server.
+func (g *Gate) CheckServer(c *tool.Caller, name string) error {
+	if err := g.Check(c); err != nil {
+		return err
+	}
+	if st := g.state.Load(); st.Entries[name] == nil || !st.inProfile(c, name) {
+		return st.unknownServer(c, name)
+	}
+	return nil
+}
+
+// CheckServers is [Gate.Check], and also refuses a server that c names and cannot have.
+func (g *Gate) CheckServers(c *tool.Caller) error {
+	for _, name := range c.Servers {
+		if err := g.CheckServer(c, name); err != nil {
+			return err
+		}
+	}
+	return g.Check(c)
+}
+
+// Servers returns the names of the servers that c may use, sorted. The caller must not change them.
+func (g *Gate) Servers(c *tool.Caller) []string { return g.state.Load().seenBy(c) }
+
 // lease returns the named server for c, or nil if there is none.
 func (g *Gate) lease(c *tool.Caller, name string) (server *Server, release func()) {
 	for {
@@ -104,6 +131,14 @@ func (g *Gate) lease(c *tool.Caller, name string) (server *Server, release func(
 			return server, release
 		}
 	}
+}
+
+// leaseSeen is lease, but returns nil for a server that c may not use.
+func (g *Gate) leaseSeen(c *tool.Caller, name string) (*Server, func()) {
+	if !slices.Contains(g.Servers(c), name) {
+		return nil, nil
+	}
+	return g.lease(c, name)
 }
 
 // seenBy returns the names of the servers that c may use.
@@ -119,4 +154,12 @@ func (st *state) seenBy(c *tool.Caller) []string {
 func (st *state) unknownServer(c *tool.Caller, name string) error {
 	names := st.seenBy(&tool.Caller{Profile: c.Profile})
 	return tool.Usagef("no server is named %q; there are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
+}
+
+// ignoringPanic runs a callback that a call can do without. A panic in it is only logged.
+func (g *Gate) ignoringPanic(callback func()) {
+	_ = panics.Catch(&g.opts.Log, func() error {
+		callback()
+		return nil
+	})
 }

@@ -3,6 +3,8 @@ package gate
 import (
 	"context"
 	"encoding/json"
+	"math"
+	"strconv"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -76,10 +78,15 @@ func (k *call) progress(params json.RawMessage) {
 		text += "/" + amount(total)
 	}
 	text = strings.TrimSpace(text + " " + rawjson.Text(params, "message"))
-	_ = panics.Catch(&k.gate.opts.Log, func() error { // the call can do without the event
-		k.session.Caller.Emit(tool.Event{Type: tool.EventProgress, ID: k.id, Tool: k.tool.FullName, Text: text})
-		return nil
-	})
+	event := tool.Event{Type: tool.EventProgress, ID: k.id, Tool: k.tool.FullName, Text: text}
+	k.gate.ignoringPanic(func() { k.session.Caller.Emit(event) })
 }
 
-func isError(result json.RawMessage) bool { return rawjson.Bool(result, "isError") }
+// amount words a number in a report of progress: 1.0 as 1, and 0.3333333 as 0.33.
+func amount(number json.RawMessage) string {
+	value, err := strconv.ParseFloat(string(number), 64)
+	if err != nil || math.Abs(value) > 1e13 {
+		return string(number)
+	}
+	return strconv.FormatFloat(math.Round(value*100)/100, 'f', -1, 64)
+}

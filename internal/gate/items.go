@@ -1,12 +1,9 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -25,7 +22,12 @@ type List struct {
 var (
 	PromptList   = &List{Method: "prompts/list", Part: Prompts, Key: "prompts", ID: "name"}
 	ResourceList = &List{Method: "resources/list", Part: Resources, Key: "resources", ID: "uri"}
-	TemplateList = &List{Method: "resources/templates/list", Part: Resources, Key: "resourceTemplates", ID: "uriTemplate"}
+	TemplateList = &List{
+		Method: "resources/templates/list",
+		Part:   Resources,
+		Key:    "resourceTemplates",
+		ID:     "uriTemplate",
+	}
 )
 
 // An Item is an entry of a List.
@@ -68,21 +70,4 @@ func Gather(servers []string, fetch func(server string) []Item) []Item {
 	}
 	fetching.Wait()
 	return slices.Concat(found...)
-}
-
-// Answer returns the result of [Gate.Relay]. Its methods, unlike a tool, have no result that says that they failed.
-func (e Ending) Answer() (json.RawMessage, error) {
-	if err := cmp.Or(e.Err, e.SourceErr); err != nil {
-		return nil, err
-	}
-	if !isError(e.Result) {
-		return e.Result, nil
-	}
-	var texts []string
-	for block := range rawjson.Items(rawjson.Get(e.Result, "content")) {
-		if rawjson.Text(block, "type") == "text" {
-			texts = append(texts, rawjson.Text(block, "text"))
-		}
-	}
-	return nil, errors.New(strings.Join(texts, "\n"))
 }

@@ -58,10 +58,8 @@ var ErrSlow = errors.New("it is still starting")
 
 // StrictView is [Gate.View], but fails if c has named a server that is unknown or has failed.
 func (g *Gate) StrictView(ctx context.Context, c *tool.Caller, need tool.Need) (*View, error) {
-	for _, name := range c.Servers {
-		if err := g.CheckServer(c, name); err != nil {
-			return nil, err
-		}
+	if err := g.CheckServers(c); err != nil {
+		return nil, err
 	}
 	view, err := g.View(ctx, c, need)
 	if err != nil {
@@ -117,17 +115,3 @@ func (g *Gate) builtins() []*Tool {
 	}
 	return tools
 }
-
-// CheckServer reports why c cannot choose the named server.
-func (g *Gate) CheckServer(c *tool.Caller, name string) error {
-	if err := g.Check(c); err != nil {
-		return err
-	}
-	if st := g.state.Load(); st.Entries[name] == nil || !st.inProfile(c, name) {
-		return st.unknownServer(c, name)
-	}
-	return nil
-}
-
-// Servers returns the names of the servers that c may use, sorted. The caller must not change them.
-func (g *Gate) Servers(c *tool.Caller) []string { return g.state.Load().seenBy(c) }

@@ -34,30 +34,31 @@ type Watch struct {
 // Watch begins to collect what concerns c. The Watch must be closed.
 func (g *Gate) Watch(c *tool.Caller) *Watch {
 	w := &Watch{gate: g, caller: c, wake: make(chan struct{}, 1)}
-	g.news.Store(w, nil)
+	g.watches.Store(w, nil)
 	return w
 }
 
 // Close ends the collecting.
-func (w *Watch) Close() { w.gate.news.Delete(w) }
+func (w *Watch) Close() { w.gate.watches.Delete(w) }
 
 // Announce tells the watchers of a server's notification. It does not block.
 func (g *Gate) Announce(from *Server, method string, params json.RawMessage) {
-	news := News{Method: method, from: from}
-	if from != nil {
-		news.Server = from.Name
-	}
+	news := News{Server: from.Name, Method: method, from: from}
 	if method == "notifications/message" {
 		news.Params = params
 	}
-	for w := range g.news.Range {
+	g.tellWatches(news)
+}
+
+func (g *Gate) tellWatches(news News) {
+	for w := range g.watches.Range {
 		w.(*Watch).add(news)
 	}
 }
 
 // AnnounceTo tells only the watchers that were made for c that a server's list has changed. It does not block.
 func (g *Gate) AnnounceTo(c *tool.Caller, server, method string) {
-	for w := range g.news.Range {
+	for w := range g.watches.Range {
 		if watch := w.(*Watch); watch.caller == c {
 			watch.add(News{Server: server, Method: method})
 		}
@@ -70,7 +71,9 @@ func (w *Watch) add(news News) {
 	same := func(other News) bool {
 		return other.from == news.from && other.Server == news.Server && other.Method == news.Method
 	}
-	if news.Params == nil && slices.ContainsFunc(w.unread, same) || news.Params != nil && len(w.unread) >= mostUnread {
+	repeated := news.Params == nil && slices.ContainsFunc(w.unread, same)
+	overflows := news.Params != nil && len(w.unread) >= mostUnread
+	if repeated || overflows {
 		return
 	}
 	w.unread = append(w.unread, news)

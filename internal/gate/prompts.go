@@ -21,7 +21,7 @@ func (it Item) PromptName() string { return registry.Short(registry.Name(it.Serv
 
 // Prompts returns the prompts that c is shown. A server that fails is left out, with a notice.
 func (g *Gate) Prompts(ctx context.Context, c *tool.Caller) ([]Item, error) {
-	if err := g.checkWithServers(c); err != nil {
+	if err := g.CheckServers(c); err != nil {
 		return nil, err
 	}
 	var failures sync.Map // by server
@@ -41,26 +41,12 @@ func (g *Gate) Prompts(ctx context.Context, c *tool.Caller) ([]Item, error) {
 	return prompts, nil
 }
 
-// checkWithServers is [Gate.Check], and refuses a server that c names and cannot have.
-func (g *Gate) checkWithServers(c *tool.Caller) error {
-	if err := g.Check(c); err != nil {
-		return err
-	}
-	seen := g.Servers(c)
-	for _, server := range c.Servers {
-		if !slices.Contains(seen, server) {
-			return g.state.Load().unknownServer(c, server)
-		}
-	}
-	return nil
-}
-
 // GetPrompt returns the result of prompts/get, as the caller's own order.
 // The arguments are first checked against what the running server lists.
 func (g *Gate) GetPrompt(
 	ctx context.Context, c *tool.Caller, name string, arguments map[string]string,
 ) (json.RawMessage, error) {
-	if err := g.checkWithServers(c); err != nil {
+	if err := g.CheckServers(c); err != nil {
 		return nil, err
 	}
 	prompt, err := g.findPrompt(ctx, c, name)

@@ -1,12 +1,10 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -38,14 +36,15 @@ func (c *Catalog) Offers(capability ...string) bool {
 	return !rawjson.Absent(value) && rawjson.Kind(value) != 'f'
 }
 
+// partTool returns the tool that stands for a part of the server.
 func (c *Catalog) partTool(part Part) *Tool {
-	t := c.resourceTool()
-	if part == Prompts { // which a person picks
-		t = Named(c.Server, string(Prompts))
-		t.owner = c.owner
-		t.Reads = true
-		t.harmless = true
+	if part == Resources {
+		return c.resourceTool()
 	}
+	t := Named(c.Server, string(Prompts))
+	t.owner = c.owner
+	t.Reads = true
+	t.harmless = true // a person picks a prompt
 	return t
 }
 
@@ -61,14 +60,6 @@ func (st *state) ruleForPart(c *tool.Caller, catalog *Catalog, part Part) rule {
 func (g *Gate) Shows(c *tool.Caller, catalog *Catalog, part Part) bool {
 	rule := g.state.Load().ruleForPart(c, catalog, part)
 	return rule < askRule || rule == askRule && part == Prompts
-}
-
-// leaseSeen is lease for a name that a caller chose.
-func (g *Gate) leaseSeen(c *tool.Caller, name string) (*Server, func()) {
-	if !slices.Contains(g.Servers(c), name) {
-		return nil, nil
-	}
-	return g.lease(c, name)
 }
 
 var errOnlyTools = errors.New("it has only tools")
@@ -88,37 +79,6 @@ func (g *Gate) leaseRelay(ctx context.Context, c *tool.Caller, name string, need
 		return nil, nil, fmt.Errorf("server %q: %w", name, err)
 	}
 	return catalog, release, nil
-}
-
-// Subscribe is [Relay.Subscribe] on c's copy of a server. It ends with that copy, so repeat it after a change of config.
-// Hooks and the log get it as a call. No one is asked, so it is only for resources that c is shown.
-func (g *Gate) Subscribe(
-	ctx context.Context, c *tool.Caller, server, uri string, updated func(json.RawMessage),
-) (stop func(), err error) {
-	session := &Session{Caller: c, Authority: tool.Authority{Origin: tool.User, OfferedAll: true}}
-	sub := &subscription{updated: updated}
-	ending := g.Relay(ctx, session, Relayed{
-		Server:       server,
-		Part:         Resources,
-		Params:       rawjson.With(nil, "subscribe", rawjson.String(uri)),
-		subscription: sub,
-	})
-	err = cmp.Or(ending.Err, ending.SourceErr)
-	if err == nil && sub.stop == nil { // a hook has reworded the server's refusal
-		err = errors.New("the server refused the subscription")
-	}
-	if err != nil && sub.stop != nil {
-		sub.stop()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return sub.stop, nil
-}
-
-type subscription struct {
-	updated func(json.RawMessage)
-	stop    func() // set once it is made
 }
 
 // Relayed is a request for a part of a server: resources/read, prompts/get or completion/complete.
@@ -164,9 +124,7 @@ func (k *call) resolveRelayed(ctx context.Context, request *Relayed) error {
 	k.release = release
 	k.relayed = &relayed{Relayed: request, catalog: catalog}
 	k.tool = catalog.partTool(request.Part)
-	k.record.Server = k.tool.Server
-	k.record.Name = k.tool.Name
-	k.record.ReadOnly = true
+	k.recordTool()
 	return k.decide()
 }
 

@@ -12,7 +12,7 @@ import (
 // Resolve returns the full name of the tool that a person means by typed: a full
 // name, the server's and the tool's own names joined by "__", "." or "/", or the
 // tool's name alone. It fails if that may mean several tools, and returns typed
-// itself if it means none. It grants nothing, as the call is judged afterwards.
+// itself if it means none. The rules are applied later, when the tool is called.
 func (g *Gate) Resolve(ctx context.Context, c *tool.Caller, typed string) (string, error) {
 	if registry.WellFormed(typed) && (g.ownerOf(c, typed) != "" || g.Builtin(typed) != nil) {
 		return typed, nil
@@ -33,26 +33,28 @@ func (g *Gate) Resolve(ctx context.Context, c *tool.Caller, typed string) (strin
 		}
 		return "", tool.Usagef("%q may mean %s; give one of these", typed, strings.Join(choices, " or "))
 	}
-	if len(offered) == 0 && len(denied) > 0 {
+	if len(offered) == 1 {
+		only := offered[0]
+		for _, failed := range view.Failed {
+			if only.Name == typed || g.mayHave(ctx, c, failed.Server, typed, named) {
+				return "", tool.Usagef(
+					"%q may mean %s, or a tool of server %q, which cannot be listed (%w); give the full name",
+					typed, registry.Readable(only.Server, only.Name), failed.Server, failed.Err)
+			}
+		}
+		return only.FullName, nil
+	}
+	switch {
+	case len(denied) > 0:
 		return denied[0].FullName, nil // for the rules to refuse
-	}
-	if len(offered) == 0 && len(named) == 1 {
+	case len(named) == 1:
 		return named[0].FullName, nil // its server is asked afresh, or says why it has failed
+	case len(view.Failed) > 0:
+		failed := view.Failed[0]
+		unknown := g.UnknownTool(ctx, c, tool.Authority{Origin: tool.User}, typed)
+		return "", tool.Usagef("%w (server %q could not be asked: %w)", unknown, failed.Server, failed.Err)
 	}
-	for _, failed := range view.Failed {
-		if len(offered) == 0 {
-			return "", tool.Usagef("%w (server %q could not be asked: %w)",
-				g.UnknownTool(ctx, c, tool.Authority{Origin: tool.User}, typed), failed.Server, failed.Err)
-		}
-		if offered[0].Name == typed || g.mayHave(ctx, c, failed.Server, typed, named) {
-			return "", tool.Usagef("%q may mean %s, or a tool of server %q, which cannot be listed (%w); give the full name",
-				typed, registry.Readable(offered[0].Server, offered[0].Name), failed.Server, failed.Err)
-		}
-	}
-	if len(offered) == 0 {
-		return typed, nil
-	}
-	return offered[0].FullName, nil
+	return typed, nil
 }
 
 // spelledOut returns the tools that typed would name as a server, a separator and a tool, whether they exist or not.

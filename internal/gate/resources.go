@@ -69,10 +69,7 @@ func (k *call) forward(ctx context.Context) error {
 
 // leaseResources returns the catalog of a running server that has resources.
 func (g *Gate) leaseResources(ctx context.Context, c *tool.Caller, name string) (*Catalog, func(), error) {
-	if !slices.Contains(g.state.Load().seenBy(c), name) {
-		return nil, nil, ErrNoResources
-	}
-	server, release := g.lease(c, name)
+	server, release := g.leaseSeen(c, name)
 	if server == nil {
 		return nil, nil, ErrNoResources
 	}

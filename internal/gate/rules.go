@@ -42,8 +42,8 @@ func (g *Gate) Denies(c *tool.Caller, t *Tool) bool { return g.state.Load().deni
 // DeniedError says that a rule stands against t.
 func DeniedError(t *Tool) error { return fmt.Errorf("%s is denied by the user's rules", t.FullName) }
 
-// Matches also takes a glob over the tool's bare name. An allow rule does not,
-// or a server could name a tool so that it falls under another's rule.
+// Matches reports whether a glob matches the tool's full name or its bare one. Allow rules use
+// matchesFully, or a server could name a tool so that it falls under another server's rule.
 func (t *Tool) Matches(globs []string) bool {
 	return t.matchesFully(globs) || slices.ContainsFunc(globs, func(glob string) bool { return match(glob, t.Name) })
 }

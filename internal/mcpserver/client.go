@@ -99,14 +99,7 @@ func (c *Client) release() {
 func (c *Client) merged() bool { return c.view.Server == "" }
 
 // check reports why the client can have nothing.
-func (c *Client) check() error {
-	for _, name := range c.caller.Servers {
-		if err := c.gate.CheckServer(&c.caller, name); err != nil {
-			return err
-		}
-	}
-	return c.gate.Check(&c.caller)
-}
+func (c *Client) check() error { return c.gate.CheckServers(&c.caller) }
 
 // handle answers a request.
 func (c *Client) handle(ctx context.Context, q *request) (json.RawMessage, *rpc.Error) {

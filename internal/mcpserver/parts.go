@@ -77,15 +77,3 @@ func (c *Client) relay(
 		Passed: q.passed(c),
 	})
 }
-
-func textsOf(result json.RawMessage) []string {
-	var texts []string
-	for block := range rawjson.Items(rawjson.Get(result, "content")) {
-		if isText(block) {
-			texts = append(texts, rawjson.Text(block, "text"))
-		}
-	}
-	return texts
-}
-
-func isText(block json.RawMessage) bool { return rawjson.Text(block, "type") == "text" }

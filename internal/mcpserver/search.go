@@ -96,7 +96,7 @@ func checkModelArguments(t *gate.Tool, arguments json.RawMessage) (json.RawMessa
 
 // withDefinitions puts the definition of each tool that a search has found in place of its name.
 func (c *Client) withDefinitions(ctx context.Context, result json.RawMessage) json.RawMessage {
-	references := builtin.References(strings.Join(textsOf(result), ""))
+	references := builtin.References(strings.Join(gate.TextsOf(result), ""))
 	if references == nil {
 		return result
 	}
@@ -121,7 +121,7 @@ func (c *Client) withDefinitions(ctx context.Context, result json.RawMessage) js
 // shortened returns a result whose text is within limits.inlineBytes, and stores the whole of that.
 func (c *Client) shortened(ending gate.Ending) json.RawMessage {
 	fields := rawjson.Parse(ending.Result)
-	text := cmp.Or(strings.Join(textsOf(ending.Result), "\n"), string(fields.Get("structuredContent")))
+	text := cmp.Or(strings.Join(gate.TextsOf(ending.Result), "\n"), string(fields.Get("structuredContent")))
 	short, cut := c.scope.Router.Agent.Shorten(&c.caller, ending, text)
 	if !cut {
 		return ending.Result
@@ -131,3 +131,5 @@ func (c *Client) shortened(ending gate.Ending) json.RawMessage {
 	fields.Take("structuredContent")
 	return fields.JSON()
 }
+
+func isText(block json.RawMessage) bool { return rawjson.Text(block, "type") == "text" }

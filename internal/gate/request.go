@@ -1,0 +1,101 @@
+package gate
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// A Session is what calls of one request have in common.
+type Session struct {
+	Caller    *tool.Caller
+	Authority tool.Authority
+
+	// Conversation is its id, and Grants are the answers that hold for it. Both may be zero.
+	Conversation string
+	Grants       tool.GrantStore
+	// Instances, if set, keeps a write from a server that was restarted behind the model's back.
+	Instances *Instances
+	// Remedy says how to allow a call that no one was there to approve, where the usual way does not apply.
+	// A %s in it stands for the tool's name.
+	Remedy string
+	// Apps lets the tools of a server's own app be called.
+	Apps bool
+	// OwnScript says that the caller has written the script itself, so that its calls are that caller's own order.
+	OwnScript bool
+
+	asking sync.Mutex // one question at a time
+	stop   stopSignal
+}
+
+// A Request asks for one call.
+type Request struct {
+	// ID names the call in events.
+	ID        string
+	Name      string
+	Arguments json.RawMessage
+	// Mend, if set, makes the arguments what the tool expects. Its error is the caller's mistake.
+	Mend func(*Tool, json.RawMessage) (json.RawMessage, error)
+	// Refusal, if set, is why the call must not run. It is recorded all the same.
+	Refusal error
+	// Passed, if set, is what goes between an MCP client and the server beside the call.
+	Passed *Passed
+
+	relayed *Relayed
+}
+
+// Passed is what goes between an MCP client and a server beside a call. [tool.Call] describes its fields.
+type Passed struct {
+	Meta         json.RawMessage
+	Progress     func(params json.RawMessage)
+	Log          func(params json.RawMessage)
+	LogLevel     string
+	WantsSession bool
+}
+
+// An Ending is how a call ended.
+type Ending struct {
+	// ID is the request's.
+	ID string
+	// Result is the MCP result. If there is none, Err says why, and whether the call ran.
+	Result json.RawMessage
+	Err    error
+	Record tool.Record
+	// SourceErr is the source's own error, if Result is that in words and no hook has changed them.
+	SourceErr error
+	// Refused names the tool if a rule, a hook or a person stood against the call, or no one could be asked.
+	Refused string
+	// ResourcesOf names the server whose resources the call was for, if it was for any.
+	ResourcesOf string
+	// Inner has the endings of the calls that it made, without their results.
+	Inner []Ending
+}
+
+// Answer returns the result of [Gate.Relay]. Its methods, unlike a tool, have no result that says that they failed.
+func (e Ending) Answer() (json.RawMessage, error) {
+	if err := cmp.Or(e.Err, e.SourceErr); err != nil {
+		return nil, err
+	}
+	if !isError(e.Result) {
+		return e.Result, nil
+	}
+	return nil, errors.New(strings.Join(TextsOf(e.Result), "\n"))
+}
+
+// TextsOf returns the texts of a result's text blocks.
+func TextsOf(result json.RawMessage) []string {
+	var texts []string
+	for block := range rawjson.Items(rawjson.Get(result, "content")) {
+		if rawjson.Text(block, "type") == "text" {
+			texts = append(texts, rawjson.Text(block, "text"))
+		}
+	}
+	return texts
+}
+
+func isError(result json.RawMessage) bool { return rawjson.Bool(result, "isError") }
