@@ -1,41 +1,14 @@
 package control
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
-
-// ProfileTokens is a [Daemon] whose endpoint takes the tokens of profiles.
-type ProfileTokens interface {
-	// ProfileToken makes the token if there is none. It is "" if the daemon has no endpoint.
-	ProfileToken(name string) (string, error)
-}
-
-// answerForProfile answers the requests about the whole daemon that name a profile. For any other it returns nil, nil.
-func (s *session) answerForProfile(request *rpc.Request) (json.RawMessage, error) {
-	overview := request.Method == "status" && rawjson.Bool(request.Params, "all")
-	if request.Method != "token" && !overview || rawjson.Absent(rawjson.Get(request.Params, "profile")) {
-		return nil, nil
-	}
-	if overview {
-		return nil, tool.Usagef("all and profile exclude each other")
-	}
-	name := rawjson.Text(request.Params, "profile")
-	tokens, has := s.service.Daemon.(ProfileTokens)
-	if name == "" || !has {
-		return nil, tool.Usagef(`"profile" must be the name of one of the config's profiles`)
-	}
-	token, err := tokens.ProfileToken(name)
-	return rawjson.Marshal(Token{Token: token, Profile: name}), err
-}
 
 // serversOf returns the names of the servers in c's profile.
 func (s *session) serversOf(c *tool.Caller) []string {

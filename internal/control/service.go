@@ -49,7 +49,10 @@ type Daemon interface {
 	// Open has a scope listen on its socket.
 	Open(Opening) error
 	Overview() Overview
+	// Token returns the endpoint's key, and ProfileToken that of a profile, which it makes
+	// if there is none. Both are "" if the daemon has no endpoint.
 	Token() string
+	ProfileToken(name string) (string, error)
 	// Shutdown closes a scope, or every one if that is nil.
 	Shutdown(scope Scope, params ShutdownParams) ShutDown
 	// HandOver is Shutdown for a service that takes over: the work in flight may finish.
@@ -94,18 +97,17 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 		return inScope(ctx, s, request, s.doctor)
 	case "status":
 		if rawjson.Bool(request.Params, "all") {
-			return rawjson.Marshal(s.service.Daemon.Overview()), nil
+			return s.overview(request.Params)
 		}
 		return inScope(ctx, s, request, s.status)
 	case "shutdown":
 		return s.shutdown(request.Params)
 	case "token":
-		return rawjson.Marshal(Token{Token: s.service.Daemon.Token()}), nil
+		return s.token(request.Params)
 	case "scope/open":
 		return s.open(request.Params)
 	case "handover":
-		handed, err := s.service.Daemon.HandOver(s.scope)
-		return rawjson.Marshal(handed), err
+		return s.handOver()
 	}
 	message := fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, tools/search, "+
 		"tools/execute, tools/call, prompts/list, prompts/get, script, run, cancel, status, doctor, reload and shutdown",

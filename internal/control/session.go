@@ -55,10 +55,7 @@ func (s *session) answer(ctx context.Context, request *rpc.Request) (json.RawMes
 	if conn := s.mcp.Load(); conn != nil {
 		return conn.Handle(ctx, wire.Message{ID: request.ID, Method: request.Method, Params: request.Params})
 	}
-	result, err := s.answerForProfile(request)
-	if result == nil && err == nil {
-		result, err = s.dispatch(ctx, request)
-	}
+	result, err := s.dispatch(ctx, request)
 	if err != nil {
 		return nil, toRPC(err)
 	}

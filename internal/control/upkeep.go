@@ -62,3 +62,32 @@ func (s *session) shutdown(raw json.RawMessage) (json.RawMessage, error) {
 	}
 	return rawjson.Marshal(s.service.Daemon.Shutdown(s.scope, params)), nil
 }
+
+func (s *session) handOver() (json.RawMessage, error) {
+	handed, err := s.service.Daemon.HandOver(s.scope)
+	return rawjson.Marshal(handed), err
+}
+
+// overview answers status with "all".
+func (s *session) overview(params json.RawMessage) (json.RawMessage, error) {
+	if !rawjson.Absent(rawjson.Get(params, "profile")) {
+		return nil, tool.Usagef("all and profile exclude each other")
+	}
+	return rawjson.Marshal(s.service.Daemon.Overview()), nil
+}
+
+// token gives the endpoint's own key only to a request that names no profile, rightly or wrongly.
+func (s *session) token(raw json.RawMessage) (json.RawMessage, error) {
+	var params Common
+	if err := readParams(raw, &params); err != nil {
+		return nil, tool.Usagef("invalid params for token: %w", err)
+	}
+	if rawjson.Absent(rawjson.Get(raw, "profile")) {
+		return rawjson.Marshal(Token{Token: s.service.Daemon.Token()}), nil
+	}
+	if params.Profile == "" {
+		return nil, tool.Usagef(`"profile" must be the name of one of the config's profiles`)
+	}
+	token, err := s.service.Daemon.ProfileToken(params.Profile)
+	return rawjson.Marshal(Token{Token: token, Profile: params.Profile}), err
+}

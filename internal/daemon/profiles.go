@@ -25,7 +25,7 @@ func (d *Daemon) profileOf(token string) string {
 	return cfg.ProfileOf(token)
 }
 
-// ProfileToken implements [control.ProfileTokens].
+// ProfileToken implements [control.Daemon].
 func (d *Daemon) ProfileToken(name string) (string, error) {
 	if d.Token() == "" {
 		return "", nil
