@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/mcpbridge/mcpbridge/internal/spelling"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
@@ -52,21 +52,14 @@ func withoutMessage(fields rawjson.Object) (rawjson.Object, error) {
 		case slices.Contains(messageKeys, field.Key):
 		case slices.Contains(executeKeys, field.Key):
 			own = append(own, field)
-		case nearestParam(field.Key) != "":
-			return nil, fmt.Errorf("unknown key %q; did you mean %q?", field.Key, nearestParam(field.Key))
-		case !isResponse:
-			return nil, fmt.Errorf("unknown key %q", field.Key)
+		default:
+			if nearest := spelling.Nearest(field.Key, executeKeys); nearest != "" {
+				return nil, fmt.Errorf("unknown key %q; did you mean %q?", field.Key, nearest)
+			}
+			if !isResponse {
+				return nil, fmt.Errorf("unknown key %q", field.Key)
+			}
 		}
 	}
 	return own, nil
-}
-
-func nearestParam(key string) string {
-	const longest, mostEdits = 20, 2
-	for _, param := range executeKeys {
-		if len(key) <= longest && levenshtein.ComputeDistance(strings.ToLower(key), param) <= mostEdits {
-			return param
-		}
-	}
-	return ""
 }

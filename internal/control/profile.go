@@ -7,23 +7,23 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
-	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
+
+// checkProfile refuses a profile that the config does not have.
+func (s *session) checkProfile(c *tool.Caller) error {
+	return s.scope.Router().Gate.Check(&tool.Caller{Profile: c.Profile})
+}
 
 // serversOf returns the names of the servers in c's profile.
 func (s *session) serversOf(c *tool.Caller) []string {
 	return s.scope.Router().Gate.Servers(&tool.Caller{Profile: c.Profile})
 }
 
-// narrowStatus leaves out what lies outside c's profile.
-func (s *session) narrowStatus(c *tool.Caller, status Status) Status {
+// narrowNotices rewords those of a status that may name servers outside c's profile.
+func narrowNotices(c *tool.Caller, status Status) Status {
 	if c.Profile == "" {
 		return status
 	}
-	ours := s.serversOf(c)
-	status.Servers = slices.DeleteFunc(status.Servers, func(server mcpclient.Status) bool {
-		return !slices.Contains(ours, server.Name)
-	})
 	for i, notice := range status.Notices {
 		status.Notices[i] = noticeFor(c.Profile, notice)
 	}

@@ -1,6 +1,7 @@
 // Package control is the daemon's socket: JSON-RPC 2.0, one message a line.
 //
 // [Service] answers its methods, and [Connect] is the client that the CLI uses.
+// After mcp/open, a connection carries one MCP client's messages to package mcpserver.
 package control
 
 import (

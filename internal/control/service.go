@@ -39,6 +39,7 @@ type Scope interface {
 	// Reload reads the config again. The servers in restart start anew, with env.
 	Reload(restart []string, env Environment) error
 
+	// Status has only the servers of c's profile.
 	Status(ctx context.Context, c *tool.Caller) Status
 	Notices() []string
 	Checks() []doctor.Finding
@@ -110,7 +111,8 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 		return s.handOver()
 	}
 	message := fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, tools/search, "+
-		"tools/execute, tools/call, prompts/list, prompts/get, script, run, cancel, status, doctor, reload and shutdown",
+		"tools/execute, tools/call, prompts/list, prompts/get, script, run, cancel, status, doctor, "+
+		"reload and shutdown",
 		request.Method)
 	return nil, &rpc.Error{Code: rpc.CodeMethodNotFound, Message: message}
 }
@@ -124,7 +126,8 @@ func inScope[P any, PP interface {
 	run func(context.Context, *tool.Caller, PP) (json.RawMessage, error),
 ) (json.RawMessage, error) {
 	if s.scope == nil {
-		return nil, &rpc.Error{Code: CodeWrongDaemon, Message: "this socket serves no tools; use the one that `mcpbridge status` prints"}
+		const message = "this socket serves no tools; use the one that `mcpbridge status` prints"
+		return nil, &rpc.Error{Code: CodeWrongDaemon, Message: message}
 	}
 	params := PP(new(P))
 	err := readParams(request.Params, params)

@@ -57,7 +57,8 @@ func contentText(content json.RawMessage) string {
 	return strings.Join(texts, "\n")
 }
 
-// shortInput returns the start of a value in the same shape. Of what is nested in it, only the first member goes deeper.
+// shortInput returns the start of a value in the same shape.
+// Of an array or object that is nested in it, only the first member is kept.
 func shortInput(input json.RawMessage, members int) json.RawMessage {
 	if len(input) <= shownValue {
 		return input

@@ -24,7 +24,8 @@ func withinTimeout(ctx context.Context, c *tool.Caller) (context.Context, contex
 	if c.Timeout == 0 {
 		return ctx, func() {}
 	}
-	return context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("timed out after %v, waiting for servers to start", c.Timeout))
+	cause := fmt.Errorf("timed out after %v, waiting for servers to start", c.Timeout)
+	return context.WithTimeoutCause(ctx, c.Timeout, cause)
 }
 
 func (s *session) list(ctx context.Context, c *tool.Caller, params *ListParams) (json.RawMessage, error) {
@@ -66,7 +67,8 @@ func (s *session) describe(ctx context.Context, c *tool.Caller, params *Describe
 		return nil, err
 	}
 	if params.Name != "" {
-		if params.Name, err = s.resolve(ctx, c, &params.Common, params.Name); err != nil {
+		params.Name, err = s.resolve(ctx, c, &params.Common, params.Name)
+		if err != nil {
 			return nil, err
 		}
 		set.Offers = slices.DeleteFunc(set.Offers, func(o agent.Offer) bool { return o.Name != params.Name })

@@ -14,10 +14,10 @@ import (
 // These are the methods that look after scopes and the daemon.
 
 func (s *session) status(ctx context.Context, c *tool.Caller, _ *StatusParams) (json.RawMessage, error) {
-	if err := s.scope.Router().Gate.Check(&tool.Caller{Profile: c.Profile}); err != nil {
+	if err := s.checkProfile(c); err != nil {
 		return nil, err
 	}
-	return rawjson.Marshal(s.narrowStatus(c, s.scope.Status(ctx, c))), nil
+	return rawjson.Marshal(narrowNotices(c, s.scope.Status(ctx, c))), nil
 }
 
 func (s *session) reload(ctx context.Context, c *tool.Caller, params *ReloadParams) (json.RawMessage, error) {
@@ -37,7 +37,7 @@ func (s *session) reload(ctx context.Context, c *tool.Caller, params *ReloadPara
 }
 
 func (s *session) doctor(ctx context.Context, c *tool.Caller, _ *Common) (json.RawMessage, error) {
-	if err := s.scope.Router().Gate.Check(&tool.Caller{Profile: c.Profile}); err != nil {
+	if err := s.checkProfile(c); err != nil {
 		return nil, err
 	}
 	findings, err := doctor.Examine(ctx, s.scope.Router(), c)

@@ -36,16 +36,11 @@ func (c *Client) inRounds(ctx context.Context, q *request, do work) (json.RawMes
 		return c.rounds.start(ctx, c, q, do)
 	}
 	q.ask = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
-		ctx, cancel := c.awaitingAnswer(ctx)
+		ctx, cancel := c.scope.AwaitingAnswer(ctx)
 		defer cancel()
 		return q.peer.Call(ctx, elicitMethod, params)
 	}
 	return do(ctx, q)
-}
-
-func (c *Client) awaitingAnswer(ctx context.Context) (context.Context, context.CancelFunc) {
-	limit := c.scope.Approval()
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no one answered within %v (limits.approval)", limit))
 }
 
 // rounds holds the calls that wait for a client's answer.
@@ -135,7 +130,7 @@ func (r *rounds) pause(c *Client, q *request, p *pausable) json.RawMessage {
 	state := rand.Text()
 	p.subject = subjectOf(c, q)
 	asked := rawjson.Object{{Key: "method", Value: rawjson.String(elicitMethod)}, {Key: "params", Value: p.open.params}}
-	ctx, cancel := c.awaitingAnswer(r.life)
+	ctx, cancel := c.scope.AwaitingAnswer(r.life)
 	p.resumed = cancel
 	r.mu.Lock()
 	r.waiting[state] = p

@@ -1,0 +1,93 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/rpc"
+)
+
+// caller builds the Caller of a request, with the questions and events that it asked for.
+func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
+	c := &tool.Caller{
+		Via:     "socket",
+		Profile: params.Profile,
+		Servers: params.Servers,
+		Allow:   params.Allow,
+		Deny:    params.Deny,
+		Env:     params.Env,
+		Timeout: params.Timeout.Or(0),
+	}
+	if params.Client != nil {
+		c.Via = "cli"
+		c.Inherited = params.Client.Inherited
+		c.Activity = params.Events || params.Client.Verbose
+	}
+	if params.Approve {
+		c.Approve = func(ctx context.Context, approval tool.Approval) (tool.Answer, error) {
+			var answer tool.Answer
+			result, err := s.ask(ctx, request, "run/approve", rawjson.Marshal(approval))
+			if err != nil {
+				return answer, err
+			}
+			err = rawjson.Unmarshal(result, &answer)
+			return answer, err
+		}
+	}
+	if params.Elicit {
+		c.Elicit = func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error) {
+			return s.ask(ctx, request, "run/elicit", rawjson.With(params, "server", rawjson.String(server)))
+		}
+	}
+	allEvents := params.Events || request.Method == "run"
+	if allEvents || params.Client != nil {
+		c.Events = func(event tool.Event) {
+			if params.Client != nil {
+				event = shown(event, params)
+			}
+			isNotice := event.Type == tool.EventNotice
+			if isNotice && params.Profile != "" && slices.Contains(s.scope.Notices(), event.Text) {
+				event.Text = noticeFor(params.Profile, event.Text)
+			}
+			if allEvents || isNotice {
+				sendEvent(request, event)
+			}
+		}
+	}
+	return c
+}
+
+// awaitingAnswer bounds the wait for a person by limits.approval.
+func awaitingAnswer(ctx context.Context, scope Scope) (context.Context, context.CancelFunc) {
+	limit := scope.Limits().Approval.Or(10 * time.Minute)
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no one answered within %v (limits.approval)", limit))
+}
+
+// ask puts a question to the client that made request.
+func (s *session) ask(
+	ctx context.Context, request *rpc.Request, method string, params json.RawMessage,
+) (json.RawMessage, error) {
+	ctx, cancel := awaitingAnswer(ctx, s.scope)
+	defer cancel()
+	return request.Conn.Call(ctx, method, withRequestID(params, request))
+}
+
+func sendEvent(request *rpc.Request, event tool.Event) {
+	if event.Type == tool.EventProgress && request.Conn.Behind() {
+		return // it would be out of date when it was read
+	}
+	request.Conn.Notify("run/event", withRequestID(rawjson.Marshal(event), request))
+}
+
+// withRequestID names request in params, for a client that has several in flight.
+func withRequestID(params json.RawMessage, request *rpc.Request) json.RawMessage {
+	if request.ID == nil {
+		return params
+	}
+	return rawjson.With(params, "request", request.ID)
+}
