@@ -115,7 +115,7 @@ func (s streamableEvents) handleEvent(ctx context.Context, m wire.Message) {
 		s.conn.notified(f, m.Method, m.Params)
 	case m.Method == string(mcp.MethodElicitationCreate):
 		var request transport.JSONRPCRequest
-		if json.Unmarshal(bytes.Join(m.Line(), nil), &request) == nil { // else mcp-go never asks for it
+		if json.Unmarshal(m.Bytes(), &request) == nil { // else mcp-go never asks for it
 			s.conn.questions.Store(questionKey{flight: f, id: request.ID.String()}, m.Params)
 		}
 	}

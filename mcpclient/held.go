@@ -70,7 +70,7 @@ func (b *holdingBody) hold(text []byte) []byte {
 	if !b.delivery.held.CompareAndSwap(nil, &m.Result) {
 		return text
 	}
-	stub := bytes.Join(wire.Message{ID: m.ID, Result: []byte(stubResult)}.Line(), nil)
+	stub := wire.Message{ID: m.ID, Result: []byte(stubResult)}.Bytes()
 	if b.events {
 		return append([]byte("data: "), stub...)
 	}

@@ -70,7 +70,7 @@ func (e *sseRequests) answer(request wire.Message) {
 	if endpoint == nil {
 		return
 	}
-	post, err := http.NewRequestWithContext(e.conn.life, http.MethodPost, endpoint.String(), bytes.NewReader(bytes.Join(e.conn.reply(request).Line(), nil)))
+	post, err := http.NewRequestWithContext(e.conn.life, http.MethodPost, endpoint.String(), bytes.NewReader(e.conn.reply(request).Bytes()))
 	if err != nil {
 		return
 	}

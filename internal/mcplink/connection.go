@@ -1,7 +1,6 @@
 package mcplink
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +32,7 @@ type connection struct {
 
 // write reports whether any of the message may have left. The caller holds sending.
 func (c *connection) write(m wire.Message) bool {
-	n, err := c.conn.Write(bytes.Join(m.Line(), nil))
+	n, err := c.conn.Write(m.Bytes())
 	if err != nil {
 		_ = c.conn.Close()
 	}
@@ -93,7 +92,8 @@ func (l *link) open(c *connection, params *control.MCPParams) error {
 		params.Resumed = append(params.Resumed, string(m.ID))
 	}
 
-	answer, err := l.exchange(c, wire.Message{ID: rawjson.Number(0), Method: "mcp/open", Params: rawjson.Marshal(params)})
+	opening := wire.Message{ID: rawjson.Number(0), Method: "mcp/open", Params: rawjson.Marshal(params)}
+	answer, err := l.exchange(c, opening)
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,8 @@ func (l *link) open(c *connection, params *control.MCPParams) error {
 func refusalOf(failure json.RawMessage) error {
 	refusal := rpc.DecodeError(failure)
 	if refusal.RPC.Code == rpc.CodeMethodNotFound {
-		return errors.New("the running daemon is an older mcpbridge, which serves no MCP clients; run `mcpbridge stop --all`")
+		return errors.New("the running daemon is an older mcpbridge, which serves no MCP clients; " +
+			"run `mcpbridge stop --all`")
 	}
 	return refusal
 }
@@ -178,6 +179,9 @@ func (l *link) fromDaemon(m wire.Message) {
 	}
 }
 
+const outcomeUnknown = "the daemon went away before it answered, so the outcome of this call is unknown; " +
+	"check before repeating it"
+
 // lose deals with what was open on a connection that has ended.
 func (l *link) lose(ctx context.Context, c *connection) {
 	_ = c.conn.Close()
@@ -202,11 +206,11 @@ func (l *link) lose(ctx context.Context, c *connection) {
 	}
 	l.mu.Unlock()
 	for id := range questions {
-		l.write(wire.Message{Method: string(mcp.MethodNotificationCancelled), Params: rawjson.With(nil, "requestId", []byte(id))})
+		params := rawjson.With(nil, "requestId", []byte(id))
+		l.write(wire.Message{Method: string(mcp.MethodNotificationCancelled), Params: params})
 	}
 	for _, q := range open {
-		l.write(failure(q.ID, rpc.CodeInternalError,
-			"the daemon went away before it answered, so the outcome of this call is unknown; check before repeating it"))
+		l.write(failure(q.ID, rpc.CodeInternalError, outcomeUnknown))
 	}
 	l.printing.Unlock()
 

@@ -1,12 +1,12 @@
 // Package mcplink carries an MCP client's stdio to the daemon, and outlives that daemon.
 //
 // Start with [Run]. When the connection is lost, the calls in flight fail, and
-// none is sent again. The next message makes a new connection, on which the
-// client's handshake, log level and subscriptions are put back first.
+// none is sent again. A request that runs nothing, such as a list, is repeated
+// once. The next message makes a new connection, on which the client's
+// handshake, log level and subscriptions are put back first.
 package mcplink
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -111,7 +111,8 @@ func (l *link) fromClient(ctx context.Context, line []byte) {
 		l.cancel(m)
 	case m.Method != "" && m.ID == nil: // no other notification means anything to the bridge
 	case kind != '"' && kind != '0':
-		l.fail(nil, rpc.CodeInvalidRequest, "send one JSON-RPC message on each line, with a string or a number as its id")
+		l.fail(nil, rpc.CodeInvalidRequest,
+			"send one JSON-RPC message on each line, with a string or a number as its id")
 	case l.awaits(m.ID):
 		l.fail(nil, rpc.CodeInvalidRequest, "not run: the id "+string(m.ID)+" is in use; give each request its own")
 	case m.Method == "":
@@ -143,14 +144,16 @@ func (l *link) send(ctx context.Context, q *request) {
 	err := rpc.ErrClosed
 	for range tries {
 		var c *connection
-		if c, err = l.connection(ctx, true); err != nil {
+		c, err = l.connection(ctx, true)
+		if err != nil {
 			break
 		}
 		if q.size > c.maxMessage {
 			err = &wire.TooLongError{Limit: c.maxMessage}
 			break
 		}
-		if err = l.sendOn(c, q); err == nil {
+		err = l.sendOn(c, q)
+		if err == nil {
 			return
 		}
 		<-c.gone
@@ -234,7 +237,7 @@ func (l *link) print(m wire.Message) {
 
 // write is print for one who holds printing.
 func (l *link) write(m wire.Message) {
-	_, _ = l.Out.Write(bytes.Join(m.Line(), nil)) // a client that has gone closes its input too
+	_, _ = l.Out.Write(m.Bytes()) // a client that has gone closes its input too
 }
 
 // fail answers a request with an error. The id is nil if it could not be read.

@@ -1,10 +1,10 @@
 // Package mcpserver is the bridge as an MCP server: one more way in to the gate, with no rules of its own.
 //
 // A [Client] answers the messages of one MCP client, in either era of the
-// protocol. [Handler] serves clients on Streamable HTTP, and the control socket
-// serves those on stdio. mcp-go's server does the greeting and checks versions
-// and headers. Lists and results stay raw JSON, as its types would round
-// integers and drop unknown fields.
+// protocol. Start with [NewHandler] for clients on Streamable HTTP, or with
+// [Connect] for one on stdio, whose messages come over the control socket.
+// mcp-go's server does the greeting and checks versions and headers. Lists and
+// results stay raw JSON, as its types would round integers and drop unknown fields.
 package mcpserver
 
 import (
@@ -69,7 +69,7 @@ type Client struct {
 
 	handshake atomic.Pointer[terms]
 	logLevel  atomic.Pointer[mcp.LoggingLevel]
-	waited    atomic.Bool // for a slow server
+	waited    atomic.Bool // a list has waited in vain for a slow server
 	late      sync.Map    // the items of each lateList
 }
 
@@ -82,7 +82,8 @@ func newClient(scope Scope, view View, caller tool.Caller, origin tool.Origin, r
 	return &Client{scope: scope, gate: scope.Router.Gate, view: view, caller: caller, origin: origin, rounds: rounds}
 }
 
-// remember makes c a client that lasts. It must then be ended. instances are the servers that it has used before.
+// remember makes c a client that lasts beyond one request. It must then be released.
+// instances are the servers that it has used before.
 func (c *Client) remember(instances map[string]string) {
 	c.caller.Client = rand.Text()
 	c.instances = gate.NewInstances(instances, nil)
@@ -96,6 +97,7 @@ func (c *Client) release() {
 	c.scope.Router.EndCopies(c.caller.Client)
 }
 
+// merged reports whether all servers are shown as one.
 func (c *Client) merged() bool { return c.view.Server == "" }
 
 // check reports why the client can have nothing.
@@ -152,7 +154,7 @@ func (c *Client) setLogLevel(level mcp.LoggingLevel) error {
 	return nil
 }
 
-// The time for which a list of several servers waits for a slow one. What that has comes with a list_changed.
+// How long a list of several servers waits for a slow one. The client gets a list_changed when that is ready.
 const (
 	firstPatience = 5 * time.Second
 	laterPatience = time.Second

@@ -18,7 +18,8 @@ import (
 // ConnOptions say what a client on a connection gets.
 type ConnOptions struct {
 	View
-	// Resumed are the ids of the requests that come first, and that an earlier daemon or life of the scope has answered.
+	// Resumed are the ids of requests that an earlier daemon has answered, such as the handshake.
+	// They are sent again first, to put the client's state back.
 	Resumed []string `json:"resumed,omitzero"`
 	// Called are the names of the tools that it has called there.
 	Called []string `json:"called,omitzero"`

@@ -1,7 +1,6 @@
 package mcpserver
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -30,7 +29,7 @@ var ownInfo = sync.OnceValue(func() json.RawMessage {
 func askLibrary(ctx context.Context, q *request) (json.RawMessage, error) {
 	// The library cancels an earlier request with the same id, which may be another client's.
 	asked := wire.Message{ID: rawjson.String(rand.Text()), Method: q.Method, Params: q.Params}
-	encoded, err := json.Marshal(library().HandleMessage(ctx, bytes.Join(asked.Line(), nil)))
+	encoded, err := json.Marshal(library().HandleMessage(ctx, asked.Bytes()))
 	if err != nil {
 		return nil, err
 	}
@@ -83,10 +82,16 @@ func showAs(greeting *rawjson.Object, info json.RawMessage) {
 // capabilities returns all that may come with a server that is added later, or else those of the one that is shown.
 func (c *Client) capabilities(catalogs []*gate.Catalog) json.RawMessage {
 	offers := func(capability ...string) bool {
-		if c.view.Search {
+		switch {
+		case c.view.Search:
+			return false
+		case c.merged():
+			return true
+		case len(catalogs) != 1:
 			return false
 		}
-		return c.merged() || len(catalogs) == 1 && (catalogs[0].Listing.Capabilities == nil || catalogs[0].Offers(capability...))
+		unknown := catalogs[0].Listing.Capabilities == nil
+		return unknown || catalogs[0].Offers(capability...)
 	}
 	changes := json.RawMessage(`{"listChanged":true}`)
 	all := rawjson.Object{{Key: "tools", Value: changes}}

@@ -91,7 +91,8 @@ func (h *Handler) post(x *exchange, to address, name string, body []byte) {
 	}
 	m := wire.Split(wire.OneLine(body))
 	if kind := rawjson.Kind(m.ID); m.ID != nil && kind != '"' && kind != '0' || m.ID == nil && m.Method == "" {
-		x.refuse(http.StatusBadRequest, mcp.INVALID_REQUEST, "send one JSON-RPC message in each POST, with a string or a number as its id")
+		x.refuse(http.StatusBadRequest, mcp.INVALID_REQUEST,
+			"send one JSON-RPC message in each POST, with a string or a number as its id")
 		return
 	}
 	x.id = m.ID
@@ -111,7 +112,8 @@ func (h *Handler) post(x *exchange, to address, name string, body []byte) {
 	case m.Method == string(mcp.MethodInitialize) && m.ID != nil:
 		h.initialize(x, v, to, q)
 	case version != "" && !mcp.IsValidProtocolVersion(version):
-		x.refuse(http.StatusBadRequest, mcp.INVALID_REQUEST, fmt.Sprintf("the protocol version %q is not known", version))
+		x.refuse(http.StatusBadRequest, mcp.INVALID_REQUEST,
+			fmt.Sprintf("the protocol version %q is not known", version))
 	default:
 		h.postOnSession(x, v, to, q)
 	}

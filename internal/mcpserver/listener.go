@@ -161,6 +161,7 @@ func (c *Client) listen(ctx context.Context, q *request) (*listener, error) {
 	if uris != nil {
 		granted.Set("resourceSubscriptions", rawjson.Array(uris...))
 	}
-	q.peer.Notify(mcp.MethodNotificationSubscriptionsAcknowledged, l.tagged(rawjson.With(nil, "notifications", granted.JSON())))
+	acknowledgement := l.tagged(rawjson.With(nil, "notifications", granted.JSON()))
+	q.peer.Notify(mcp.MethodNotificationSubscriptionsAcknowledged, acknowledgement)
 	return l, nil
 }

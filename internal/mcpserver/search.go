@@ -58,12 +58,13 @@ func searchDescription(catalogs []*gate.Catalog) string {
 	for _, catalog := range catalogs {
 		servers = append(servers, catalog.Server)
 	}
-	return "Find tools of these servers: " + strings.Join(servers, ", ") + ". Give a tool's name, or keywords for its " +
-		"action and object. It returns definitions to use with " + CallTool + ". " + builtin.SearchAgain
+	return "Find tools of these servers: " + strings.Join(servers, ", ") + ". " +
+		"Give a tool's name, or keywords for its action and object. " +
+		"It returns definitions to use with " + CallTool + ". " + builtin.SearchAgain
 }
 
 func (c *Client) callInSearch(ctx context.Context, q *request, name string) (json.RawMessage, error) {
-	request := gate.Request{Name: name, Arguments: q.params.Get("arguments"), Mend: checkModelArguments}
+	request := gate.Request{Name: name, Arguments: q.params.Get("arguments"), Mend: mendModelArguments}
 	switch {
 	case name == CallTool && !c.deniesCallTool():
 		request.Name = rawjson.Text(request.Arguments, "name")
@@ -82,16 +83,16 @@ func (c *Client) callInSearch(ctx context.Context, q *request, name string) (jso
 	return c.shortened(ending), nil
 }
 
-// checkModelArguments also takes an object that a model has written as a string.
-func checkModelArguments(t *gate.Tool, arguments json.RawMessage) (json.RawMessage, error) {
+// mendModelArguments also takes an object that a model has written as a string. A server's tool gets no
+// more of [definition.Mend] than that, since this client is shown its own schema and not the one for Claude.
+func mendModelArguments(t *gate.Tool, arguments json.RawMessage) (json.RawMessage, error) {
+	if t.Server == gate.Reserved {
+		return definition.Mend(t, arguments)
+	}
 	if text := []byte(rawjson.Text(arguments)); rawjson.Kind(text) == '{' && rawjson.Check(text) == nil {
 		arguments = rawjson.Clean(text)
 	}
-	arguments, err := objectOf(arguments)
-	if err != nil || t.Server != gate.Reserved {
-		return arguments, err
-	}
-	return arguments, definition.Of(t).CheckRequired(arguments)
+	return objectOf(arguments)
 }
 
 // withDefinitions puts the definition of each tool that a search has found in place of its name.

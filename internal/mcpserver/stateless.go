@@ -12,7 +12,8 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 )
 
-// postModern serves a request of 2026-07-28, which has no session. A client that gives its name in the URL has one all the same.
+// postModern serves a request of 2026-07-28, which has no session.
+// A client that gives its name in the URL has one all the same.
 func (h *Handler) postModern(x *exchange, v *visit, to address, name string, q *request) {
 	if q.ID == nil || q.Method == "" {
 		x.w.WriteHeader(http.StatusAccepted)
@@ -53,7 +54,8 @@ func checkHeaders(q *request) *rpc.Error {
 		return q.failure(tool.Usagef("the request's _meta needs %s", mcp.MetaKeyProtocolVersion))
 	}
 	if q.header.Get(mcp.HeaderProtocolVersion) != q.version {
-		message := fmt.Sprintf("the %s header must be %q, as in the request's _meta", mcp.HeaderProtocolVersion, q.version)
+		message := fmt.Sprintf("the %s header must be %q, as in the request's _meta",
+			mcp.HeaderProtocolVersion, q.version)
 		return &rpc.Error{Code: mcp.HEADER_MISMATCH, Message: message}
 	}
 	name := func() (string, bool) {

@@ -144,7 +144,7 @@ func protocolError(ending gate.Ending) error {
 	return nil
 }
 
-// checkArguments leaves it to the tool's server to check them against its schema.
+// checkArguments wants an object, and headers that agree with it. The tool's server checks it against the schema.
 func (q *request) checkArguments(t *gate.Tool, arguments json.RawMessage) (json.RawMessage, error) {
 	arguments, err := objectOf(arguments)
 	if err != nil || q.header == nil || !q.modern() || !bytes.Contains(t.JSON, []byte("x-mcp-header")) {

@@ -11,7 +11,8 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 )
 
-// A visit is a Handler's stay in one life of its scope. When that closes, so do all sessions.
+// A visit holds a Handler's sessions for as long as its scope is open. `mcpbridge stop` can close
+// the scope while the endpoint goes on. That ends the sessions, and the next request begins a new visit.
 type visit struct {
 	scope  Scope
 	life   context.Context
@@ -107,7 +108,8 @@ func (v *visit) open(x *exchange, key sessionKey) *session {
 		return s
 	}
 	if len(v.sessions) >= mostSessions && !v.makeRoom(key.profile) {
-		x.refuse(http.StatusServiceUnavailable, mcp.INTERNAL_ERROR, "this token has too many sessions; end some, and try again")
+		x.refuse(http.StatusServiceUnavailable, mcp.INTERNAL_ERROR,
+			"this token has too many sessions; end some, and try again")
 		return nil
 	}
 	client.remember(nil)

@@ -70,6 +70,9 @@ func (m Message) Line() [][]byte {
 	return [][]byte{head, payload, lineEnd}
 }
 
+// Bytes returns m as a line in one piece.
+func (m Message) Bytes() []byte { return bytes.Join(m.Line(), nil) }
+
 // OneLine returns valid JSON without line breaks, copying it only if it has any.
 func OneLine(data []byte) json.RawMessage {
 	if bytes.IndexByte(data, '\n') < 0 && bytes.IndexByte(data, '\r') < 0 {
