@@ -91,7 +91,8 @@ func Connect(ctx context.Context, state store.Dir, opening control.Opening) (net
 			return nil, context.Cause(ctx)
 		}
 		if time.Now().After(deadline) {
-			return nil, fmt.Errorf("the daemon does not answer on %s; see `mcpbridge logs`, or use --no-daemon", paths[0])
+			return nil, fmt.Errorf("the daemon does not answer on %s; see `mcpbridge logs`, or use --no-daemon",
+				paths[0])
 		}
 		if try > 0 {
 			time.Sleep(pollEvery)

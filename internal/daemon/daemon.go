@@ -14,8 +14,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/rs/zerolog"
-
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
@@ -77,7 +75,7 @@ type Daemon struct {
 var errStopping = errors.New("the daemon is stopping")
 
 func newDaemon(opts Options) *Daemon {
-	buildinfo.Build()
+	buildinfo.Build() // now, before an upgrade can replace the file
 	d := &Daemon{
 		opts:   opts,
 		calls:  opts.State.OpenCallLog(),
@@ -101,8 +99,6 @@ func newDaemon(opts Options) *Daemon {
 	Sweep(opts.State)
 	return d
 }
-
-func newLogger(out io.Writer) zerolog.Logger { return zerolog.New(out).With().Timestamp().Logger() }
 
 func groupsFolder(state store.Dir) string { return state.Path("groups") }
 

@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"strings"
+	"net/url"
 	"time"
+
+	"github.com/mcpbridge/mcpbridge/mcpclient"
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
 	"github.com/mcpbridge/mcpbridge/internal/mcpserver"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
-	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
 // listenHTTP starts the endpoint, which serves the service's scope.
@@ -79,17 +79,29 @@ func (d *Daemon) serviceScope(ctx context.Context) (*scope, error) {
 	}
 }
 
-// Token implements [control.Daemon].
-func (d *Daemon) Token() string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.token
+// enterForMCP implements [mcpserver.Enter].
+func (d *Daemon) enterForMCP(ctx context.Context) (mcpserver.Scope, context.Context, func(), error) {
+	s, err := d.serviceScope(ctx)
+	if err != nil {
+		return mcpserver.Scope{}, nil, nil, err
+	}
+	leave, err := s.enter()
+	return control.MCPScope(s, control.Environment{}), s.life, leave, err
 }
 
-// Token returns the token that an endpoint started by this process would take.
-func Token(state store.Dir) (string, error) {
-	if token := strings.TrimSpace(os.Getenv("MCPBRIDGE_TOKEN")); token != "" {
-		return token, nil
+var errIsSelf = errors.New("its URL is this bridge's own, so each call would come back here; remove the entry")
+
+// refuseSelf breaks the servers whose URL leads to this daemon's endpoint.
+func (d *Daemon) refuseSelf(servers []router.Server) {
+	if d.opts.Service == nil {
+		return
 	}
-	return state.Token()
+	d.mu.Lock()
+	address := cmp.Or(d.address, d.opts.Service.Listen)
+	d.mu.Unlock()
+	for i, server := range servers {
+		if target, err := url.Parse(server.URL); err == nil && httpapi.LeadsTo(target, address) {
+			servers[i] = router.Server{Config: mcpclient.Config{Name: server.Name, Broken: errIsSelf}}
+		}
+	}
 }

@@ -105,7 +105,7 @@ func (s *scope) load(source config.Source, restart []string, env control.Environ
 		return errStopping
 	}
 	old := s.current.Load()
-	next := &loaded{source: source, given: old.taking(env, restart)}
+	next := &loaded{source: source, given: old.givenWith(env, restart)}
 	// Stamps come first, so that an edit during the load is seen afterwards.
 	next.watch(source.File, source.Project)
 	next.watch(old.Files...)
@@ -152,7 +152,8 @@ func (s *scope) Serves(theirs config.Source, env control.Environment) error {
 		}
 	}
 	return fmt.Errorf("the daemon on %s serves another config or directory (%s, in %s); "+
-		"use another MCPBRIDGE_SOCKET, or end it with `mcpbridge stop`", s.socket, cmp.Or(ours.Project, ours.File), s.Dir())
+		"use another MCPBRIDGE_SOCKET, or end it with `mcpbridge stop`",
+		s.socket, cmp.Or(ours.Project, ours.File), s.Dir())
 }
 
 // findProject follows a project's file that has come or gone.

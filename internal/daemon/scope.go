@@ -3,9 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,8 +11,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
-	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
@@ -88,42 +84,6 @@ func (d *Daemon) newScope(path string, opening control.Opening) *scope {
 func (s *scope) isService() bool {
 	d := s.daemon
 	return d.opts.Service != nil && s.socket == d.socketOf(d.opts.First)
-}
-
-// LogPath returns the log of the scope on a socket.
-func LogPath(state store.Dir, socket string) string {
-	return state.Path("logs", store.Digest([]byte(socket))[:16]+".log")
-}
-
-func (s *scope) openLog() io.Writer {
-	if s.socket == "" {
-		s.log = zerolog.Nop()
-		return io.Discard
-	}
-	d := s.daemon
-	d.mu.Lock()
-	if d.logs[s.socket] == nil {
-		d.logs[s.socket] = store.OpenLog(LogPath(d.opts.State, s.socket), 5, 1)
-	}
-	s.logFile = d.logs[s.socket]
-	d.mu.Unlock()
-	var out io.Writer = s.logFile
-	if s.isService() {
-		out = &teeWriter{zerolog.MultiLevelWriter(out, d.opts.Service.Console)}
-	}
-	s.log = newLogger(out)
-	s.log.Info().Int("pid", os.Getpid()).Str("version", buildinfo.Version()).Str("socket", s.socket).Msg("started")
-	return out
-}
-
-// A teeWriter can be compared, through its pointer.
-type teeWriter struct{ io.Writer }
-
-func (s *scope) record(r tool.Record) {
-	s.daemon.calls.Add(r, s.current.Load().LogArguments)
-	if s.daemon.metrics != nil {
-		s.daemon.metrics.Call(r)
-	}
 }
 
 // Router implements [control.Scope].

@@ -13,7 +13,8 @@ func (d *Daemon) Open(opening control.Opening) error {
 		return errors.New("this daemon is private, and opens no other scope")
 	}
 	_, err := d.open(opening)
-	// The socket may be a private daemon's, or the daemon or scope may be ending. The command dials it, and tries again.
+	// The socket may be a private daemon's, or the daemon or scope may be ending.
+	// The command dials it, and tries again.
 	if errors.Is(err, socket.ErrTaken) || errors.Is(err, errStopping) {
 		return nil
 	}

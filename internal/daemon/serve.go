@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
-	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
 // A server is a Daemon with its ways in.
@@ -162,16 +160,5 @@ func (sv *server) release() {
 	}
 	for _, s := range sv.openScopes() {
 		s.unlock()
-	}
-}
-
-// CrashPath returns where a daemon reports its own crash.
-func CrashPath(state store.Dir) string { return state.Path("logs", "daemon.crash") }
-
-// keepCrashes puts a panic beside the logs, as a daemon that a command started has no stderr.
-func keepCrashes(state store.Dir) {
-	if file, err := os.OpenFile(CrashPath(state), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
-		_ = debug.SetCrashOutput(file, debug.CrashOptions{})
-		_ = file.Close()
 	}
 }

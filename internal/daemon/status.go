@@ -65,7 +65,7 @@ func (s *scope) Notices() []string {
 	l := s.current.Load()
 	notices := slices.Clone(l.Notices)
 	if l.err != nil {
-		notices = append(notices, fmt.Sprintf("the config was not reloaded, and the daemon keeps the one it had: %v", l.err))
+		notices = append(notices, "the config was not reloaded, and the daemon keeps the one it had: "+l.err.Error())
 	}
 	if err := s.daemon.calls.Err(); err != nil {
 		notices = append(notices, fmt.Sprintf("calls are not being logged: %v", err))

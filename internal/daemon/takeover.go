@@ -66,7 +66,8 @@ func askToMakeWay(ctx context.Context, path string) ([]control.Opening, error) {
 // Stop has what holds the socket at path shut down, and returns once its servers
 // are gone. It reports whether there was anything to stop.
 func Stop(ctx context.Context, path string, params control.ShutdownParams) (stopped bool, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, endingWait, errors.New("the daemon has not stopped; `mcpbridge logs` has its pid"))
+	stuck := errors.New("the daemon has not stopped; `mcpbridge logs` has its pid")
+	ctx, cancel := context.WithTimeoutCause(ctx, endingWait, stuck)
 	defer cancel()
 	stopped = socket.Held(path)
 	err = askAndAwait(ctx, path, func(conn *control.Conn) (ending bool, err error) {

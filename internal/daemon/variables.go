@@ -28,10 +28,10 @@ func (l *loaded) lacks(env control.Environment) bool {
 	return false
 }
 
-// taking returns what the scope has been given, with the credentials and
+// givenWith returns what the scope has been given, with the credentials and
 // inherited variables of env where it has none. A restart replaces those, and
 // the variables of its servers, with what env has.
-func (l *loaded) taking(env control.Environment, restart []string) control.Environment {
+func (l *loaded) givenWith(env control.Environment, restart []string) control.Environment {
 	given := l.given
 	given.Variables = make(map[string]string)
 	maps.Copy(given.Variables, l.given.Variables)

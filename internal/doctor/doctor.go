@@ -1,15 +1,15 @@
 // Package doctor finds what is wrong with a setup, and what makes Claude misuse a tool.
+//
+// [Examine] looks at the servers and the rules, and [Sandbox] at what the machine can enforce.
 package doctor
 
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
@@ -100,56 +100,12 @@ func working(server mcpclient.Status, skipped []string, offers []agent.Offer) []
 	summary := fmt.Sprintf("%d tools, over %s, protocol %s", server.Tools, server.Transport, server.Protocol)
 	findings := []Finding{{Level: OK, Subject: subject, Message: summary}}
 	for _, reason := range skipped {
-		findings = append(findings, Finding{Level: Warning, Subject: subject, Message: "left out " + reason, Fix: reportIt})
-	}
-	return append(findings, lint(subject, offers)...)
-}
-
-const reportIt = "report it to the server's makers"
-
-var checks = []struct {
-	level        Level
-	message, fix string
-	applies      func(agent.Offer) bool
-}{
-	{
-		Warning, "thin description, so Claude has to guess when to use it", `explain these tools in the config's "system", or ` + reportIt,
-		func(o agent.Offer) bool { return len(strings.Fields(rawjson.Text(o.Description))) < 4 },
-	},
-	{
-		Info, `arguments, but no "required" list, so Claude may leave out needed ones`, "if some are needed, " + reportIt,
-		func(o agent.Offer) bool { return len(o.Parameters()) > 0 && rawjson.Get(o.Schema, "required") == nil },
-	},
-	{
-		Warning, "the definition costs over 1,500 tokens on each turn that it is loaded", `leave it unpinned, or drop it with the server's "excludeTools"`,
-		func(o agent.Offer) bool { return o.Size()/4 > 1500 },
-	},
-}
-
-func lint(subject string, offers []agent.Offer) (findings []Finding) {
-	for _, check := range checks {
-		var names []string
-		for _, o := range offers {
-			if check.applies(o) {
-				names = append(names, o.Name)
-			}
-		}
-		if names != nil {
-			findings = append(findings, Finding{check.level, subject, check.message, names, check.fix})
-		}
-	}
-	for _, o := range offers {
-		if o.Loose {
-			findings = append(findings, Finding{Warning, subject, "schema past repair, " + o.Repairs[0], []string{o.Name}, reportIt})
-		} else if o.Repairs != nil {
-			findings = append(findings, Finding{Info, subject, "schema repaired: " + strings.Join(o.Repairs, "; "), []string{o.Name}, "the tool works; " + reportIt})
-		}
-	}
-	if len(offers) > 0 && !slices.ContainsFunc(offers, func(o agent.Offer) bool { return o.ReadOnly }) {
 		findings = append(findings, Finding{
-			Warning, subject, "no tool has a read-only hint, so every call needs approval and runs alone", nil,
-			`list those that change nothing in the server's "readOnly", such as ["get_*"]`,
+			Level:   Warning,
+			Subject: subject,
+			Message: "left out " + reason,
+			Fix:     reportIt,
 		})
 	}
-	return findings
+	return append(findings, lint(subject, offers)...)
 }

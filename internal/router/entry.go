@@ -39,7 +39,8 @@ type choice struct {
 }
 
 func (c choice) equal(other choice) bool {
-	return c.client == other.client && maps.Equal(c.variables, other.variables) && maps.Equal(c.settings, other.settings)
+	return c.client == other.client &&
+		maps.Equal(c.variables, other.variables) && maps.Equal(c.settings, other.settings)
 }
 
 // A serverCopy is an entry with one choice of values.

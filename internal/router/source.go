@@ -26,7 +26,7 @@ type convertedListing struct {
 	to   *tool.Listing
 }
 
-// Start implements gate.Starter.
+// Start implements [gate.Starter].
 func (s *source) Start() { s.share.Start() }
 
 // Running lets the gate tell a slow start from a slow listing.

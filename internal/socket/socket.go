@@ -15,7 +15,8 @@ import (
 )
 
 // ErrTaken reports that another daemon has the socket.
-var ErrTaken = errors.New("a daemon is already running on this socket; see `mcpbridge status`, or end it with `mcpbridge stop --all`")
+var ErrTaken = errors.New("a daemon is already running on this socket; " +
+	"see `mcpbridge status`, or end it with `mcpbridge stop --all`")
 
 // A Listener is a socket whose lock this process holds. The lock file is never
 // deleted, and only its holder unlinks the socket.

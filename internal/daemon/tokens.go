@@ -1,8 +1,12 @@
 package daemon
 
 import (
+	"os"
+	"strings"
+
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
 // serviceConfig returns the endpoint's config as it is now. If `stop` has closed
@@ -35,4 +39,19 @@ func (d *Daemon) ProfileToken(name string) (string, error) {
 		return "", err
 	}
 	return cfg.ProfileToken(name, d.opts.State)
+}
+
+// Token implements [control.Daemon].
+func (d *Daemon) Token() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.token
+}
+
+// Token returns the token that an endpoint started by this process would take.
+func Token(state store.Dir) (string, error) {
+	if token := strings.TrimSpace(os.Getenv("MCPBRIDGE_TOKEN")); token != "" {
+		return token, nil
+	}
+	return state.Token()
 }
