@@ -54,7 +54,8 @@ func (s *Server) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 		// The call was judged on a listing, which a restart may have replaced since.
 		tool := listing.byName[call.Tool.Name]
 		if !tool.judgedAs(call.Tool) {
-			return nil, unsentError{fmt.Errorf("its tool %s changed while the call waited; make the call again", call.Tool.Name)}
+			changed := fmt.Errorf("its tool %s changed while the call waited; make the call again", call.Tool.Name)
+			return nil, unsentError{changed}
 		}
 		f.tool = tool
 		params := make(rawjson.Object, 0, 3)
@@ -114,7 +115,8 @@ func (s *Server) awaitTurn(ctx context.Context, call *Call, limit *timeLimit) (*
 	place := &ticket{tool: call.Tool.Name, alone: alone, afterWrites: alone}
 	err := s.sup.entry.queue.enter(ctx, place, limit, func(by string) {
 		if call.Notice != nil {
-			call.Notice(fmt.Sprintf("server %q: %s waits for %s", s.cfg.Name, call.Tool.Name, givenUpWrite(by, s.cfg.Name)))
+			write := givenUpWrite(by, s.cfg.Name)
+			call.Notice(fmt.Sprintf("server %q: %s waits for %s", s.cfg.Name, call.Tool.Name, write))
 		}
 	})
 	return place, err

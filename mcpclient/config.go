@@ -1,10 +1,12 @@
 // Package mcpclient keeps live connections to MCP servers.
 //
 // Make a [Server] with [New], or share servers with [Pool.Join]. Then use
-// [Server.Ready] for its tools and [Server.Call] to run one. A Server starts
-// when it is needed, finds its transport and protocol version by itself, comes
-// back on the next use after it dies, and never sends a call twice. Listings
-// and results stay raw JSON. The package knows nothing of Claude.
+// [Server.Ready] for its tools and [Server.Call] to run one. [Server.Items],
+// [Server.Request] and [Server.Subscribe] reach its prompts and resources.
+//
+// A Server starts when it is needed, finds its transport and protocol version by
+// itself, comes back on the next use after it dies, and never sends a call twice.
+// Listings and results stay raw JSON. The package knows nothing of Claude.
 package mcpclient
 
 import (

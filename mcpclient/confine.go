@@ -34,11 +34,11 @@ func (c *conn) startChild(child *proc.Child) (release func(), err error) {
 		Key:       digest(fmt.Sprintf("%q %q %q %q", c.cfg.Name, c.cfg.Command, c.cfg.Args, c.cfg.Dir)),
 		Env:       c.cfg.Env,
 		Inherited: c.cfg.inherited(),
-		Refused:   c.output.refused,
+		Refused:   c.sup.output.refused,
 		Breached:  c.fail,
 	}
-	if c.protected != nil {
-		spec.Protected = c.protected()
+	if protected := c.sup.pool.opts.Protected; protected != nil {
+		spec.Protected = protected()
 	}
 	box, err := sandbox.Start(child, spec)
 	if err != nil {
@@ -88,8 +88,9 @@ func (s *supervisor) sandboxNote(cfg *Config, since time.Time, words string) str
 	if refused := s.output.refusedSince(since); refused != nil {
 		return strings.Join(refused, "; ")
 	}
+	words = strings.ToLower(words)
 	mentions := func(signs ...string) bool {
-		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.ToLower(words), sign) })
+		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(words, sign) })
 	}
 	switch {
 	case mentions("eai_again", "getaddrinfo", "fetch failed", "name resolution", "enetunreach", "econnrefused",

@@ -1,12 +1,14 @@
 package mcpclient
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"net/http"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,12 +22,9 @@ import (
 
 // A conn is one life of a server: a process, or an HTTP session.
 type conn struct {
-	cfg       Config
-	output    *output
-	queue     *queue
-	protected func() []string // see [Options]
-	sup       *supervisor
-	id        string // is never the same for two
+	cfg Config
+	sup *supervisor
+	id  string // is never the same for two
 
 	life context.Context // ends with the cause of death
 	fail context.CancelCauseFunc
@@ -49,7 +48,8 @@ type conn struct {
 	items     itemCache
 	promised  atomic.Pointer[json.RawMessage] // the filter of list changes that it has acknowledged
 	listeners sync.Map                        // each *listener, by its request's id
-	questions sync.Map                        // the exact params of those that mcp-go is about to hand over, by questionKey
+	// questions has the exact params of those that mcp-go is about to hand over, by questionKey.
+	questions sync.Map
 
 	gaveUp atomic.Pointer[time.Time] // when a call over HTTP was last left unanswered
 
@@ -64,14 +64,11 @@ type conn struct {
 
 func (s *supervisor) newConn(cfg Config) *conn {
 	c := &conn{
-		cfg:       cfg,
-		sup:       s,
-		items:     itemCache{lists: make(map[Kind]cachedList), changes: make(map[Kind]int)},
-		output:    s.output,
-		protected: s.pool.opts.Protected,
-		queue:     &s.entry.queue,
-		id:        rand.Text()[:16],
-		flights:   make(map[int64]*flight),
+		cfg:     cfg,
+		sup:     s,
+		items:   itemCache{lists: make(map[Kind]cachedList), changes: make(map[Kind]int)},
+		id:      rand.Text()[:16],
+		flights: make(map[int64]*flight),
 
 		answering: make(chan struct{}, 256),
 	}
@@ -109,7 +106,9 @@ func (c *conn) instance() string {
 }
 
 // request sends one request, and tells the server if the caller stops waiting.
-func (c *conn) request(ctx context.Context, method string, params rawjson.Object, header http.Header) (json.RawMessage, error) {
+func (c *conn) request(
+	ctx context.Context, method string, params rawjson.Object, header http.Header,
+) (json.RawMessage, error) {
 	return c.requestAs(ctx, c.ids.Add(1), method, params, header)
 }
 
@@ -132,6 +131,12 @@ func (c *conn) requestAs(
 		c.cancel(id, context.Cause(ctx))
 	}
 	return result, err
+}
+
+// parseID reads one of our request ids, which some servers send back as a string. It is 0 for anything else.
+func parseID(rawID json.RawMessage) int64 {
+	id, _ := strconv.ParseInt(string(bytes.Trim(rawID, `"`)), 10, 64)
+	return id
 }
 
 func (c *conn) withMeta(params rawjson.Object) rawjson.Object {
@@ -167,7 +172,7 @@ func (c *conn) notified(f *flight, method string, params json.RawMessage) {
 		c.mu.Unlock()
 		if f != nil {
 			f.progressed(params)
-			c.queue.progressed()
+			c.sup.entry.queue.progressed()
 		}
 	case "notifications/subscriptions/acknowledged":
 		c.acknowledged(params)

@@ -133,25 +133,25 @@ func declined(response *http.Response, body []byte) bool {
 // mostKept bounds the part of a body that is kept for the server's words.
 const mostKept = 16 << 10
 
-// overhear keeps the end of a 2xx answer, since mcp-go drops what it cannot match to the request.
-func (d *delivery) overhear(response *http.Response) {
+// keepTail keeps the end of a 2xx answer, since mcp-go drops what it cannot match to the request.
+func (d *delivery) keepTail(response *http.Response) {
 	kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	d.mu.Lock()
 	d.kind = kind
 	d.mu.Unlock()
-	heard := io.TeeReader(response.Body, d)
+	body := io.TeeReader(response.Body, d)
 	switch kind {
 	case "text/event-stream":
-		heard = resumable{&holdingBody{body: bufio.NewReader(heard), delivery: d, events: true}}
+		body = resumable{&holdingBody{body: bufio.NewReader(body), delivery: d, events: true}}
 	case "application/json":
 		if response.ContentLength > heldAbove { // one of unknown length may be left open after its message
-			heard = &holdingBody{body: bufio.NewReaderSize(heard, heldAbove), delivery: d}
+			body = &holdingBody{body: bufio.NewReaderSize(body, heldAbove), delivery: d}
 		}
 	default: // mcp-go would not read it
-		start, _ := io.ReadAll(io.LimitReader(heard, mostKept))
-		heard = bytes.NewReader(start)
+		start, _ := io.ReadAll(io.LimitReader(body, mostKept))
+		body = bytes.NewReader(start)
 	}
-	response.Body = readCloser{Reader: heard, Closer: response.Body}
+	response.Body = readCloser{Reader: body, Closer: response.Body}
 }
 
 type readCloser struct {
@@ -178,8 +178,8 @@ func (d *delivery) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// overheard returns the last JSON-RPC error in the answers, or else the text of one that is not JSON-RPC.
-func (d *delivery) overheard() (refusal *RPCError, text string) {
+// keptRefusal returns the last JSON-RPC error in the answers, or else the text of one that is not JSON-RPC.
+func (d *delivery) keptRefusal() (refusal *RPCError, text string) {
 	d.mu.Lock()
 	tail, kind := bytes.Clone(d.tail), d.kind
 	d.mu.Unlock()

@@ -22,7 +22,8 @@ func (e *CallError) Error() string {
 	if !e.Sent {
 		return fmt.Sprintf("not run: server %q: %v", e.Server, e.Err)
 	}
-	return fmt.Sprintf("server %q: %v. The call was sent, so its outcome is unknown; check before repeating it", e.Server, e.Err)
+	return fmt.Sprintf("server %q: %v. The call was sent, so its outcome is unknown; check before repeating it",
+		e.Server, e.Err)
 }
 
 func (e *CallError) Unwrap() error { return e.Err }

@@ -214,7 +214,7 @@ func (s *supervisor) awaitCheck(ctx context.Context, limit *timeLimit) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-time.After(min(pingWait+limit.patience, time.Until(limit.deadline))):
-		return fmt.Errorf("%w: it has not answered a ping since an earlier call timed out, and is restarted unless it does; try again",
-			ErrTimeout)
+		return fmt.Errorf("%w: it has not answered a ping since an earlier call timed out, "+
+			"and is restarted unless it does; try again", ErrTimeout)
 	}
 }

@@ -43,7 +43,8 @@ func (b *holdingBody) Read(buffer []byte) (int, error) {
 	return n, nil
 }
 
-// next returns a line of a stream, or the whole of another body. What is past the limit comes in parts, for mcp-go to refuse.
+// next returns a line of a stream, or the whole of another body.
+// What is past the limit comes in parts, for mcp-go to refuse.
 func (b *holdingBody) next() ([]byte, error) {
 	var parts [][]byte
 	for size := 0; size <= b.delivery.limit; {

@@ -107,7 +107,8 @@ func (h *headersHelper) run(ctx context.Context) ([]byte, error) {
 
 // parseHeaders quotes nothing of what was printed, which is a secret.
 func parseHeaders(printed []byte) (*helpedHeaders, error) {
-	wrong := errors.New(`its headersHelper must print one JSON object of texts, such as {"Authorization": "Bearer …"}`)
+	wrong := errors.New(`its headersHelper must print one JSON object of texts, ` +
+		`such as {"Authorization": "Bearer …"}`)
 	headers := new(helpedHeaders)
 	if rawjson.Unmarshal(printed, &headers.byName) != nil || headers.byName == nil {
 		return nil, wrong

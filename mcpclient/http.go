@@ -111,7 +111,8 @@ func (c *conn) useStreamable(listen bool) error {
 	}
 	if listen {
 		//nolint:staticcheck // deprecated along with the handshake, which most servers still use
-		options = append(options, transport.WithContinuousListening(), transport.WithContinuousListeningBackoff(time.Second, time.Minute))
+		options = append(options, transport.WithContinuousListening(),
+			transport.WithContinuousListeningBackoff(time.Second, time.Minute))
 	}
 	t, err := transport.NewStreamableHTTP(c.cfg.URL, options...)
 	if err != nil {

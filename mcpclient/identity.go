@@ -29,7 +29,8 @@ func (c Config) identity() identity {
 	case c.Broken != nil:
 		parts = rand.Text() // its message is its own
 	case c.URL != "":
-		parts = fmt.Sprintf("url %q %q %#v %t %q %q", c.URL, c.Headers, c.OAuth, c.SSE, c.TLS, proc.Settings(c.inherited()))
+		parts = fmt.Sprintf("url %q %q %#v %t %q %q",
+			c.URL, c.Headers, c.OAuth, c.SSE, c.TLS, proc.Settings(c.inherited()))
 		if c.inSession {
 			parts += " in a session"
 		}

@@ -147,8 +147,7 @@ func (c *conn) currentItems(ctx context.Context, kind Kind) ([]json.RawMessage, 
 	if found && cached.promised && promised {
 		return cached.items, nil
 	}
-	limit := newTimeLimit(&c.cfg, new(Call))
-	ctx, cancel := context.WithTimeoutCause(ctx, limit.patience, limit.exceeded())
+	ctx, cancel := c.withinTimeout(ctx)
 	defer cancel()
 	list, err := c.pages(ctx, string(kind), about.key)
 	forgetAbandoned(err)

@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"context"
 	"fmt"
 	"time"
 )
@@ -37,4 +38,10 @@ func (l *timeLimit) exceeded() error {
 		return fmt.Errorf(`%w after %v (the server's "maxTimeout")`, ErrTimeout, l.whole)
 	}
 	return fmt.Errorf(`%w after %v (the server's "timeout")`, ErrTimeout, l.patience)
+}
+
+// withinTimeout bounds a request that is no call by the server's "timeout".
+func (c *conn) withinTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := newTimeLimit(&c.cfg, new(Call))
+	return context.WithTimeoutCause(ctx, limit.patience, limit.exceeded())
 }

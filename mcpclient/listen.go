@@ -1,12 +1,10 @@
 package mcpclient
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -85,7 +83,7 @@ func (c *conn) listen(ctx context.Context, filter rawjson.Object, l *listener) e
 
 // listener returns the open one with that id, or nil.
 func (c *conn) listener(rawID json.RawMessage) *listener {
-	id, _ := strconv.ParseInt(string(bytes.Trim(rawID, `"`)), 10, 64)
+	id := parseID(rawID)
 	found, _ := c.listeners.Load(id)
 	l, _ := found.(*listener)
 	return l

@@ -42,7 +42,7 @@ func (f *flight) askForLogs() {
 
 // logged passes a log message to the one caller that it can be for, or to all if it is for none.
 func (c *conn) logged(f *flight, params json.RawMessage) {
-	c.output.add("log", rawjson.Get(params, "data"))
+	c.sup.output.add("log", rawjson.Get(params, "data"))
 	if c.sup.mask.findsCredential(params) {
 		params = []byte(c.sup.mask.Replace(string(params)))
 	}
@@ -51,7 +51,8 @@ func (c *conn) logged(f *flight, params json.RawMessage) {
 	}
 	if f == nil {
 		var idle bool
-		if f, idle = c.logReader(); idle {
+		f, idle = c.logReader()
+		if idle {
 			c.sup.tell(string(mcp.MethodNotificationMessage), params)
 		}
 	}

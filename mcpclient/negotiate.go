@@ -50,7 +50,8 @@ func namedVersion(refusal error, refused string) string {
 func withPlainer(first handshake, try func(handshake) error) error {
 	err := try(first)
 	_, refused := errors.AsType[*RPCError](err)
-	if !refused && !hasStatus(err, http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError) {
+	badStatus := hasStatus(err, http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError)
+	if !refused && !badStatus {
 		return err
 	}
 	const firstWithElicitation = "2025-06-18"
@@ -88,7 +89,8 @@ func (c *conn) probe(ctx context.Context, limit time.Duration) error {
 	probing, cancel := context.WithTimeoutCause(ctx, limit, errProbeTimedOut)
 	defer cancel()
 	greeting := &tap{conn: c, method: mcp.MethodServerDiscover}
-	err := c.negotiate(probing, greeting, handshake{capabilities: clientCapabilities}, client.WithDiscoverTimeout(2*limit))
+	offer := handshake{capabilities: clientCapabilities}
+	err := c.negotiate(probing, greeting, offer, client.WithDiscoverTimeout(2*limit))
 	if err != nil && greeting.result != nil {
 		return fmt.Errorf("%w: %s", errOtherVersions, rawjson.Get(greeting.result, "supportedVersions"))
 	}
@@ -120,9 +122,10 @@ func (c *conn) negotiate(ctx context.Context, greeting *tap, h handshake, era cl
 	c.hello = greeting.result
 	if c.modern() {
 		extensions := rawjson.Object{{Key: tasksExtension, Value: json.RawMessage("{}")}}
+		capabilities := rawjson.With([]byte(h.capabilities), "extensions", extensions.JSON())
 		c.meta = rawjson.Object{
 			{Key: mcp.MetaKeyProtocolVersion, Value: rawjson.String(c.version)},
-			{Key: mcp.MetaKeyClientCapabilities, Value: rawjson.With([]byte(h.capabilities), "extensions", extensions.JSON())},
+			{Key: mcp.MetaKeyClientCapabilities, Value: capabilities},
 			{Key: mcp.MetaKeyClientInfo, Value: rawjson.Marshal(request.Params.ClientInfo)},
 		}
 	}

@@ -15,8 +15,8 @@ type shown struct {
 	listing *Listing
 	// items are the lists that were shown without asking the server.
 	items map[Kind][]json.RawMessage
-	// restless is set if the last refresh found a change, and announced if the server has told of one since.
-	restless, announced bool
+	// justChanged is set if the last refresh found a change, and announced if the server has told of one since.
+	justChanged, announced bool
 }
 
 // nothing is shown of a server that has failed, or is too slow.
@@ -66,10 +66,10 @@ func (s *supervisor) show(listing *Listing) {
 func (s *supervisor) showRefreshed(listing *Listing) {
 	before := s.shown.listing
 	changed := before != nil && before != listing && !listing.offersSameTools(before)
-	if changed && s.shown.restless && !s.shown.announced {
+	if changed && s.shown.justChanged && !s.shown.announced {
 		s.shown.listing = listing
 	}
-	s.shown.restless = changed
+	s.shown.justChanged = changed
 	s.shown.announced = s.shown.announced && s.outdated // the refresh for that is still to come
 	s.show(listing)
 }

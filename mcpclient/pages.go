@@ -49,7 +49,8 @@ func (c *conn) pages(ctx context.Context, method, key string) (pagedList, error)
 		case len(all.items) > c.cfg.MaxTools || len(seen) > c.cfg.MaxTools:
 			return all, fmt.Errorf("it has more than the limit of %d %s (limits.tools)", c.cfg.MaxTools, key)
 		case size > c.cfg.MaxMessage:
-			return all, fmt.Errorf("its list is longer than the limit of %d bytes (limits.messageBytes)", c.cfg.MaxMessage)
+			return all, fmt.Errorf("its list is longer than the limit of %d bytes (limits.messageBytes)",
+				c.cfg.MaxMessage)
 		case rawjson.Absent(cursor) || string(cursor) == emptyCursor && !c.modern():
 			return all, nil
 		case seen[string(cursor)]:

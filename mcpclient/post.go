@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/httpstatus"
+
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -42,7 +44,7 @@ func (c *conn) overHTTP(
 		c.fail(err)
 		return nil, unsentError{err}
 	}
-	if !unsent(err) && (refusal.hasID || !passing(refusal.code)) {
+	if !unsent(err) && (refusal.hasID || !httpstatus.Temporary(refusal.code)) {
 		return nil, refusal.asAnswer()
 	}
 	return nil, err
@@ -66,7 +68,8 @@ func (c *conn) routingHeader(method string, params rawjson.Object, header http.H
 	if !c.modern() {
 		return header
 	}
-	if header = header.Clone(); header == nil {
+	header = header.Clone()
+	if header == nil {
 		header = make(http.Header)
 	}
 	header.Set(mcp.HeaderMethod, method)
@@ -93,7 +96,7 @@ func (c *conn) post(
 	case err != nil:
 		return nil, d.failure(cmp.Or(context.Cause(ctx), safetext.WithoutURL(err)), ctx.Err() != nil)
 	case response.Error != nil:
-		if exact, _ := d.overheard(); exact != nil { // mcp-go rounds the numbers in its data
+		if exact, _ := d.keptRefusal(); exact != nil { // mcp-go rounds the numbers in its data
 			return nil, exact
 		}
 		return nil, readError(rawjson.Marshal(response.Error))
@@ -112,7 +115,7 @@ func (d *delivery) failure(err error, givenUp bool) error {
 		return err
 	case stageAccepted:
 	}
-	refusal, text := d.overheard()
+	refusal, text := d.keptRefusal()
 	switch {
 	case refusal != nil && !givenUp: // it came without the request's id, but in its answer
 		return refusal

@@ -78,7 +78,7 @@ func (p *process) serve(cfg Config, in, out *os.File) {
 }
 
 func (p *process) spawn(c *conn, in, out *os.File) error {
-	cfg, noise := c.cfg, c.output
+	cfg := c.cfg
 	child, err := proc.Command(proc.Spec{
 		Command:   cfg.Command,
 		Args:      cfg.Args,
@@ -94,7 +94,7 @@ func (p *process) spawn(c *conn, in, out *os.File) error {
 		return err
 	}
 	defer closeAll(childErr)
-	noise.forget()
+	c.sup.output.forget()
 	child.Stdin = in
 	child.Stdout = out
 	child.Stderr = childErr
@@ -106,7 +106,7 @@ func (p *process) spawn(c *conn, in, out *os.File) error {
 	p.pid = child.Process.Pid
 	drained := make(chan struct{})
 	go func() {
-		noise.drain(stderr)
+		c.sup.output.drain(stderr)
 		close(drained)
 	}()
 	p.end = sync.OnceFunc(func() {

@@ -17,11 +17,11 @@ import (
 type queue struct {
 	mu        sync.Mutex
 	running   int
-	alone     bool // the one that is running must be the only one
-	latest    string
-	abandoned int
-	givenUp   string // the tool of the latest write that was
-	quiet     bool
+	alone     bool   // the one that is running must be the only one
+	latest    string // the tool of the call that was admitted last
+	abandoned int    // writes that have no caller any more, and may still be running
+	givenUp   string // the tool of the latest of those
+	quiet     bool   // its process is ending, so those who wait for it get no notice
 	waiting   list.List
 	moved     time.Time // when a running call last ended or made progress while others waited
 }
@@ -91,7 +91,8 @@ func (q *queue) timeLeft(t *ticket, limit *timeLimit, since time.Time) (left tim
 	if q.moved.After(since) {
 		since = q.moved
 	}
-	return limit.left(since), "a call to " + q.latest + `; try again, or set "parallel": true if the server can take that`
+	const remedy = `try again, or set "parallel": true if the server can take that`
+	return limit.left(since), "a call to " + q.latest + "; " + remedy
 }
 
 func givenUpWrite(tool, server string) string {

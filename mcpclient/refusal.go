@@ -104,12 +104,6 @@ func rpcErrorOf(err error) *RPCError {
 	return rpc
 }
 
-// passing reports whether the same request may well succeed in a moment.
-func passing(status int) bool {
-	return status >= http.StatusInternalServerError ||
-		status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
-}
-
 // quoted returns ": " and a server's words on one line, or "" if there are none.
 func quoted(words string) string {
 	const mostQuoted = 2000

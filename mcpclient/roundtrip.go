@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/httpstatus"
+
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
@@ -71,7 +73,7 @@ func (t *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) 
 	case err != nil:
 		return nil, err
 	case response.StatusCode < http.StatusMultipleChoices && own:
-		d.overhear(response)
+		d.keepTail(response)
 	case response.StatusCode >= http.StatusBadRequest && (resuming || request.Method == http.MethodPost):
 		return nil, readRefusal(response)
 	}
@@ -83,7 +85,9 @@ func (t *roundTripper) resume(request *http.Request) (*http.Response, error) {
 	const firstPause, lastPause = 250 * time.Millisecond, 2 * time.Second
 	for pause := firstPause; ; pause *= 2 {
 		response, err := t.send(request)
-		if pause > lastPause || needsLogin(err) || statusOf(err) != 0 || err == nil && !passing(response.StatusCode) {
+		refused := needsLogin(err) || statusOf(err) != 0
+		answered := err == nil && !httpstatus.Temporary(response.StatusCode)
+		if refused || answered || pause > lastPause {
 			return response, err
 		}
 		if err == nil {
@@ -108,7 +112,8 @@ func (t *roundTripper) send(request *http.Request) (*http.Response, error) {
 	if err == nil {
 		_ = response.Body.Close()
 	}
-	if helped, err = t.helper.headers(request.Context(), helped); err != nil {
+	helped, err = t.helper.headers(request.Context(), helped)
+	if err != nil {
 		return nil, err
 	}
 	return t.sendWith(request, helped)

@@ -68,10 +68,7 @@ func (c Config) fileStamps() string {
 
 // savedFor returns the saved listing if it still holds, else nil. The caller holds mu.
 func (s *supervisor) savedFor(cfg Config) *Listing {
-	if !s.saved.looked {
-		s.saved.looked = true
-		s.loadSaved(cfg)
-	}
+	s.loadSaved(cfg)
 	if s.saved.listing == nil || time.Now().After(s.saved.expires) || s.saved.files != cfg.fileStamps() {
 		return nil
 	}
@@ -79,7 +76,12 @@ func (s *supervisor) savedFor(cfg Config) *Listing {
 	return s.saved.listing
 }
 
+// loadSaved looks in the store, the first time that it is called. The caller holds mu.
 func (s *supervisor) loadSaved(cfg Config) {
+	if s.saved.looked {
+		return
+	}
+	s.saved.looked = true
 	store := s.pool.opts.Listings
 	if store == nil {
 		return
@@ -101,10 +103,7 @@ func (s *supervisor) loadSaved(cfg Config) {
 
 // save keeps listing for the times when the server is not running. The caller holds mu.
 func (s *supervisor) save(cfg Config, listing *Listing, files string) {
-	if !s.saved.looked {
-		s.saved.looked = true
-		s.loadSaved(cfg) // for its other lists
-	}
+	s.loadSaved(cfg) // for its other lists
 	if s.saved.files != files {
 		s.saved.items = nil
 	}

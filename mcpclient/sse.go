@@ -70,7 +70,8 @@ func (e *sseRequests) answer(request wire.Message) {
 	if endpoint == nil {
 		return
 	}
-	post, err := http.NewRequestWithContext(e.conn.life, http.MethodPost, endpoint.String(), bytes.NewReader(e.conn.reply(request).Bytes()))
+	reply := bytes.NewReader(e.conn.reply(request).Bytes())
+	post, err := http.NewRequestWithContext(e.conn.life, http.MethodPost, endpoint.String(), reply)
 	if err != nil {
 		return
 	}

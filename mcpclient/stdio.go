@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strconv"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -80,18 +79,23 @@ func (t *stdio) receive(line []byte) {
 	}
 	// A server that printed without a newline has its message after the noise.
 	for _, opening := range []string{`{"jsonrpc"`, `{"id"`, `{"result"`, `{"error"`, `{"method"`} {
-		if at := bytes.Index(line, []byte(opening)); at > 0 && rawjson.Check(line[at:]) == nil && rawjson.Get(line[at:], "jsonrpc") != nil {
-			t.conn.output.add("stdout", line[:at])
+		at := bytes.Index(line, []byte(opening))
+		if at > 0 && rawjson.Check(line[at:]) == nil && rawjson.Get(line[at:], "jsonrpc") != nil {
+			t.conn.sup.output.add("stdout", line[:at])
 			t.dispatch(line[at:])
 			return
 		}
 	}
 	// A broken answer fails its call now instead of at the timeout.
 	if m := wire.Split(line); m.ID != nil && m.Result != nil {
-		t.answer(wire.Message{ID: m.ID, Error: rawjson.Marshal(RPCError{Code: mcp.PARSE_ERROR, Message: "its answer is unreadable, though it may have done the work: " + err.Error()})})
+		unreadable := RPCError{
+			Code:    mcp.PARSE_ERROR,
+			Message: "its answer is unreadable, though it may have done the work: " + err.Error(),
+		}
+		t.answer(wire.Message{ID: m.ID, Error: rawjson.Marshal(unreadable)})
 		return
 	}
-	t.conn.output.add("stdout", line)
+	t.conn.sup.output.add("stdout", line)
 }
 
 func (t *stdio) dispatch(data []byte) {
@@ -103,7 +107,7 @@ func (t *stdio) dispatch(data []byte) {
 	case m.Error != nil || m.ID != nil && m.Result != nil:
 		t.answer(m)
 	default:
-		t.conn.output.add("stdout", data)
+		t.conn.sup.output.add("stdout", data)
 	}
 }
 
@@ -128,7 +132,7 @@ func (t *stdio) answer(m wire.Message) {
 func (t *stdio) claim(rawID json.RawMessage) chan wire.Message {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	id, _ := strconv.ParseInt(string(bytes.Trim(rawID, `"`)), 10, 64)
+	id := parseID(rawID)
 	if rawjson.Absent(rawID) && len(t.pending) == 1 && t.unclearUpTo == 0 {
 		for only := range t.pending {
 			id = only
@@ -173,7 +177,9 @@ func forgetAbandoned(err error) {
 }
 
 // exchange sends one request and waits for its answer.
-func (t *stdio) exchange(ctx context.Context, id int64, method string, params json.RawMessage) (json.RawMessage, error) {
+func (t *stdio) exchange(
+	ctx context.Context, id int64, method string, params json.RawMessage,
+) (json.RawMessage, error) {
 	answer := make(chan wire.Message, 1)
 	t.mu.Lock()
 	if t.pending == nil {

@@ -16,7 +16,7 @@ type strayError struct {
 func (c *conn) noteStray(failure json.RawMessage) {
 	stray := &strayError{words: readError(failure), at: time.Now()}
 	c.stray.Store(stray)
-	c.output.add("error", []byte(stray.words.words()))
+	c.sup.output.add("error", []byte(stray.words.words()))
 }
 
 // withStraySince adds a stray error to a timeout, which it may well explain.

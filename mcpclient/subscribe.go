@@ -138,7 +138,8 @@ func (s *supervisor) keepSubscribed(ctx context.Context, sub *subscription, user
 		case time.Since(began) > longestDelay:
 			delay = firstDelay
 		}
-		if s.awaitSuccessor(ctx, c, delay); ctx.Err() != nil {
+		s.awaitSuccessor(ctx, c, delay)
+		if ctx.Err() != nil {
 			return
 		}
 	}
@@ -170,8 +171,7 @@ func (c *conn) holdSubscription(ctx context.Context, uri string, taken func()) e
 	if c.modern() {
 		return c.listenTo(ctx, uri, taken)
 	}
-	limit := newTimeLimit(&c.cfg, new(Call))
-	asking, cancel := context.WithTimeoutCause(ctx, limit.patience, limit.exceeded())
+	asking, cancel := c.withinTimeout(ctx)
 	defer cancel()
 	params := rawjson.Object{{Key: "uri", Value: rawjson.String(uri)}}
 	_, err := c.request(asking, "resources/subscribe", params, nil)

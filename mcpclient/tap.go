@@ -38,7 +38,8 @@ func (t *tap) SendRequest(ctx context.Context, request transport.JSONRPCRequest)
 		t.result, t.failure = c.post(ctx, c.ids.Add(1), request.Method, params, request.Header)
 	}
 	if refusal := rpcErrorOf(t.failure); refusal != nil { // mcp-go retries with a version that it names
-		return transport.NewJSONRPCErrorResponse(request.ID, refusal.Code, refusal.Message, refusal.Data), nil //nolint:nilerr // the refusal is the answer
+		//nolint:nilerr // the refusal is the answer
+		return transport.NewJSONRPCErrorResponse(request.ID, refusal.Code, refusal.Message, refusal.Data), nil
 	}
 	if t.failure != nil {
 		return nil, t.failure

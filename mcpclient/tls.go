@@ -66,7 +66,8 @@ func trustedRoots(cfg Config) (*x509.CertPool, error) {
 		return nil, fmt.Errorf("its certificate authority cannot be read: %w", err)
 	}
 	if !roots.AppendCertsFromPEM(bundle) {
-		return nil, fmt.Errorf("%s holds no PEM certificate; `openssl x509 -inform der` converts a binary one", cfg.TLS.CA)
+		return nil, fmt.Errorf("%s holds no PEM certificate; `openssl x509 -inform der` converts a binary one",
+			cfg.TLS.CA)
 	}
 	return roots, nil
 }
@@ -78,7 +79,8 @@ func (t *webTransport) certificate() (*tls.Certificate, error) {
 	}
 	pair, err := tls.LoadX509KeyPair(cmp.Or(t.files.Cert, t.files.Key), cmp.Or(t.files.Key, t.files.Cert))
 	if err != nil {
-		return nil, fmt.Errorf("its client certificate cannot be used: %w; give a PEM certificate and its unencrypted key", err)
+		return nil, fmt.Errorf("its client certificate cannot be used: %w; "+
+			"give a PEM certificate and its unencrypted key", err)
 	}
 	return &pair, nil
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/httpstatus"
+
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -139,7 +141,7 @@ func (d *discovery) offersOAuth(ctx context.Context) bool {
 	status, err := d.web.status(ctx, d.metadata.AuthorizationEndpoint)
 	redirects := status >= http.StatusMultipleChoices && status < http.StatusBadRequest
 	faults := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
-	return err != nil || redirects || faults || passing(status)
+	return err != nil || redirects || faults || httpstatus.Temporary(status)
 }
 
 func (d *discovery) handler(client SignIn, redirectURI string, tokens transport.TokenStore) *transport.OAuthHandler {

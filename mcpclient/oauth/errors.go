@@ -3,8 +3,9 @@ package oauth
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
+
+	"github.com/mcpbridge/mcpbridge/internal/httpstatus"
 
 	"github.com/mcpbridge/mcpbridge/internal/advice"
 )
@@ -36,7 +37,7 @@ type RefreshError struct {
 
 func (e *RefreshError) Error() string {
 	text := fmt.Sprintf("its token could not be renewed: %v; the sign-in is kept, so try again", e.Err)
-	if answer, ok := errors.AsType[*answerError](e.Err); ok && !passing(answer.status) {
+	if answer, ok := errors.AsType[*answerError](e.Err); ok && !httpstatus.Temporary(answer.status) {
 		text += ", and if this lasts, " + loginAdvice(e.Server)
 	}
 	return text
@@ -61,13 +62,5 @@ var refusalCodes = []string{
 }
 
 func (e *answerError) endsSignIn() bool {
-	return !passing(e.status) && slices.Contains(refusalCodes, e.code)
-}
-
-// passing reports whether a status says "not now" rather than "no".
-func passing(status int) bool {
-	if status == http.StatusRequestTimeout || status == http.StatusTooManyRequests {
-		return true
-	}
-	return status >= http.StatusInternalServerError && status != http.StatusNotImplemented
+	return !httpstatus.Temporary(e.status) && slices.Contains(refusalCodes, e.code)
 }

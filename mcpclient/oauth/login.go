@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/httpstatus"
+
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"github.com/mcpbridge/mcpbridge/internal/advice"
@@ -94,7 +96,7 @@ func (c *Client) identify(ctx context.Context, found *discovery, before SignIn, 
 func registrationError(err error) error {
 	setting := advice.Pick(`"oauth": {"clientId": …}`, "Settings.ClientID")
 	next := "get a client id from its owner and set " + setting
-	if answer, ok := errors.AsType[*answerError](err); ok && passing(answer.status) {
+	if answer, ok := errors.AsType[*answerError](err); ok && httpstatus.Temporary(answer.status) {
 		next = "try again"
 	}
 	return fmt.Errorf("register with the authorization server: %w; %s", err, next)

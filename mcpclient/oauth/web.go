@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/httpstatus"
+
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -113,7 +115,7 @@ func (w *web) lookUp(request *http.Request) (reply, error) {
 		if err != nil {
 			return got, err
 		}
-		if passing(got.status) {
+		if httpstatus.Temporary(got.status) {
 			return got, w.answerError(request, got, "")
 		}
 		if got.status != http.StatusOK {
