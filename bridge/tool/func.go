@@ -100,11 +100,12 @@ func encodeResult(out any) (json.RawMessage, error) {
 }
 
 func (f Func) tool() Tool {
+	hints := fmt.Appendf(nil, `{"readOnlyHint":%t,"openWorldHint":%t}`, f.ReadOnly, f.OpenWorld)
 	entry := rawjson.Object{
 		{Key: "name", Value: rawjson.String(f.name)},
 		{Key: "description", Value: rawjson.String(f.description)},
 		{Key: "inputSchema", Value: f.schema},
-		{Key: "annotations", Value: fmt.Appendf(nil, `{"readOnlyHint":%t,"openWorldHint":%t}`, f.ReadOnly, f.OpenWorld)},
+		{Key: "annotations", Value: hints},
 	}
 	return Tool{Name: f.name, JSON: entry.JSON(), ReadOnly: f.ReadOnly, OpenWorld: f.OpenWorld}
 }

@@ -55,7 +55,7 @@ func becomeConfined(conn *os.File) error {
 		{"giving up privileges", dropPrivileges},
 		{"applying its file rules", func() error { return restrictFiles(o) }},
 		{"applying its network rules", func() error { return restrictCalls(o.Namespaces) }},
-		{"closing descriptors", func() error { return unix.CloseRange(parent, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) }},
+		{"closing descriptors", closeDescriptors},
 		{"reporting", report},
 		{"running " + o.Program, func() error { return syscall.Exec(o.Program, o.Args, o.Env) }},
 	} {
@@ -73,4 +73,9 @@ func dropPrivileges() error {
 	}
 	var none [2]unix.CapUserData
 	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+}
+
+// closeDescriptors keeps all but the standard three from the program.
+func closeDescriptors() error {
+	return unix.CloseRange(parent, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 }

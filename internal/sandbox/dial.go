@@ -81,8 +81,9 @@ func (p *proxy) connectVia(ctx context.Context, via *url.URL, t target) (net.Con
 		credentials := base64.StdEncoding.EncodeToString([]byte(via.User.Username() + ":" + password))
 		request.Header.Set("Proxy-Authorization", "Basic "+credentials)
 	}
-	_ = request.Write(conn)                                                        // the read fails too
-	response, err := http.ReadResponse(bufio.NewReader(byteByByte{conn}), request) //nolint:bodyclose // it is the tunnel
+	_ = request.Write(conn) // the read fails too
+	//nolint:bodyclose // it is the tunnel
+	response, err := http.ReadResponse(bufio.NewReader(byteByByte{conn}), request)
 	if err != nil || response.StatusCode != http.StatusOK {
 		_ = conn.Close()
 		return nil, errors.New("the bridge's own proxy did not make the connection")

@@ -65,7 +65,8 @@ func (f filter) checkAddress(name target, address netip.Addr) error {
 	address = address.Unmap().WithZone("")
 	t := target{host: address.String(), port: name.port}
 	if anyMatches(f.denied, t) {
-		return Refusal{fmt.Sprintf("its sandbox refused %s, whose address %s is among its deniedDomains", name, address)}
+		text := fmt.Sprintf("its sandbox refused %s, whose address %s is among its deniedDomains", name, address)
+		return Refusal{text}
 	}
 	names := func(pattern target) bool {
 		return (pattern.host == t.host || slices.Contains(pattern.loopback(), address)) && pattern.hasPort(t.port)
@@ -99,7 +100,8 @@ func (f filter) forwarded() []netip.AddrPort {
 	for _, t := range f.allowed {
 		for _, address := range t.loopback() {
 			place := netip.AddrPortFrom(address, t.port)
-			if t.port != 0 && f.checkName(t) == nil && f.checkAddress(t, address) == nil && !slices.Contains(all, place) {
+			allowed := t.port != 0 && f.checkName(t) == nil && f.checkAddress(t, address) == nil
+			if allowed && !slices.Contains(all, place) {
 				all = append(all, place)
 			}
 		}

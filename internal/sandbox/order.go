@@ -42,7 +42,11 @@ func newOrder(child *proc.Child, spec Spec, own folders, support Support) (order
 	needed := programPaths(child.Path, child.Args[1:], dir, home, vars["PATH"])
 	needed = append(needed, certificatePaths(spec.Inherited)...)
 	rules := spec.Policy.Filesystem
-	p := &planner{canMount: support.NoNamespaces == nil, home: resolve(home).path, private: []string{own.home, own.temp}}
+	p := &planner{
+		canMount: support.NoNamespaces == nil,
+		home:     resolve(home).path,
+		private:  []string{own.home, own.temp},
+	}
 	files, err := p.plan(rules, append(slices.Clone(spec.Protected), filepath.Dir(own.root)), needed)
 	if err != nil {
 		return order{}, err

@@ -77,12 +77,12 @@ func (p *planner) allowNamed(key, path string, may access) error {
 			return fmt.Errorf("%s %s contradicts %s; remove one of them", key, path, h.rule)
 		}
 		if within(h.Path, way.path) && (h.Hidden || may == mayWrite) && hasOtherNames(h.Path) {
-			return fmt.Errorf("%s cannot be enforced: that file has hard links, and %s has %s; make it a copy of its own",
-				h.rule, key, path)
+			return fmt.Errorf("%s cannot be enforced: that file has hard links, and %s has %s; "+
+				"make it a copy of its own", h.rule, key, path)
 		}
 		if link := h.way.linkIn([]string{way.path}); link != "" && may == mayWrite {
-			return fmt.Errorf("%s cannot be enforced: the server could replace the link %s, since %s has %s; allow less",
-				h.rule, link, key, path)
+			return fmt.Errorf("%s cannot be enforced: the server could replace the link %s, since %s has %s; "+
+				"allow less", h.rule, link, key, path)
 		}
 	}
 	if may == mayWrite && !exists(way.path) {
@@ -141,7 +141,8 @@ func (p *planner) allow(path string, may access) error {
 	case p.canMount:
 		return fmt.Errorf("%s cannot be enforced before that path exists", holes[unmountable].rule)
 	default:
-		return fmt.Errorf("%s cannot be enforced without user namespaces, which this machine does not allow", holes[0].rule)
+		return fmt.Errorf("%s cannot be enforced without user namespaces, which this machine does not allow",
+			holes[0].rule)
 	}
 	return nil
 }
@@ -149,7 +150,8 @@ func (p *planner) allow(path string, may access) error {
 // cover has holes mounted over.
 func (p *planner) cover(holes []hole) {
 	for _, h := range holes {
-		if slices.ContainsFunc(p.Holes, func(known hole) bool { return known.Path == h.Path && known.Hidden == h.Hidden }) {
+		same := func(known hole) bool { return known.Path == h.Path && known.Hidden == h.Hidden }
+		if slices.ContainsFunc(p.Holes, same) {
 			continue
 		}
 		p.Holes = append(p.Holes, h)

@@ -87,8 +87,8 @@ func (p *Policy) Check() error {
 	for _, list := range p.Paths() {
 		for _, path := range *list.Items {
 			if _, err := os.Lstat(path); err != nil && strings.ContainsAny(path, "*?[") {
-				return fmt.Errorf("sandbox: %s has the pattern %q, and the kernel takes only paths; name each file or folder",
-					list.Key, path)
+				return fmt.Errorf("sandbox: %s has the pattern %q, and the kernel takes only paths; "+
+					"name each file or folder", list.Key, path)
 			}
 			if before, pinned := p.targets[path]; pinned && before != resolve(path).path {
 				return fmt.Errorf("sandbox: %s has %q, which now leads to %s; if that is meant, %s", list.Key, path,
@@ -133,7 +133,8 @@ func permits(allowed, denied []string, path string) bool {
 	nearest := func(folders []string) int {
 		length := -1
 		for _, folder := range folders {
-			if folder = resolve(folder).path; within(resolve(path).path, folder) {
+			folder = resolve(folder).path
+			if within(resolve(path).path, folder) {
 				length = max(length, len(folder))
 			}
 		}
