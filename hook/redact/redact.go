@@ -20,13 +20,15 @@ import (
 
 const (
 	mark       = "[redacted]"
-	secretName = `(?:password|passwd|secret|api[_-]?key|(?:access|private|secret)[_-]?key|(?:access|auth|refresh|api|bot|session)[_-]?token|_token)`
+	secretName = `(?:password|passwd|secret|api[_-]?key|(?:access|private|secret)[_-]?key|` +
+		`(?:access|auth|refresh|api|bot|session)[_-]?token|_token)`
 )
 
 // In a pattern with a group, the group is the secret; otherwise all of it is.
 // The hints are lower-case text that any match holds, to pass over most results at once.
 var builtIn = []struct{ hints, pattern string }{
-	{"private", `-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY(?: BLOCK)?-----|$)`},
+	{"private", `-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----` +
+		`(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY(?: BLOCK)?-----|$)`},
 	{"sk-", `\bsk-[A-Za-z0-9_-]{20,}`},
 	{"k_live_ k_test_", `\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}`},
 	{"akia asia", `\b(?:AKIA|ASIA)[A-Z0-9]{16}\b`},
@@ -36,7 +38,8 @@ var builtIn = []struct{ hints, pattern string }{
 	{"bearer", `(?i)\bbearer\s+([\w.~+/-]{16,}=*)`},
 	{"authorization", `(?i)authorization\W{1,5}basic\s+([\w+/]{8,}=*)`},
 	{"@", `://[^\s:/@]*:([^\s/@]+)@`},
-	{"passw secret key token", `(?i)` + secretName + `\\?["']?[ \t]*[:=][ \t]*(?:\\?"([^"\\\n]{4,})|'([^'\n]{4,})|([^\s"',;\\{\[]{6,}))`},
+	{"passw secret key token", `(?i)` + secretName +
+		`\\?["']?[ \t]*[:=][ \t]*(?:\\?"([^"\\\n]{4,})|'([^'\n]{4,})|([^\s"',;\\{\[]{6,}))`},
 }
 
 type rule struct {
@@ -62,27 +65,37 @@ func New(patterns ...string) (hook.Hook, error) {
 		}
 		r.rules = append(r.rules, rule{[]string{""}, compiled})
 	}
-	return hook.Hook{After: func(_ hook.Call, result json.RawMessage) (json.RawMessage, error) { return r.result(result) }}, nil
+	after := func(_ hook.Call, result json.RawMessage) (json.RawMessage, error) { return r.result(result) }
+	return hook.Hook{After: after}, nil
 }
 
 // result rewrites each string in place, so that numbers and key order survive.
 func (r redactor) result(result json.RawMessage) (json.RawMessage, error) {
 	options := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 	var out bytes.Buffer
-	decoder, encoder := jsontext.NewDecoder(bytes.NewBuffer(result), options...), jsontext.NewEncoder(&out, options...)
-	for key := ""; ; {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(result), options...)
+	encoder := jsontext.NewEncoder(&out, options...)
+	keys := []string{""} // the key at each depth; the items of an array stand under that of the array
+	for {
 		token, err := decoder.ReadToken()
 		if errors.Is(err, io.EOF) {
 			return bytes.TrimSpace(out.Bytes()), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		container, position := decoder.StackIndex(decoder.StackDepth())
-		if token.Kind() == '"' && container == '{' && position%2 == 1 {
-			key = token.String()
-			token = jsontext.String(r.text(key))
-		} else if token.Kind() == '"' {
-			token = jsontext.String(r.value(key, token.String()))
+		last := len(keys) - 1
+		switch kind := token.Kind(); {
+		case kind == '{' || kind == '[':
+			keys = append(keys, keys[last])
+		case kind == '}' || kind == ']':
+			keys = keys[:last]
+		case kind == '"' && container == '{' && position%2 == 1:
+			keys[last] = token.String()
+			token = jsontext.String(r.text(keys[last]))
+		case kind == '"':
+			token = jsontext.String(r.value(keys[last], token.String()))
 		}
 		if err := encoder.WriteToken(token); err != nil {
 			return nil, err

@@ -28,3 +28,13 @@ func TestRedact(t *testing.T) {
 		testkit.Equal(t, string(testkit.Must(h.After(hook.Call{}, []byte(result)))), want)
 	}
 }
+
+func TestAnItemIsJudgedByTheKeyOfItsArray(t *testing.T) {
+	h := testkit.Must(redact.New())
+	for result, want := range map[string]string{
+		`{"password":[{"user":"ann"},"hunter2"]}`: `{"password":[{"user":"ann"},"[redacted]"]}`,
+		`{"rows":[{"password":"x"},"plain"]}`:     `{"rows":[{"password":"[redacted]"},"plain"]}`,
+	} {
+		testkit.Equal(t, string(testkit.Must(h.After(hook.Call{}, []byte(result)))), want)
+	}
+}
