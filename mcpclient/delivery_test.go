@@ -98,6 +98,7 @@ func TestARefusedCallIsSentOnceAndTheServersWordsAreKept(t *testing.T) {
 		"403 from a tool":         {answer(403, json, withID), noClaim},
 		"429":                     {answer(429, json, `{"error":"slow","detail":"the words"}`), "not run"},
 		"500 without an id":       {answer(500, json, withoutID), "outcome is unknown"},
+		"501":                     {refuse(501, "the words"), "outcome is unknown"},
 		"502":                     {refuse(502, "the words"), "outcome is unknown"},
 		"200 with exact data":     {answer(200, json, withID), "9007199254740993"},
 		"200 without an id":       {answer(200, json, withoutID), noClaim},

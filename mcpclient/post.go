@@ -44,7 +44,9 @@ func (c *conn) overHTTP(
 		c.fail(err)
 		return nil, unsentError{err}
 	}
-	if !unsent(err) && (refusal.hasID || !httpstatus.Temporary(refusal.code)) {
+	// Without the request's id, such a status may be that of a gateway behind which the tool ran.
+	unclear := refusal.code >= http.StatusInternalServerError || httpstatus.Temporary(refusal.code)
+	if !unsent(err) && (refusal.hasID || !unclear) {
 		return nil, refusal.asAnswer()
 	}
 	return nil, err

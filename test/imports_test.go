@@ -11,8 +11,8 @@ import (
 const module = "github.com/mcpbridge/mcpbridge/"
 
 // leaves may be imported by any package but registry, and import only each other.
-const leaves = `internal/glob internal/httpstatus
-	internal/advice internal/buildinfo internal/grep internal/panics internal/proc internal/rawjson
+const leaves = `internal/advice internal/buildinfo internal/grep internal/httpstatus
+	internal/panics internal/proc internal/rawjson
 	internal/safetext internal/script internal/shape internal/spelling internal/stamp internal/webproxy internal/wire
 	internal/columns internal/markdown internal/sandbox`
 

@@ -22,7 +22,7 @@ func concealed() {
 	fmt.Println("getenv:", os.Getenv("SERVICE_TOKEN") == "hunter2")
 	fmt.Println("stdin:", testkit.Read("/dev/stdin"))
 	fmt.Println("descriptors:", len(testkit.Must(os.ReadDir("/dev/fd"))) > 2)
-	fmt.Println("memory:", Memory(os.Getpid()) > 0)
+	fmt.Println("memory:", Memories([]int{os.Getpid()})[os.Getpid()] > 0)
 
 	reader := testkit.Must(Command(Spec{
 		Command: "cat",

@@ -6,12 +6,9 @@ import (
 	"syscall"
 )
 
-// Memory returns the bytes used by pid and by the process group that it leads,
+// Memories returns the bytes used by each pid and by the process group that it leads,
 // or 0 if it has ended. Shared pages count in proportion where the system tells
 // (PSS), and otherwise in full (RSS).
-func Memory(pid int) int64 { return Memories([]int{pid})[pid] }
-
-// Memories is [Memory] for several pids, in one pass over the system's processes.
 func Memories(leaders []int) map[int]int64 {
 	used := make(map[int]int64, len(leaders))
 	for _, pid := range leaders {

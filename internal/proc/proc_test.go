@@ -110,7 +110,7 @@ func TestMemoryCountsTheGroup(t *testing.T) {
 	testkit.Equal(t, used[large.Process.Pid] >= 64<<20, true)
 	testkit.Equal(t, used[small.Process.Pid] > 0, true)
 	testkit.Equal(t, used[small.Process.Pid] < 64<<20, true)
-	testkit.Equal(t, Memory(0), 0)
+	testkit.Equal(t, Memories([]int{0})[0], 0)
 }
 
 // orphan records g as if its owner had died.
