@@ -3,9 +3,10 @@ package control
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
+
+	"github.com/mcpbridge/mcpbridge/internal/gate"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -62,17 +63,13 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 	return c
 }
 
-// awaitingAnswer bounds the wait for a person by limits.approval.
-func awaitingAnswer(ctx context.Context, scope Scope) (context.Context, context.CancelFunc) {
-	limit := scope.Limits().Approval.Or(10 * time.Minute)
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no one answered within %v (limits.approval)", limit))
-}
+func approvalLimit(scope Scope) time.Duration { return scope.Limits().Approval.Or(10 * time.Minute) }
 
 // ask puts a question to the client that made request.
 func (s *session) ask(
 	ctx context.Context, request *rpc.Request, method string, params json.RawMessage,
 ) (json.RawMessage, error) {
-	ctx, cancel := awaitingAnswer(ctx, s.scope)
+	ctx, cancel := gate.AwaitingAnswer(ctx, approvalLimit(s.scope))
 	defer cancel()
 	return request.Conn.Call(ctx, method, withRequestID(params, request))
 }

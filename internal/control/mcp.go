@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/mcpserver"
@@ -28,12 +29,10 @@ type MCPOpened struct {
 // MCPScope returns a scope as an MCP client needs it. env is what that client has brought.
 func MCPScope(scope Scope, env Environment) mcpserver.Scope {
 	return mcpserver.Scope{
-		Router:  scope.Router(),
-		Refresh: func() { scope.Refresh(env) },
-		Idle:    scope.IdleLimit,
-		AwaitingAnswer: func(ctx context.Context) (context.Context, context.CancelFunc) {
-			return awaitingAnswer(ctx, scope)
-		},
+		Router:   scope.Router(),
+		Refresh:  func() { scope.Refresh(env) },
+		Idle:     scope.IdleLimit,
+		Approval: func() time.Duration { return approvalLimit(scope) },
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/advice"
@@ -193,4 +194,9 @@ func (k *call) remedy() string {
 	}
 	return advice.Pick("pass --yes or --allow "+k.subject().FullName,
 		"set Caller.Approve, or add "+k.subject().FullName+" to Permissions.Allow")
+}
+
+// AwaitingAnswer bounds the wait for a person's answer by limit, which is the config's limits.approval.
+func AwaitingAnswer(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no one answered within %v (limits.approval)", limit))
 }

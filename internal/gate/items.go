@@ -1,13 +1,17 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/textblock"
 )
 
 // A List is one that servers have beside that of their tools.
@@ -70,4 +74,16 @@ func Gather(servers []string, fetch func(server string) []Item) []Item {
 	}
 	fetching.Wait()
 	return slices.Concat(found...)
+}
+
+// Answer returns the result of [Gate.Relay]. Its methods, unlike a tool, have no result that says that they failed.
+func (e Ending) Answer() (json.RawMessage, error) {
+	if err := cmp.Or(e.Err, e.SourceErr); err != nil {
+		return nil, err
+	}
+	if !isError(e.Result) {
+		return e.Result, nil
+	}
+	texts := textblock.Texts(rawjson.List(rawjson.Get(e.Result, "content")))
+	return nil, errors.New(strings.Join(texts, "\n"))
 }

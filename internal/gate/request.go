@@ -1,10 +1,7 @@
 package gate
 
 import (
-	"cmp"
 	"encoding/json"
-	"errors"
-	"strings"
 	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -74,28 +71,6 @@ type Ending struct {
 	ResourcesOf string
 	// Inner has the endings of the calls that it made, without their results.
 	Inner []Ending
-}
-
-// Answer returns the result of [Gate.Relay]. Its methods, unlike a tool, have no result that says that they failed.
-func (e Ending) Answer() (json.RawMessage, error) {
-	if err := cmp.Or(e.Err, e.SourceErr); err != nil {
-		return nil, err
-	}
-	if !isError(e.Result) {
-		return e.Result, nil
-	}
-	return nil, errors.New(strings.Join(TextsOf(e.Result), "\n"))
-}
-
-// TextsOf returns the texts of a result's text blocks.
-func TextsOf(result json.RawMessage) []string {
-	var texts []string
-	for block := range rawjson.Items(rawjson.Get(result, "content")) {
-		if rawjson.Text(block, "type") == "text" {
-			texts = append(texts, rawjson.Text(block, "text"))
-		}
-	}
-	return texts
 }
 
 func isError(result json.RawMessage) bool { return rawjson.Bool(result, "isError") }

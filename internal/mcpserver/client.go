@@ -29,8 +29,8 @@ type Scope struct {
 	Router *router.Router
 	// Refresh picks up a changed config.
 	Refresh func()
-	// AwaitingAnswer returns a context that ends when a person has had the time for an answer.
-	AwaitingAnswer func(context.Context) (context.Context, context.CancelFunc)
+	// Approval returns how long a person has for an answer.
+	Approval func() time.Duration
 	// Idle returns how long a session on HTTP lasts without a request or a stream.
 	Idle func() time.Duration
 }

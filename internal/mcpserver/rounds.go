@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mcpbridge/mcpbridge/internal/gate"
+
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/rs/zerolog"
 
@@ -36,7 +38,7 @@ func (c *Client) inRounds(ctx context.Context, q *request, do work) (json.RawMes
 		return c.rounds.start(ctx, c, q, do)
 	}
 	q.ask = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
-		ctx, cancel := c.scope.AwaitingAnswer(ctx)
+		ctx, cancel := gate.AwaitingAnswer(ctx, c.scope.Approval())
 		defer cancel()
 		return q.peer.Call(ctx, elicitMethod, params)
 	}
@@ -130,7 +132,7 @@ func (r *rounds) pause(c *Client, q *request, p *pausable) json.RawMessage {
 	state := rand.Text()
 	p.subject = subjectOf(c, q)
 	asked := rawjson.Object{{Key: "method", Value: rawjson.String(elicitMethod)}, {Key: "params", Value: p.open.params}}
-	ctx, cancel := c.scope.AwaitingAnswer(r.life)
+	ctx, cancel := gate.AwaitingAnswer(r.life, c.scope.Approval())
 	p.resumed = cancel
 	r.mu.Lock()
 	r.waiting[state] = p

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/textblock"
+
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
@@ -97,7 +99,7 @@ func mendModelArguments(t *gate.Tool, arguments json.RawMessage) (json.RawMessag
 
 // withDefinitions puts the definition of each tool that a search has found in place of its name.
 func (c *Client) withDefinitions(ctx context.Context, result json.RawMessage) json.RawMessage {
-	references := builtin.References(strings.Join(gate.TextsOf(result), ""))
+	references := builtin.References(strings.Join(textsOf(result), ""))
 	if references == nil {
 		return result
 	}
@@ -122,7 +124,7 @@ func (c *Client) withDefinitions(ctx context.Context, result json.RawMessage) js
 // shortened returns a result whose text is within limits.inlineBytes, and stores the whole of that.
 func (c *Client) shortened(ending gate.Ending) json.RawMessage {
 	fields := rawjson.Parse(ending.Result)
-	text := cmp.Or(strings.Join(gate.TextsOf(ending.Result), "\n"), string(fields.Get("structuredContent")))
+	text := cmp.Or(strings.Join(textsOf(ending.Result), "\n"), string(fields.Get("structuredContent")))
 	short, cut := c.scope.Router.Agent.Shorten(&c.caller, ending, text)
 	if !cut {
 		return ending.Result
@@ -134,3 +136,7 @@ func (c *Client) shortened(ending gate.Ending) json.RawMessage {
 }
 
 func isText(block json.RawMessage) bool { return rawjson.Text(block, "type") == "text" }
+
+func textsOf(result json.RawMessage) []string {
+	return textblock.Texts(rawjson.List(rawjson.Get(result, "content")))
+}
