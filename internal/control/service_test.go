@@ -63,7 +63,9 @@ func TestTheDaemonsOwnSocket(t *testing.T) {
 		{"tools/list", `{}`, "-32001 this socket serves no tools"},
 		{"tools/lst", `{}`, "-32601 there is no method"},
 	} {
-		t.Run(c.method+" "+c.params, func(t *testing.T) { testkit.Contains(t, ask(t, nil, c.method, c.params), c.want) })
+		t.Run(c.method+" "+c.params, func(t *testing.T) {
+			testkit.Contains(t, ask(t, nil, c.method, c.params), c.want)
+		})
 	}
 }
 

@@ -28,7 +28,9 @@ var checks = []check{
 		level:   Info,
 		message: `arguments, but no "required" list, so Claude may leave out needed ones`,
 		fix:     "if some are needed, " + reportIt,
-		applies: func(o agent.Offer) bool { return len(o.Parameters()) > 0 && rawjson.Get(o.Schema, "required") == nil },
+		applies: func(o agent.Offer) bool {
+			return len(o.Parameters()) > 0 && rawjson.Get(o.Schema, "required") == nil
+		},
 	},
 	{
 		level:   Warning,

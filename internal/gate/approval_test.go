@@ -41,7 +41,10 @@ func TestWhichRuleDecides(t *testing.T) {
 			want:    tool.Unapproved,
 		},
 		"a profile's allow is for its callers only": {profile: tool.Permissions{Allow: all}, want: tool.Unapproved},
-		"a glob that is not valid":                  {caller: tool.Caller{Yes: true, Deny: []string{"["}}, want: tool.Invalid},
+		"a glob that is not valid": {
+			caller: tool.Caller{Yes: true, Deny: []string{"["}},
+			want:   tool.Invalid,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := gate.New(gate.Options{})
@@ -106,6 +109,7 @@ func TestADenialDuringTheQuestionBeatsTheYes(t *testing.T) {
 
 func TestAPanicInTheRecorderLeavesTheResult(t *testing.T) {
 	g := gate.New(gate.Options{Record: func(tool.Record) { panic("a bug") }})
-	ending := guard(g, new(database), tool.Permissions{}).Call(t.Context(), userSession(), gate.Request{Name: "db__read"})
+	guard(g, new(database), tool.Permissions{})
+	ending := g.Call(t.Context(), userSession(), gate.Request{Name: "db__read"})
 	testkit.Contains(t, ending.Result, "done")
 }

@@ -30,7 +30,8 @@ func connectToEcho(t *testing.T, view mcpserver.View) func(params string) string
 	conn := testkit.Must(mcpserver.Connect(t.Context(), scope, tool.Caller{}, mcpserver.ConnOptions{View: view}, nil))
 	t.Cleanup(conn.Close)
 	return func(params string) string {
-		result, err := conn.Handle(t.Context(), wire.Message{ID: []byte("1"), Method: "tools/call", Params: []byte(params)})
+		request := wire.Message{ID: []byte("1"), Method: "tools/call", Params: []byte(params)}
+		result, err := conn.Handle(t.Context(), request)
 		if err != nil {
 			return "refused: " + err.Error()
 		}

@@ -89,7 +89,9 @@ func TestAWrongConfigLeavesTheOneInForce(t *testing.T) {
 		"is reserved":       {Sources: map[string]tool.Source{gate.Reserved: tool.Funcs()}},
 		"a name of its own": {Servers: []router.Server{fake()}, Sources: map[string]tool.Source{"a": tool.Funcs()}},
 		"is nil":            {Sources: map[string]tool.Source{"b": nil}},
-		"not a valid glob":  {Profiles: map[string]gate.Profile{"ci": {Permissions: tool.Permissions{Deny: []string{"["}}}}},
+		"not a valid glob": {
+			Profiles: map[string]gate.Profile{"ci": {Permissions: tool.Permissions{Deny: []string{"["}}}},
+		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := newRouter(t, fake())

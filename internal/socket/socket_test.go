@@ -70,7 +70,8 @@ func TestAFolderThatOthersCanEnterIsPassedOver(t *testing.T) {
 func TestWhoSharesAScopesSocket(t *testing.T) {
 	t.Setenv("XDG_RUNTIME_DIR", shortDir(t))
 	scope := func(state store.Dir, dir string, followsDir bool) string {
-		return testkit.Must(socket.DefaultFolder(state)).Scope(config.Source{File: "/config.json", Dir: dir}, followsDir)
+		folder := testkit.Must(socket.DefaultFolder(state))
+		return folder.Scope(config.Source{File: "/config.json", Dir: dir}, followsDir)
 	}
 	testkit.Equal(t, scope("/state", "/a", false), scope("/state", "/b", false))
 	if scope("/state", "/a", true) == scope("/state", "/b", true) {
