@@ -13,8 +13,8 @@ func modelSession(c *tool.Caller) *gate.Session {
 	return &gate.Session{Caller: c, Authority: tool.Authority{OfferedAll: true}}
 }
 
-func decisionOn(t *testing.T, g *gate.Gate, session *gate.Session, name string) tool.Decision {
-	return g.Call(t.Context(), session, gate.Request{Name: name}).Record.Decision
+func decisionOnWrite(t *testing.T, g *gate.Gate, session *gate.Session) tool.Decision {
+	return g.Call(t.Context(), session, gate.Request{Name: "db__write"}).Record.Decision
 }
 
 func TestWhichRuleDecides(t *testing.T) {
@@ -53,7 +53,7 @@ func TestWhichRuleDecides(t *testing.T) {
 				Permissions: c.rules,
 				Profiles:    map[string]gate.Profile{"ci": {Permissions: c.profile}},
 			})
-			testkit.Equal(t, decisionOn(t, g, modelSession(&c.caller), "db__write"), c.want)
+			testkit.Equal(t, decisionOnWrite(t, g, modelSession(&c.caller)), c.want)
 		})
 	}
 }
@@ -89,9 +89,9 @@ func TestWhatAnAlwaysHoldsFor(t *testing.T) {
 				g.Apply(gate.Config{Entries: map[string]gate.Entry{"db": server}, Permissions: rules})
 			}
 			apply("first", tool.Permissions{})
-			testkit.Equal(t, decisionOn(t, g, modelSession(answering(tool.Always)), "db__write"), tool.Approved)
+			testkit.Equal(t, decisionOnWrite(t, g, modelSession(answering(tool.Always))), tool.Approved)
 			apply(c.identity, c.rules)
-			testkit.Equal(t, decisionOn(t, g, modelSession(new(tool.Caller)), "db__write"), c.want)
+			testkit.Equal(t, decisionOnWrite(t, g, modelSession(new(tool.Caller))), c.want)
 		})
 	}
 }
@@ -103,7 +103,7 @@ func TestADenialDuringTheQuestionBeatsTheYes(t *testing.T) {
 		guard(g, db, tool.Permissions{Deny: []string{"write"}})
 		return tool.Answer{Choice: tool.Once}, nil
 	}
-	testkit.Equal(t, decisionOn(t, g, modelSession(&tool.Caller{Approve: approve}), "db__write"), tool.Denied)
+	testkit.Equal(t, decisionOnWrite(t, g, modelSession(&tool.Caller{Approve: approve})), tool.Denied)
 	testkit.Equal(t, len(db.ran), 0)
 }
 
