@@ -43,7 +43,8 @@ func (b *holdingBody) Read(buffer []byte) (int, error) {
 	return n, nil
 }
 
-// next returns a line of a stream, or the whole of another body. What is past the limit comes in parts, for mcp-go to refuse.
+// next returns a line of a stream, or the whole of another body.
+// What is past the limit comes in parts, for mcp-go to refuse.
 func (b *holdingBody) next() ([]byte, error) {
 	var parts [][]byte
 	for size := 0; size <= b.delivery.limit; {
@@ -70,7 +71,7 @@ func (b *holdingBody) hold(text []byte) []byte {
 	if !b.delivery.held.CompareAndSwap(nil, &m.Result) {
 		return text
 	}
-	stub := bytes.Join(wire.Message{ID: m.ID, Result: []byte(stubResult)}.Line(), nil)
+	stub := wire.Message{ID: m.ID, Result: []byte(stubResult)}.Bytes()
 	if b.events {
 		return append([]byte("data: "), stub...)
 	}

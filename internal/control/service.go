@@ -39,6 +39,7 @@ type Scope interface {
 	// Reload reads the config again. The servers in restart start anew, with env.
 	Reload(restart []string, env Environment) error
 
+	// Status has only the servers of c's profile.
 	Status(ctx context.Context, c *tool.Caller) Status
 	Notices() []string
 	Checks() []doctor.Finding
@@ -49,7 +50,10 @@ type Daemon interface {
 	// Open has a scope listen on its socket.
 	Open(Opening) error
 	Overview() Overview
+	// Token returns the endpoint's key, and ProfileToken that of a profile, which it makes
+	// if there is none. Both are "" if the daemon has no endpoint.
 	Token() string
+	ProfileToken(name string) (string, error)
 	// Shutdown closes a scope, or every one if that is nil.
 	Shutdown(scope Scope, params ShutdownParams) ShutDown
 	// HandOver is Shutdown for a service that takes over: the work in flight may finish.
@@ -94,21 +98,21 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 		return inScope(ctx, s, request, s.doctor)
 	case "status":
 		if rawjson.Bool(request.Params, "all") {
-			return rawjson.Marshal(s.service.Daemon.Overview()), nil
+			return s.overview(request.Params)
 		}
 		return inScope(ctx, s, request, s.status)
 	case "shutdown":
 		return s.shutdown(request.Params)
 	case "token":
-		return rawjson.Marshal(Token{Token: s.service.Daemon.Token()}), nil
+		return s.token(request.Params)
 	case "scope/open":
 		return s.open(request.Params)
 	case "handover":
-		handed, err := s.service.Daemon.HandOver(s.scope)
-		return rawjson.Marshal(handed), err
+		return s.handOver()
 	}
 	message := fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, tools/search, "+
-		"tools/execute, tools/call, prompts/list, prompts/get, script, run, cancel, status, doctor, reload and shutdown",
+		"tools/execute, tools/call, prompts/list, prompts/get, script, run, cancel, status, doctor, "+
+		"reload and shutdown",
 		request.Method)
 	return nil, &rpc.Error{Code: rpc.CodeMethodNotFound, Message: message}
 }
@@ -122,7 +126,8 @@ func inScope[P any, PP interface {
 	run func(context.Context, *tool.Caller, PP) (json.RawMessage, error),
 ) (json.RawMessage, error) {
 	if s.scope == nil {
-		return nil, &rpc.Error{Code: CodeWrongDaemon, Message: "this socket serves no tools; use the one that `mcpbridge status` prints"}
+		const message = "this socket serves no tools; use the one that `mcpbridge status` prints"
+		return nil, &rpc.Error{Code: CodeWrongDaemon, Message: message}
 	}
 	params := PP(new(P))
 	err := readParams(request.Params, params)

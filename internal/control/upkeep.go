@@ -14,10 +14,10 @@ import (
 // These are the methods that look after scopes and the daemon.
 
 func (s *session) status(ctx context.Context, c *tool.Caller, _ *StatusParams) (json.RawMessage, error) {
-	if err := s.scope.Router().Gate.Check(&tool.Caller{Profile: c.Profile}); err != nil {
+	if err := s.checkProfile(c); err != nil {
 		return nil, err
 	}
-	return rawjson.Marshal(s.narrowStatus(c, s.scope.Status(ctx, c))), nil
+	return rawjson.Marshal(narrowNotices(c, s.scope.Status(ctx, c))), nil
 }
 
 func (s *session) reload(ctx context.Context, c *tool.Caller, params *ReloadParams) (json.RawMessage, error) {
@@ -37,7 +37,7 @@ func (s *session) reload(ctx context.Context, c *tool.Caller, params *ReloadPara
 }
 
 func (s *session) doctor(ctx context.Context, c *tool.Caller, _ *Common) (json.RawMessage, error) {
-	if err := s.scope.Router().Gate.Check(&tool.Caller{Profile: c.Profile}); err != nil {
+	if err := s.checkProfile(c); err != nil {
 		return nil, err
 	}
 	findings, err := doctor.Examine(ctx, s.scope.Router(), c)
@@ -61,4 +61,33 @@ func (s *session) shutdown(raw json.RawMessage) (json.RawMessage, error) {
 		}
 	}
 	return rawjson.Marshal(s.service.Daemon.Shutdown(s.scope, params)), nil
+}
+
+func (s *session) handOver() (json.RawMessage, error) {
+	handed, err := s.service.Daemon.HandOver(s.scope)
+	return rawjson.Marshal(handed), err
+}
+
+// overview answers status with "all".
+func (s *session) overview(params json.RawMessage) (json.RawMessage, error) {
+	if !rawjson.Absent(rawjson.Get(params, "profile")) {
+		return nil, tool.Usagef("all and profile exclude each other")
+	}
+	return rawjson.Marshal(s.service.Daemon.Overview()), nil
+}
+
+// token gives the endpoint's own key only to a request that names no profile, rightly or wrongly.
+func (s *session) token(raw json.RawMessage) (json.RawMessage, error) {
+	var params Common
+	if err := readParams(raw, &params); err != nil {
+		return nil, tool.Usagef("invalid params for token: %w", err)
+	}
+	if rawjson.Absent(rawjson.Get(raw, "profile")) {
+		return rawjson.Marshal(Token{Token: s.service.Daemon.Token()}), nil
+	}
+	if params.Profile == "" {
+		return nil, tool.Usagef(`"profile" must be the name of one of the config's profiles`)
+	}
+	token, err := s.service.Daemon.ProfileToken(params.Profile)
+	return rawjson.Marshal(Token{Token: token, Profile: params.Profile}), err
 }

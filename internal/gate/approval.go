@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/advice"
@@ -46,12 +47,14 @@ func (k *call) decide() error {
 	}
 	k.rule = k.ruleUnder(k.rules)
 	k.record.Decision = k.decision()
-	k.asks = k.record.Decision == tool.Unapproved
 	if k.rule == denyRule {
 		return DeniedError(k.subject())
 	}
 	return nil
 }
+
+// needsApproval reports whether a person has yet to decide.
+func (k *call) needsApproval() bool { return k.record.Decision == tool.Unapproved }
 
 // decision is Unapproved for a call that a person must be asked about.
 func (k *call) decision() tool.Decision {
@@ -191,4 +194,9 @@ func (k *call) remedy() string {
 	}
 	return advice.Pick("pass --yes or --allow "+k.subject().FullName,
 		"set Caller.Approve, or add "+k.subject().FullName+" to Permissions.Allow")
+}
+
+// AwaitingAnswer bounds the wait for a person's answer by limit, which is the config's limits.approval.
+func AwaitingAnswer(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no one answered within %v (limits.approval)", limit))
 }

@@ -26,7 +26,12 @@ type List struct {
 var (
 	PromptList   = &List{Method: "prompts/list", Part: Prompts, Key: "prompts", ID: "name"}
 	ResourceList = &List{Method: "resources/list", Part: Resources, Key: "resources", ID: "uri"}
-	TemplateList = &List{Method: "resources/templates/list", Part: Resources, Key: "resourceTemplates", ID: "uriTemplate"}
+	TemplateList = &List{
+		Method: "resources/templates/list",
+		Part:   Resources,
+		Key:    "resourceTemplates",
+		ID:     "uriTemplate",
+	}
 )
 
 // An Item is an entry of a List.
