@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpbridge/mcpbridge/internal/spelling"
-
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/spelling"
 )
 
 // readParams refuses a param that it does not know, since to skip a mistyped
@@ -53,7 +52,7 @@ func withoutMessage(fields rawjson.Object) (rawjson.Object, error) {
 		case slices.Contains(executeKeys, field.Key):
 			own = append(own, field)
 		default:
-			if nearest := spelling.Nearest(field.Key, executeKeys); nearest != "" {
+			if nearest := spelling.Suspect(field.Key, executeKeys); nearest != "" {
 				return nil, fmt.Errorf("unknown key %q; did you mean %q?", field.Key, nearest)
 			}
 			if !isResponse {

@@ -28,6 +28,20 @@ func Nearest(word string, names []string) string {
 	return nearest
 }
 
+// Suspect is [Nearest] for where a typo that passes would do harm. It also takes any name that is two slips away.
+func Suspect(word string, names []string) string {
+	const longestWord, mostSlips = 20, 2
+	if nearest := Nearest(word, names); nearest != "" || len(word) > longestWord {
+		return nearest
+	}
+	for _, name := range names {
+		if levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(name)) <= mostSlips {
+			return name
+		}
+	}
+	return ""
+}
+
 // Resembles reports whether word is one slip from name, or one more for each seven letters of that. Case is ignored.
 func Resembles(word, name string) bool {
 	const longestWord = 40

@@ -26,3 +26,12 @@ func TestNearest(t *testing.T) {
 		t.Run(word, func(t *testing.T) { testkit.Equal(t, spelling.Nearest(word, names), want) })
 	}
 }
+
+func TestSuspectTakesMoreThanNearest(t *testing.T) {
+	names := []string{"env", "servers", "allow", "deny"}
+	for word, want := range map[string]string{"srvrs": "servers", "allowed": "allow", "Deny": "deny", "diagnostics": ""} {
+		if got := spelling.Suspect(word, names); got != want {
+			t.Errorf("Suspect(%q) = %q, want %q", word, got, want)
+		}
+	}
+}
