@@ -112,7 +112,7 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 	}
 	message := fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, tools/search, "+
 		"tools/execute, tools/call, prompts/list, prompts/get, script, run, cancel, status, doctor, "+
-		"reload and shutdown",
+		"server/check, token, reload and shutdown",
 		request.Method)
 	return nil, &rpc.Error{Code: rpc.CodeMethodNotFound, Message: message}
 }
