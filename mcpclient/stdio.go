@@ -32,7 +32,6 @@ type stdio struct {
 
 func newStdio(c *conn, p *process) *stdio {
 	t := &stdio{conn: c, proc: p, out: wire.NewWriter(p.stdin), pending: make(map[int64]chan wire.Message)}
-	t.out.WriteThrough(p.stdin)
 	go t.read()
 	go func() {
 		<-p.exited
@@ -187,12 +186,8 @@ func (t *stdio) exchange(
 		return nil, unsentError{t.conn.failure()}
 	}
 	t.pending[id] = answer
-	send := t.out.Send
-	if len(t.pending) == 1 {
-		send = t.out.SendAlone
-	}
 	t.mu.Unlock()
-	if err := send(wire.Message{ID: rawjson.Number(int(id)), Method: method, Params: params}.Line()...); err != nil {
+	if err := t.out.SendMessage(wire.Message{ID: rawjson.Number(int(id)), Method: method, Params: params}); err != nil {
 		t.forget(id)
 		t.conn.fail(errors.New("it closed its input"))
 		return nil, unsentError{t.conn.failure()}

@@ -43,7 +43,6 @@ type output struct {
 func newOutput(conn net.Conn) *output {
 	o := &output{conn: conn}
 	o.queue = wire.NewWriter(o)
-	o.queue.WriteThrough(conn)
 	return o
 }
 

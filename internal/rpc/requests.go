@@ -207,13 +207,6 @@ func (r *requests) cancelWhere(cause error, matches func(*task) bool) int {
 	return cancelled + len(dropped)
 }
 
-// atMostOne reports whether no other answer is on its way, with which one could share a write.
-func (r *requests) atMostOne() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.unanswered <= 1
-}
-
 func (r *requests) busy() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

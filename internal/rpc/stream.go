@@ -166,9 +166,6 @@ func (s *stream) onSend(request *jsonrpc2.Request, response *jsonrpc2.Response) 
 func (s *stream) WriteObject(any) error {
 	m := s.sending
 	s.sending = wire.Message{}
-	if s.conn.requests.atMostOne() {
-		return s.conn.out.queue.SendAlone(m.Line()...)
-	}
 	return s.conn.out.send(m)
 }
 

@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"syscall"
 )
 
 // copyBelow is the size under which a part is copied next to its neighbours,
@@ -18,8 +17,7 @@ const maxWrite = 1 << 20
 // A Writer sends messages in order, and never makes the sender wait for a slow
 // reader. Messages that arrive together leave in one write.
 type Writer struct {
-	out    io.Writer
-	direct syscall.RawConn // what out writes to, or nil
+	out io.Writer
 
 	mu       sync.Mutex
 	progress sync.Cond
@@ -38,13 +36,6 @@ func NewWriter(out io.Writer) *Writer {
 	return w
 }
 
-// WriteThrough lets [Writer.SendAlone] write to the pipe or socket under out, if that is one. It must not block.
-func (w *Writer) WriteThrough(under any) {
-	if conn, ok := under.(syscall.Conn); ok {
-		w.direct, _ = conn.SyscallConn() // nil for one that is closed
-	}
-}
-
 // Send queues parts as one message; a large part must not change afterwards.
 // It returns the error of an earlier write, after which nothing more is sent.
 func (w *Writer) Send(parts ...[]byte) error {
@@ -54,34 +45,6 @@ func (w *Writer) Send(parts ...[]byte) error {
 		w.add(part)
 	}
 	return w.start()
-}
-
-// SendAlone is [Writer.Send] for a message that no other is about to follow. What out
-// takes at once is written on this goroutine, which saves waking another.
-func (w *Writer) SendAlone(parts ...[]byte) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, part := range parts {
-		w.add(part)
-	}
-	if w.direct != nil && !w.flushing && w.err == nil && len(w.queue) == 0 {
-		written := writeWithoutWaiting(w.direct, w.tail)
-		w.backlog -= written
-		w.tail = append(w.tail[:0], w.tail[written:]...)
-	}
-	if w.backlog == 0 {
-		return w.err
-	}
-	return w.start()
-}
-
-// writeWithoutWaiting leaves an error for the ordinary write to find.
-func writeWithoutWaiting(conn syscall.RawConn, data []byte) (written int) {
-	_ = conn.Write(func(fd uintptr) bool {
-		written, _ = syscall.Write(int(fd), data)
-		return true
-	})
-	return max(written, 0)
 }
 
 // Write is [Writer.Send] for a caller that reuses data.
