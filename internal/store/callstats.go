@@ -18,33 +18,44 @@ type ToolStats struct {
 
 // Stats sums calls up by tool, the most used first.
 func Stats(calls []Call) []ToolStats {
-	byTool := make(map[string][]Call)
+	byTool := make(map[string]*tally)
 	for _, call := range calls {
-		byTool[call.Tool] = append(byTool[call.Tool], call)
+		if byTool[call.Tool] == nil {
+			byTool[call.Tool] = &tally{}
+		}
+		byTool[call.Tool].add(call)
 	}
 	stats := []ToolStats{}
-	for name, own := range byTool {
-		stats = append(stats, statsOf(name, own))
+	for name, tally := range byTool {
+		stats = append(stats, tally.stats(name))
 	}
 	slices.SortFunc(stats, func(a, b ToolStats) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Tool, b.Tool)) })
 	return stats
 }
 
-func statsOf(name string, calls []Call) ToolStats {
-	stats := ToolStats{Tool: name, Count: len(calls)}
-	var times []float64
-	for _, call := range calls {
-		if call.failed() {
-			stats.Errors++
-		}
-		if call.Outcome != string(tool.NotRun) {
-			times = append(times, call.Millis)
-		}
+// A tally counts one tool's calls.
+type tally struct {
+	count  int
+	errors int
+	millis []float64 // of the calls that ran
+}
+
+func (t *tally) add(call Call) {
+	t.count++
+	if call.failed() {
+		t.errors++
 	}
-	if len(times) > 0 {
-		slices.Sort(times)
-		stats.Median = percentile(times, 50)
-		stats.P99 = percentile(times, 99)
+	if call.Outcome != string(tool.NotRun) {
+		t.millis = append(t.millis, call.Millis)
+	}
+}
+
+func (t *tally) stats(name string) ToolStats {
+	stats := ToolStats{Tool: name, Count: t.count, Errors: t.errors}
+	if len(t.millis) > 0 {
+		slices.Sort(t.millis)
+		stats.Median = percentile(t.millis, 50)
+		stats.P99 = percentile(t.millis, 99)
 	}
 	return stats
 }
