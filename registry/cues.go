@@ -52,7 +52,8 @@ func spellOutName(name string) (implied string) {
 		if first == "" {
 			first = word
 		}
-		last, implied = word, implied+" "+abbreviations()[word]
+		last = word
+		implied += " " + abbreviations()[word]
 	})
 	if first == "get" && strings.HasSuffix(last, "s") && !strings.HasSuffix(last, "ss") && !strings.HasSuffix(last, "us") {
 		implied += " list"

@@ -72,14 +72,3 @@ func MergeRequest(under, over json.RawMessage) json.RawMessage {
 	}
 	return merged.JSON()
 }
-
-// mergeBetas returns each beta of the lists once, in order.
-func mergeBetas(lists ...[]string) []string {
-	var merged []string
-	for _, beta := range slices.Concat(lists...) {
-		if !slices.Contains(merged, beta) {
-			merged = append(merged, beta)
-		}
-	}
-	return merged
-}

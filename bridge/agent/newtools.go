@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -55,11 +55,7 @@ func (l *loop) newOffers(ctx context.Context, uses []*use) []Offer {
 	called := *l.session.Caller
 	called.Servers = nil
 	for _, u := range uses {
-		for _, server := range u.servers {
-			if !slices.Contains(called.Servers, server) {
-				called.Servers = append(called.Servers, server)
-			}
-		}
+		called.Servers = lists.Distinct(called.Servers, u.servers)
 	}
 	if called.Servers == nil {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -43,7 +44,7 @@ func (a *Agent) SettingsFor(c *tool.Caller) Settings {
 	if !rawjson.Absent(profile.Request) {
 		settings.Request = MergeRequest(settings.Request, rawjson.Clean(profile.Request))
 	}
-	settings.Betas = mergeBetas(settings.Betas, profile.Betas)
+	settings.Betas = lists.Distinct(settings.Betas, profile.Betas)
 	return settings
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/advice"
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -55,7 +56,7 @@ func (a *Agent) choicesFor(c *tool.Caller, request Request, saved choices) choic
 			chosen.Request = MergeRequest(chosen.Request, rawjson.Clean(layer))
 		}
 	}
-	chosen.Betas = mergeBetas(settings.Betas, saved.Betas, request.Betas)
+	chosen.Betas = lists.Distinct(settings.Betas, saved.Betas, request.Betas)
 	return chosen
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -53,7 +54,7 @@ func (f *flattener) writeBranch(branch conjunction) {
 			write(rule)
 		}
 	}
-	for _, ref := range unique(branch.repeated) {
+	for _, ref := range lists.Distinct(branch.repeated) {
 		write("matches " + ref)
 	}
 	for _, part := range branch.parts {

@@ -78,7 +78,9 @@ func (r *repair) upgradeRequired(schema *rawjson.Object) {
 		if rawjson.Bool(m.Value, "required") {
 			property := rawjson.Parse(m.Value)
 			property.Take("required")
-			properties[i].Value, names, changed = property.JSON(), append(names, rawjson.String(m.Key)), true
+			properties[i].Value = property.JSON()
+			names = append(names, rawjson.String(m.Key))
+			changed = true
 		}
 	}
 	if changed {

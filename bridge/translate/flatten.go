@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -49,7 +50,7 @@ func (r *repair) flatten(root rawjson.Object) rawjson.Object {
 		flat.Set("properties", properties.JSON())
 	}
 	if len(required) > 0 {
-		flat.Set("required", stringArray(unique(required)))
+		flat.Set("required", stringArray(lists.Distinct(required)))
 	}
 	r.rules = append(r.rules, inherit(&flat, parts[0], parts[1:])...)
 	if f.words.Len() > 0 {
@@ -118,7 +119,7 @@ func inherit(flat *rawjson.Object, root rawjson.Object, included []rawjson.Objec
 		}
 	}
 	addRule(fillIn(flat, inherited))
-	return unique(rules)
+	return lists.Distinct(rules)
 }
 
 // isMerged reports whether flattening accounts for a keyword by itself.

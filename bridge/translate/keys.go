@@ -27,7 +27,9 @@ func (r *repair) rename(key string) string {
 		return key
 	}
 	if r.taken == nil {
-		r.taken, r.standIns, r.originalKeys = make(map[string]bool), make(map[string]string), make(map[string]string)
+		r.taken = make(map[string]bool)
+		r.standIns = make(map[string]string)
+		r.originalKeys = make(map[string]string)
 		walk(r.source, func(key string, _, _ json.RawMessage) { r.taken[key] = true })
 	}
 	if name, ok := r.standIns[key]; ok {
@@ -41,7 +43,9 @@ func (r *repair) rename(key string) string {
 	for n := len(r.standIns) + 2; r.taken[name]; n++ {
 		name = base + "_" + strconv.Itoa(n)
 	}
-	r.taken[name], r.standIns[key], r.originalKeys[name] = true, name, key
+	r.taken[name] = true
+	r.standIns[key] = name
+	r.originalKeys[name] = key
 	r.note("renamed the key %q to %q", key, name)
 	return name
 }

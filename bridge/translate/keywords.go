@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -183,7 +184,7 @@ func (r *repair) names(value json.RawMessage) json.RawMessage {
 	if rawjson.Kind(value) != '[' {
 		return nil
 	}
-	names := unique(rawjson.Texts(value))
+	names := lists.Distinct(rawjson.Texts(value))
 	if len(names) != len(rawjson.List(value)) {
 		r.note("removed repeats and non-names from a list of required keys")
 	}
@@ -223,7 +224,7 @@ func typeKeyword(value json.RawMessage) json.RawMessage {
 		}
 		names = append(names, name)
 	}
-	names = unique(names)
+	names = lists.Distinct(names)
 	if len(names) == 1 && rawjson.Kind(value) == '"' {
 		return rawjson.String(names[0])
 	}

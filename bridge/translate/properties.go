@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -31,7 +32,7 @@ func (s *propertySet) add(schema rawjson.Object) {
 // join returns one schema for the definitions of name, or nil if it has none.
 func (s *propertySet) join(name, combinator string) json.RawMessage {
 	var definitions []json.RawMessage
-	for _, definition := range unique(s.definitions[name]) {
+	for _, definition := range lists.Distinct(s.definitions[name]) {
 		if combinator == "anyOf" || definition != string(anything) { // it adds nothing to allOf
 			definitions = append(definitions, json.RawMessage(definition))
 		}
@@ -47,7 +48,7 @@ func (s *propertySet) join(name, combinator string) json.RawMessage {
 
 // mergeProperties prefers a property's shared definition, which holds in every branch, to those offered.
 func mergeProperties(shared, offered propertySet) (merged rawjson.Object) {
-	for _, name := range unique(slices.Concat(shared.names, offered.names)) {
+	for _, name := range lists.Distinct(shared.names, offered.names) {
 		definition := shared.join(name, "allOf")
 		if definition == nil {
 			definition = offered.join(name, "anyOf")
@@ -94,7 +95,7 @@ func (r *requirements) collect(o *outline) []string {
 	for _, choice := range o.choices {
 		names = append(names, r.ofEvery(choice)...)
 	}
-	return unique(names)
+	return lists.Distinct(names)
 }
 
 // ofEvery returns the keys that all those branches require that take an object.

@@ -57,7 +57,8 @@ func (r *repair) reference(value json.RawMessage) json.RawMessage {
 		for r.resolver.find("#/$defs/"+name) != nil {
 			name += "_"
 		}
-		r.moved[ref], r.targets = name, append(r.targets, rawjson.Member{Key: name, Value: target})
+		r.moved[ref] = name
+		r.targets = append(r.targets, rawjson.Member{Key: name, Value: target})
 	}
 	return rawjson.String("#/$defs/" + name)
 }

@@ -128,12 +128,3 @@ func fillIn(schema *rawjson.Object, keywords rawjson.Object) (others rawjson.Obj
 }
 
 func stringArray(texts []string) json.RawMessage { return rawjson.Marshal(texts) }
-
-func unique(texts []string) []string {
-	seen := make(map[string]bool, len(texts))
-	return slices.DeleteFunc(texts, func(text string) bool {
-		repeated := seen[text]
-		seen[text] = true
-		return repeated
-	})
-}

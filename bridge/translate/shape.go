@@ -1,6 +1,10 @@
 package translate
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/mcpbridge/mcpbridge/internal/lists"
+)
 
 // A shape is what a schema expects at one place in the arguments: any one of
 // these. An empty shape expects nothing in particular.
@@ -109,7 +113,7 @@ func (b branches) names() []string {
 		names = append(names, o.names...)
 		names = append(names, o.required...)
 	}
-	return unique(names)
+	return lists.Distinct(names)
 }
 
 // invitesOthers reports whether a schema says that it takes keys beyond those that it names.

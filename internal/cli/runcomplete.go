@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
@@ -90,11 +91,7 @@ func effortChoices() []terminal.Completion { return plainChoices(efforts) }
 func (a *app) modelChoices() []terminal.Completion {
 	names := claude.Names()
 	if cfg, err := a.load(); err == nil {
-		for _, own := range slices.Sorted(maps.Keys(cfg.Models)) {
-			if !slices.Contains(names, own) {
-				names = append(names, own)
-			}
-		}
+		names = lists.Distinct(names, slices.Sorted(maps.Keys(cfg.Models)))
 	}
 	return plainChoices(names)
 }

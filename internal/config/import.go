@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -96,19 +97,10 @@ func candidatesIn(path string, into Source) ([]Candidate, error) {
 		for _, s := range settings {
 			s.restrict(entry)
 		}
-		entry.ExcludeTools = distinct(entry.ExcludeTools)
-		entry.AskTools = distinct(entry.AskTools)
+		entry.ExcludeTools = lists.Distinct(entry.ExcludeTools)
+		entry.AskTools = lists.Distinct(entry.AskTools)
 	}
 	return found, nil
-}
-
-func distinct(globs []string) (kept []string) {
-	for _, glob := range globs {
-		if !slices.Contains(kept, glob) {
-			kept = append(kept, glob)
-		}
-	}
-	return kept
 }
 
 // outerSettings returns what restricts the file's servers from other files, for a caller in dir.

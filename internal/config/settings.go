@@ -13,6 +13,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 )
@@ -137,11 +138,7 @@ func (s *Settings) addRequest(request, betas json.RawMessage) error {
 	if !rawjson.Absent(request) {
 		s.Request = agent.MergeRequest(s.Request, rawjson.Clean(request))
 	}
-	for _, name := range names {
-		if !slices.Contains(s.Betas, name) {
-			s.Betas = append(s.Betas, name)
-		}
-	}
+	s.Betas = lists.Distinct(s.Betas, names)
 	return nil
 }
 

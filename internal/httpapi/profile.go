@@ -9,6 +9,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -106,12 +107,8 @@ func (q *request) addTools(tools []json.RawMessage) {
 }
 
 func (q *request) addBetas(betas []string) {
-	all := strings.FieldsFunc(q.header.Get("Anthropic-Beta"), func(r rune) bool { return r == ',' })
-	for _, beta := range betas {
-		if !slices.Contains(all, beta) {
-			all = append(all, beta)
-		}
-	}
+	theirs := strings.FieldsFunc(q.header.Get("Anthropic-Beta"), func(r rune) bool { return r == ',' })
+	all := lists.Distinct(theirs, betas)
 	if len(all) > 0 {
 		q.header.Set("Anthropic-Beta", strings.Join(all, ","))
 	}
