@@ -67,7 +67,7 @@ func printExactly(text string) error {
 // showParts returns the parts' text, each from the start of a line, with a note
 // for each file. The error is that of the last file that could not be saved.
 func showParts(tool string, parts []translate.Part, saveDir string) (_ string, saveErr error) {
-	var out strings.Builder
+	var texts []string
 	for _, part := range parts {
 		text := part.Text
 		if part.Data != nil {
@@ -75,12 +75,15 @@ func showParts(tool string, parts []translate.Part, saveDir string) (_ string, s
 			text, err = showFile(tool, part, saveDir)
 			saveErr = cmp.Or(err, saveErr)
 		}
-		if text != "" && out.Len() > 0 && !strings.HasSuffix(out.String(), "\n") {
-			out.WriteByte('\n')
+		if text == "" {
+			continue
 		}
-		out.WriteString(text)
+		if len(texts) > 0 && !strings.HasSuffix(texts[len(texts)-1], "\n") {
+			texts = append(texts, "\n")
+		}
+		texts = append(texts, text)
 	}
-	return out.String(), saveErr
+	return strings.Join(texts, ""), saveErr // a lone text, which may be large, is not copied
 }
 
 func showFile(tool string, part translate.Part, saveDir string) (note string, err error) {
