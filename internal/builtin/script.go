@@ -109,8 +109,8 @@ func (h *scriptHost) Start(name string, arguments json.RawMessage, done func(jso
 	}
 	entry := h.ledger.add(name, arguments)
 	h.inner.Add(request, func(ending gate.Ending) {
-		entry.end(ending)
 		done(ending.Result, ending.Err)
+		entry.end(ending) // which reads the whole result, while the script goes on
 		var content json.RawMessage
 		if h.caller.Activity {
 			content = rawjson.Get(ending.Result, "content")
