@@ -82,15 +82,16 @@ func (l *loop) limitTime(ctx context.Context) (context.Context, context.CancelFu
 }
 
 // setUp gives the loop its conversation, in which the model may call the tools that are offered.
-func (l *loop) setUp(c *tool.Caller, conversation *Conversation, offered map[string]bool, fields rawjson.Object) {
+func (l *loop) setUp(c *tool.Caller, conversation *Conversation, offered offering, fields rawjson.Object) {
 	fields.Set("stream", json.RawMessage("true"))
 	l.fields = fields
 	l.conversation = conversation
+	l.deferring = offered.deferring
 	l.layOut()
 	l.shortener = l.agent.results.Shortener(c)
 	l.session = &gate.Session{
 		Caller:       c,
-		Authority:    tool.Authority{Origin: tool.Model, Offered: offered},
+		Authority:    tool.Authority{Origin: tool.Model, Offered: offered.names},
 		Conversation: conversation.ID,
 		Grants:       conversationGrants{conversation},
 		Instances:    l.agent.instancesFor(conversation),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -71,8 +70,7 @@ func (a *Agent) Relay(ctx context.Context, c *tool.Caller, request Relayed, clie
 	l.client = client
 	l.header = request.Header
 	l.mayDropThinking = request.MayDropThinking
-	l.deferring = slices.ContainsFunc(request.Toolset.Offers, func(o Offer) bool { return o.Deferred })
-	l.setUp(c, request.Conversation, request.Toolset.names(), fields)
+	l.setUp(c, request.Conversation, request.Toolset.offering(), fields)
 	l.session.Remedy = "add it to permissions.allow in the bridge's config"
 	return l.run(ctx)
 }

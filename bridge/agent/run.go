@@ -32,10 +32,12 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	ctx, cancel := l.limitTime(ctx)
 	defer cancel()
 
+	var offered offering
 	if conversation.Tools == nil {
-		err = a.begin(ctx, c, conversation, request, chosen)
+		offered, err = a.begin(ctx, c, conversation, request, chosen)
 	} else {
 		c = withServers(c, conversation.Servers)
+		offered = offeredIn(conversation.Tools)
 		err = resume(conversation, request)
 	}
 	if err != nil && ctx.Err() != nil { // while it waited for the servers
@@ -51,9 +53,7 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 		return nil, err
 	}
 
-	offered, deferring := offeredIn(conversation.Tools)
 	l.keepsHistory = true
-	l.deferring = deferring
 	l.setUp(c, conversation, offered, l.fieldsFor(request, chosen, conversation))
 	if request.NoStore {
 		l.shortener.KeepInMemory()

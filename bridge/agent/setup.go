@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -63,35 +64,36 @@ func (a *Agent) choicesFor(c *tool.Caller, request Request, saved choices) choic
 // begin freezes a new conversation's tools and system text.
 func (a *Agent) begin(
 	ctx context.Context, c *tool.Caller, conversation *Conversation, request Request, chosen choices,
-) error {
+) (offering, error) {
 	deferral := DeferIfMany
 	if request.NoDefer {
 		deferral = loadAll
 	}
 	set, err := a.tools(ctx, c, deferral, request.forced())
 	if err != nil {
-		return err
+		return offering{}, err
 	}
-	names := set.names()
+	offered := set.offering()
+	names := maps.Clone(offered.names) // with those of the API's own tools
 	for definition := range rawjson.Items(rawjson.Get(chosen.Request, "tools")) {
 		name := rawjson.Text(definition, "name")
 		if name != "" && names[name] {
-			return tool.Usagef(`the request's "tools" has a second tool named %s; leave it out`, name)
+			return offering{}, tool.Usagef(`the request's "tools" has a second tool named %s; leave it out`, name)
 		}
 		names[name] = true
 		set.Offers = append(set.Offers, Offer{Foreign: definition})
 	}
 	if forced := request.forced(); forced != "" && !names[forced] {
-		return a.gate.UnknownTool(ctx, c, direct, forced)
+		return offering{}, a.gate.UnknownTool(ctx, c, direct, forced)
 	}
 	setup := Setup{Servers: c.Servers, Profile: c.Profile, System: a.systemText(c, request, set)}
 	if err := conversation.record(EntrySetup, rawjson.Marshal(setup)); err != nil {
-		return err
+		return offering{}, err
 	}
 	// The tools get our mark only if one is left for the messages, and no hour's mark would follow it.
 	theirs := append(slices.Clip(request.Messages), chosen.Request, rawjson.Get(chosen.Request, "tools"))
 	left, hour := MarksLeft(theirs...)
-	return conversation.record(EntryTools, set.Append(nil, left > 1 && !hour))
+	return offered, conversation.record(EntryTools, set.Append(nil, left > 1 && !hour))
 }
 
 func (a *Agent) systemText(c *tool.Caller, request Request, set *Toolset) json.RawMessage {
@@ -136,16 +138,4 @@ func resume(conversation *Conversation, request Request) error {
 		return err
 	}
 	return conversation.CloseOpenCalls()
-}
-
-// offeredIn returns the names of the bridge's tools in a tools array, and whether any of them is deferred.
-func offeredIn(tools json.RawMessage) (offered map[string]bool, deferring bool) {
-	offered = make(map[string]bool)
-	for definition := range rawjson.Items(tools) {
-		if fields := rawjson.Parse(definition); fields.Get("type") == nil { // else it is the API's own
-			offered[fields.Text("name")] = true
-			deferring = deferring || rawjson.Bool(fields.Get("defer_loading"))
-		}
-	}
-	return offered, deferring
 }

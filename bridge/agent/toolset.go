@@ -8,6 +8,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/definition"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // A Toolset is a tools array in the making.
@@ -71,15 +72,33 @@ func (s *Toolset) sort() {
 	slices.SortFunc(s.Offers, func(a, b Offer) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// names returns those of the tools that the bridge runs.
-func (s *Toolset) names() map[string]bool {
-	names := make(map[string]bool, len(s.Offers))
+// An offering is what a loop needs to know of the bridge's tools in its tools array.
+type offering struct {
+	names     map[string]bool
+	deferring bool // some are deferred
+}
+
+func (s *Toolset) offering() offering {
+	offered := offering{names: make(map[string]bool, len(s.Offers))}
 	for _, offer := range s.Offers {
 		if offer.Foreign == nil {
-			names[offer.Name] = true
+			offered.names[offer.Name] = true
+			offered.deferring = offered.deferring || offer.Deferred
 		}
 	}
-	return names
+	return offered
+}
+
+// offeredIn is [Toolset.offering] for a tools array that was saved.
+func offeredIn(tools json.RawMessage) offering {
+	offered := offering{names: make(map[string]bool)}
+	for definition := range rawjson.Items(tools) {
+		if fields := rawjson.Parse(definition); fields.Get("type") == nil { // else it is the API's own
+			offered.names[fields.Text("name")] = true
+			offered.deferring = offered.deferring || rawjson.Bool(fields.Get("defer_loading"))
+		}
+	}
+	return offered
 }
 
 const cacheMark = `{"type":"ephemeral"}`
