@@ -93,6 +93,9 @@ var notInClaudeName = lazyRegexp(`[^A-Za-z0-9_-]`)
 
 // claudeTools returns a server's tools among rules such as "mcp__server" and "mcp__server__tool".
 func claudeTools(server string, rules []byte) (globs []string) {
+	if rules == nil {
+		return nil
+	}
 	server = notInClaudeName().ReplaceAllString(server, "_")
 	for _, rule := range rawjson.Texts(rules) {
 		rest, isMCP := strings.CutPrefix(rule, "mcp__")

@@ -96,8 +96,14 @@ func steersBrowser(command string, args []string) bool {
 		return true
 	}
 	return slices.ContainsFunc(words, func(word string) bool {
-		return browserServer().MatchString(word) && !isFolderArgument(word)
+		return namesBrowser(word) && browserServer().MatchString(word) && !isFolderArgument(word)
 	})
+}
+
+// namesBrowser spares most commands the compiling of the pattern.
+func namesBrowser(word string) bool {
+	return strings.Contains(word, "playwright") || strings.Contains(word, "puppeteer") ||
+		strings.Contains(word, "chrome-devtools")
 }
 
 // isFolderArgument tells a folder that a server is given from a package of that name.
