@@ -90,13 +90,27 @@ func TestAScriptsFailureSaysWhereAndWhatRan(t *testing.T) {
 		"\nawait tools.a__ecko()":                                     {"did you mean a__echo", "at line 2", "No call ran"},
 		"const a = {};\n(async () => {\n  await 1;\n  a.b.c;\n})();":  {"TypeError", "at line 4"},
 		"async function main() { null.x }\nmain().then(console.log);": {"TypeError", "at line 1"},
-		"const n: number = 1":                                         {"SyntaxError", "plain JavaScript"},
-		"require('fs')":                                               {"no modules, files or network"},
-		"tools.a__fail(); return 1":                                   {"it broke", "did not await"},
-		"await tools.bridge__run_script()":                            {"a script cannot call"},
+		"[1].forEach(async n => {\n  await tools.a__write({tag: 'each'})\n  n.x.y\n})\nreturn 'done'": {
+			"TypeError", "at line 3", `a__write({"tag":"each"}): ok`},
+		"new Map([[1, 2]]).forEach(async (v, k) => { throw new Error(`${k}:${v}`) }); return 1": {"Error: 1:2", "at line 1"},
+		"[1].forEach(n => {\n  n.x.y\n})":  {"TypeError", "at line 2"},
+		"const n: number = 1":              {"SyntaxError", "plain JavaScript"},
+		"require('fs')":                    {"no modules, files or network"},
+		"tools.a__fail(); return 1":        {"it broke", "did not await"},
+		"await tools.bridge__run_script()": {"a script cannot call"},
 	} {
 		testkit.Contains(t, r.script(code), want...)
 	}
+}
+
+func TestForEachKeepsItsMeaning(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bridge.Config{}, "a")
+	testkit.Equal(t, r.script(`const seen = [], keys = [];
+		[7].forEach(function (n, i) { this.push(n, i) }, seen);
+		new Set([8]).forEach(async function (n) { try { null.x } catch { this.push(n) } }, seen);
+		for (const key in [9]) keys.push(key);
+		return [seen, keys]`), `[[7,0,8],["0"]]`)
 }
 
 func TestAScriptsReadsOverlapAndItsWritesKeepOrder(t *testing.T) {

@@ -220,6 +220,21 @@ class CallPromise extends Promise {
     btoa: (/** @type {unknown} */ text) => host.base64(String(text), false),
   });
 
+  // The engine does not report a rejection that nothing handles. In forEach(async …) none can be handled.
+
+  /** @type {unknown[]} */
+  const droppedErrors = [];
+  const AsyncFunction = (async () => {}).constructor;
+
+  for (const prototype of /** @type {any[]} */ ([Array.prototype, Map.prototype, Set.prototype])) {
+    const forEach = prototype.forEach;
+    prototype.forEach = function (/** @type {any} */ visit, /** @type {unknown} */ self) {
+      const watched = (/** @type {unknown[]} */ ...args) =>
+        visit.apply(self, args).catch((/** @type {unknown} */ error) => droppedErrors.push(error));
+      return forEach.call(this, visit instanceof AsyncFunction ? watched : visit, self);
+    };
+  }
+
   // The script's life
 
   /** @type {"running" | "returned" | "ended"} */
@@ -267,6 +282,7 @@ class CallPromise extends Promise {
       unseen.error.message += " (the script did not await this call)";
       throw unseen.error;
     }
+    if (droppedErrors.length > 0) throw droppedErrors[0];
     state = "ended";
     notify("end", null);
   }
