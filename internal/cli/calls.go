@@ -69,7 +69,7 @@ func (a *app) calls() *cobra.Command {
 	return cmd
 }
 
-func callRow(call store.Call) []string {
+func callRow(call *store.Call) []string {
 	when, _ := time.Parse(time.RFC3339, call.Time)
 	via := call.Via
 	if call.Profile != "" {
@@ -80,7 +80,7 @@ func callRow(call store.Call) []string {
 	return []string{ended, via, call.Tool, call.Decision, call.Outcome, took, call.Conversation}
 }
 
-func (a *app) printCalls(calls []store.Call) error {
+func (a *app) printCalls(calls []*store.Call) error {
 	if a.json {
 		lines := make([]json.RawMessage, len(calls))
 		for i, call := range calls {
@@ -95,7 +95,7 @@ func (a *app) printCalls(calls []store.Call) error {
 	return printTable(rows, "TOOL", "TIME", "OUTCOME")
 }
 
-func (a *app) followCalls(reader *store.CallReader, calls []store.Call) (err error) {
+func (a *app) followCalls(reader *store.CallReader, calls []*store.Call) (err error) {
 	for ; err == nil; calls, err = reader.Next(0) {
 		for _, call := range calls {
 			line := string(call.JSON)

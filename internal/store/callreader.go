@@ -32,10 +32,10 @@ type Call struct {
 	JSON         json.RawMessage
 }
 
-func (c Call) failed() bool { return c.Outcome != string(tool.Succeeded) }
+func (c *Call) failed() bool { return c.Outcome != string(tool.Succeeded) }
 
-func parseCall(line []byte) (call Call, ok bool) {
-	call.JSON = bytes.TrimSpace(line)
+func parseCall(line []byte) (call *Call, ok bool) {
+	call = &Call{JSON: bytes.TrimSpace(line)}
 	for key, value := range rawjson.Members(call.JSON) {
 		switch key {
 		case "time":
@@ -69,7 +69,7 @@ type CallFilter struct {
 	Since        time.Time
 }
 
-func (f CallFilter) keeps(c Call) bool {
+func (f CallFilter) keeps(c *Call) bool {
 	return (f.Tool == "" || glob.Match(f.Tool, c.Tool)) &&
 		(f.Via == "" || f.Via == c.Via) &&
 		(f.Profile == "" || f.Profile == c.Profile) &&
@@ -90,8 +90,8 @@ func (d Dir) Calls(filter CallFilter) *CallReader {
 }
 
 // Next returns the newest calls that it has not yet seen, at most limit if that is positive, oldest first.
-func (r *CallReader) Next(limit int) ([]Call, error) {
-	var calls []Call
+func (r *CallReader) Next(limit int) ([]*Call, error) {
+	var calls []*Call
 	read := make(map[uint64]int64)
 	since := r.filter.Since.UTC().Format(callTime)
 	for _, info := range newestFirst(r.dir, journalSuffix) {
@@ -113,20 +113,20 @@ func (r *CallReader) Next(limit int) ([]Call, error) {
 		read[inode] = from + int64(len(lines))
 		calls = append(calls, r.newestIn(lines, since, limit)...)
 		if limit > 0 && len(calls) >= limit { // older files need not be read
-			slices.SortStableFunc(calls, func(a, b Call) int { return cmp.Compare(b.Time, a.Time) })
+			slices.SortStableFunc(calls, func(a, b *Call) int { return cmp.Compare(b.Time, a.Time) })
 			calls = calls[:limit]
 			since = calls[limit-1].Time
 		}
 	}
 	r.read = read
 	slices.Reverse(calls)
-	slices.SortStableFunc(calls, func(a, b Call) int { return cmp.Compare(a.Time, b.Time) })
+	slices.SortStableFunc(calls, func(a, b *Call) int { return cmp.Compare(a.Time, b.Time) })
 	return calls, nil
 }
 
 // newestIn returns the calls in lines that the filter keeps, the last first, and at most limit if that is positive.
-func (r *CallReader) newestIn(lines []byte, since string, limit int) []Call {
-	var calls []Call
+func (r *CallReader) newestIn(lines []byte, since string, limit int) []*Call {
+	var calls []*Call
 	for len(lines) > 0 && (limit <= 0 || len(calls) < limit) {
 		start := bytes.LastIndexByte(lines[:len(lines)-1], '\n') + 1
 		call, ok := parseCall(lines[start:])

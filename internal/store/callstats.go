@@ -17,7 +17,7 @@ type ToolStats struct {
 }
 
 // Stats sums calls up by tool, the most used first.
-func Stats(calls []Call) []ToolStats {
+func Stats(calls []*Call) []ToolStats {
 	byTool := make(map[string]*tally)
 	for _, call := range calls {
 		if byTool[call.Tool] == nil {
@@ -40,7 +40,7 @@ type tally struct {
 	millis []float64 // of the calls that ran
 }
 
-func (t *tally) add(call Call) {
+func (t *tally) add(call *Call) {
 	t.count++
 	if call.failed() {
 		t.errors++
