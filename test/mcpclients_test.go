@@ -206,6 +206,7 @@ func TestOfficialClientsApproveAndGetTheirOwnCopy(t *testing.T) {
 	u := newUser(t)
 	u.configure(object{"own": set(u.fake(), "perClient", true)}, nil)
 	_, url := u.serve()
+	testkit.Eventually(t, "the copy that serve starts", func() bool { return len(u.pids()) == 1 })
 	for _, client := range officialClients {
 		for query, version := range map[string]string{"": handshakeVersion, "?client=" + client.name: client.version} {
 			t.Run(client.name+query, func(t *testing.T) {
