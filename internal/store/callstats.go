@@ -18,44 +18,33 @@ type ToolStats struct {
 
 // Stats sums calls up by tool, the most used first.
 func Stats(calls []*Call) []ToolStats {
-	byTool := make(map[string]*tally)
+	byTool := make(map[string][]*Call)
 	for _, call := range calls {
-		if byTool[call.Tool] == nil {
-			byTool[call.Tool] = &tally{}
-		}
-		byTool[call.Tool].add(call)
+		byTool[call.Tool] = append(byTool[call.Tool], call)
 	}
 	stats := []ToolStats{}
-	for name, tally := range byTool {
-		stats = append(stats, tally.stats(name))
+	for name, own := range byTool {
+		stats = append(stats, statsOf(name, own))
 	}
 	slices.SortFunc(stats, func(a, b ToolStats) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Tool, b.Tool)) })
 	return stats
 }
 
-// A tally counts one tool's calls.
-type tally struct {
-	count  int
-	errors int
-	millis []float64 // of the calls that ran
-}
-
-func (t *tally) add(call *Call) {
-	t.count++
-	if call.failed() {
-		t.errors++
+func statsOf(name string, calls []*Call) ToolStats {
+	stats := ToolStats{Tool: name, Count: len(calls)}
+	var times []float64
+	for _, call := range calls {
+		if call.failed() {
+			stats.Errors++
+		}
+		if call.Outcome != string(tool.NotRun) {
+			times = append(times, call.Millis)
+		}
 	}
-	if call.Outcome != string(tool.NotRun) {
-		t.millis = append(t.millis, call.Millis)
-	}
-}
-
-func (t *tally) stats(name string) ToolStats {
-	stats := ToolStats{Tool: name, Count: t.count, Errors: t.errors}
-	if len(t.millis) > 0 {
-		slices.Sort(t.millis)
-		stats.Median = percentile(t.millis, 50)
-		stats.P99 = percentile(t.millis, 99)
+	if len(times) > 0 {
+		slices.Sort(times)
+		stats.Median = percentile(times, 50)
+		stats.P99 = percentile(times, 99)
 	}
 	return stats
 }
