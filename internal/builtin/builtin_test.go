@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/script"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
 
@@ -34,7 +35,8 @@ func TestALedgerListsEveryWriteAndCountsReads(t *testing.T) {
 	var calls ledger
 	testkit.Equal(t, calls.String(), "No call ran.")
 	note := func(name string, record tool.Record) {
-		calls.add(name, []byte("{}")).end(gate.Ending{Record: record, Result: tool.TextResult(`{"id":1}`)})
+		ending := gate.Ending{Record: record, Result: tool.TextResult(`{"id":1}`)}
+		calls.add(name, []byte("{}")).end(ending, script.NewResult(ending.Result))
 	}
 	read := tool.Record{Outcome: tool.Succeeded}
 	read.ReadOnly = true

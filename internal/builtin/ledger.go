@@ -36,7 +36,7 @@ func (l *ledger) add(name string, arguments json.RawMessage) *ledgerEntry {
 	return entry
 }
 
-func (e *ledgerEntry) end(ending gate.Ending) {
+func (e *ledgerEntry) end(ending gate.Ending, result script.Result) {
 	e.outcome = ending.Record.Outcome
 	e.reads = ending.Record.ReadOnly
 	switch {
@@ -45,7 +45,7 @@ func (e *ledgerEntry) end(ending gate.Ending) {
 	case e.outcome != tool.Succeeded:
 		e.failure = safetext.Cut(script.ErrorText(ending.Result), 400)
 	default:
-		e.shape = shape.OfValue(script.Value(ending.Result))
+		e.shape = shape.OfValue(result.Value())
 	}
 }
 

@@ -99,7 +99,7 @@ type scriptHost struct {
 // notInScripts are the tools that are of use only to a model.
 var notInScripts = []string{ScriptTool, SearchTool}
 
-func (h *scriptHost) Start(name string, arguments json.RawMessage, done func(json.RawMessage, error)) {
+func (h *scriptHost) Start(name string, arguments json.RawMessage, done func(script.Result, error)) {
 	request := gate.Request{Name: name, Arguments: arguments, Mend: definition.Mend}
 	if h.inner.Authority.Origin == tool.User {
 		request.Mend = checkOwn
@@ -109,8 +109,9 @@ func (h *scriptHost) Start(name string, arguments json.RawMessage, done func(jso
 	}
 	entry := h.ledger.add(name, arguments)
 	h.inner.Add(request, func(ending gate.Ending) {
-		done(ending.Result, ending.Err)
-		entry.end(ending) // which reads the whole result, while the script goes on
+		result := script.NewResult(ending.Result)
+		done(result, ending.Err)
+		entry.end(ending, result)
 		var content json.RawMessage
 		if h.caller.Activity {
 			content = rawjson.Get(ending.Result, "content")

@@ -38,7 +38,7 @@ const (
 // A Host has the tools. Its methods are called from one goroutine.
 type Host interface {
 	// Start queues a call, and does not wait. done is given its MCP result, or why there is none.
-	Start(name string, arguments json.RawMessage, done func(result json.RawMessage, err error))
+	Start(name string, arguments json.RawMessage, done func(result Result, err error))
 	// Names returns those of the tools that the script may call.
 	Names() []string
 }
@@ -127,7 +127,7 @@ func (r *run) call(m wire.Message) error {
 		return fmt.Errorf("it reached its limit of %d calls (limits.scriptCalls)", r.limits.Calls)
 	}
 	params := rawjson.Parse(m.Params)
-	r.host.Start(params.Text("name"), params.Get("arguments"), func(result json.RawMessage, err error) {
+	r.host.Start(params.Text("name"), params.Get("arguments"), func(result Result, err error) {
 		answer := answerOf(result, err, rawjson.Bool(params.Get("raw")))
 		answer.ID = m.ID
 		_ = r.process.in.SendMessage(answer) // it fails if the script has ended

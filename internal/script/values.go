@@ -6,20 +6,35 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/textblock"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
-// Value returns what a script gets of an MCP result: its structured content,
+// A Result is a call's MCP result. It may be large, so its value is worked out once, when it is first asked for.
+type Result struct {
+	json  json.RawMessage
+	split func() (value json.RawMessage, media []json.RawMessage)
+}
+
+// NewResult returns the Result for an MCP result.
+func NewResult(result json.RawMessage) Result {
+	return Result{
+		json:  result,
+		split: sync.OnceValues(func() (json.RawMessage, []json.RawMessage) { return split(result) }),
+	}
+}
+
+// Value returns what a script gets of the result: its structured content,
 // else its text as JSON, else that as a string. With neither, it gets the blocks.
-func Value(result json.RawMessage) json.RawMessage {
-	value, _ := split(result)
+func (r Result) Value() json.RawMessage {
+	value, _ := r.split()
 	return value
 }
 
-// split also returns the images and other files that the value leaves out.
+// split returns the value of a result, and the images and other files that the value leaves out.
 func split(result json.RawMessage) (value json.RawMessage, media []json.RawMessage) {
 	fields := rawjson.Parse(result)
 	var texts []string
@@ -70,16 +85,16 @@ func ErrorText(result json.RawMessage) string {
 }
 
 // answerOf returns the answer to a script's call. With raw, the script gets the whole result, even a failed one.
-func answerOf(result json.RawMessage, err error, raw bool) wire.Message {
-	if err == nil && !raw && rawjson.Bool(result, "isError") {
-		err = errors.New(ErrorText(result))
+func answerOf(result Result, err error, raw bool) wire.Message {
+	if err == nil && !raw && rawjson.Bool(result.json, "isError") {
+		err = errors.New(ErrorText(result.json))
 	}
 	if err != nil {
 		return wire.Message{Error: rawjson.With(nil, "message", rawjson.String(err.Error()))}
 	}
-	answer := rawjson.Object{{Key: "value", Value: result}}
+	answer := rawjson.Object{{Key: "value", Value: result.json}}
 	if !raw {
-		value, media := split(result)
+		value, media := result.split()
 		answer.Set("value", value)
 		if media != nil {
 			answer.Set("media", rawjson.Array(media...))
