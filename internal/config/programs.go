@@ -84,9 +84,12 @@ func isThisCommand(path string) bool {
 	return os.SameFile(ours, theirs)
 }
 
+// browsers are the words of which every match of browserServer has one.
+const browsers = `playwright|puppeteer|chrome-devtools`
+
 var browserServer = lazyRegexp(`(^|[/=])(` +
-	`@?playwright/mcp|mcp/(playwright|puppeteer|chrome-devtools)|` +
-	`(playwright|puppeteer|chrome-devtools)-mcp(-server)?|(mcp-)?server-(playwright|puppeteer)` +
+	`@?playwright/mcp|mcp/(` + browsers + `)|` +
+	`(` + browsers + `)-mcp(-server)?|(mcp-)?server-(playwright|puppeteer)` +
 	`)($|[/@:.])`)
 
 // steersBrowser reports whether a command starts the Playwright, Chrome DevTools or Puppeteer server.
@@ -102,8 +105,8 @@ func steersBrowser(command string, args []string) bool {
 
 // namesBrowser spares most commands the compiling of the pattern.
 func namesBrowser(word string) bool {
-	return strings.Contains(word, "playwright") || strings.Contains(word, "puppeteer") ||
-		strings.Contains(word, "chrome-devtools")
+	inWord := func(name string) bool { return strings.Contains(word, name) }
+	return slices.ContainsFunc(strings.Split(browsers, "|"), inWord)
 }
 
 // isFolderArgument tells a folder that a server is given from a package of that name.
