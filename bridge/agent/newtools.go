@@ -52,11 +52,12 @@ func (l *loop) offerNewTools(ctx context.Context, uses []*use) error {
 
 // newOffers looks only at the servers that were called, and only at listings that it has not seen.
 func (l *loop) newOffers(ctx context.Context, uses []*use) []Offer {
-	called := *l.session.Caller
-	called.Servers = nil
+	var servers []string
 	for _, u := range uses {
-		called.Servers = lists.Distinct(called.Servers, u.servers)
+		servers = append(servers, u.servers...)
 	}
+	called := *l.session.Caller
+	called.Servers = lists.Distinct(servers)
 	if called.Servers == nil {
 		return nil
 	}

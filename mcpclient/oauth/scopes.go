@@ -3,6 +3,8 @@ package oauth
 import (
 	"slices"
 	"strings"
+
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 )
 
 const offlineAccess = "offline_access" // asks for a refresh token
@@ -44,14 +46,9 @@ func (c *Client) forbiddenScopes(wanted []string) []string {
 	return without(wanted, configured)
 }
 
-func union(lists ...[]string) []string {
-	var all []string
-	for _, item := range slices.Concat(lists...) {
-		if item != "" && !slices.Contains(all, item) {
-			all = append(all, item)
-		}
-	}
-	return all
+func union(all ...[]string) []string {
+	items := slices.DeleteFunc(slices.Concat(all...), func(item string) bool { return item == "" })
+	return lists.Distinct(items)
 }
 
 func without(list, unwanted []string) []string {
