@@ -71,6 +71,7 @@ func Open(cfg Config, opts Options) (*Router, error) {
 		SignIns:   opts.SignIns,
 		Listings:  opts.Listings,
 		Protected: func() []string { return config.ProtectedPaths(store.Default()) },
+		Turns:     store.Default().Path("turns"),
 	})
 	r := &Router{router.New(pool, router.Options{
 		Gate: gate.Options{Log: opts.Log, Record: opts.Record, Grants: opts.Grants},

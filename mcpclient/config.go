@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -32,6 +33,10 @@ type Config struct {
 	Dir     string
 	// Inherited is that clean environment: PATH, HOME, proxy settings and the like. Nil means this process's.
 	Inherited map[string]string
+	// Umask is that of the Command and the HeadersHelper. Nil means this process's.
+	Umask *fs.FileMode
+	// Shielded keeps npx and python -m from taking the server's code from Dir.
+	Shielded bool
 	// Sandbox, if set, confines the Command. If that cannot be done, the server does not start.
 	Sandbox *Sandbox
 
@@ -41,6 +46,8 @@ type Config struct {
 	HeadersHelper string
 	OAuth         oauth.Settings
 	TLS           TLS
+	// Project is the folder that the entry's sign-in belongs to, or "" if that holds everywhere.
+	Project string
 	// SSE has the legacy transport tried first.
 	SSE bool
 
@@ -95,4 +102,8 @@ type Options struct {
 	Listings ListingStore
 	// Protected returns the files and folders that no [Sandbox] opens.
 	Protected func() []string
+	// Turns is a folder through which copies of one program take turns to write, also with those of other processes.
+	Turns string
+	// MaxProcesses returns the number of processes above which idle ones that have only read are stopped. Nil means 32.
+	MaxProcesses func() int
 }

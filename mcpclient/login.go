@@ -40,7 +40,7 @@ func Logout(cfg Config, signIns oauth.Store) error {
 	if cfg.Broken != nil { // its key may depend on the variable that is missing
 		return fmt.Errorf("server %q: %w", cfg.Name, cfg.Broken)
 	}
-	client := oauth.Client{Server: cfg.Name, URL: cfg.URL, Settings: cfg.OAuth, Store: signIns}
+	client := oauth.Client{Server: cfg.Name, URL: cfg.URL, Settings: cfg.OAuth, Project: cfg.Project, Store: signIns}
 	return client.Logout()
 }
 
@@ -49,7 +49,7 @@ func SignInKey(cfg Config) string {
 	if cfg.URL == "" || hasAuthorization(cfg) {
 		return ""
 	}
-	client := oauth.Client{Server: cfg.Name, URL: cfg.URL, Settings: cfg.OAuth}
+	client := oauth.Client{Server: cfg.Name, URL: cfg.URL, Settings: cfg.OAuth, Project: cfg.Project}
 	return client.Key()
 }
 
@@ -81,6 +81,7 @@ func oauthClient(cfg Config, signIns oauth.Store, web http.RoundTripper) *oauth.
 		Server:    cfg.Name,
 		URL:       cfg.URL,
 		Settings:  cfg.OAuth,
+		Project:   cfg.Project,
 		Store:     signIns,
 		Transport: web,
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/launcher"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
@@ -79,13 +80,18 @@ func (p *process) serve(cfg Config, in, out *os.File) {
 
 func (p *process) spawn(c *conn, in, out *os.File) error {
 	cfg := c.cfg
-	child, err := proc.Command(proc.Spec{
+	spec := proc.Spec{
 		Command:   cfg.Command,
 		Args:      cfg.Args,
 		Dir:       cfg.Dir,
 		Env:       cfg.Env,
 		Inherited: cfg.Inherited,
-	})
+		Umask:     cfg.Umask,
+	}
+	if cfg.Shielded {
+		spec = launcher.Shield(spec)
+	}
+	child, err := proc.Command(spec)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,8 @@ const module = "github.com/mcpbridge/mcpbridge/"
 const leaves = `internal/advice internal/buildinfo internal/grep internal/httpstatus
 	internal/panics internal/proc internal/rawjson
 	internal/safetext internal/script internal/shape internal/spelling internal/stamp internal/webproxy internal/wire
-	internal/columns internal/markdown internal/sandbox internal/glob internal/textblock internal/lists`
+	internal/columns internal/markdown internal/sandbox internal/glob internal/textblock internal/lists
+	internal/launcher`
 
 // mayImport has, for every other package, what it may import of ours. docs/architecture.md gives the reasons.
 var mayImport = map[string]string{

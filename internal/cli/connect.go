@@ -111,11 +111,12 @@ func (l *link) dialOpen() (net.Conn, error) {
 func (l *link) introduce(common *control.Common) {
 	env := l.opening.Environment
 	common.Client = &control.Client{
-		Protocol:    control.Protocol,
-		Build:       buildinfo.Build(),
-		Source:      l.opening.Source,
-		Inherited:   env.Inherited,
-		Credentials: env.Credentials,
+		Protocol:     control.Protocol,
+		Build:        buildinfo.Build(),
+		Source:       l.opening.Source,
+		Inherited:    env.Inherited,
+		Credentials:  env.Credentials,
+		Surroundings: proc.OwnSurroundings(),
 	}
 	common.Env = env.Variables
 }

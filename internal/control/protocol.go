@@ -12,6 +12,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 )
 
@@ -58,6 +59,8 @@ type Client struct {
 	Source   config.Source `json:"source"`
 	// Inherited is the PATH and the like for the servers that it starts.
 	Inherited map[string]string `json:"inherited,omitzero"`
+	// Surroundings are its network namespace and resource limits, which the daemon cannot take on.
+	Surroundings proc.Surroundings `json:"surroundings,omitzero"`
 	// Verbose asks for the whole input and result of each call, in place of a line.
 	Verbose bool `json:"verbose,omitzero"`
 	// Credentials are for a scope that has none yet.

@@ -169,6 +169,7 @@ func (s *session) notify(c *tool.Caller, client *Client) {
 	if client.Build != buildinfo.Build() {
 		notices = append(notices, "the running daemon is another build of mcpbridge; to use this one, "+upgradeHint)
 	}
+	notices = append(notices, surroundingsNotices(client.Surroundings)...)
 	for _, notice := range notices {
 		s.notifyOnce(c, notice)
 	}

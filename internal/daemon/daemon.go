@@ -90,6 +90,7 @@ func newDaemon(opts Options) *Daemon {
 		SignIns:   opts.State.SignIns(),
 		Listings:  opts.State.Listings(),
 		Protected: d.protected,
+		Turns:     opts.State.Path("turns"),
 	})
 	if opts.Service != nil && opts.Service.Listen != "" {
 		d.metrics = httpapi.NewMetrics()

@@ -55,7 +55,7 @@ func (d *Daemon) newScope(path string, opening control.Opening) *scope {
 		opening:  control.Opening{Source: opening.Source, FollowsDir: opening.FollowsDir},
 		opened:   time.Now(),
 		lastUsed: time.Now(),
-		results:  d.opts.State.Results(),
+		results:  d.resultsOf(opening),
 	}
 	s.life, s.stop = context.WithCancelCause(d.life)
 	first := &loaded{Config: new(config.Config), source: opening.Source}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -26,6 +27,7 @@ type Spec struct {
 	Env     map[string]string
 	// Inherited stands in for this process's PATH, HOME and the like, unless it is nil.
 	Inherited map[string]string
+	Umask     *fs.FileMode
 	Dir       string
 	// Folder tells Dir from an earlier folder at that path, in which an equal hook may be running.
 	Folder  stamp.Stamp

@@ -33,6 +33,7 @@ func start(spec Spec) (*process, error) {
 		Dir:       spec.Dir,
 		Env:       spec.Env,
 		Inherited: spec.Inherited,
+		Umask:     spec.Umask,
 	})
 	if err != nil {
 		return nil, err

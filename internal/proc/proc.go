@@ -10,6 +10,7 @@ package proc
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -30,6 +31,8 @@ type Spec struct {
 	// Inherited stands in for this process's variables, unless it is nil. Only
 	// the names that [Inherited] would return are taken from it.
 	Inherited map[string]string
+	// Umask stands in for this process's, unless it is nil.
+	Umask *fs.FileMode
 }
 
 // A Child is a command that leads a process group.

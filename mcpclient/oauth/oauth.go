@@ -71,7 +71,9 @@ type Client struct {
 	Server   string // the entry's name
 	URL      string
 	Settings Settings
-	Store    Store
+	// Project is the folder that the sign-in belongs to, or "" if that holds everywhere.
+	Project string
+	Store   Store
 	// Transport reaches the authorization server. Nil means [http.DefaultTransport].
 	Transport http.RoundTripper
 }
