@@ -3,6 +3,7 @@ package hooks_test
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -47,6 +48,8 @@ func misbehave(call hook.Call) (json.RawMessage, error) {
 		panic("hunter2")
 	case "index":
 		return call.Arguments[:len(how)<<20], nil
+	case "umask":
+		return json.Marshal(fmt.Sprintf("%03o", syscall.Umask(0)))
 	case "profile":
 		return json.Marshal(call.Profile)
 	case "environ":
@@ -70,6 +73,12 @@ func newHook(t *testing.T, timeout time.Duration) *hooks.Hook {
 func before(t *testing.T, h *hooks.Hook, how string) (string, error) {
 	out, err := h.Before(t.Context(), tool.Invocation{Arguments: []byte(strconv.Quote(how))})
 	return string(out), err
+}
+
+func TestAHookRunsUnderItsUmask(t *testing.T) {
+	h := newHook(t, time.Minute)
+	h.Spec.Umask = new(fs.FileMode(0o057))
+	testkit.Equal(t, testkit.Must(before(t, h, "umask")), `"057"`)
 }
 
 func awaitEnd(t *testing.T, pid string) {

@@ -38,6 +38,9 @@ func start(spec Spec) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := child.ApplyUmask(); err != nil {
+		return nil, err
+	}
 	config := &plugin.ClientConfig{
 		HandshakeConfig: hookrpc.Handshake,
 		Plugins:         plugin.PluginSet{hookrpc.Name: hookrpc.Plugin{}},

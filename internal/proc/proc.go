@@ -38,6 +38,8 @@ type Spec struct {
 // A Child is a command that leads a process group.
 type Child struct {
 	*exec.Cmd
+	// Umask is the spec's, until it has been applied.
+	Umask  *fs.FileMode
 	group  group
 	record string // its file for the sweep, if it has one
 }
@@ -68,6 +70,7 @@ func Command(spec Spec) (*Child, error) {
 	}
 	child := &Child{
 		Cmd:   cmd,
+		Umask: spec.Umask,
 		group: group{mark: mark},
 	}
 	return child, nil
@@ -96,6 +99,9 @@ func LookPath(name, dir, path string) (string, error) {
 
 // Start starts the child and records its group.
 func (c *Child) Start() error {
+	if err := c.ApplyUmask(); err != nil {
+		return err
+	}
 	err := c.Cmd.Start()
 	c.Adopt()
 	return err

@@ -47,6 +47,9 @@ func becomeConfined(conn *os.File) error {
 	if o.Program == "" {
 		return report()
 	}
+	if o.HasUmask {
+		syscall.Umask(int(o.Umask))
+	}
 	for _, step := range []struct {
 		what string
 		do   func() error

@@ -30,6 +30,10 @@ func launch(child *proc.Child, o order) (handover, error) {
 	child.Env = append([]string{}, slices.DeleteFunc(child.Env, func(entry string) bool {
 		return !strings.HasPrefix(entry, proc.MarkVariable+"=")
 	})...)
+	if child.Umask != nil { // it is for the program, and not for the setting up
+		o.Umask, o.HasUmask = *child.Umask, true
+		child.Umask = nil
+	}
 	child.ExtraFiles = []*os.File{theirs}
 	if o.Namespaces {
 		// The child maps its own ids. Until it has run a program, it is as closed to us as we are to others.

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -29,6 +30,9 @@ type order struct {
 	Args    []string
 	Dir     string
 	Env     []string
+	// Umask counts if HasUmask. It is no pointer, as gob would drop one to 0.
+	Umask    fs.FileMode
+	HasUmask bool
 }
 
 func newOrder(child *proc.Child, spec Spec, own folders, support Support) (order, error) {
