@@ -10,5 +10,6 @@ import (
 
 func main() {
 	proc.Conceal()
+	proc.TakeUmask()
 	os.Exit(cli.Main(os.Args[1:]))
 }
