@@ -22,7 +22,11 @@ type Scripts struct {
 	fixedTools
 	gate   *gate.Gate
 	limits atomic.Pointer[script.Limits]
+	slots  chan struct{} // has an item for each script that runs
 }
+
+// scriptSlots is how many scripts of one scope run at once. Further ones wait.
+const scriptSlots = 64
 
 const scriptDescription = "Run the body of an async JavaScript function. " +
 	"Use it to make many calls in one step, or to filter or join large results: " +
@@ -41,7 +45,7 @@ const restartNotice = "Server %q was restarted, so whatever earlier calls set up
 
 // NewScripts returns the way to run scripts on g's tools. Its limits must be set.
 func NewScripts(g *gate.Gate) *Scripts {
-	s := &Scripts{gate: g, fixedTools: newFixedTools(`{
+	s := &Scripts{gate: g, slots: make(chan struct{}, scriptSlots), fixedTools: newFixedTools(`{
 		"name": "run_script",
 		"description": ` + string(rawjson.String(scriptDescription)) + `,
 		"inputSchema": {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]}}`)}
@@ -64,7 +68,7 @@ func (s *Scripts) Compose(ctx context.Context, call tool.Call, inner *gate.Inner
 		return nil, errors.New(`"code" must be a string of JavaScript, such as: return await tools.NAME({})`)
 	}
 	host := &scriptHost{ctx: ctx, scripts: s, caller: call.Caller, inner: inner}
-	blocks, err := script.Run(ctx, code, *s.limits.Load(), host)
+	blocks, err := s.run(ctx, code, host)
 	inner.Finish()
 	switch {
 	case err != nil:
@@ -85,6 +89,22 @@ func (s *Scripts) Compose(ctx context.Context, call tool.Call, inner *gate.Inner
 		{Key: "content", Value: rawjson.Array(blocks...)},
 		{Key: "isError", Value: rawjson.Marshal(err != nil)},
 	}.JSON(), nil
+}
+
+// run runs a script once it has a slot.
+func (s *Scripts) run(ctx context.Context, code string, host *scriptHost) ([]json.RawMessage, error) {
+	select {
+	case s.slots <- struct{}{}:
+	default:
+		host.caller.Notify(fmt.Sprintf("the script waits for one of the %d that are running to end", scriptSlots))
+		select {
+		case s.slots <- struct{}{}:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	defer func() { <-s.slots }()
+	return script.Run(ctx, code, *s.limits.Load(), host)
 }
 
 // A scriptHost takes one script's calls to the gate. It implements [script.Host].

@@ -94,13 +94,21 @@ func (c *child) setUp(o order) (err error) {
 	// Linux kills a process a second after this warning. Other systems only warn.
 	warned, _ := signal.NotifyContext(context.Background(), syscall.SIGXCPU)
 	context.AfterFunc(warned, func() { syscall.Exit(1) })
+	ceiling := cpuCeiling()
 	return errors.Join(
-		syscall.Setrlimit(syscall.RLIMIT_CPU, &syscall.Rlimit{Cur: o.Seconds, Max: o.Seconds + 1}),
+		syscall.Setrlimit(syscall.RLIMIT_CPU, &syscall.Rlimit{Cur: min(o.Seconds, ceiling), Max: min(o.Seconds+1, ceiling)}),
 		syscall.Setrlimit(syscall.RLIMIT_CORE, new(syscall.Rlimit)),
 		c.vm.RegisterHostFunc("__send", c.send),
 		c.vm.RegisterHostFunc("__names", c.toolNames),
 		c.vm.RegisterHostFunc("__base64", convertBase64),
 	)
+}
+
+// cpuCeiling returns the seconds of CPU time that this process and its children cannot go beyond.
+func cpuCeiling() uint64 {
+	limit := syscall.Rlimit{Max: math.MaxUint64}
+	_ = syscall.Getrlimit(syscall.RLIMIT_CPU, &limit)
+	return limit.Max
 }
 
 func (c *child) send(args []any) (any, error) {

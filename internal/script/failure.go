@@ -58,10 +58,13 @@ func (r *run) lineIn(stack string) (number int, text string) {
 
 // whyDead explains a child that has ended without a word.
 func (r *run) whyDead() error {
-	limit := time.Duration(r.seconds()) * time.Second
+	seconds, setBy := r.seconds(), "limits.scriptCpu"
+	if ceiling := cpuCeiling(); ceiling < seconds {
+		seconds, setBy = ceiling, "the `ulimit -t` that mcpbridge was started under"
+	}
+	limit := time.Duration(seconds) * time.Second
 	if r.process.stop() > limit*9/10 { // the kernel's two counts of the time differ a little
-		return fmt.Errorf("it reached its limit of %v of CPU time (limits.scriptCpu); "+
-			"look for a loop that does not end", limit)
+		return fmt.Errorf("it reached its limit of %v of CPU time (%s); look for a loop that does not end", limit, setBy)
 	}
 	return fmt.Errorf("its engine ended (%v), most likely for want of memory or by too deep a value",
 		r.process.cmd.ProcessState)

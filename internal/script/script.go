@@ -31,8 +31,6 @@ const (
 	MaxCode = 1 << 20
 	// MaxOutput bounds what it gives back, in bytes.
 	MaxOutput = 16 << 20
-	// mostRunning bounds the scripts of this process. Further ones wait.
-	mostRunning = 64
 )
 
 // A Host has the tools. Its methods are called from one goroutine.
@@ -43,19 +41,11 @@ type Host interface {
 	Names() []string
 }
 
-var running = make(chan struct{}, mostRunning)
-
 // Run runs the body of an async function. It returns what that has logged and
 // returned as MCP content blocks, also with an error. Calls may then still be under way.
 func Run(ctx context.Context, code string, limits Limits, host Host) ([]json.RawMessage, error) {
 	if len(code) > MaxCode {
 		return nil, fmt.Errorf("its code is over the limit of %d bytes; have tools fetch the data", MaxCode)
-	}
-	select {
-	case running <- struct{}{}:
-		defer func() { <-running }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
 	}
 	p, err := startProcess(ctx)
 	if err != nil {
