@@ -25,6 +25,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/advice"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/internal/webproxy"
 )
 
 // Options say how a Client reaches the API. The zero value goes straight to it.
@@ -46,7 +47,7 @@ type Client struct {
 }
 
 var ownWebClient = &http.Client{
-	Transport:     Transport,
+	Transport:     &webproxy.Transport{Base: Transport},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
