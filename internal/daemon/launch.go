@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,6 +19,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/sandbox"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
+	"github.com/mcpbridge/mcpbridge/internal/stamp"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
@@ -31,36 +33,36 @@ type launchOrder struct {
 	Socket  string          `json:"socket,omitzero"` // of a private daemon
 }
 
-// reportDescriptor is where the new daemon writes any failure to start. It closes it when it is ready.
-const reportDescriptor = 3
+// program starts this program as it is installed, which after an upgrade behind a symbolic link is another file.
+// It is found at the start, while the name by which this process was called still leads to its own file.
+var program = findProgram()
+
+func findProgram() string {
+	running, _ := os.Executable()
+	called, err := exec.LookPath(os.Args[0])
+	if err != nil {
+		return running
+	}
+	called, err = filepath.Abs(called)
+	if err != nil || stamp.File(called) != stamp.File(running) {
+		return running
+	}
+	return called
+}
 
 // launch starts a daemon, and returns when that is ready or has found another in its place.
+// The daemon writes any failure to its report, and closes that when it is ready.
 func launch(order launchOrder) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
 	report, childEnd, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer report.Close()
-	cmd := &exec.Cmd{
-		Path:        self,
-		Args:        []string{os.Args[0], "serve", "--" + OnDemandFlag},
-		Dir:         "/", // keep no mount busy
-		Env:         daemonEnvironment(),
-		Stdin:       bytes.NewReader(rawjson.Marshal(order)),
-		ExtraFiles:  []*os.File{childEnd},
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	closeInherited()
-	err = cmd.Start()
+	err = startDetached(order, childEnd)
 	_ = childEnd.Close()
 	if err != nil {
 		return fmt.Errorf("cannot start the daemon: %w", err)
 	}
-	go func() { _ = cmd.Wait() }()
 	_ = report.SetReadDeadline(time.Now().Add(endingWait))
 	if failure, _ := io.ReadAll(report); len(failure) > 0 {
 		return fmt.Errorf("the daemon could not start: %s", failure)
@@ -68,11 +70,32 @@ func launch(order launchOrder) error {
 	return nil
 }
 
-// daemonEnvironment is what a server would inherit, and the settings of the Go runtime and the sandbox.
+func startDetached(order launchOrder, report *os.File) error {
+	cmd, err := proc.Detached(program, []string{os.Args[0], "serve", "--" + OnDemandFlag}, report)
+	if err != nil {
+		return err
+	}
+	cmd.Dir = "/" // keep no mount busy
+	cmd.Env = daemonEnvironment()
+	cmd.Stdin = bytes.NewReader(rawjson.Marshal(order))
+	closeInherited()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() { _ = cmd.Wait() }()
+	return nil
+}
+
+// daemonEnvironment is what programs need in order to run, and the settings of the Go runtime and the sandbox.
+// Launcher, proxy and certificate settings are each caller's own.
 func daemonEnvironment() []string {
 	env := []string{}
-	for name, value := range proc.Inherited() {
-		env = append(env, name+"="+value)
+	inherited := proc.Inherited()
+	settings := proc.Settings(inherited)
+	for name, value := range inherited {
+		if settings[name] == "" {
+			env = append(env, name+"="+value)
+		}
 	}
 	runtime := strings.Fields("GOMAXPROCS GOGC GOMEMLIMIT GODEBUG GOTRACEBACK GORACE GOCOVERDIR")
 	for _, name := range append(runtime, sandbox.ABIVariable, sandbox.NamespacesVariable) {
@@ -86,9 +109,14 @@ func daemonEnvironment() []string {
 // closeInherited keeps the caller's descriptors from the daemon, which would
 // hold a script's lock or pipe open for as long as it lives.
 func closeInherited() {
-	entries, _ := os.ReadDir("/dev/fd")
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+	folder, err := os.Open("/dev/fd")
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0) // ReadDir would stat each, which on macOS fails at a kqueue
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil && fd > syscall.Stderr {
 			syscall.CloseOnExec(fd)
 		}
 	}
@@ -96,8 +124,8 @@ func closeInherited() {
 
 // ServeOnDemand is [Serve] in a process that a command has launched.
 func ServeOnDemand(ctx context.Context, state store.Dir) error {
-	syscall.CloseOnExec(reportDescriptor) // or the servers would keep it open
-	report := os.NewFile(reportDescriptor, "report")
+	syscall.CloseOnExec(proc.ReportDescriptor) // or the servers would keep it open
+	report := os.NewFile(proc.ReportDescriptor, "report")
 	order, err := readOrder()
 	if err == nil {
 		opts := Options{State: state, First: order.Opening, Private: order.Socket != "", Socket: order.Socket}
