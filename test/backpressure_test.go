@@ -40,3 +40,34 @@ func TestASlowReaderGetsEveryResult(t *testing.T) {
 	}
 	testkit.Equal(t, len(ids), count)
 }
+
+// Slow calls have all started before the first answer shows how large they are.
+func TestResultsBeyondAScopesMemoryAreAllDelivered(t *testing.T) {
+	t.Parallel()
+	const connections, each, size = 3, 10, 4_000_000
+	u := fakeUser(t, nil)
+	var stalled []*line
+	for range connections {
+		l := u.dial()
+		stalled = append(stalled, l)
+		for id := range each {
+			l.send(id, "tools/call", callParams("a__big", object{"tag": fmt.Sprint(id), "n": size}))
+		}
+	}
+	testkit.Eventually(t, "every call's end", func() bool {
+		return strings.Count(u.ok("calls"), "a__big") == connections*each
+	})
+	testkit.Contains(t, u.ok("call", "a__big", "tag=x", "n=100000"), "xEND")
+	for _, l := range stalled {
+		for range each {
+			answer := testkit.Decode[struct {
+				ID     int
+				Result struct{ Content []struct{ Text string } }
+			}](t, l.next())
+			want := "START" + strings.Repeat(fmt.Sprint(answer.ID), size) + "END"
+			if got := answer.Result.Content[0].Text; got != want {
+				t.Errorf("answer %d has %d bytes, want %d of its own: %.40s", answer.ID, len(got), len(want), got)
+			}
+		}
+	}
+}

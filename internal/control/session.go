@@ -29,6 +29,7 @@ func (sv *Service) Serve(ctx context.Context, conn net.Conn, scope Scope) {
 	opts := rpc.Options{Handle: s.answer, Panicked: s.panicked}
 	if scope != nil {
 		opts.MaxMessage = scope.Limits().MessageBytes
+		opts.Spill = &rpc.Spill{Dir: sv.State.Path(), Unread: func() int { return sv.unread(scope) }}
 	}
 	client := rpc.Open(ctx, conn, opts)
 	sv.clients.Store(client, scope)
@@ -45,6 +46,16 @@ func (sv *Service) Busy(scope Scope) bool {
 		}
 	}
 	return false
+}
+
+// unread returns the bytes of memory in which results wait for the clients of scope.
+func (sv *Service) unread(scope Scope) (total int) {
+	for client, serves := range sv.clients.Range {
+		if serves == scope {
+			total += client.(*rpc.Conn).Unread()
+		}
+	}
+	return total
 }
 
 func (s *session) answer(ctx context.Context, request *rpc.Request) (json.RawMessage, error) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -36,6 +37,8 @@ type Options struct {
 	Panicked func(request *Request, value any, stack []byte) string
 	// MaxMessage bounds a line from the peer, in bytes; 0 means [wire.MaxMessage].
 	MaxMessage int
+	// Spill, if set, bounds the memory of the results that wait for the peer.
+	Spill *Spill
 }
 
 // A Conn is one end of a connection. Its methods may be called concurrently.
@@ -46,6 +49,7 @@ type Conn struct {
 	out      *output
 	requests *requests
 	calls    *calls
+	unread   atomic.Int64
 }
 
 // Open begins to read from conn and to answer its requests. The handlers'

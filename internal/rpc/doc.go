@@ -14,6 +14,7 @@
 //   - Sending never blocks. While a peer is behind with its reading, its
 //     requests wait their turn, but its answers and cancels are still read. It
 //     is disconnected only if it stops reading altogether.
+//   - With a [Spill], the results that it has not read wait on disk beyond a bound.
 //
 // # What is done to jsonrpc2
 //

@@ -25,11 +25,11 @@ var errTooMany = fmt.Errorf("this connection has %d requests in flight already",
 
 // requests holds the peer's unanswered requests, and decides when each starts.
 //
-// An answer must be held until the peer reads it, so the only way to bound
-// memory is not to start a request. None starts while the peer is behind. As
-// an answer's size is unknown beforehand, a burst also starts with only a
-// window of requests, which widens while the peer has nothing left to read.
-// So slow calls soon all run, and quick ones with large answers do not.
+// An answer must be held until the peer reads it, in memory or in a [Spill].
+// So no request starts while the peer is behind. As an answer's size is unknown
+// beforehand, a burst also starts with only a window of requests, which widens
+// while the peer has nothing left to read. So slow calls soon all run, and quick
+// ones with large answers do not.
 type requests struct {
 	ctx     context.Context
 	conn    *Conn
@@ -128,6 +128,12 @@ func (r *requests) start(t *task) {
 func (r *requests) run(ctx context.Context, t *task) {
 	result, err := r.conn.handle(ctx, &t.Request)
 	t.cancel(nil)
+	if r.conn.opts.Spill != nil && len(result) >= largeResult {
+		var release func()
+		result, release = r.conn.keep(result)
+		defer release()
+		defer r.conn.out.awaitSent()
+	}
 
 	// Its place is free before the peer can see the answer and send another.
 	r.mu.Lock()
