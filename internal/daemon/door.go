@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"path/filepath"
 	"sync"
 
 	"github.com/mcpbridge/mcpbridge/internal/socket"
@@ -26,6 +27,7 @@ func openDoor(state store.Dir, path string) (*door, error) {
 	if errors.Is(err, store.ErrClaimed) {
 		return nil, socket.ErrTaken
 	}
+	socket.RemoveAbandoned(filepath.Dir(path))
 	listener, err := socket.Listen(path)
 	if err != nil {
 		if claim != nil {

@@ -58,7 +58,7 @@ func sweepRecord(path string) {
 		}
 		return
 	}
-	if g.mark.owner.alive() {
+	if g.mark.owner.Alive() {
 		return
 	}
 	// A command that a stray runs must not end itself.

@@ -2,11 +2,11 @@ package socket
 
 import "golang.org/x/sys/unix"
 
-// peerUID is -1 if the system will not say.
-func peerUID(fd int) int {
-	peer, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
+func peerAt(fd int) peer {
+	credentials, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	if err != nil {
-		return -1
+		return unknownPeer
 	}
-	return int(peer.Uid)
+	pid, _ := unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
+	return peer{uid: int(credentials.Uid), pid: pid}
 }

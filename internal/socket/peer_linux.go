@@ -2,11 +2,10 @@ package socket
 
 import "golang.org/x/sys/unix"
 
-// peerUID is -1 if the system will not say.
-func peerUID(fd int) int {
-	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+func peerAt(fd int) peer {
+	credentials, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
-		return -1
+		return unknownPeer
 	}
-	return int(peer.Uid)
+	return peer{uid: int(credentials.Uid), pid: int(credentials.Pid)}
 }

@@ -8,28 +8,23 @@ import (
 	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/gofrs/flock"
-
-	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
 // ErrTaken reports that another daemon has the socket.
 var ErrTaken = errors.New("a daemon is already running on this socket; " +
 	"see `mcpbridge status`, or end it with `mcpbridge stop --all`")
 
-// A Listener is a socket whose lock this process holds. The lock file is never
-// deleted, and only its holder unlinks the socket.
+// A Listener is a socket whose lock this process holds. Only the holder unlinks the socket.
 type Listener struct {
 	path     string
 	listener *net.UnixListener
 	file     fs.FileInfo
-	lock     *flock.Flock
+	lock     lock
 }
 
 // Listen takes the socket at path.
 func Listen(path string) (*Listener, error) {
-	l := &Listener{path: path, lock: flock.New(lockPath(path))}
+	l := &Listener{path: path, lock: lockOf(path)}
 	err := l.take()
 	if err == nil {
 		return l, nil
@@ -41,33 +36,20 @@ func Listen(path string) (*Listener, error) {
 	return nil, fmt.Errorf("cannot listen on %s: %w; set %s to another path", path, err, Variable)
 }
 
-func lockPath(path string) string { return path + ".lock" }
-
 func (l *Listener) take() error {
 	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
 		return err
 	}
-	locked, err := store.TakeLock(l.lock)
-	if err != nil {
+	if err := l.lock.take(); err != nil {
 		return err
 	}
-	if !locked {
-		return ErrTaken
+	if err := removeDead(l.path); err != nil {
+		return err
 	}
 	return l.bind()
 }
 
 func (l *Listener) bind() (err error) {
-	if info, err := os.Lstat(l.path); err == nil {
-		if info.Mode().Type() != fs.ModeSocket {
-			return errors.New("something that is not a socket is there")
-		}
-		if conn, err := Dial(l.path); err == nil {
-			_ = conn.Close()
-			return ErrTaken
-		}
-		_ = os.Remove(l.path) // binding reports the trouble
-	}
 	if l.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: l.path, Net: "unix"}); err != nil {
 		return err
 	}
@@ -87,7 +69,7 @@ func (l *Listener) Accept() (net.Conn, error) {
 			return nil, err
 		case err != nil: // out of descriptors, for now
 			time.Sleep(50 * time.Millisecond)
-		case checkPeer(conn) != nil:
+		case !peerOf(conn).isUs():
 			_ = conn.Close()
 		default:
 			return conn, nil
@@ -115,35 +97,43 @@ func (l *Listener) Close() {
 }
 
 // Unlock lets another daemon have the socket.
-func (l *Listener) Unlock() { _ = l.lock.Close() }
-
-// Held reports whether a daemon holds the lock of the socket at path.
-func Held(path string) bool { return store.Locked(lockPath(path)) }
+func (l *Listener) Unlock() { l.lock.release() }
 
 // ErrStranger reports a socket with another user at its other end.
 var ErrStranger = errors.New("another user is at the other end of the socket")
 
 // Dial connects to this user's daemon at path.
 func Dial(path string) (net.Conn, error) {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path, Net: "unix"})
+	conn, err := dial(path)
 	if err != nil {
 		return nil, err
-	}
-	if err := checkPeer(conn); err != nil {
-		_ = conn.Close()
-		return nil, fmt.Errorf("%s: %w; set %s to a path of yours", path, err, Variable)
 	}
 	return conn, nil
 }
 
-func checkPeer(conn *net.UnixConn) error {
-	raw, err := conn.SyscallConn()
+func dial(path string) (*net.UnixConn, error) {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path, Net: "unix"})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	uid := -1
-	if err := raw.Control(func(fd uintptr) { uid = peerUID(int(fd)) }); err != nil || uid != os.Getuid() {
-		return ErrStranger
+	if !peerOf(conn).isUs() {
+		_ = conn.Close()
+		return nil, fmt.Errorf("%s: %w; set %s to a path of yours", path, ErrStranger, Variable)
 	}
-	return nil
+	return conn, nil
+}
+
+// A peer is the process at the other end of a connection. Its pid is 0 if it cannot be seen from here.
+type peer struct{ uid, pid int }
+
+var unknownPeer = peer{uid: -1}
+
+func (p peer) isUs() bool { return p.uid == os.Getuid() }
+
+func peerOf(conn *net.UnixConn) peer {
+	found := unknownPeer
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { found = peerAt(int(fd)) })
+	}
+	return found
 }
