@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
@@ -20,25 +23,56 @@ func (a *app) stop() *cobra.Command {
 			"The daemon ends when no project is left.",
 		Example: "  mcpbridge stop\n  mcpbridge stop --all",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.stopScope(cmd.Context(), all) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if all {
+				return a.stopDaemon(cmd.Context())
+			}
+			return a.stopScope(cmd.Context())
+		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "end the daemon, with every project's servers")
 	return cmd
 }
 
-func (a *app) stopScope(ctx context.Context, all bool) error {
+// stopDaemon reads no config, and ends the user's daemon before it looks at this directory, which may hang.
+func (a *app) stopDaemon(ctx context.Context) error {
+	defer daemon.Sweep(a.state) // one may have been killed, now or earlier
+	stopped, err := a.stopDaemonsOf(ctx, config.Source{})
+	namesConfig := cmp.Or(a.configFile, os.Getenv("MCPBRIDGE_CONFIG")) != ""
+	if err != nil || stopped && !namesConfig {
+		return err
+	}
+	stoppedPrivate, err := a.stopDaemonsOf(ctx, a.source())
+	if err == nil && !stopped && !stoppedPrivate {
+		hint("No daemon is running.")
+	}
+	return err
+}
+
+func (a *app) stopDaemonsOf(ctx context.Context, source config.Source) (stoppedAny bool, err error) {
+	sockets, err := daemon.Locate(a.state, source)
+	if err != nil {
+		return false, err
+	}
+	for _, path := range sockets.All() {
+		stopped, err := daemon.Stop(ctx, path, control.ShutdownParams{All: true})
+		if err != nil {
+			return false, err
+		}
+		stoppedAny = stoppedAny || stopped
+	}
+	return stoppedAny, nil
+}
+
+func (a *app) stopScope(ctx context.Context) error {
 	opening, _ := a.opening(a.source()) // a broken config must not keep its daemon from being stopped
 	sockets, err := daemon.Locate(a.state, opening.Source)
 	if err != nil {
 		return err
 	}
-	paths := sockets.Scope(false)
-	if all {
-		paths = sockets.All()
-	}
 	stoppedAny := false
-	for _, path := range paths {
-		params := control.ShutdownParams{All: all}
+	for _, path := range sockets.Scope(false) {
+		var params control.ShutdownParams
 		// A shared scope is left from before the config followed the directory, unless it is a service's.
 		if opening.FollowsDir && slices.Contains(sockets.Shared, path) {
 			params.OnlyFrom = opening.Source.Dir

@@ -37,19 +37,33 @@ type Callbacks struct {
 // A Conn is a client's connection to a daemon. It makes one request at a time.
 type Conn struct {
 	rpc       *rpc.Conn
+	watched   *WatchedConn
 	callbacks Callbacks
-	current   atomic.Pointer[context.Context] // that of the latest request
+	current   atomic.Pointer[pending] // the latest request
+	calling   atomic.Int32
+}
+
+// A pending is a client's request.
+type pending struct {
+	ctx      context.Context // ends with it
+	deadline *deadline
 }
 
 // Connect speaks to the daemon at the other end of conn.
 func Connect(conn net.Conn, callbacks Callbacks) *Conn {
 	c := &Conn{callbacks: callbacks}
-	c.rpc = rpc.Open(context.Background(), conn, rpc.Options{
+	c.current.Store(&pending{ctx: context.Background(), deadline: new(deadline)})
+	c.watched = Watch(conn, func() bool { return c.calling.Load() > 0 }, c.ping)
+	c.rpc = rpc.Open(context.Background(), c.watched, rpc.Options{
 		Handle:     c.answer,
 		Notified:   c.notified,
 		MaxMessage: math.MaxInt,
 	})
 	return c
+}
+
+func (c *Conn) ping() {
+	_, _ = c.rpc.Call(context.Background(), PingMethod, json.RawMessage(PingParams))
 }
 
 func (c *Conn) notified(notification *rpc.Request) {
@@ -60,11 +74,14 @@ func (c *Conn) notified(notification *rpc.Request) {
 	if err := rawjson.Unmarshal(notification.Params, &event); err != nil {
 		return
 	}
+	defer c.current.Load().deadline.pause()() // its reader may be a pager
 	c.callbacks.Event(event)
 }
 
 func (c *Conn) answer(_ context.Context, request *rpc.Request) (json.RawMessage, error) {
-	ctx := *c.current.Load()
+	current := c.current.Load()
+	defer current.deadline.pause()()
+	ctx := current.ctx
 	switch request.Method {
 	case "run/approve":
 		var approval tool.Approval
@@ -88,18 +105,27 @@ func (c *Conn) answer(_ context.Context, request *rpc.Request) (json.RawMessage,
 func (c *Conn) Call(ctx context.Context, method string, params any) (json.RawMessage, error) {
 	asking, stopAsking := context.WithCancel(ctx)
 	defer stopAsking()
-	c.current.Store(&asking)
+	waiting, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer giveUp(nil)
+	deadline := startDeadline(params, func() { giveUp(errOverdue) })
+	defer deadline.stop()
+	c.current.Store(&pending{ctx: asking, deadline: deadline})
+	c.calling.Add(1)
+	defer c.calling.Add(-1)
 
-	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
 	stop := context.AfterFunc(ctx, func() {
-		time.AfterFunc(cancelGrace, giveUp)
+		time.AfterFunc(cancelGrace, func() { giveUp(nil) })
 		_, _ = c.rpc.Call(waiting, "cancel", nil)
 	})
 	defer stop()
 
 	result, err := c.rpc.Call(waiting, method, wire.OneLine(rawjson.Marshal(params)))
-	if errors.Is(err, rpc.ErrClosed) {
+	switch {
+	case errors.Is(err, errOverdue):
+		c.Close() // or the work could still begin
+	case errors.Is(err, rpc.ErrClosed) && c.watched.Silent():
+		return nil, ErrSilent
+	case errors.Is(err, rpc.ErrClosed):
 		return nil, errDaemonGone
 	}
 	return result, err

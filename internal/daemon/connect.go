@@ -128,7 +128,7 @@ func askToOpen(ctx context.Context, conn net.Conn, opening control.Opening) erro
 	client := control.Connect(conn, control.Callbacks{})
 	defer client.Close()
 	_, err := client.Call(ctx, "scope/open", opening)
-	if _, refused := errors.AsType[control.RemoteError](err); refused {
+	if _, refused := errors.AsType[control.RemoteError](err); refused || errors.Is(err, control.ErrSilent) {
 		return err
 	}
 	return nil // or the daemon was ending

@@ -59,25 +59,13 @@ func askToMakeWay(ctx context.Context, path string) ([]control.Opening, error) {
 		if _, refused := errors.AsType[control.RemoteError](err); refused {
 			return false, socket.ErrTaken
 		}
+		if errors.Is(err, control.ErrSilent) {
+			return false, err
+		}
 		_ = rawjson.Unmarshal(result, &handed) // there is none if it was ending anyway
 		return true, nil
 	})
 	return handed.Scopes, err
-}
-
-// Stop has what holds the socket at path shut down, and returns once its servers
-// are gone. It reports whether there was anything to stop.
-func Stop(ctx context.Context, path string, params control.ShutdownParams) (stopped bool, err error) {
-	stuck := errors.New("the daemon has not stopped; `mcpbridge logs` has its pid")
-	ctx, cancel := context.WithTimeoutCause(ctx, endingWait, stuck)
-	defer cancel()
-	stopped = socket.Held(path)
-	err = askAndAwait(ctx, path, func(conn *control.Conn) (ending bool, err error) {
-		result, _ := conn.Call(ctx, "shutdown", params) // it may be gone before it answers
-		stopped = !rawjson.Bool(result, "spared")
-		return stopped, nil
-	})
-	return stopped, err
 }
 
 // askAndAwait asks the holder of a socket to end, and waits for its lock, which it gives up last.

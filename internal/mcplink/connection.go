@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"math"
-	"net"
 	"slices"
 	"sync"
 
@@ -21,7 +20,7 @@ import (
 
 // A connection is one to the daemon.
 type connection struct {
-	conn       net.Conn
+	conn       *control.WatchedConn
 	lines      *wire.Reader
 	maxMessage int
 	gone       chan struct{} // closed when its open requests have been dealt with
@@ -44,6 +43,20 @@ func (c *connection) send(m wire.Message) {
 	c.sending.Lock()
 	defer c.sending.Unlock()
 	c.write(m)
+}
+
+// pingID is one that no client's request can have.
+const pingID = "null"
+
+func (c *connection) ping() {
+	c.send(wire.Message{ID: []byte(pingID), Method: control.PingMethod, Params: []byte(control.PingParams)})
+}
+
+// waitsOn reports whether an answer is due on c, as it is all the time while that is being opened.
+func (l *link) waitsOn(c *connection) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.connection != c || len(l.state.open) > 0
 }
 
 // connection returns the one that there is, or makes one. Unless start is set, it may be nil.
@@ -70,7 +83,9 @@ func (l *link) connect(ctx context.Context, start bool) (*connection, error) {
 	if conn == nil {
 		return nil, err
 	}
-	c := &connection{conn: conn, lines: wire.NewReader(conn, math.MaxInt), gone: make(chan struct{})}
+	c := &connection{gone: make(chan struct{})}
+	c.conn = control.Watch(conn, func() bool { return l.waitsOn(c) }, c.ping)
+	c.lines = wire.NewReader(c.conn, math.MaxInt)
 	if err := l.open(c, params); err != nil {
 		_ = conn.Close()
 		return nil, err
@@ -127,12 +142,17 @@ func (l *link) exchange(c *connection, request wire.Message) (wire.Message, erro
 	c.send(request)
 	for {
 		line, err := c.lines.Next()
+		if c.conn.Silent() {
+			return wire.Message{}, control.ErrSilent
+		}
 		if err != nil {
 			return wire.Message{}, rpc.ErrClosed
 		}
 		switch m := wire.Split(line); m.Method {
 		case "":
-			return m, nil
+			if string(m.ID) != pingID || m.Error != nil {
+				return m, nil
+			}
 		case "run/event":
 			l.Notice(rawjson.Text(m.Params, "text"))
 		case mcp.MethodNotificationSubscriptionsAcknowledged: // the client has had it
@@ -209,8 +229,12 @@ func (l *link) lose(ctx context.Context, c *connection) {
 		params := rawjson.With(nil, "requestId", []byte(id))
 		l.write(wire.Message{Method: string(mcp.MethodNotificationCancelled), Params: params})
 	}
+	why := outcomeUnknown
+	if c.conn.Silent() {
+		why = control.ErrSilent.Error()
+	}
 	for _, q := range open {
-		l.write(failure(q.ID, rpc.CodeInternalError, outcomeUnknown))
+		l.write(failure(q.ID, rpc.CodeInternalError, why))
 	}
 	l.printing.Unlock()
 
