@@ -26,12 +26,7 @@ func (s *scope) openLog() io.Writer {
 		return io.Discard
 	}
 	d := s.daemon
-	d.mu.Lock()
-	if d.logs[s.socket] == nil {
-		d.logs[s.socket] = store.OpenLog(LogPath(d.opts.State, s.socket), 5, 1)
-	}
-	s.logFile = d.logs[s.socket]
-	d.mu.Unlock()
+	s.logFile = store.OpenLog(LogPath(d.opts.State, s.socket))
 	var out io.Writer = s.logFile
 	if s.isService() {
 		out = &teeWriter{zerolog.MultiLevelWriter(out, d.opts.Service.Console)}

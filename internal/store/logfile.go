@@ -1,6 +1,7 @@
 package store
 
 import (
+	"io"
 	"os"
 	"strconv"
 	"sync"
@@ -19,7 +20,8 @@ type LogFile struct {
 }
 
 type disk struct {
-	file *lumberjack.Logger
+	path string
+	file io.WriteCloser
 	lock *flock.Flock
 
 	mu   sync.Mutex
@@ -27,9 +29,9 @@ type disk struct {
 	err  error
 }
 
-// OpenLog returns the log at path, which no other process may write.
-func OpenLog(path string, megabytes, backups int) *LogFile {
-	d := &disk{file: &lumberjack.Logger{Filename: path, MaxSize: megabytes, MaxBackups: backups}, err: makeParent(path)}
+// newLogFile returns the log that file writes to path.
+func newLogFile(path string, file io.WriteCloser) *LogFile {
+	d := &disk{path: path, file: file, err: makeParent(path)}
 	if file, err := os.Open(path); err == nil {
 		last := []byte{'\n'}
 		if info, err := file.Stat(); err == nil && info.Size() > 0 {
@@ -46,9 +48,9 @@ func (d Dir) openSharedLog(dir string, megabytes, backups int) *LogFile {
 	for slot := 0; ; slot++ {
 		path := d.Path(dir, strconv.Itoa(slot)+journalSuffix)
 		lock := flock.New(path + ".lock")
-		_ = makeParent(path) // OpenLog reports it
+		_ = makeParent(path) // the log reports it
 		if locked, err := lock.TryLock(); locked || err != nil {
-			log := OpenLog(path, megabytes, backups)
+			log := newLogFile(path, &lumberjack.Logger{Filename: path, MaxSize: megabytes, MaxBackups: backups})
 			log.disk.lock = lock
 			return log
 		}
@@ -59,7 +61,7 @@ func (d *disk) Write(lines []byte) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.err != nil { // lumberjack would make the folder readable by all
-		d.err = makeParent(d.file.Filename)
+		d.err = makeParent(d.path)
 		if d.err != nil {
 			return len(lines), nil
 		}
