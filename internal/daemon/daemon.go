@@ -68,8 +68,7 @@ type Daemon struct {
 	closing sync.WaitGroup
 
 	mu     sync.Mutex
-	scopes map[string]*scope         // by socket
-	logs   map[string]*store.LogFile // by socket; kept, since each has a goroutine that cannot be ended
+	scopes map[string]*scope // by socket
 }
 
 var errStopping = errors.New("the daemon is stopping")
@@ -80,7 +79,6 @@ func newDaemon(opts Options) *Daemon {
 		opts:   opts,
 		calls:  opts.State.OpenCallLog(),
 		scopes: make(map[string]*scope),
-		logs:   make(map[string]*store.LogFile),
 	}
 	d.life, d.stop = context.WithCancelCause(context.Background())
 	d.winding, d.windDown = context.WithCancel(d.life)
@@ -98,6 +96,7 @@ func newDaemon(opts Options) *Daemon {
 	// The servers of a daemon that was killed may hold what the new ones need.
 	proc.RecordIn(groupsFolder(opts.State))
 	Sweep(opts.State)
+	go d.expireResults()
 	return d
 }
 

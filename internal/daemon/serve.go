@@ -156,9 +156,11 @@ func (sv *server) release() {
 	if sv.door != nil {
 		sv.door.listener.Close()
 		sv.door.sessions.Wait()
-		sv.door.release()
 	}
 	for _, s := range sv.openScopes() {
 		s.unlock()
+	}
+	if sv.door != nil { // `stop --all` waits for this one
+		sv.door.release()
 	}
 }
