@@ -25,6 +25,7 @@ type Writer struct {
 	tail     []byte // small parts that follow queue
 	spare    []byte
 	backlog  int
+	written  int64
 	flushing bool
 	err      error
 }
@@ -126,6 +127,7 @@ func (w *Writer) write(part []byte) {
 		_, err := w.out.Write(piece)
 		w.mu.Lock()
 		w.backlog -= len(piece)
+		w.written += int64(len(piece))
 		w.err = err
 		w.progress.Broadcast()
 		if err != nil {
@@ -139,6 +141,16 @@ func (w *Writer) Backlog() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.backlog
+}
+
+// Flush blocks until what is queued now has been written, or a write has failed. Later messages do not delay it.
+func (w *Writer) Flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	end := w.written + int64(w.backlog)
+	for w.written < end && w.err == nil {
+		w.progress.Wait()
+	}
 }
 
 // Wait blocks until at most backlog bytes are unwritten, or a write has failed.
