@@ -31,10 +31,9 @@ var errStoppedReading = errors.New("the peer stopped reading")
 
 // An output queues messages for the peer, and knows how well it keeps up.
 type output struct {
-	conn    net.Conn
-	queue   *wire.Writer
-	failed  atomic.Bool // a write failed, so nothing more is sent
-	written atomic.Int64
+	conn   net.Conn
+	queue  *wire.Writer
+	failed atomic.Bool // a write failed, so nothing more is sent
 
 	// These count from when the peer was last seen not to be behind.
 	notificationBytes atomic.Int64
@@ -61,19 +60,6 @@ func (o *output) behind() bool {
 
 func (o *output) waitUntilNotBehind() error { return o.queue.Wait(behindAbove) }
 
-// awaitSent returns once the queue has let go of all that is in it now.
-func (o *output) awaitSent() {
-	// In this order, a write that ends between the two can only make the wait longer.
-	backlog := o.queue.Backlog()
-	end := o.written.Load() + int64(backlog)
-	for backlog > 0 && o.written.Load() < end {
-		if o.queue.Wait(backlog-1) != nil {
-			return
-		}
-		backlog = o.queue.Backlog()
-	}
-}
-
 func (o *output) send(m wire.Message) error { return o.queue.SendMessage(m) }
 
 // notify drops m rather than wait, as its sender may be working for other peers too.
@@ -99,7 +85,6 @@ func (o *output) throttleReader() error {
 // Write is the queue's way to the connection.
 func (o *output) Write(data []byte) (int, error) {
 	n, err := o.writePatiently(data)
-	o.written.Add(int64(n))
 	if err != nil {
 		o.failed.Store(true)
 	}

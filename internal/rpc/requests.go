@@ -132,7 +132,7 @@ func (r *requests) run(ctx context.Context, t *task) {
 		var release func()
 		result, release = r.conn.keep(result)
 		defer release()
-		defer r.conn.out.awaitSent()
+		defer r.conn.out.queue.Flush() // first, as the queue reads result where it lies
 	}
 
 	// Its place is free before the peer can see the answer and send another.
