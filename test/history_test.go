@@ -14,7 +14,9 @@ func (u *user) latestID() string {
 }
 
 func (u *user) storedResults() int {
-	return len(testkit.Must(filepath.Glob(u.home + "/.local/state/mcpbridge/results/*")))
+	const id = "[A-Z2-7]?????????????????????????"
+	top := u.home + "/.local/state/mcpbridge/results/"
+	return len(testkit.Must(filepath.Glob(top+id))) + len(testkit.Must(filepath.Glob(top+"*/"+id)))
 }
 
 func (u *user) conversationFile(id string) string {
