@@ -54,14 +54,11 @@ func TestOneProjectsLimitsClearOnlyItsResults(t *testing.T) {
 	read(u, users).exits(0, "xEND")
 	read(roomy, roomys).exits(0, "xEND")
 
-	stored := func() int {
-		return len(testkit.Must(filepath.Glob(u.home + "/.local/state/mcpbridge/results/*/*")))
-	}
 	u.play(standin.Use("a__big", `{"tag":"x","n":50000}`), done)
 	roomy.ok("ask", "go")
-	testkit.Equal(t, stored(), 3)
+	testkit.Equal(t, u.storedResults(), 4)
 	u.ok("history", "delete", roomy.latestID())
-	testkit.Equal(t, stored(), 2)
+	testkit.Equal(t, u.storedResults(), 3)
 }
 
 func TestThrowawayDirectoriesLeaveLittleBehind(t *testing.T) {
@@ -75,8 +72,10 @@ func TestThrowawayDirectoriesLeaveLittleBehind(t *testing.T) {
 		throwaway.ok("stop")
 		testkit.Contains(t, throwaway.ok("logs"), "stopped")
 	}
-	testkit.Equal(t, count(sockets), 4)                                // the daemon's socket and the first scope's, with their locks
-	testkit.Equal(t, count(u.home+"/.local/state/mcpbridge/logs"), 23) // the first, the last, 20 more and daemon.crash
+	// The daemon's socket and the first scope's, with their locks.
+	testkit.Equal(t, count(sockets), 4)
+	// The first scope's log, the last one's, 20 more, and daemon.crash.
+	testkit.Equal(t, count(u.home+"/.local/state/mcpbridge/logs"), 23)
 	testkit.Contains(t, u.ok("logs"), "started")
 
 	u.killDaemon()

@@ -95,8 +95,9 @@ func (c *child) setUp(o order) (err error) {
 	warned, _ := signal.NotifyContext(context.Background(), syscall.SIGXCPU)
 	context.AfterFunc(warned, func() { syscall.Exit(1) })
 	ceiling := cpuCeiling()
+	cpu := syscall.Rlimit{Cur: min(o.Seconds, ceiling), Max: min(o.Seconds+1, ceiling)}
 	return errors.Join(
-		syscall.Setrlimit(syscall.RLIMIT_CPU, &syscall.Rlimit{Cur: min(o.Seconds, ceiling), Max: min(o.Seconds+1, ceiling)}),
+		syscall.Setrlimit(syscall.RLIMIT_CPU, &cpu),
 		syscall.Setrlimit(syscall.RLIMIT_CORE, new(syscall.Rlimit)),
 		c.vm.RegisterHostFunc("__send", c.send),
 		c.vm.RegisterHostFunc("__names", c.toolNames),
