@@ -2,15 +2,11 @@ package mcpclient
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/httpstatus"
-
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
@@ -55,12 +51,6 @@ func (t *roundTripper) checkRedirect(next *http.Request, via []*http.Request) er
 func (t *roundTripper) CloseIdleConnections() { t.base.CloseIdleConnections() }
 
 func (t *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
-	if errors.Is(request.Context().Err(), context.DeadlineExceeded) && isReply(request) {
-		// mcp-go gives a person 30 s to answer a question. A slower answer still counts.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(request.Context()), 10*time.Second)
-		defer cancel()
-		request = request.WithContext(ctx)
-	}
 	d := deliveryOf(request)
 	resuming := d != nil && request.Method == http.MethodGet
 	own := resuming || d != nil && d.reached() != stageAccepted // and not a reply to the server's question
@@ -143,16 +133,4 @@ func (t *roundTripper) sendWith(request *http.Request, helped *helpedHeaders) (*
 		return server.RoundTrip(request)
 	}
 	return t.auth.Send(server, request)
-}
-
-func isReply(request *http.Request) bool {
-	if request.GetBody == nil {
-		return false
-	}
-	body, err := request.GetBody()
-	if err != nil {
-		return false
-	}
-	message, err := io.ReadAll(body)
-	return err == nil && rawjson.Get(message, "method") == nil
 }
