@@ -24,8 +24,9 @@ func (e *TooLongError) Error() string {
 // A Reader splits a stream into lines of bounded length.
 type Reader struct {
 	in       *bufio.Reader
-	limit    int
-	skipping bool // inside a line that was refused
+	limit    func() int
+	refused  func(part []byte) // if set, is given what has been read of a line that is refused
+	skipping bool              // inside a line that was refused
 	ended    bool
 }
 
@@ -34,7 +35,7 @@ func NewReader(r io.Reader, limit int) *Reader {
 	if limit <= 0 {
 		limit = MaxMessage
 	}
-	return &Reader{in: bufio.NewReaderSize(r, pieceSize), limit: limit}
+	return &Reader{in: bufio.NewReaderSize(r, pieceSize), limit: func() int { return limit }}
 }
 
 const pieceSize = 64 << 10
@@ -78,9 +79,9 @@ func (r *Reader) line() ([]byte, error) {
 		case r.skipping:
 			r.skipping = false
 			return nil, err
-		case len(parts)*pieceSize+len(bytes.TrimSuffix(part, newline)) > r.limit:
+		case len(parts)*pieceSize+len(bytes.TrimSuffix(part, newline)) > r.limit():
 			r.skipping = more
-			return nil, &TooLongError{r.limit}
+			return nil, r.refuse(parts, part)
 		case more:
 			piece := pieces.Get().(*[pieceSize]byte)[:]
 			copy(piece, part)
@@ -91,6 +92,16 @@ func (r *Reader) line() ([]byte, error) {
 			return bytes.Join(append(parts, part), nil), err
 		}
 	}
+}
+
+func (r *Reader) refuse(parts [][]byte, last []byte) error {
+	if r.refused != nil {
+		for _, part := range parts {
+			r.refused(part)
+		}
+		r.refused(last)
+	}
+	return &TooLongError{r.limit()}
 }
 
 var newline = []byte{'\n'}

@@ -64,3 +64,34 @@ func TestConcurrentMessagesStayWhole(t *testing.T) {
 	}
 	testkit.Equal(t, len(sizes), 50)
 }
+
+func TestASkimmerFindsTheIDOfALineThatItDrops(t *testing.T) {
+	result := `{"id":1,"items":[{"id":2}],"text":"` + strings.Repeat(`\"id\":3}]\\`, 50_000) + `"}`
+	for name, c := range map[string]struct{ line, id, method string }{
+		"id first":       {`{"jsonrpc":"2.0","id":7,"result":` + result + `}`, "7", ""},
+		"id last":        {`{"result":` + result + `,"jsonrpc":"2.0","id":"7"}`, `"7"`, ""},
+		"an event":       {`data: {"result":` + result + `,"id":7}` + "\r", "7", ""},
+		"a notification": {`{"params":` + result + `,"method":"m"}`, "", "m"},
+		"noise":          {strings.Repeat("{x", 100_000), "", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stream := strings.NewReader(strings.Repeat(c.line+"\n", 2) + "next\n")
+			lines := wire.NewSkimmer(stream, func() int { return 100_000 })
+			for range 2 {
+				dropped := testkit.Must(lines.Next()).Dropped
+				testkit.Equal(t, string(dropped.ID), c.id)
+				testkit.Equal(t, dropped.Method, c.method)
+			}
+			testkit.Equal(t, string(testkit.Must(lines.Next()).Text), "next\n")
+		})
+	}
+}
+
+type endlessLine struct{}
+
+func (endlessLine) Read(buffer []byte) (int, error) { return len(buffer), nil }
+
+func TestASkimmerGivesUpOnAnEndlessLine(t *testing.T) {
+	_, err := wire.NewSkimmer(endlessLine{}, func() int { return 100 }).Next()
+	testkit.Fails(t, err, "longer than the limit of 100 bytes")
+}
