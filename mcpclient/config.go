@@ -15,11 +15,15 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/mask"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
@@ -57,6 +61,7 @@ type Config struct {
 	// Parallel lets a stdio server run anything beside anything.
 	Parallel bool
 
+	// The limits hold for this share's own starts, lists and calls, whoever else uses the server.
 	StartTimeout time.Duration // default 60 s
 	Timeout      time.Duration // for a call without a sign of life; default 60 s
 	MaxTimeout   time.Duration // for a call with such signs; default 30 min
@@ -72,15 +77,6 @@ type Config struct {
 	inSession bool // the handshake is used even if the server speaks a later version
 }
 
-// TLS names PEM files. All may be left empty.
-type TLS struct {
-	// CA has authorities to trust beside the system's.
-	CA string `json:"ca,omitzero"`
-	// Cert is a client certificate, and Key its private key, unless Cert has that too.
-	Cert string `json:"cert,omitzero"`
-	Key  string `json:"key,omitzero"`
-}
-
 func (c Config) withDefaults() Config {
 	if c.Sandbox != nil && c.Command == "" && c.Broken == nil {
 		c.Broken = errors.New("only a Command can be confined; remove its Sandbox")
@@ -92,6 +88,39 @@ func (c Config) withDefaults() Config {
 	c.MaxMessage = cmp.Or(c.MaxMessage, wire.MaxMessage)
 	c.MaxTools = cmp.Or(c.MaxTools, 10_000)
 	return c
+}
+
+func (c *Config) limits() session.Limits {
+	return session.Limits{
+		StartTimeout: c.StartTimeout,
+		Timeout:      c.Timeout,
+		MaxTimeout:   c.MaxTimeout,
+		MaxMessage:   c.MaxMessage,
+		MaxTools:     c.MaxTools,
+	}
+}
+
+// secrets may look at files.
+func (c *Config) secrets() mask.Secrets {
+	var secrets mask.Secrets
+	for _, values := range []map[string]string{c.Env, c.Headers} {
+		for name, value := range values {
+			secrets.Add(name, value)
+		}
+	}
+	for _, value := range c.Secrets {
+		secrets.Add("", value)
+	}
+	for i, arg := range c.Args {
+		if flag, value, ok := strings.Cut(arg, "="); ok && safetext.SecretName(flag) {
+			secrets.Add(flag, value)
+		} else if i > 0 && strings.HasPrefix(c.Args[i-1], "-") && safetext.SecretName(c.Args[i-1]) {
+			secrets.Add(c.Args[i-1], arg)
+		}
+	}
+	secrets.Add("secret", c.OAuth.ClientSecret)
+	secrets.AddURL(c.URL)
+	return secrets
 }
 
 // Options are the surroundings of servers. The zero value logs nothing, knows

@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/sandbox"
 	"github.com/mcpbridge/mcpbridge/internal/textblock"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/mask"
 )
 
 // A Sandbox says what a confined server may reach beside the system's files, its
@@ -25,20 +29,20 @@ type SandboxFilesystem = sandbox.Filesystem
 type SandboxNetwork = sandbox.Network
 
 // startChild starts a server's process, in its sandbox if it has one. release is for when it has gone.
-func (c *conn) startChild(child *proc.Child) (release func(), err error) {
-	if c.cfg.Sandbox == nil {
+func (s *supervisor) startChild(cfg Config, child *proc.Child, fail func(error)) (release func(), err error) {
+	if cfg.Sandbox == nil {
 		return func() {}, child.Start()
 	}
 	spec := sandbox.Spec{
-		Policy: *c.cfg.Sandbox,
+		Policy: *cfg.Sandbox,
 		// A package that one entry has fetched is never run by another.
-		Key:       digest(fmt.Sprintf("%q %q %q %q", c.cfg.Name, c.cfg.Command, c.cfg.Args, c.cfg.Dir)),
-		Env:       c.cfg.Env,
-		Inherited: c.cfg.inherited(),
-		Refused:   c.sup.output.refused,
-		Breached:  c.fail,
+		Key:       digest(fmt.Sprintf("%q %q %q %q", cfg.Name, cfg.Command, cfg.Args, cfg.Dir)),
+		Env:       cfg.Env,
+		Inherited: cfg.inherited(),
+		Refused:   s.refusals.add,
+		Breached:  fail,
 	}
-	if protected := c.sup.pool.opts.Protected; protected != nil {
+	if protected := s.pool.opts.Protected; protected != nil {
 		spec.Protected = protected()
 	}
 	box, err := sandbox.Start(child, spec)
@@ -54,26 +58,35 @@ type refusedHost struct {
 	at   time.Time
 }
 
-func (o *output) refused(refusal sandbox.Refusal) {
+// refusals are the latest hosts that a server's sandbox has kept it from.
+type refusals struct {
+	log  zerolog.Logger
+	mask *mask.Masker
+
+	mu    sync.Mutex
+	hosts []refusedHost // the latest last
+}
+
+func (r *refusals) add(refusal sandbox.Refusal) {
 	const kept = 5
-	text := o.mask.Replace(refusal.Error())
-	o.mu.Lock()
-	before := len(o.refusals)
-	others := slices.DeleteFunc(o.refusals, func(earlier refusedHost) bool { return earlier.text == text })
-	o.refusals = others[max(0, len(others)-kept+1):]
-	o.refusals = append(o.refusals, refusedHost{text: text, at: time.Now()})
-	o.mu.Unlock()
+	text := r.mask.Replace(refusal.Error())
+	r.mu.Lock()
+	before := len(r.hosts)
+	others := slices.DeleteFunc(r.hosts, func(earlier refusedHost) bool { return earlier.text == text })
+	r.hosts = others[max(0, len(others)-kept+1):]
+	r.hosts = append(r.hosts, refusedHost{text: text, at: time.Now()})
+	r.mu.Unlock()
 	if len(others) == before { // a server that keeps trying one host gets one line
-		o.refusalLog.Warn().Str("stream", "sandbox").Msg(text)
+		r.log.Warn().Str("stream", "sandbox").Msg(text)
 	}
 }
 
-// refusedSince returns the words for the latest hosts that were refused.
-func (o *output) refusedSince(since time.Time) []string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+// since returns the words for the latest hosts that were refused.
+func (r *refusals) since(since time.Time) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	var texts []string
-	for _, refusal := range o.refusals {
+	for _, refusal := range r.hosts {
 		if !refusal.at.Before(since) {
 			texts = append(texts, refusal.text)
 		}
@@ -86,7 +99,7 @@ func (s *supervisor) sandboxNote(cfg *Config, since time.Time, words string) str
 	if cfg.Sandbox == nil {
 		return ""
 	}
-	if refused := s.output.refusedSince(since); refused != nil {
+	if refused := s.refusals.since(since); refused != nil {
 		return strings.Join(refused, "; ")
 	}
 	words = strings.ToLower(words)
@@ -107,19 +120,19 @@ func (s *supervisor) sandboxNote(cfg *Config, since time.Time, words string) str
 }
 
 // withSandboxNote adds to the failure of a call what the sandbox had to do with it.
-func (s *Server) withSandboxNote(f *flight, result json.RawMessage, err error) (json.RawMessage, error) {
-	if s.cfg.Sandbox == nil || f == nil {
+func (s *Server) withSandboxNote(sent time.Time, result json.RawMessage, err error) (json.RawMessage, error) {
+	if s.cfg.Sandbox == nil {
 		return result, err
 	}
 	if refusal, ok := errors.AsType[*RPCError](err); ok {
-		if note := s.sup.sandboxNote(&s.cfg, f.sent, refusal.Message); note != "" {
+		if note := s.sup.sandboxNote(&s.cfg, sent, refusal.Message); note != "" {
 			refusal.Message += "; " + note
 		}
 		return nil, err
 	}
-	if failure, ok := errors.AsType[*CallError](err); ok {
-		if note := s.sup.sandboxNote(&s.cfg, f.sent, ""); note != "" {
-			failure.Err = fmt.Errorf("%w; %s", failure.Err, note)
+	if lost, ok := errors.AsType[*CallError](err); ok {
+		if note := s.sup.sandboxNote(&s.cfg, sent, ""); note != "" {
+			lost.Err = fmt.Errorf("%w; %s", lost.Err, note)
 		}
 		return nil, err
 	}
@@ -127,7 +140,7 @@ func (s *Server) withSandboxNote(f *flight, result json.RawMessage, err error) (
 	if !rawjson.Bool(result, "isError") {
 		return result, err
 	}
-	note := s.sup.sandboxNote(&s.cfg, f.sent, string(result))
+	note := s.sup.sandboxNote(&s.cfg, sent, string(result))
 	if note == "" || rawjson.Get(result, "content") == nil {
 		return result, err
 	}

@@ -1,19 +1,20 @@
 package mcpclient
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mcpbridge/mcpbridge/internal/advice"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/failure"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
 )
 
 // health is a server's record of failure.
 type health struct {
 	lastErr  error
-	down     bool // it died or failed to start, and has not come up since
-	failures int  // in a row
+	failures int // in a row
 	retryAt  time.Time
 	restarts int
 
@@ -22,14 +23,9 @@ type health struct {
 
 	startFailed bool
 	slowToFail  bool // the start that failed kept its caller waiting
-
-	// checking is open while a server that let a call time out has not answered its ping.
-	checking chan struct{}
-	silent   bool // and the time for that answer is over
 }
 
 func (h *health) cameUp() {
-	h.down = false
 	h.unreachable = false
 	h.startFailed = false
 	h.slowToFail = false
@@ -57,164 +53,61 @@ func (h *health) backOff(earlier int) {
 	h.failures++
 }
 
-// died records the end of a server that was up. Its first costs no delay.
+// worthBackingOff is false of a failure that does not come of the server's being broken.
+func worthBackingOff(err error) bool {
+	return !failure.NeedsLogin(err) && !errors.Is(err, session.ErrSessionExpired)
+}
+
+func (h *health) failedToStart(err error, took time.Duration) {
+	const slow = 500 * time.Millisecond
+	h.startFailed = true
+	h.slowToFail = took > slow && !failure.NeedsLogin(err)
+	if worthBackingOff(err) {
+		h.backOff(h.failures + 1)
+	}
+}
+
+func (h *health) whyDown() error {
+	if time.Until(h.retryAt) > time.Second {
+		return fmt.Errorf("%w; it keeps failing, so its next start waits%s",
+			h.lastErr, advice.Pick(" (`mcpbridge restart` does not)", ""))
+	}
+	return cmp.Or(h.lastErr, errRestarted)
+}
+
+// died records the end of a server that was up. Its first costs no delay. The caller holds mu.
 func (s *supervisor) died(cause error) {
-	if errors.Is(cause, errRestarted) {
-		s.health.down = true
+	if s.life.Err() != nil {
 		return
 	}
-	if s.recordFailure(cause) {
+	s.recordFailure(cause)
+	if worthBackingOff(cause) {
 		s.health.backOff(s.health.failures)
 	}
 }
 
-func (s *supervisor) failedToStart(err error, took time.Duration) {
-	const slow = 500 * time.Millisecond
-	if errors.Is(err, errRestarted) || s.life.Err() != nil {
-		s.health.down = false // those who wait for this start are to wait for the next
-		return
-	}
-	s.forgetSaved()
-	s.show(nothing)
-	s.health.startFailed = true
-	s.health.slowToFail = took > slow && !needsLogin(err)
-	if s.recordFailure(err) {
-		s.health.backOff(s.health.failures + 1)
-	}
-}
-
-// recordFailure reports whether the failure is one to back off from.
-func (s *supervisor) recordFailure(err error) bool {
-	if s.life.Err() != nil {
-		return false
-	}
-	s.health.down = true
-	s.health.lastErr = s.mask.error(err)
+func (s *supervisor) recordFailure(err error) {
+	s.health.lastErr = s.mask.Wrap(err)
 	s.log.Warn().Err(s.health.lastErr).Msg("failed")
-	return !needsLogin(err) && !errors.Is(err, errSessionExpired)
 }
 
 // noteOutcome keeps what the end of a request says about the server.
 func (s *supervisor) noteOutcome(err error) {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
-	s.usage.last = time.Now()
-	s.health.unreachable = unreachable(err) && s.conn != nil
-	if needsLogin(err) || s.health.unreachable {
-		s.health.lastErr = s.mask.error(err)
+	running := s.phase.running()
+	if running {
+		s.run.usage.last = time.Now()
+	}
+	s.health.unreachable = running && failure.Unreachable(err)
+	if failure.NeedsLogin(err) || s.health.unreachable {
+		s.health.lastErr = s.mask.Wrap(err)
 		return
 	}
-	if err == nil && s.conn != nil {
+	if err == nil && running {
 		s.health.failures = 0
-		if s.health.lastErr != nil && needsLogin(s.health.lastErr) {
+		if failure.NeedsLogin(s.health.lastErr) {
 			s.health.lastErr = nil
 		}
-	}
-}
-
-// pingWait is how long a server has to answer a ping.
-const pingWait = 3 * time.Second
-
-var errSilent = fmt.Errorf("it did not answer a ping within %v", pingWait)
-
-// Ping reports whether the server answers, and starts it if need be. It restarts nothing.
-func (s *Server) Ping(ctx context.Context) error {
-	err := s.ping(ctx)
-	if errors.Is(err, errSessionExpired) {
-		err = s.ping(ctx)
-	}
-	return err
-}
-
-func (s *Server) ping(ctx context.Context) error {
-	c, _, err := s.sup.ready(ctx, s, false)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, pingWait, errSilent)
-	defer cancel()
-	err = c.ping(ctx)
-	s.sup.noteOutcome(err)
-	if err != nil {
-		return s.sup.mask.error(err)
-	}
-	return nil
-}
-
-// ping succeeds if the server answers, be it with an error.
-func (c *conn) ping(ctx context.Context) error {
-	method := mcp.MethodPing
-	if c.modern() { // which has no ping
-		method = mcp.MethodServerDiscover
-	}
-	_, err := c.request(ctx, string(method), nil, nil)
-	if _, answered := errors.AsType[*RPCError](err); answered {
-		return nil
-	}
-	return err
-}
-
-// suspect has a server that let a call time out pinged, and restarted for user if it is hung.
-func (s *supervisor) suspect(c *conn, user *Server) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.conn != c || s.health.checking != nil || s.life.Err() != nil {
-		return
-	}
-	s.health.checking = make(chan struct{})
-	s.work.Go(func() {
-		hung := s.isHung(c)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if hung {
-			c.fail(fmt.Errorf("a call timed out and %w, so it was restarted", errSilent))
-			s.startIfDue(user)
-		}
-		close(s.health.checking)
-		s.health.checking = nil
-		s.health.silent = false
-	})
-}
-
-// isHung never gives up on a server that has a write within its time limit.
-func (s *supervisor) isHung(c *conn) bool {
-	ctx, cancel := context.WithCancel(c.life)
-	defer cancel()
-	answeredBefore := c.answered.Load()
-	ponged := make(chan struct{})
-	s.work.Go(func() {
-		_ = c.ping(ctx) // a server that fails at once is not hung
-		close(ponged)
-	})
-	for wait := pingWait; !await(ponged, wait); wait = 50 * time.Millisecond {
-		if c.answered.Load() != answeredBefore { // the ping is behind calls that it is working through
-			return false
-		}
-		if !c.writing() {
-			return true
-		}
-		s.mu.Lock()
-		s.health.silent = true
-		s.mu.Unlock()
-	}
-	return false
-}
-
-// awaitCheck keeps a call from a server that may be hung, until that is known.
-func (s *supervisor) awaitCheck(ctx context.Context, limit *timeLimit) error {
-	s.mu.Lock()
-	checking := s.health.checking
-	s.mu.Unlock()
-	if checking == nil {
-		return nil
-	}
-	select {
-	case <-checking:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(min(pingWait+limit.patience, time.Until(limit.deadline))):
-		return fmt.Errorf("%w: it has not answered a ping since an earlier call timed out, "+
-			"and is restarted unless it does; try again", ErrTimeout)
 	}
 }

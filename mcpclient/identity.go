@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/stamp"
@@ -14,16 +15,42 @@ import (
 
 // An identity is equal for configs that one process or session can serve.
 type identity struct {
-	// digest stands for the name, program, arguments, directory, variables and
-	// launcher settings, or for the name, URL, headers, sign-in, and TLS and proxy settings.
+	// digest stands for the name, program, arguments, directory, variables and launcher settings,
+	// or for the name, URL, headers, sign-in, and TLS and proxy settings. It names the saved listing.
 	digest string
+	// anyDir is the digest without the directory.
+	anyDir string
 	// folder tells the working directory from a later one at the same path.
 	folder stamp.Stamp
+	// umask is "" for this process's, and where no process is started.
+	umask    string
+	shielded bool
 	// private is [Terms.Private].
 	private string
 }
 
+// identity looks at files.
 func (c Config) identity() identity {
+	program := ""
+	if c.Command != "" {
+		program, _ = c.program() // a start says why there is none
+	}
+	id := identity{
+		digest:   c.digest(program, c.Dir),
+		anyDir:   c.digest(program, ""),
+		folder:   stamp.Folder(c.Dir),
+		shielded: c.Shielded && c.Command != "",
+	}
+	if c.Umask != nil && (c.Command != "" || c.HeadersHelper != "") {
+		id.umask = c.Umask.String()
+	}
+	return id
+}
+
+// digest must stay as it is from release to release, or saved listings are lost.
+func (c Config) digest(program, dir string) string {
+	env := maps.Clone(c.Env)
+	delete(env, "PATH") // each shell has its own; what counts is the program that it leads to
 	var parts string
 	switch {
 	case c.Broken != nil:
@@ -35,20 +62,41 @@ func (c Config) identity() identity {
 			parts += " in a session"
 		}
 		if c.HeadersHelper != "" {
-			parts += fmt.Sprintf(" %q %q %q", c.HeadersHelper, c.Dir, c.Env)
+			parts += fmt.Sprintf(" %q %q %q", c.HeadersHelper, dir, env)
+		}
+		if c.Project != "" && c.mayUseOAuth() { // another account may have other tools
+			parts += fmt.Sprintf(" signed in for %q", c.Project)
 		}
 	case c.Serve != nil:
-		parts = fmt.Sprintf("built-in %q", c.Dir)
+		parts = fmt.Sprintf("built-in %q", dir)
 	default:
-		program, _ := c.program() // a start says why there is none
 		settings := proc.Settings(c.inherited())
-		maps.Copy(settings, c.Env)
-		parts = fmt.Sprintf("command %q %q %q %q %q", filepath.Base(c.Command), program, c.Args, c.Dir, settings)
+		maps.Copy(settings, env)
+		parts = fmt.Sprintf("command %q %q %q %q %q", filepath.Base(c.Command), program, c.Args, dir, settings)
 		if c.Sandbox != nil {
 			parts += fmt.Sprintf(" in a sandbox %q", *c.Sandbox)
 		}
 	}
-	return identity{digest: digest(c.Name + "\x00" + parts), folder: stamp.Folder(c.Dir)}
+	return digest(c.Name + "\x00" + parts)
+}
+
+// fileStamps changes when the program does, or a regular file that the arguments name.
+func (c Config) fileStamps() string {
+	if c.Command == "" {
+		return ""
+	}
+	program, _ := c.program()
+	stamps := stamp.File(program).String()
+	for _, arg := range c.Args {
+		if _, value, found := strings.Cut(arg, "="); found && strings.HasPrefix(arg, "-") {
+			arg = value
+		}
+		if !filepath.IsAbs(arg) {
+			arg = filepath.Join(c.Dir, arg)
+		}
+		stamps += " " + stamp.File(arg).String()
+	}
+	return digest(stamps)
 }
 
 func (c Config) inherited() map[string]string {

@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -12,68 +13,90 @@ type usage struct {
 	writers map[any]bool // by Terms.Owner
 }
 
-func (u *usage) reset() { *u = usage{} }
-
 var errIdle = errors.New("it was idle")
 
 // noteUse records a call that is about to be sent.
-func (s *supervisor) noteUse(user *Server, call *Call) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.usage.called = true
+func (r *run) noteUse(user *Server, call *Call) {
+	r.sup.lock()
+	defer r.sup.mu.Unlock()
+	r.usage.called = true
 	if call.ReadOnly {
 		return
 	}
-	if s.usage.writers == nil {
-		s.usage.writers = make(map[any]bool)
+	if r.usage.writers == nil {
+		r.usage.writers = make(map[any]bool)
 	}
-	s.usage.writers[user.terms.Owner] = true
+	r.usage.writers[user.terms.Owner] = true
 }
 
-// watchIdleness stops c when it has been idle for long enough. The caller holds mu.
-func (s *supervisor) watchIdleness(c *conn) {
-	s.usage.last = time.Now()
-	s.work.Go(func() {
-		for wait := s.stopIfIdle(c); !await(c.life.Done(), wait); {
-			wait = s.stopIfIdle(c)
-		}
-	})
+// unused reports whether the server is up, and could be stopped without anyone's loss. The caller holds sup.mu.
+func (r *run) unused() bool {
+	s := r.sup
+	needs := func(user *Server) bool { return user.holds+user.waiting > 0 || r.usage.writers[user.terms.Owner] }
+	needed := len(s.subscriptions) > 0 || slices.ContainsFunc(s.users, needs)
+	return r.serving() && r.current() && !needed && r.conn.InFlight() == 0
 }
 
-// stopIfIdle returns when to look again.
-func (s *supervisor) stopIfIdle(c *conn) time.Duration {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if wait := s.untilIdle(c); wait > 0 {
-		return wait
-	}
-	s.mu.Unlock()
-	s.collectItems(c)
-	s.mu.Lock()
-	if wait := s.untilIdle(c); wait > 0 {
-		return wait
-	}
-	s.log.Info().Msg("stopped, as it was idle")
-	c.fail(errIdle)
-	s.noteDeath()
-	return 0
-}
-
-// untilIdle returns 0 if c is idle, and else when to look again. The caller holds mu.
-func (s *supervisor) untilIdle(c *conn) time.Duration {
-	// A share may come or go at any time, with another limit or as the last that wrote.
-	const atLatest = 5 * time.Second
-	var limit time.Duration
-	needed := c.inFlight() > 0 || len(s.subscriptions) > 0
+// idleLimit is the longest of the users'. The caller holds mu.
+func (s *supervisor) idleLimit() (limit time.Duration) {
 	for _, user := range s.users {
 		limit = max(limit, user.cfg.Idle)
-		needed = needed || user.holds > 0 || s.usage.writers[user.terms.Owner]
 	}
-	if s.conn != c || len(s.users) == 0 {
+	return limit
+}
+
+// untilIdle returns when to look whether the server is idle.
+func (r *run) untilIdle() time.Duration {
+	// A share may come or go at any time, with another limit or as the last that wrote.
+	const atLatest = 5 * time.Second
+	r.sup.lock()
+	defer r.sup.mu.Unlock()
+	if !r.current() {
 		return atLatest
 	}
-	if needed {
-		return min(limit, atLatest)
+	wait := r.sup.idleLimit()
+	if r.unused() {
+		wait -= time.Since(r.usage.last)
 	}
-	return max(0, min(limit-time.Since(s.usage.last), atLatest))
+	return min(wait, atLatest)
+}
+
+// stopIfUnused reports whether it has stopped the server. With patient, that must have been unused for its limit.
+func (r *run) stopIfUnused(patient bool) bool {
+	s := r.sup
+	due := func() bool { return r.unused() && (!patient || time.Since(r.usage.last) >= s.idleLimit()) }
+	s.lock()
+	defer s.mu.Unlock()
+	if !due() {
+		return false
+	}
+	s.mu.Unlock()
+	r.collectItems()
+	s.lock()
+	if !due() {
+		return false
+	}
+	s.log.Info().Bool("early", !patient).Msg("stopped, as it was idle")
+	r.conn.Fail(errIdle)
+	s.noteDeath()
+	return true
+}
+
+// trim stops unused processes, the least recently used first, while there are too many. spared may be nil.
+func (p *Pool) trim(spared *supervisor) {
+	const usual = 32
+	most := usual
+	if p.opts.MaxProcesses != nil {
+		most = p.opts.MaxProcesses()
+	}
+	p.trimming.Lock()
+	defer p.trimming.Unlock()
+	children := p.children()
+	slices.SortFunc(children, func(a, b child) int { return a.lastUsed.Compare(b.lastUsed) })
+	excess := len(children) - most
+	for _, c := range children {
+		if excess > 0 && c.run.sup != spared && c.run.stopIfUnused(false) {
+			excess--
+		}
+	}
 }

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/failure"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/web"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
@@ -17,11 +18,12 @@ func Login(
 	if signIns == nil || SignInKey(cfg) == "" {
 		return noOAuth(cfg)
 	}
-	web, err := newTransport(cfg)
+	transport, err := web.NewTransport(webConfig(cfg, nil, nil))
 	if err != nil {
 		return fmt.Errorf("server %q: %w", cfg.Name, err)
 	}
-	client := oauthClient(cfg, signIns, web)
+	client := oauthClient(cfg, signIns)
+	client.Transport = transport
 	// Being refused is how a client learns where to sign in, and for which scopes.
 	probe := New(cfg, Options{SignIns: signIns})
 	_, err = probe.Ready(ctx)
@@ -30,7 +32,7 @@ func Login(
 		return fmt.Errorf("server %q: %w", cfg.Name, err)
 	}
 	if err := client.Login(ctx, visit, pasted); err != nil {
-		return probe.sup.mask.error(fmt.Errorf("sign in to %q: %w", cfg.Name, err))
+		return probe.sup.mask.Wrap(fmt.Errorf("sign in to %q: %w", cfg.Name, err))
 	}
 	return nil
 }
@@ -40,17 +42,15 @@ func Logout(cfg Config, signIns oauth.Store) error {
 	if cfg.Broken != nil { // its key may depend on the variable that is missing
 		return fmt.Errorf("server %q: %w", cfg.Name, cfg.Broken)
 	}
-	client := oauth.Client{Server: cfg.Name, URL: cfg.URL, Settings: cfg.OAuth, Project: cfg.Project, Store: signIns}
-	return client.Logout()
+	return oauthClient(cfg, signIns).Logout()
 }
 
 // SignInKey returns the key of cfg's sign-in in an [oauth.Store], or "" if it does not use OAuth.
 func SignInKey(cfg Config) string {
-	if cfg.URL == "" || hasAuthorization(cfg) {
+	if !cfg.mayUseOAuth() {
 		return ""
 	}
-	client := oauth.Client{Server: cfg.Name, URL: cfg.URL, Settings: cfg.OAuth, Project: cfg.Project}
-	return client.Key()
+	return oauthClient(cfg, nil).Key()
 }
 
 func noOAuth(cfg Config) error {
@@ -60,29 +60,20 @@ func noOAuth(cfg Config) error {
 
 // credentialsRefused reports whether a server was reached, and did not take the credentials that it got.
 func credentialsRefused(err error) bool {
-	return needsLogin(err) || errors.As(err, new(*oauth.RefusedError)) || errors.As(err, new(*oauth.RefreshError))
+	refused := errors.As(err, new(*oauth.RefusedError)) || errors.As(err, new(*oauth.RefreshError))
+	return refused || failure.NeedsLogin(err)
 }
 
-func hasAuthorization(cfg Config) bool {
-	for name := range cfg.Headers {
+// mayUseOAuth is false of a command, and where the config gives its own Authorization.
+func (c Config) mayUseOAuth() bool {
+	for name := range c.Headers {
 		if strings.EqualFold(name, "Authorization") {
-			return true
+			return false
 		}
 	}
-	return false
+	return c.URL != ""
 }
 
-// oauthClient is nil where the config gives its own Authorization.
-func oauthClient(cfg Config, signIns oauth.Store, web http.RoundTripper) *oauth.Client {
-	if signIns == nil || hasAuthorization(cfg) {
-		return nil
-	}
-	return &oauth.Client{
-		Server:    cfg.Name,
-		URL:       cfg.URL,
-		Settings:  cfg.OAuth,
-		Project:   cfg.Project,
-		Store:     signIns,
-		Transport: web,
-	}
+func oauthClient(cfg Config, signIns oauth.Store) *oauth.Client {
+	return &oauth.Client{Server: cfg.Name, URL: cfg.URL, Settings: cfg.OAuth, Project: cfg.Project, Store: signIns}
 }

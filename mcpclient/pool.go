@@ -5,40 +5,44 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"maps"
 	"slices"
 	"sync"
+	"time"
+
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/listcache"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/turns"
 )
 
 // A Pool runs one copy of each server, however many configs name it.
 //
-// Configs of one name that come to the same program, arguments, directory,
-// variables and launcher settings, or to the same URL, headers and sign-in,
-// share one process or session. Configs of one name and directory that differ
-// otherwise are copies of one entry: they run apart, and share one write queue.
+// Configs of one name that come to the same program, arguments, directory, variables, umask and launcher settings,
+// or to the same URL, headers and sign-in, share one process or session. Each share is held to its own limits.
+// Copies of one program with the same arguments take turns to write; see [Options.Turns].
 type Pool struct {
-	opts Options
+	opts  Options
+	lists *listcache.Cache
+	turns *turns.Table
+
+	trimming sync.Mutex // lest two stop a process each for the same excess
 
 	mu      sync.Mutex
 	servers map[identity]*supervisor
-	entries map[entryKey]*entry
-	ending  sync.WaitGroup
+	ending  map[*supervisor]bool // those without a share, until their processes are gone
 }
 
-type entryKey struct{ name, dir, private string }
-
-// An entry is what the copies of one server have in common.
-type entry struct {
-	key    entryKey
-	queue  queue
-	copies []*supervisor // until their processes are gone; guarded by Pool.mu
-}
+// An entry is equal for the copies of one server that may replace each other.
+type entry struct{ name, dir, private string }
 
 // NewPool returns an empty Pool.
 func NewPool(opts Options) *Pool {
 	return &Pool{
 		opts:    opts,
+		lists:   listcache.New(opts.Listings),
+		turns:   turns.NewTable(opts.Turns),
 		servers: make(map[identity]*supervisor),
-		entries: make(map[entryKey]*entry),
+		ending:  make(map[*supervisor]bool),
 	}
 }
 
@@ -60,8 +64,8 @@ type Terms struct {
 	// Log, if set, gets the server's lines of [Options.Log] in place of that logger's own writer.
 	// It must be comparable.
 	Log io.Writer
-	// Private, if set, makes a copy with a queue of its own, shared only with
-	// those who give the same value. It shows the saved listing of the others.
+	// Private, if set, makes a copy that is shared only with those who give the same value, and takes no
+	// turns to write. It shows the listing that any copy of its config has saved, in whatever directory.
 	Private string
 	// Notify is told when the server's tools, prompts or resources have changed, by
 	// the method of MCP's notification, and of log messages that belong to no call. Only those
@@ -74,23 +78,19 @@ func (p *Pool) Join(cfg Config, terms Terms) *Server {
 	cfg = cfg.withDefaults()
 	id := cfg.identity()
 	id.private = terms.Private
+	secrets := cfg.secrets()
+
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	sup := p.servers[id]
-	if sup == nil {
-		key := entryKey{name: cfg.Name, dir: cfg.Dir, private: terms.Private}
-		if p.entries[key] == nil {
-			p.entries[key] = &entry{key: key}
-		}
-		sup = newSupervisor(p, p.entries[key], id, cfg, terms)
-		sup.entry.copies = append(sup.entry.copies, sup)
-		p.servers[id] = sup
+	if p.servers[id] == nil {
+		p.servers[id] = newSupervisor(p, id, cfg, terms)
 	}
+	sup := p.servers[id]
+	sup.mask.Include(secrets)
 	s := &Server{cfg: cfg, terms: terms, sup: sup, dropped: make(chan struct{})}
-	sup.mu.Lock()
+	sup.lock()
 	defer sup.mu.Unlock()
-	sup.users = append(sup.users, s)
-	sup.logs.follow(sup.users)
+	sup.setUsers(append(slices.Clip(sup.users), s))
 	return s
 }
 
@@ -100,54 +100,79 @@ func (p *Pool) drop(s *Server) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	sup := s.sup
-	sup.mu.Lock()
+	sup.lock()
 	defer sup.mu.Unlock()
 	at := slices.Index(sup.users, s)
 	if at < 0 {
 		return
 	}
-	sup.users = slices.Delete(sup.users, at, at+1)
-	for _, sub := range sup.subscriptions {
-		sub.remove(func(who *subscriber) bool { return who.share == s })
-	}
-	if len(sup.users) > 0 {
-		sup.logs.follow(sup.users)
+	if len(sup.users) > 1 {
+		sup.setUsers(slices.Concat(sup.users[:at], sup.users[at+1:]))
+		for _, sub := range sup.subscriptions {
+			sub.remove(func(who *subscriber) bool { return who.share == s })
+		}
 		close(s.dropped)
 		return
 	}
+	sup.users = nil
+	sup.stop(session.ErrStopped)
+	if sup.phase.starting() {
+		sup.enter(idle)
+	}
 	delete(p.servers, sup.id)
-	sup.stop(errStopped)
-	p.ending.Go(func() {
-		sup.work.Wait()
-		p.forget(sup)
-		close(sup.gone)
+	p.ending[sup] = true
+	go func() {
+		p.awaitEnd(sup)
 		close(s.dropped)
+		close(sup.gone)
+	}()
+}
+
+// awaitEnd gives up on work that is stuck. That still ends whatever it has started, if it ever goes on.
+func (p *Pool) awaitEnd(sup *supervisor) {
+	done := make(chan struct{})
+	go func() {
+		sup.work.Wait()
+		sup.saved.Close()
+		close(done)
+	}()
+	if !await(done, stuckAfter) {
+		sup.log.Warn().Msg("it is stuck, and is not waited for; check that the mount of its folder answers")
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.ending, sup)
+}
+
+// supervisors returns those for which such holds, also among the ones that are ending.
+func (p *Pool) supervisors(such func(*supervisor) bool) []*supervisor {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	all := slices.AppendSeq(slices.Collect(maps.Values(p.servers)), maps.Keys(p.ending))
+	return slices.DeleteFunc(all, func(sup *supervisor) bool { return !such(sup) })
+}
+
+func anySupervisor(*supervisor) bool { return true }
+
+// privateCopies returns those that differ from shared only in being private.
+func (p *Pool) privateCopies(shared *supervisor) []*supervisor {
+	return p.supervisors(func(other *supervisor) bool {
+		id := other.id
+		id.private = ""
+		return id == shared.id && other.id.private != ""
 	})
 }
 
-func (p *Pool) forget(sup *supervisor) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	e := sup.entry
-	e.copies = slices.DeleteFunc(e.copies, func(other *supervisor) bool { return other == sup })
-	if len(e.copies) == 0 {
-		delete(p.entries, e.key)
-	}
-}
-
-// awaitPredecessors holds a new copy's start back until the writes to other
-// copies are done, since a server may read its data only when it starts. It
-// then gives copies that are being replaced time to go, since they may hold a
-// port or a file, or save on their way out.
+// awaitPredecessors holds a new copy's start back until the writes to its entry's other copies are done, since a
+// server may read its data only when it starts. It also gives copies that are being replaced time to go, since they
+// may hold a port or a file, or save on their way out. All that takes no longer than one write may hold up others.
 func (p *Pool) awaitPredecessors(ctx context.Context, sup *supervisor) {
-	sup.entry.queue.awaitWrites(ctx)
-	p.mu.Lock()
-	copies := slices.Clone(sup.entry.copies)
-	p.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, predecessorWait)
+	ctx, cancel := context.WithTimeout(ctx, turns.Longest)
 	defer cancel()
+	copies := p.supervisors(func(other *supervisor) bool { return other != sup && other.entry == sup.entry })
 	for _, other := range copies {
-		if other == sup || !other.leaving() {
+		other.queue.awaitWrites(ctx)
+		if !other.leaving() {
 			continue
 		}
 		select {
@@ -155,6 +180,24 @@ func (p *Pool) awaitPredecessors(ctx context.Context, sup *supervisor) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// A child is a run whose server is a process of its own.
+type child struct {
+	run      *run
+	lastUsed time.Time
+}
+
+func (p *Pool) children() []child {
+	var children []child
+	for _, sup := range p.supervisors(anySupervisor) {
+		sup.lock()
+		if sup.phase.running() && sup.run.current() && sup.run.conn.PID() != 0 {
+			children = append(children, child{run: sup.run, lastUsed: sup.run.usage.last})
+		}
+		sup.mu.Unlock()
+	}
+	return children
 }
 
 // A Process is a running stdio server.
@@ -166,33 +209,29 @@ type Process struct {
 	Private bool `json:"private,omitzero"`
 }
 
-// Processes lists the child processes that are serving now.
+// Processes lists the child processes that are serving now. It touches no file.
 func (p *Pool) Processes() []Process {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	var all []Process
-	for _, sup := range p.servers {
-		if pid := sup.pid(); pid != 0 {
-			key := sup.entry.key
-			all = append(all, Process{Name: key.name, PID: pid, Dir: key.dir, Private: key.private != ""})
-		}
+	for _, c := range p.children() {
+		e := c.run.sup.entry
+		all = append(all, Process{Name: e.name, PID: c.run.conn.PID(), Dir: e.dir, Private: e.private != ""})
 	}
 	slices.SortFunc(all, func(a, b Process) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.PID-b.PID) })
 	return all
 }
 
 // Close ends every share, and returns once all processes are gone. Calls in flight fail.
+// It does not wait long for a start that is stuck in a system call.
 func (p *Pool) Close() {
-	var users []*Server
-	p.mu.Lock()
-	for _, sup := range p.servers {
-		sup.mu.Lock()
-		users = append(users, sup.users...)
+	for _, sup := range p.supervisors(anySupervisor) {
+		sup.lock()
+		users := sup.users
 		sup.mu.Unlock()
+		for _, s := range users {
+			s.Stop()
+		}
 	}
-	p.mu.Unlock()
-	for _, s := range users {
-		s.Stop()
+	for _, sup := range p.supervisors(func(sup *supervisor) bool { return p.ending[sup] }) {
+		<-sup.gone
 	}
-	p.ending.Wait()
 }

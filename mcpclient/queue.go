@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/advice"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
 )
 
-// A queue admits calls to the copies of a stdio server first come, first
+// A queue admits calls to one copy of a stdio server first come, first
 // served: read-only ones together, any other alone. Most such servers were
 // written for one client. A write that was given up may still be running, so
 // later writes wait for its end while reads go on.
@@ -28,8 +29,8 @@ type queue struct {
 
 // A ticket is a place in a queue.
 type ticket struct {
-	tool  string
-	alone bool
+	server, tool string
+	alone        bool
 	// afterWrites makes it wait for the writes that were given up.
 	afterWrites bool
 
@@ -38,7 +39,7 @@ type ticket struct {
 }
 
 // enter returns once t may run. It must then leave, or be abandoned.
-func (q *queue) enter(ctx context.Context, t *ticket, limit *timeLimit, held func(by string)) error {
+func (q *queue) enter(ctx context.Context, t *ticket, limit *session.TimeLimit, held func(by string)) error {
 	q.mu.Lock()
 	if q.waiting.Len() == 0 && !q.holdsBack(t) && q.fits(t) {
 		q.admit(t)
@@ -58,9 +59,9 @@ func (q *queue) enter(ctx context.Context, t *ticket, limit *timeLimit, held fun
 	return err
 }
 
-func (q *queue) wait(ctx context.Context, t *ticket, limit *timeLimit, held func(by string)) error {
+func (q *queue) wait(ctx context.Context, t *ticket, limit *session.TimeLimit, held func(by string)) error {
 	since := time.Now()
-	timer := time.NewTimer(limit.left(since))
+	timer := time.NewTimer(limit.Left(since))
 	defer timer.Stop()
 	for heldBy := t.held; ; {
 		select {
@@ -74,7 +75,7 @@ func (q *queue) wait(ctx context.Context, t *ticket, limit *timeLimit, held func
 		case <-timer.C:
 			left, behind := q.timeLeft(t, limit, since)
 			if left <= 0 {
-				return fmt.Errorf("%w in the queue behind %s", limit.exceeded(), behind)
+				return fmt.Errorf("%w in the queue behind %s", limit.Exceeded(), behind)
 			}
 			timer.Reset(left)
 		}
@@ -82,17 +83,17 @@ func (q *queue) wait(ctx context.Context, t *ticket, limit *timeLimit, held func
 }
 
 // timeLeft counts from the queue's last move, since a call that waits its turn is not stuck.
-func (q *queue) timeLeft(t *ticket, limit *timeLimit, since time.Time) (left time.Duration, behind string) {
+func (q *queue) timeLeft(t *ticket, limit *session.TimeLimit, since time.Time) (left time.Duration, behind string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.holdsBack(t) { // which has a time limit of its own
-		return time.Until(limit.deadline), givenUpWrite(q.givenUp, limit.server)
+		return time.Until(limit.Deadline), givenUpWrite(q.givenUp, t.server)
 	}
 	if q.moved.After(since) {
 		since = q.moved
 	}
 	const remedy = `try again, or set "parallel": true if the server can take that`
-	return limit.left(since), "a call to " + q.latest + "; " + remedy
+	return limit.Left(since), "a call to " + q.latest + "; " + remedy
 }
 
 func givenUpWrite(tool, server string) string {
@@ -183,7 +184,7 @@ func (q *queue) abandon(t *ticket, givenUp bool) (over func()) {
 // awaitWrites returns when the writes that are running or waiting now have ended, or when ctx does.
 func (q *queue) awaitWrites(ctx context.Context) {
 	const forever = 1000 * time.Hour
-	limit := &timeLimit{patience: forever, deadline: time.Now().Add(forever)}
+	limit := &session.TimeLimit{Patience: forever, Deadline: time.Now().Add(forever)}
 	if q.enter(ctx, &ticket{afterWrites: true}, limit, func(string) {}) == nil {
 		q.leave()
 	}

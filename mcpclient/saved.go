@@ -1,181 +1,134 @@
 package mcpclient
 
 import (
+	"context"
 	"encoding/json"
-	"path/filepath"
-	"slices"
-	"strings"
+	"sync"
 	"time"
 
-	"github.com/mcpbridge/mcpbridge/internal/stamp"
+	"github.com/mcpbridge/mcpbridge/internal/lists"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/listcache"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
 )
 
-// LongestSaved is the age at which a saved listing is no longer shown.
-const LongestSaved = 7 * 24 * time.Hour
-
-// A SavedListing lets a server's tools be shown without starting it.
-type SavedListing struct {
-	// Files is a digest of the state of the server's program, and of the files that its arguments name.
-	Files        string            `json:"files"`
-	Expires      time.Time         `json:"expires"`
-	Instructions string            `json:"instructions,omitzero"`
-	Resources    bool              `json:"resources,omitzero"`
-	Tools        []json.RawMessage `json:"tools"`
-
-	// Earlier versions saved none of these.
-	Capabilities json.RawMessage     `json:"capabilities,omitzero"`
-	Info         json.RawMessage     `json:"serverInfo,omitzero"`
-	AppTools     []json.RawMessage   `json:"appTools,omitzero"`
-	Items        map[Kind]SavedItems `json:"items,omitzero"`
-}
-
-// A ListingStore keeps listings from one run of a program to the next. A key
-// stands for one config of the named server, and is safe in a path.
-type ListingStore interface {
-	// Load returns the zero value if there is none.
-	Load(server, key string) (SavedListing, error)
-	Save(server, key string, listing SavedListing) error
-	Delete(server, key string)
-}
-
-// savedListing is a server's listing as of its last start.
-type savedListing struct {
-	looked  bool // in the store
-	listing *Listing
-	files   string
-	expires time.Time
-	items   map[Kind]SavedItems // is replaced, and never changed
-}
-
-// fileStamps changes when the program does, or a regular file that the arguments name.
-func (c Config) fileStamps() string {
-	if c.Command == "" {
-		return ""
-	}
-	program, _ := c.program()
-	stamps := stamp.File(program).String()
-	for _, arg := range c.Args {
-		if _, value, found := strings.Cut(arg, "="); found && strings.HasPrefix(arg, "-") {
-			arg = value
-		}
-		if !filepath.IsAbs(arg) {
-			arg = filepath.Join(c.Dir, arg)
-		}
-		stamps += " " + stamp.File(arg).String()
-	}
-	return digest(stamps)
-}
-
-// savedFor returns the saved listing if it still holds, else nil. The caller holds mu.
-func (s *supervisor) savedFor(cfg Config) *Listing {
-	s.loadSaved(cfg)
-	if s.saved.listing == nil || time.Now().After(s.saved.expires) || s.saved.files != cfg.fileStamps() {
+// snapshot returns the saved lists if they still hold, and are within the share's limits. It looks at files.
+func (s *Server) snapshot() *listcache.Snapshot {
+	saved := s.sup.saved.Load()
+	if !saved.Current() || s.cfg.limits().CheckListing(saved.Listing) != nil || saved.Files != s.cfg.fileStamps() {
 		return nil
 	}
-	s.showFirst(s.saved.listing)
-	return s.saved.listing
+	s.sup.lock()
+	defer s.sup.mu.Unlock()
+	s.sup.shown.First(saved.Listing)
+	return saved
 }
 
-// loadSaved looks in the store, the first time that it is called. The caller holds mu.
-func (s *supervisor) loadSaved(cfg Config) {
-	if s.saved.looked {
-		return
+// idleSnapshot is snapshot, but nil unless the saved lists stand for the server.
+func (s *Server) idleSnapshot() *listcache.Snapshot {
+	if !s.sup.currentPhase().showsSaved() {
+		return nil
 	}
-	s.saved.looked = true
-	store := s.pool.opts.Listings
-	if store == nil {
-		return
-	}
-	stored, err := store.Load(cfg.Name, s.id.digest)
-	if err != nil || stored.Expires.IsZero() || len(stored.Tools) > cfg.MaxTools {
-		return // the server's start replaces it
-	}
-	s.saved.listing = newListing(slices.Concat(stored.Tools, stored.AppTools), parseTool)
-	s.saved.listing.Skipped = nil // a start says so
-	s.saved.listing.Capabilities = stored.Capabilities
-	s.saved.listing.Info = stored.Info
-	s.saved.items = stored.Items
-	s.saved.listing.Instructions = stored.Instructions
-	s.saved.listing.Resources = stored.Resources
-	s.saved.files = stored.Files
-	s.saved.expires = stored.Expires
+	return s.snapshot()
 }
 
-// save keeps listing for the times when the server is not running. The caller holds mu.
-func (s *supervisor) save(cfg Config, listing *Listing, files string) {
-	s.loadSaved(cfg) // for its other lists
-	if s.saved.files != files {
-		s.saved.items = nil
+// idleItems returns the saved entries of a server that is neither up nor down.
+func (s *Server) idleItems(kind Kind) (items []json.RawMessage, found bool) {
+	saved := s.idleSnapshot()
+	if saved == nil {
+		return nil, false
 	}
-	s.saved.listing = listing
-	s.saved.files = files
-	s.saved.expires = listing.fetched.Add(listing.life)
-	if cfg.Serve == nil { // which starts at once, and changes with this program
-		s.storeSaved()
+	items, found = saved.Items(kind)
+	s.sup.lock()
+	defer s.sup.mu.Unlock()
+	if !found || !s.sup.phase.showsSaved() || s.cfg.limits().CheckItems(kind, items) != nil {
+		return nil, false
+	}
+	s.sup.shown.Items(kind, items)
+	return items, true
+}
+
+// savedChanged tells the users of an idle copy what another copy has found.
+func (s *supervisor) savedChanged() {
+	s.lock()
+	defer s.mu.Unlock()
+	if s.phase == idle {
+		s.announce(s.shown.Saved(s.saved.Snapshot()))
 	}
 }
 
-func (s *supervisor) forgetSaved() {
-	s.saved.looked = true
-	s.saved.listing = nil
-	s.saved.items = nil
-	if s.id.private == "" { // else the others may start well
-		s.storeSaved()
+// showSaved goes back to the saved lists when the server has been stopped as idle. The caller holds mu.
+func (s *supervisor) showSaved() {
+	for _, kind := range session.Kinds {
+		if last, known := s.run.conn.KnownItems(kind); known {
+			s.shown.Items(kind, last)
+		}
 	}
+	s.announce(s.shown.Saved(s.saved.Snapshot()))
 }
 
-// storeSaved brings the store up to date in the background.
-func (s *supervisor) storeSaved() {
-	store := s.pool.opts.Listings
+// items returns a running server's list, and saves it if it is one to save.
+func (r *run) items(ctx context.Context, kind Kind) ([]json.RawMessage, error) {
+	items, expires, err := r.conn.Items(ctx, kind)
+	if !expires.IsZero() && r.wantsItems(kind) {
+		r.sup.saved.SaveItems(kind, SavedItems{Expires: expires.UTC(), Items: items})
+	}
+	return items, err
+}
+
+// wantsItems reports whether the running server's list is one to save. What a call has added may be gone
+// after the next start, and in a private copy it is no one else's business.
+func (r *run) wantsItems(kind Kind) bool {
+	s := r.sup
+	s.lock()
+	defer s.mu.Unlock()
+	saved := s.saved.Snapshot()
+	if !r.serving() || !saved.Current() {
+		return false
+	}
+	_, found := saved.Items(kind)
+	return !r.usage.called || s.id.private == "" && (!found || !r.conn.ItemsChanged(kind))
+}
+
+// checkShownItems tells users if a server that has just started has other lists
+// than they were shown. It has given those before, and they are short. The caller holds sup.mu.
+func (r *run) checkShownItems() {
+	s := r.sup
+	shown := s.shown.TakeItems()
 	s.work.Go(func() {
-		s.writing.Lock()
-		defer s.writing.Unlock()
-		s.passOnSaved()
-		if store == nil {
-			return
+		var methods []string
+		for kind, before := range shown {
+			ctx, cancel := r.Limits().WithinTimeout(r.conn.Context())
+			items, err := r.items(ctx, kind)
+			cancel()
+			if err != nil || listcache.SameItems(before, items) {
+				continue
+			}
+			methods = append(methods, session.ChangeMethod(kind))
+			if !r.wantsItems(kind) { // the saved one is wrong, and has not been replaced
+				s.saved.SaveItems(kind, SavedItems{})
+			}
 		}
-		name := s.entry.key.name
-		stored := s.storable()
-		if time.Now().After(stored.Expires) || s.holdsSecret(stored) {
-			store.Delete(name, s.id.digest)
-		} else if err := store.Save(name, s.id.digest, stored); err != nil {
-			s.log.Warn().Err(err).Msg("the listing was not saved")
-		}
+		s.announce(lists.Distinct(methods))
 	})
 }
 
-func (s *supervisor) storable() SavedListing {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	listing := s.saved.listing
-	if listing == nil {
-		return SavedListing{}
+// collectItems saves the lists that no one has asked for, just before the server is stopped. At any
+// earlier time, a server that takes one request at a time and is slow to list would hold up calls.
+func (r *run) collectItems() {
+	const patience = time.Second
+	s := r.sup
+	nowhere := s.life.Err() != nil && s.pool.opts.Listings == nil
+	// A private copy's client has asked for what it wants, and the copy may be ending for a new sign-in.
+	if nowhere || s.id.private != "" || r.conn.InFlight() > 0 {
+		return
 	}
-	stored := SavedListing{
-		Files:        s.saved.files,
-		Expires:      s.saved.expires.UTC(),
-		Instructions: listing.Instructions,
-		Resources:    listing.Resources,
-		Capabilities: listing.Capabilities,
-		Info:         listing.Info,
-		Items:        s.saved.items,
+	ctx, cancel := context.WithTimeout(r.conn.Context(), patience)
+	defer cancel()
+	var fetching sync.WaitGroup
+	for _, kind := range session.Kinds {
+		if _, known := r.conn.KnownItems(kind); !known && r.wantsItems(kind) {
+			fetching.Go(func() { _, _ = r.items(ctx, kind) }) // else a later need starts the server
+		}
 	}
-	for _, tool := range listing.AppTools {
-		stored.AppTools = append(stored.AppTools, tool.JSON)
-	}
-	for _, tool := range listing.Tools {
-		stored.Tools = append(stored.Tools, tool.JSON)
-	}
-	return stored
-}
-
-// holdsSecret reports whether the server has put one of its credentials into what it lists.
-// Its other lists are checked as they are added.
-func (s *supervisor) holdsSecret(stored SavedListing) bool {
-	about := []json.RawMessage{[]byte(stored.Instructions), stored.Capabilities, stored.Info}
-	return slices.ContainsFunc(slices.Concat(about, stored.Tools, stored.AppTools), s.holdsCredential)
-}
-
-func (s *supervisor) holdsCredential(entry json.RawMessage) bool {
-	return s.mask.findsCredential(entry)
+	fetching.Wait()
 }

@@ -20,20 +20,33 @@ type Server struct {
 	sessionEnded bool
 
 	// Guarded by sup.mu.
-	holds int
-	left  bool
+	holds   int
+	waiting int // for the server to come up
+	left    bool
 }
 
 // Ready returns the running server's listing. It waits for a start or a refresh
 // that is under way, and starts the server unless that must back off.
 func (s *Server) Ready(ctx context.Context) (*Listing, error) {
-	_, listing, err := s.sup.ready(ctx, s, true)
-	return listing, err
+	s.sup.awaitRefresh(ctx, s.cfg.StartTimeout)
+	return s.Current(ctx)
+}
+
+// ready returns a run that is up, if its listing is within the share's own limits.
+func (s *Server) ready(ctx context.Context) (*run, *Listing, error) {
+	r, listing, err := s.sup.ready(ctx, s)
+	if err == nil {
+		err = s.cfg.limits().CheckListing(listing)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return r, listing, nil
 }
 
 // Current is [Server.Ready] without the wait for a refresh.
 func (s *Server) Current(ctx context.Context) (*Listing, error) {
-	_, listing, err := s.sup.ready(ctx, s, false)
+	_, listing, err := s.ready(ctx)
 	return listing, err
 }
 
@@ -42,12 +55,11 @@ func (s *Server) Current(ctx context.Context) (*Listing, error) {
 // in the background, so that it delays only one listing. A listing that is past
 // its ttlMs is fetched again, and shown as it is if that fails or takes long.
 func (s *Server) Show(ctx context.Context) (*Listing, error) {
-	if listing := s.borrowedListing(); listing != nil {
-		return listing, nil
+	if saved := s.idleSnapshot(); saved != nil {
+		return saved.Listing, nil
 	}
-	listing, err := s.sup.withoutWaiting(s)
-	if listing != nil || err != nil {
-		return listing, err
+	if err := s.sup.slowFailure(s); err != nil {
+		return nil, err
 	}
 	if !s.sup.stale() {
 		return s.Ready(ctx)
@@ -59,26 +71,23 @@ func (s *Server) Show(ctx context.Context) (*Listing, error) {
 // tools again. One that is too busy to do so within patience keeps the listing that it has.
 func (s *Server) Refresh(ctx context.Context, patience time.Duration) (*Listing, error) {
 	s.sup.relist()
-	refreshing, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	listing, err := s.Ready(refreshing)
-	if refreshing.Err() != nil {
-		return s.Current(ctx)
-	}
-	return listing, err
+	s.sup.awaitRefresh(ctx, patience)
+	return s.Current(ctx)
 }
 
 // Start begins to start the server in the background, if it is not running.
 func (s *Server) Start() {
-	s.sup.mu.Lock()
+	s.sup.lock()
 	defer s.sup.mu.Unlock()
 	s.sup.startIfDue(s)
 }
 
 // Restart stops the server at once, for all who share it, and begins to start it anew. Calls in flight fail.
-// The private copies of a shared server are restarted too, if they are running.
+// Private copies of the very same config are restarted along with a shared one, if they are running.
 func (s *Server) Restart() {
+	s.sup.lock()
 	s.sup.restart(s)
+	s.sup.mu.Unlock()
 	for _, private := range s.sup.pool.privateCopies(s.sup) {
 		private.restartIfRunning()
 	}
@@ -86,10 +95,8 @@ func (s *Server) Restart() {
 
 // Running reports whether the server is up or starting.
 func (s *Server) Running() bool {
-	s.sup.mu.Lock()
-	defer s.sup.mu.Unlock()
-	s.sup.noteDeath()
-	return s.sup.conn != nil || s.sup.busy != nil
+	phase := s.sup.currentPhase()
+	return phase.running() || phase.starting()
 }
 
 // Moved reports whether the server's directory has been replaced since [Pool.Join].
@@ -98,14 +105,14 @@ func (s *Server) Moved() bool { return stamp.Folder(s.cfg.Dir) != s.sup.id.folde
 // Hold keeps the server from stopping, whether as idle or after [Server.Leave],
 // until [Server.Release]. It must not be called after Leave.
 func (s *Server) Hold() {
-	s.sup.mu.Lock()
+	s.sup.lock()
 	defer s.sup.mu.Unlock()
 	s.holds++
 }
 
 // Release undoes one [Server.Hold].
 func (s *Server) Release() {
-	s.sup.mu.Lock()
+	s.sup.lock()
 	s.holds--
 	done := s.left && s.holds == 0
 	s.sup.mu.Unlock()
@@ -117,7 +124,7 @@ func (s *Server) Release() {
 // Leave gives the share up once nothing holds it. The server stops with its last share.
 func (s *Server) Leave() {
 	s.Hold()
-	s.sup.mu.Lock()
+	s.sup.lock()
 	s.left = true
 	s.sup.mu.Unlock()
 	s.Release()
@@ -127,6 +134,7 @@ func (s *Server) Leave() {
 func (s *Server) Stop() { s.sup.pool.drop(s) }
 
 // Done is closed when the share has ended and, if it was the last, the server's processes are gone.
+// It does not wait long for a start that is stuck in a system call.
 func (s *Server) Done() <-chan struct{} { return s.dropped }
 
 // Close is [Server.Stop], and waits for [Server.Done].

@@ -208,18 +208,14 @@ func (earlierStore) Load(string, string) (listing mcpclient.SavedListing, err er
 	return listing, rawjson.Unmarshal([]byte(`{"files":"","expires":"2999-01-01T00:00:00Z","tools":[{"name":"old"}]}`), &listing)
 }
 
-func TestAnEarlierSavedListing(t *testing.T) {
+func TestAListingThatWasSavedWithoutCapabilitiesIsReplaced(t *testing.T) {
 	t.Parallel()
 	p := &puppet{answers: map[string]string{"prompts/list": result(`"prompts":[{"name":"p"}]`)}}
 	pool := mcpclient.NewPool(mcpclient.Options{Listings: earlierStore{withStore(t).Listings}})
 	defer pool.Close()
-	var news inbox
-	c := join(t, pool, p.onHTTP(t), mcpclient.Terms{Notify: news.notify})
-	listing := testkit.Must(c.Show(t.Context()))
-	testkit.Equal(t, names(listing), "old")
-	testkit.Equal(t, listing.Capabilities == nil, true)
+	c := join(t, pool, p.onHTTP(t), mcpclient.Terms{})
+	testkit.Equal(t, names(testkit.Must(c.Show(t.Context()))), "t")
 	testkit.Equal(t, c.items(mcpclient.Prompts), `[{"name":"p"}]`)
-	news.await(t, "tools/list_changed")
 	testkit.Contains(t, c.Listing().Capabilities, "prompts")
 }
 

@@ -1,6 +1,11 @@
 package mcpclient
 
-import "time"
+import (
+	"fmt"
+	"time"
+
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/failure"
+)
 
 // A State is where a server is in its life.
 type State string
@@ -37,61 +42,72 @@ type Status struct {
 func (s *Server) Status() Status {
 	listing := s.Listing()
 	sup := s.sup
-	sup.mu.Lock()
+	sup.lock()
 	defer sup.mu.Unlock()
+	state, err := s.state()
 	status := Status{
 		Name:      s.cfg.Name,
-		State:     sup.state(),
+		State:     state,
 		Restarts:  sup.health.restarts,
-		Stderr:    sup.output.tail(),
+		Stderr:    sup.output.Tail(),
 		Broken:    s.cfg.Broken != nil,
 		Sandboxed: s.cfg.Sandbox != nil,
-		Refused:   sup.output.refusedSince(time.Time{}),
+		Refused:   sup.refusals.since(time.Time{}),
 	}
 	if listing != nil {
 		status.Tools = len(listing.Tools)
 	}
-	if sup.health.silent {
-		status.Error = errSilent.Error() + ", and is restarted when its write has had its time"
-	} else if sup.health.lastErr != nil {
-		status.Error = sup.health.lastErr.Error()
+	if err != nil {
+		status.Error = err.Error()
 	}
-	if c := sup.conn; c != nil {
-		status.Transport = c.kind
-		status.Protocol = c.version
-		if c.stdio != nil {
-			status.PID = c.stdio.proc.pid
-		}
+	if sup.phase.running() {
+		status.Transport = sup.run.conn.Transport()
+		status.Protocol = sup.run.conn.Version()
+		status.PID = sup.run.conn.PID()
 	}
 	return status
 }
 
-// Listing returns the running server's listing, or else the saved one, or else nil. It starts nothing.
-func (s *Server) Listing() *Listing {
-	if listing := s.borrowedListing(); listing != nil {
-		return listing
+// state is the server's as this share meets it, with the latest failure. The caller holds sup.mu.
+func (s *Server) state() (State, error) {
+	sup, lastErr := s.sup, s.sup.health.lastErr
+	switch {
+	case failure.NeedsLogin(lastErr):
+		return NeedsLogin, lastErr
+	case sup.phase == suspect && time.Since(sup.run.suspected) > pingWait:
+		return Failed, fmt.Errorf("%w, and is restarted when its calls have had their time", errSilent)
+	case sup.overdue(s):
+		return Failed, s.cfg.limits().StartTimedOut()
+	case sup.phase == down || sup.health.startFailed || sup.health.unreachable && sup.phase.running():
+		return Failed, lastErr
+	case sup.phase.starting():
+		return Starting, lastErr
+	case sup.phase == idle:
+		return Idle, lastErr
 	}
-	s.sup.mu.Lock()
-	defer s.sup.mu.Unlock()
-	s.sup.noteDeath()
-	if s.sup.conn != nil {
-		return s.sup.listing
+	if err := s.cfg.limits().CheckListing(sup.run.listing); err != nil {
+		return Failed, err
 	}
-	return s.sup.savedFor(s.cfg)
+	return Ready, lastErr
 }
 
-func (s *supervisor) state() State {
-	switch {
-	case needsLogin(s.health.lastErr):
-		return NeedsLogin
-	case s.health.silent || s.health.unreachable && s.conn != nil:
-		return Failed
-	case s.conn != nil:
-		return Ready
-	case s.busy != nil && !s.health.startFailed:
-		return Starting
-	case s.health.down:
-		return Failed
+// Listing returns the running server's listing, or else the saved one, or else nil. It starts nothing.
+func (s *Server) Listing() *Listing {
+	s.sup.lock()
+	running, failed := s.sup.phase.running(), s.sup.health.startFailed
+	var listing *Listing
+	if running {
+		listing = s.sup.run.listing
 	}
-	return Idle
+	s.sup.mu.Unlock()
+	if running && s.cfg.limits().CheckListing(listing) == nil {
+		return listing
+	}
+	if running || failed {
+		return nil
+	}
+	if saved := s.snapshot(); saved != nil {
+		return saved.Listing
+	}
+	return nil
 }

@@ -1,264 +1,226 @@
 package mcpclient
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
-	"github.com/mcpbridge/mcpbridge/internal/advice"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/listcache"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/mask"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
 )
 
 // A supervisor keeps one copy of a server going, for all who share it. Each
-// start is made with the Config of the share that caused it.
+// start is made with the Config of the share that caused it, and the largest limits of all.
+//
+// Locks are taken in this order: Pool.trimming, Pool.mu, supervisor.mu, and then one of those inside a queue, a
+// connection, the list cache or the masker. No file is touched under any of them, as a project's mount may hang.
 type supervisor struct {
-	pool   *Pool
-	entry  *entry
-	id     identity
-	log    zerolog.Logger
-	logs   sharedLog
-	mask   masker
-	output *output
+	pool  *Pool
+	id    identity
+	entry entry
+
+	log      zerolog.Logger
+	logs     sharedLog
+	mask     *mask.Masker
+	output   *session.Output
+	refusals refusals
+
+	queue         queue
+	saved         *listcache.View
+	limits        atomic.Pointer[session.Limits] // the largest of users'
+	handshakeOnly atomic.Bool                    // see [session.Dialer]
 
 	life context.Context
 	stop context.CancelCauseFunc
 	work sync.WaitGroup
 	gone chan struct{} // closed when life has ended and the processes are gone
 
-	handshakeOnly atomic.Bool // it is known not to speak 2026-07-28
-
-	writing sync.Mutex // keeps the store's listing from going back in time
-
-	mu       sync.Mutex
-	users    []*Server
-	conn     *conn         // nil unless the server is up
-	latest   *conn         // the last to be made, whose process may still be ending
-	listing  *Listing      // conn's
-	expires  time.Time     // when listing is to be fetched again
-	busy     chan struct{} // open while starting or listing again
-	outdated bool          // the tools changed after the listing was asked for
-	starts   int
-	abort    context.CancelCauseFunc // ends the start that is under way
-	saved    savedListing
-	health   health
-	usage    usage
-	shown    shown
-
+	mu            sync.Mutex // take it with lock
+	phase         phase
+	changed       chan struct{} // closed and replaced by wake
+	users         []*Server     // is replaced, and never changed
+	run           *run          // the latest; nil before the first start
+	health        health
+	shown         listcache.Shown
 	subscriptions map[string]*subscription // by URI
-	nextUp        chan struct{}            // closed and replaced when the server comes up
 }
 
-func newSupervisor(pool *Pool, e *entry, id identity, cfg Config, terms Terms) *supervisor {
+func newSupervisor(pool *Pool, id identity, cfg Config, terms Terms) *supervisor {
 	s := &supervisor{
-		pool:  pool,
-		entry: e,
-		id:    id,
-		log:   pool.opts.Log.With().Str("server", cfg.Name).Logger(),
-		mask:  newMasker(cfg),
-		gone:  make(chan struct{}),
-
-		shown:         shown{items: make(map[Kind][]json.RawMessage)},
+		pool:          pool,
+		id:            id,
+		entry:         entry{name: cfg.Name, dir: cfg.Dir, private: terms.Private},
+		log:           pool.opts.Log.With().Str("server", cfg.Name).Logger(),
+		mask:          new(mask.Masker),
+		gone:          make(chan struct{}),
+		changed:       make(chan struct{}),
 		subscriptions: make(map[string]*subscription),
-		nextUp:        make(chan struct{}),
 	}
 	if terms.Log != nil {
 		s.log = s.log.Output(&s.logs)
 	}
-	s.output = newOutput(s.log, s.mask)
+	s.output = session.NewOutput(s.log, s.mask)
+	s.refusals = refusals{log: s.log.Sample(&zerolog.BurstSampler{Burst: 20, Period: time.Minute}), mask: s.mask}
 	s.life, s.stop = context.WithCancelCause(context.Background())
-	s.health.lastErr = cfg.Broken
-	s.health.down = cfg.Broken != nil
+	s.limits.Store(new(cfg.limits()))
+	s.saved = pool.lists.Open(listcache.Copy{
+		Server:    cfg.Name,
+		Key:       id.digest,
+		AnyDirKey: id.anyDir,
+		Private:   terms.Private != "",
+		InMemory:  cfg.Serve != nil, // which starts at once, and changes with this program
+		Mask:      s.mask,
+		Log:       s.log,
+		Changed:   s.savedChanged,
+	})
+	if cfg.Broken != nil {
+		s.health.lastErr = cfg.Broken
+		s.enter(down)
+	}
 	return s
 }
 
-// ready returns a live connection, and starts the server for user if need be.
-// With fresh, it also waits for a listing that is being fetched again.
-func (s *supervisor) ready(ctx context.Context, user *Server, fresh bool) (*conn, *Listing, error) {
-	s.mu.Lock()
+// setUsers is for when a share comes, or one of several goes. The caller holds mu.
+func (s *supervisor) setUsers(users []*Server) {
+	s.users = users
+	s.logs.follow(users)
+	var largest session.Limits
+	for _, user := range users {
+		largest = largest.Max(user.cfg.limits())
+	}
+	before := *s.limits.Swap(&largest)
+	if raised := before.Max(largest) != before; raised && s.phase == down && s.health.startFailed {
+		s.health = health{restarts: s.health.restarts} // the start may have failed for the smaller limits alone
+		s.enter(idle)
+	}
+}
+
+// ready returns a run that is up, and its listing. It starts the server for user if need be.
+func (s *supervisor) ready(ctx context.Context, user *Server) (*run, *Listing, error) {
+	s.lock()
 	defer s.mu.Unlock()
-	for startsBefore := s.starts; ; {
-		s.noteDeath()
+	user.waiting++
+	defer func() { user.waiting-- }()
+	for awaited := (*run)(nil); ; {
 		switch {
 		case s.life.Err() != nil:
-			return nil, nil, errStopped
-		case s.conn != nil && (s.busy == nil || !fresh):
-			return s.conn, s.listing, nil
+			return nil, nil, session.ErrStopped
+		case s.phase.running():
+			return s.run, s.run.listing, nil
 		case ctx.Err() != nil:
-			s.showFirst(nothing)
+			s.shown.First(listcache.Nothing)
 			return nil, nil, context.Cause(ctx)
-		case s.starts > startsBefore && s.busy == nil && s.health.down: // one try is enough
-			return nil, nil, s.whyDown()
+		case awaited != nil && (awaited.failed || s.phase == down): // one try is enough
+			return nil, nil, s.health.whyDown()
 		}
 		s.startIfDue(user)
 		switch {
-		case s.busy != nil:
-			// One listing is fresh enough, or a chatty server would hold its callers for ever.
-			fresh = false
-			if s.conn == nil && s.abort != nil {
-				startsBefore = s.starts - 1
-			}
-			s.waitUnlocked(ctx, s.busy)
+		case s.overdue(user):
+			s.shown.First(listcache.Nothing)
+			return nil, nil, user.cfg.limits().StartTimedOut()
+		case s.phase.starting():
+			awaited = s.run
+			s.awaitChange(ctx, s.run.deadline(user))
 		case s.health.worthWaiting():
-			pause, cancel := context.WithDeadline(ctx, s.health.retryAt)
-			s.waitUnlocked(pause, nil)
-			cancel()
+			s.awaitChange(ctx, s.health.retryAt)
 		default:
-			return nil, nil, s.whyDown()
+			return nil, nil, s.health.whyDown()
 		}
 	}
 }
 
-// waitUnlocked lets go of mu until done is closed or ctx ends.
-func (s *supervisor) waitUnlocked(ctx context.Context, done <-chan struct{}) {
-	s.mu.Unlock()
-	defer s.mu.Lock()
-	select {
-	case <-done:
-	case <-ctx.Done():
-	}
+// overdue reports whether a start goes on for longer than user allows. The caller holds mu.
+func (s *supervisor) overdue(user *Server) bool {
+	return s.phase.starting() && !s.run.began.IsZero() && !time.Now().Before(s.run.deadline(user))
 }
 
-func (s *supervisor) whyDown() error {
-	if time.Until(s.health.retryAt) > time.Second {
-		return fmt.Errorf("%w; it keeps failing, so its next start waits%s",
-			s.health.lastErr, advice.Pick(" (`mcpbridge restart` does not)", ""))
-	}
-	return cmp.Or(s.health.lastErr, errRestarted)
-}
-
-// withoutWaiting returns what can be said of a server that is not running: its
-// saved listing, or why it failed. Both are nil if the caller has to wait for it.
-func (s *supervisor) withoutWaiting(user *Server) (*Listing, error) {
-	s.mu.Lock()
+// slowFailure returns why the server is down, if another start is not worth a listing's wait. It begins that start.
+func (s *supervisor) slowFailure(user *Server) error {
+	s.lock()
 	defer s.mu.Unlock()
-	s.noteDeath()
-	switch {
-	case s.conn != nil:
-		return nil, nil
-	case !s.health.down:
-		return s.savedFor(user.cfg), nil
-	case s.health.slowToFail:
-		s.startIfDue(user)
-		return nil, s.health.lastErr
+	if !s.health.slowToFail {
+		return nil
 	}
-	return nil, nil
+	s.startIfDue(user)
+	return s.health.lastErr
 }
 
 // startIfDue begins a start unless the server is up or must back off. The caller holds mu.
 func (s *supervisor) startIfDue(user *Server) {
-	s.noteDeath()
-	if s.conn != nil || s.busy != nil || user.cfg.Broken != nil || s.life.Err() != nil {
+	due := s.phase == idle || s.phase == down && !time.Now().Before(s.health.retryAt)
+	if !due || user.cfg.Broken != nil || s.life.Err() != nil {
 		return
 	}
-	if time.Now().Before(s.health.retryAt) {
-		return
-	}
-	if s.health.down && s.starts > 0 {
+	if s.phase == down {
 		s.health.restarts++
+		s.enter(restarting)
+	} else {
+		s.enter(starting)
 	}
-	s.starts++
-	s.busy = make(chan struct{})
-	s.outdated = false
+	previous := s.run
 	ctx, abort := context.WithCancelCause(s.life)
-	s.abort = abort
-	first, previous := s.starts == 1, s.latest
-	s.work.Go(func() {
-		defer abort(nil)
-		if previous != nil {
-			previous.awaitExit()
-		}
-		// Later starts may be for a call that is at the head of the queue, and must not wait for it.
-		if first {
-			waiting, cancel := context.WithTimeout(ctx, user.cfg.StartTimeout)
-			s.pool.awaitPredecessors(waiting, s)
-			cancel()
-		}
-		s.start(ctx, user.cfg)
-	})
+	next := &run{sup: s, abort: abort, gone: make(chan struct{})}
+	s.run = next
+	s.work.Go(func() { next.live(ctx, user.cfg, previous) })
 }
 
 var errRestarted = errors.New("it was restarted")
 
+// restart ends the run that is under way, and begins another for user. The caller holds mu.
 func (s *supervisor) restart(user *Server) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.health.forgive()
-	s.saved.items = nil // it may be for another sign-in
-	for before := s.starts; s.starts == before && (s.busy != nil || s.conn != nil); {
-		if s.conn != nil {
-			s.conn.fail(errRestarted)
-			s.noteDeath()
-		}
-		if s.abort != nil {
-			s.abort(errRestarted)
-		}
-		if s.busy != nil {
-			s.waitUnlocked(context.Background(), s.busy)
-		}
+	s.saved.ForgetItems() // they may be for another sign-in
+	switch {
+	case s.phase.running():
+		s.run.conn.Fail(errRestarted)
+		s.enter(down)
+	case s.phase.starting():
+		s.run.abort(errRestarted)
+		s.enter(idle)
 	}
 	s.health.forgive()
 	s.startIfDue(user)
 }
 
-// watch cleans up after a connection, however it ends.
-func (s *supervisor) watch(c *conn) {
-	select {
-	case <-c.life.Done():
-	case <-s.life.Done():
-		s.collectItems(c)
-		c.fail(errStopped)
-	}
-	s.mu.Lock()
-	s.noteDeath()
-	s.mu.Unlock()
-	if c.kind == kindHTTP {
-		// Calls that the server took before may still be answered.
-		for c.inFlight() > 0 && s.life.Err() == nil {
-			await(s.life.Done(), 50*time.Millisecond)
-		}
-	}
-	c.close()
-}
-
-// noteDeath takes a connection that has ended out of use. The caller holds mu.
-func (s *supervisor) noteDeath() {
-	c := s.conn
-	if c == nil || c.life.Err() == nil {
-		return
-	}
-	s.conn = nil
-	s.listing = nil
-	s.usage.reset()
-	if cause := c.failure(); !errors.Is(cause, errIdle) {
-		s.died(cause)
-	} else {
-		s.showSaved(c)
+// restartIfRunning restarts a private copy along with the shared one.
+func (s *supervisor) restartIfRunning() {
+	s.lock()
+	defer s.mu.Unlock()
+	s.health.forgive()
+	if len(s.users) > 0 && (s.phase.running() || s.phase.starting()) {
+		s.restart(s.users[0])
 	}
 }
 
 // leaving reports whether the server will soon stop, or has data to save before a successor reads it.
 func (s *supervisor) leaving() bool {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
-	for _, user := range s.users {
-		if !user.left || user.holds > 0 && len(s.usage.writers) == 0 {
-			return false
-		}
-	}
-	return true
+	wrote := s.phase.running() && len(s.run.usage.writers) > 0
+	return !slices.ContainsFunc(s.users, func(user *Server) bool { return !user.left || user.holds > 0 && !wrote })
 }
 
-func (s *supervisor) pid() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.conn == nil || s.conn.stdio == nil {
-		return 0
+// tell passes a notification to every share. The caller holds no lock.
+func (s *supervisor) tell(method string, params json.RawMessage) {
+	s.lock()
+	users := s.users
+	s.mu.Unlock()
+	for _, user := range users {
+		if user.terms.Notify != nil {
+			user.terms.Notify(method, params)
+		}
 	}
-	return s.conn.stdio.proc.pid
+}
+
+// announce tells of changed lists in the background.
+func (s *supervisor) announce(methods []string) {
+	for _, method := range methods {
+		go s.tell(method, nil)
+	}
 }

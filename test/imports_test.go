@@ -20,9 +20,18 @@ const leaves = `internal/advice internal/buildinfo internal/grep internal/httpst
 // mayImport has, for every other package, what it may import of ours. docs/architecture.md gives the reasons.
 var mayImport = map[string]string{
 	// These know nothing of Claude.
-	"registry":           "",
-	"mcpclient/oauth":    "",
-	"mcpclient":          "mcpclient/oauth",
+	"registry":        "",
+	"mcpclient/oauth": "",
+	"mcpclient": `mcpclient/oauth mcpclient/internal/failure mcpclient/internal/listcache mcpclient/internal/mask
+		mcpclient/internal/session mcpclient/internal/turns mcpclient/internal/web`,
+
+	"mcpclient/internal/failure":   "mcpclient/oauth",
+	"mcpclient/internal/mask":      "",
+	"mcpclient/internal/turns":     "",
+	"mcpclient/internal/web":       "mcpclient/oauth mcpclient/internal/failure mcpclient/internal/mask",
+	"mcpclient/internal/session":   "mcpclient/internal/failure mcpclient/internal/mask mcpclient/internal/web",
+	"mcpclient/internal/listcache": "mcpclient/internal/mask mcpclient/internal/session",
+
 	"bridge/tool":        "",
 	"internal/gate":      "bridge/tool registry",
 	"internal/hookrpc":   "",

@@ -96,13 +96,23 @@ func TestCopiesOfAnEntryHaveOneWriteQueue(t *testing.T) {
 	}
 }
 
-func TestCopiesInTwoDirectoriesWriteAtOnce(t *testing.T) {
+func TestCopiesForTwoDirectoriesWriteAtOnce(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.configure(object{"a": set(u.fake("-instructions", "."), "cwd", ".")}, nil)
+	first := u.startWrite("first")
+	u.folder("other").start("call", "a__write", "tag=second").ends(0, "!goes ahead")
+	first.finish()
+}
+
+func TestALongWriteHoldsUpAnotherProcessOnlyForAWhile(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.configure(object{"a": u.following()}, nil)
 	first := u.startWrite("first")
-	u.folder("other").start("call", "a__write", "tag=second").ends(0)
+	u.folder("other").start("call", "a__write", "tag=second", "--no-daemon").ends(0, "did second", "goes ahead")
 	first.finish()
+	testkit.Equal(t, u.order(), "start first, start second, end second, end first")
 }
 
 func TestTheQueueIsLiftedOnlyIfEveryScopeSaysSo(t *testing.T) {

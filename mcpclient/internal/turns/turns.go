@@ -6,6 +6,7 @@
 package turns
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"sync"
@@ -73,8 +74,8 @@ type Turn struct {
 }
 
 // Take waits for a turn, which must be ended. The one who has waited longest goes first.
-// It calls waiting every few milliseconds for as long as it has to wait.
-func (l *Line) Take(ctx context.Context, waiting func()) (*Turn, error) {
+// It calls waiting every few milliseconds for as long as it has to wait, and gives up if that fails.
+func (l *Line) Take(ctx context.Context, waiting func() error) (*Turn, error) {
 	const shortestPause, longestPause = 500 * time.Microsecond, 10 * time.Millisecond
 	l = l.table.Open(l.key) // a turn may outlast the copy that took it
 	turn := &Turn{line: l, id: rand.Uint64() | 1}
@@ -89,13 +90,11 @@ func (l *Line) Take(ctx context.Context, waiting func()) (*Turn, error) {
 		if taken {
 			return turn, nil
 		}
-		waiting()
-		select {
-		case <-time.After(min(shortestPause+time.Since(arrived)/20, longestPause)):
-		case <-ctx.Done():
+		if err := cmp.Or(context.Cause(ctx), waiting()); err != nil {
 			l.Close()
-			return nil, context.Cause(ctx)
+			return nil, err
 		}
+		time.Sleep(min(shortestPause+time.Since(arrived)/20, longestPause))
 	}
 }
 

@@ -36,7 +36,9 @@ func onEveryFolder(t *testing.T, check func(t *testing.T, open func() *Line)) {
 	}
 }
 
-func take(t *testing.T, line *Line) *Turn { return testkit.Must(line.Take(t.Context(), func() {})) }
+func patient() error { return nil }
+
+func take(t *testing.T, line *Line) *Turn { return testkit.Must(line.Take(t.Context(), patient)) }
 
 func TestManyQuickWritesNeverOverlapAndStarveNoOne(t *testing.T) {
 	onEveryFolder(t, func(t *testing.T, open func() *Line) {
@@ -94,7 +96,7 @@ func TestAWaiterThatGivesUpLeavesTheLine(t *testing.T) {
 		first := take(t, open())
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		_, err := open().Take(ctx, func() {})
+		_, err := open().Take(ctx, patient)
 		testkit.Equal(t, err, context.DeadlineExceeded)
 		first.End()
 		ended := time.Now()

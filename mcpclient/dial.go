@@ -1,0 +1,44 @@
+package mcpclient
+
+import (
+	"maps"
+
+	"github.com/mcpbridge/mcpbridge/internal/launcher"
+	"github.com/mcpbridge/mcpbridge/internal/proc"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/mask"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/web"
+	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
+)
+
+// sessionConfig says how a run of cfg reaches its server. It may look at files.
+func (s *supervisor) sessionConfig(cfg Config) session.Config {
+	if cfg.URL != "" {
+		reach := webConfig(cfg, s.pool.opts.SignIns, s.mask)
+		return session.Config{Web: &reach, SSE: cfg.SSE, NeedsSession: cfg.inSession}
+	}
+	command := cfg.process(cfg.Command, cfg.Args, cfg.Env)
+	if cfg.Shielded {
+		command = launcher.Shield(command)
+	}
+	start := func(child *proc.Child, fail func(error)) (func(), error) { return s.startChild(cfg, child, fail) }
+	return session.Config{Serve: cfg.Serve, Command: command, Start: start}
+}
+
+func webConfig(cfg Config, signIns oauth.Store, masker *mask.Masker) web.Config {
+	reach := web.Config{URL: cfg.URL, Headers: cfg.Headers, TLS: cfg.TLS, Inherited: cfg.inherited(), Mask: masker}
+	if signIns != nil && cfg.mayUseOAuth() {
+		reach.SignIn = oauthClient(cfg, signIns)
+	}
+	if cfg.HeadersHelper != "" {
+		// Helpers that were written for Claude Code expect these.
+		env := map[string]string{"CLAUDE_CODE_MCP_SERVER_NAME": cfg.Name, "CLAUDE_CODE_MCP_SERVER_URL": cfg.URL}
+		maps.Copy(env, cfg.Env)
+		reach.Helper = new(cfg.process("/bin/sh", []string{"-c", cfg.HeadersHelper}, env))
+	}
+	return reach
+}
+
+func (c Config) process(command string, args []string, env map[string]string) proc.Spec {
+	return proc.Spec{Command: command, Args: args, Dir: c.Dir, Env: env, Inherited: c.Inherited, Umask: c.Umask}
+}
