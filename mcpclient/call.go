@@ -50,6 +50,7 @@ func (s *Server) use(ctx context.Context, call *Call, do work) (json.RawMessage,
 	result, err := p.send(ctx, do)
 	if p.flight != nil && p.run.wasDead(err) {
 		p.flight.Finish(err)
+		p.turn.End()
 		p.run, p.flight = nil, nil
 		result, err = p.send(ctx, do)
 	}
@@ -123,7 +124,7 @@ func (p *passage) connection(ctx context.Context) (*run, *Listing, error) {
 
 // takeTurn keeps a write apart from those of the program's other copies.
 func (p *passage) takeTurn(ctx context.Context, r *run) (err error) {
-	if r.turns == nil || p.turn != nil || p.call.ReadOnly || !p.place.alone {
+	if r.turns == nil || p.call.ReadOnly || !p.place.alone {
 		return nil
 	}
 	p.turn, err = r.turns.Take(ctx, func() error {
@@ -134,11 +135,15 @@ func (p *passage) takeTurn(ctx context.Context, r *run) (err error) {
 		}
 		return fmt.Errorf("%w behind the writes of another copy of it; try again", p.limit.Exceeded())
 	})
-	if err == nil && p.turn.Overlaps {
+	if err != nil {
+		return err
+	}
+	r.turn.Store(p.turn)
+	if p.turn.Overlaps {
 		p.notice(fmt.Sprintf("goes ahead, though another copy of it has been at a write for over %v; "+
 			"if they keep their data in one place, check that both writes were stored", turns.Longest))
 	}
-	return err
+	return nil
 }
 
 // send sets flight if the call gets that far.
@@ -177,7 +182,6 @@ func (p *passage) finish(err error) {
 		over = p.sup.queue.abandon(p.place, lingering.GivenUp)
 	} else {
 		p.leave()
-		p.turn = nil
 	}
 	if lingering == nil {
 		return

@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -87,7 +88,7 @@ func (p *Pool) trim(spared *supervisor) {
 	const usual = 32
 	most := usual
 	if p.opts.MaxProcesses != nil {
-		most = p.opts.MaxProcesses()
+		most = cmp.Or(p.opts.MaxProcesses(), usual)
 	}
 	p.trimming.Lock()
 	defer p.trimming.Unlock()

@@ -33,7 +33,8 @@ type run struct {
 	files string      // as of its start; see [Config.fileStamps]
 	turns *turns.Line // nil if it takes none
 
-	hasNoSessions atomic.Bool // a handshake beside its connection gave none
+	turn          atomic.Pointer[turns.Turn] // that of its latest write
+	hasNoSessions atomic.Bool                // a handshake beside its connection gave none
 
 	// Guarded by sup.mu.
 	began  time.Time // is zero while it waits for those before it to go
@@ -70,9 +71,7 @@ func (r *run) live(ctx context.Context, cfg Config, previous *run) {
 	dialer := &session.Dialer{Config: s.sessionConfig(cfg), Owner: r, Output: s.output, HandshakeOnly: &s.handshakeOnly}
 	defer dialer.Wait()
 	listing, err := r.connect(ctx, cfg, dialer)
-	if r.conn != nil {
-		defer r.conn.Close()
-	}
+	defer r.close()
 	if err != nil {
 		r.failedToStart(cfg, err)
 		return
@@ -80,11 +79,21 @@ func (r *run) live(ctx context.Context, cfg Config, previous *run) {
 	if cfg.Command != "" && s.id.private == "" {
 		program, _ := cfg.program()                                        // it has just run
 		r.turns = s.pool.turns.Open(turns.Key(program, cfg.Args, cfg.Dir)) // by now it has made its files
-		defer r.turns.Close()
 	}
 	if r.cameUp(listing) {
 		s.work.Go(func() { s.pool.trim(s) })
 		r.watch()
+	}
+}
+
+// close ends the turn too, as this program may exit before the write's caller gets to that.
+func (r *run) close() {
+	if r.conn != nil {
+		r.conn.Close()
+	}
+	if r.turns != nil {
+		r.turn.Load().End()
+		r.turns.Close()
 	}
 }
 

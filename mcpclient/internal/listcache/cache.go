@@ -28,7 +28,6 @@ type slot struct {
 	server, key string
 	stored      bool       // it is kept in the store too
 	storing     sync.Mutex // keeps the store from going back in time
-	loading     sync.Once
 
 	// Guarded by Cache.mu.
 	snapshot *Snapshot
@@ -61,8 +60,9 @@ type View struct {
 	copy  Copy
 	slots []*slot // it reads the first
 
-	closed bool // guarded by Cache.mu
-	work   sync.WaitGroup
+	loading sync.Once
+	closed  bool // guarded by Cache.mu
+	work    sync.WaitGroup
 }
 
 // Open returns a View, which must be closed.
@@ -103,23 +103,31 @@ func (v *View) Close() {
 
 // Load is [View.Snapshot], but looks in the store the first time.
 func (v *View) Load() *Snapshot {
-	s := v.slots[0]
-	s.loading.Do(func() {
-		if !s.stored {
+	v.loading.Do(func() {
+		if v.Snapshot() != nil || !v.slots[0].stored {
 			return
 		}
-		stored, err := v.cache.store.Load(s.server, s.key)
-		if err != nil {
-			return // the server's start replaces it
+		snapshot := v.fetch(v.slots[0].key)
+		if snapshot == nil && v.slots[0].key != v.copy.Key {
+			snapshot = v.fetch(v.copy.Key)
 		}
-		snapshot := stored.snapshot()
 		v.cache.mu.Lock()
 		defer v.cache.mu.Unlock()
-		if !s.known {
-			s.snapshot = snapshot
+		for _, s := range v.slots {
+			if !s.known && s.snapshot == nil {
+				s.snapshot = snapshot
+			}
 		}
 	})
 	return v.Snapshot()
+}
+
+func (v *View) fetch(key string) *Snapshot {
+	stored, err := v.cache.store.Load(v.copy.Server, key)
+	if err != nil {
+		return nil // the server's start replaces it
+	}
+	return stored.snapshot()
 }
 
 // Snapshot returns the latest, or nil.
@@ -201,7 +209,7 @@ func (v *View) put(s *slot, snapshot *Snapshot) {
 			v.work.Go(other.copy.Changed)
 		}
 	}
-	if s.stored {
+	if s.stored && (v.copy.Private || s == v.slots[0]) { // most servers never have a private copy
 		v.work.Go(func() { v.store(s) })
 	}
 }

@@ -63,7 +63,8 @@ func (d *Dialer) connectHTTP(ctx context.Context) (*Conn, error) {
 
 // hopeless reports whether another transport or version would fail in the same way.
 func hopeless(ctx context.Context, err error) bool {
-	if ctx.Err() != nil || failure.NeedsLogin(err) || failure.Unreachable(err) || web.HasStatus(err, http.StatusTooManyRequests) {
+	refused := failure.NeedsLogin(err) || web.HasStatus(err, http.StatusTooManyRequests)
+	if ctx.Err() != nil || refused || failure.Unreachable(err) {
 		return true
 	}
 	return failure.IsUnsent(err) && web.StatusOf(err) == 0 && !errors.Is(err, errProbeTimedOut)

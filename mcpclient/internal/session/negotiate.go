@@ -52,7 +52,8 @@ func namedVersion(refusal error, refused string) string {
 func withPlainer(first handshake, try func(handshake) error) error {
 	err := try(first)
 	_, refused := errors.AsType[*failure.RPCError](err)
-	badStatus := web.HasStatus(err, http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError)
+	badStatus := web.HasStatus(err,
+		http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError)
 	if !refused && !badStatus {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"sync"
 	"time"
@@ -20,9 +22,12 @@ const (
 
 // A process is a running stdio server, as a child or inside this program.
 type process struct {
-	stdin  *os.File
-	stdout *os.File
-	pid    int
+	stdin  io.WriteCloser
+	stdout interface {
+		io.ReadCloser
+		SetReadDeadline(time.Time) error
+	}
+	pid int
 	// end closes stdin and then ends the server. It does so once, however often it is called.
 	end func()
 
@@ -32,6 +37,11 @@ type process struct {
 }
 
 func (c *Conn) startProcess(cfg Config) (*process, error) {
+	p := &process{exited: make(chan struct{}), gone: make(chan struct{})}
+	if cfg.Serve != nil {
+		p.serve(cfg)
+		return p, nil
+	}
 	childIn, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -42,16 +52,7 @@ func (c *Conn) startProcess(cfg Config) (*process, error) {
 		return nil, err
 	}
 	proc.WidenPipe(stdout)
-	p := &process{
-		stdin:  stdin,
-		stdout: stdout,
-		exited: make(chan struct{}),
-		gone:   make(chan struct{}),
-	}
-	if cfg.Serve != nil {
-		p.serve(cfg, childIn, childOut)
-		return p, nil
-	}
+	p.stdin, p.stdout = stdin, stdout
 	defer closeAll(childIn, childOut)
 	if err := p.spawn(c, cfg, childIn, childOut); err != nil {
 		closeAll(stdin, stdout)
@@ -60,7 +61,10 @@ func (c *Conn) startProcess(cfg Config) (*process, error) {
 	return p, nil
 }
 
-func (p *process) serve(cfg Config, in, out *os.File) {
+func (p *process) serve(cfg Config) {
+	var in, out net.Conn
+	p.stdin, in = net.Pipe()
+	p.stdout, out = net.Pipe()
 	ctx, cancel := context.WithCancel(context.Background())
 	p.end = sync.OnceFunc(func() {
 		closeAll(p.stdin)
@@ -140,7 +144,7 @@ func await(done <-chan struct{}, limit time.Duration) bool {
 	}
 }
 
-func closeAll(files ...*os.File) {
+func closeAll(files ...io.Closer) {
 	for _, file := range files {
 		_ = file.Close()
 	}

@@ -52,8 +52,8 @@ func (s *sharedRecord) lock() error {
 			return err
 		}
 		var stat unix.Stat_t
-		if unix.Fstat(int(s.file.Fd()), &stat) != nil || stat.Nlink > 0 {
-			return nil
+		if err := unix.Fstat(int(s.file.Fd()), &stat); err != nil || stat.Nlink > 0 {
+			return err
 		}
 		s.close()
 		s.record = record{}

@@ -69,8 +69,9 @@ type Turn struct {
 	// Overlaps is set if a write of another copy has had its time, and may still be running.
 	Overlaps bool
 
-	line *Line
-	id   uint64
+	line  *Line
+	id    uint64
+	ended sync.Once
 }
 
 // Take waits for a turn, which must be ended. The one who has waited longest goes first.
@@ -98,12 +99,15 @@ func (l *Line) Take(ctx context.Context, waiting func() error) (*Turn, error) {
 	}
 }
 
-// End lets the next one write. A nil Turn is none.
+// End lets the next one write. It may be called again, and on nil.
 func (t *Turn) End() {
-	const tries, pause = 200, 500 * time.Microsecond
-	if t == nil {
-		return
+	if t != nil {
+		t.ended.Do(t.release)
 	}
+}
+
+func (t *Turn) release() {
+	const tries, pause = 200, 500 * time.Microsecond
 	defer t.line.Close()
 	for range tries { // failing that, the lease runs out
 		if t.line.update(func(r *record) { r.release(t.id) }) {
