@@ -17,7 +17,7 @@ type waiter struct {
 	cancel   context.CancelFunc
 	admitted bool
 	heldBy   string
-	err      error
+	failed   chan error
 }
 
 // arrive returns once the call is admitted, or has to wait. A tool whose name begins with w writes.
@@ -25,10 +25,14 @@ func arrive(t *testing.T, q *queue, tool string) *waiter {
 	writes := tool[0] == 'w'
 	ctx, cancel := context.WithCancel(t.Context())
 	w := &waiter{ticket: &ticket{server: "s", tool: tool, alone: writes, afterWrites: writes}, cancel: cancel}
+	w.failed = make(chan error, 1)
 	limit := session.Limits{Timeout: time.Minute, MaxTimeout: time.Hour}.ForCall(new(Call))
 	go func() {
-		w.err = q.enter(ctx, w.ticket, &limit, func(by string) { w.heldBy = by })
-		w.admitted = w.err == nil
+		if err := q.enter(ctx, w.ticket, &limit, func(by string) { w.heldBy = by }); err != nil {
+			w.failed <- err
+			return
+		}
+		w.admitted = true
 	}()
 	synctest.Wait()
 	return w
@@ -84,9 +88,9 @@ func TestAWaitInTheQueueCountsFromItsLastMove(t *testing.T) {
 			pass(59 * time.Second)
 			q.progressed()
 		}
-		testkit.Equal(t, next.err, nil)
-		pass(time.Minute)
-		testkit.Fails(t, next.err, "timed out after 1m0s", "behind a call to w1")
+		moved := time.Now()
+		testkit.Fails(t, <-next.failed, "timed out after 1m0s", "behind a call to w1")
+		testkit.Equal(t, time.Since(moved), time.Minute)
 	})
 }
 

@@ -1,7 +1,6 @@
 package turns
 
 import (
-	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
@@ -32,12 +31,12 @@ func (s *sharedRecord) update(change func(*record)) bool {
 		return true
 	}
 	defer func() { _ = unix.Flock(int(s.file.Fd()), unix.LOCK_UN) }()
-	var data [48]byte
+	var data encodedRecord
 	if _, err := s.file.ReadAt(data[:], 0); err == nil { // else it is new, or the disk is full
-		_, _ = binary.Decode(data[:], binary.LittleEndian, &s.record)
+		s.record.decode(data)
 	}
 	change(&s.record)
-	_, _ = binary.Encode(data[:], binary.LittleEndian, &s.record)
+	data = s.record.encode()
 	_, _ = s.file.WriteAt(data[:], 0) // failing that, the record holds within this pool
 	return true
 }

@@ -70,7 +70,7 @@ type Turn struct {
 	Overlaps bool
 
 	line  *Line
-	id    uint64
+	id    int64
 	ended sync.Once
 }
 
@@ -79,7 +79,7 @@ type Turn struct {
 func (l *Line) Take(ctx context.Context, waiting func() error) (*Turn, error) {
 	const shortestPause, longestPause = 500 * time.Microsecond, 10 * time.Millisecond
 	l = l.table.Open(l.key) // a turn may outlast the copy that took it
-	turn := &Turn{line: l, id: rand.Uint64() | 1}
+	turn := &Turn{line: l, id: rand.Int64() | 1}
 	arrived := time.Now()
 	for lastRead := arrived; ; {
 		taken := false
