@@ -18,7 +18,7 @@ const (
 	kindSSE  = "sse"
 )
 
-// A webConnector finds a server's HTTP transport. Each try has a conn of its own,
+// A webConnector finds a server's HTTP transport. Each try has a Conn of its own,
 // as a refused one may have left a session, and mcp-go cannot both probe and listen on one.
 type webConnector struct {
 	dialer *Dialer
