@@ -12,11 +12,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"os"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/store"
@@ -59,7 +61,11 @@ var nobody = new(Caller)
 // the background, and the others when they are needed. Call [Router.Close] to end them.
 func Open(cfg Config, opts Options) (*Router, error) {
 	if opts.UserState && opts.SignIns == nil {
-		if err := upgrade.SignIns(store.Default(), cfg.forRouter().Servers); err != nil {
+		var servers []mcpclient.Config
+		for _, server := range cfg.Servers {
+			servers = append(servers, server.Config)
+		}
+		if err := upgrade.SignIns(store.Default(), servers); err != nil {
 			opts.Log.Warn().Err(err).Msg("sign-in not carried over")
 		}
 	}
@@ -74,7 +80,8 @@ func Open(cfg Config, opts Options) (*Router, error) {
 		Turns:     store.Default().Path("turns"),
 	})
 	r := &Router{router.New(pool, router.Options{
-		Gate: gate.Options{Log: opts.Log, Record: opts.Record, Grants: opts.Grants},
+		Environment: &environ.Environment{Project: ownProject()},
+		Gate:        gate.Options{Log: opts.Log, Record: opts.Record, Grants: opts.Grants},
 		Agent: agent.Options{
 			Log:     opts.Log,
 			Billed:  opts.Billed,
@@ -88,10 +95,17 @@ func Open(cfg Config, opts Options) (*Router, error) {
 	return r, nil
 }
 
+// ownProject returns the folder of the project that this program runs in, or "".
+func ownProject() string {
+	dir, _ := os.Getwd() // without one, there is no project
+	dir = config.Resolved(dir)
+	return config.Source{Dir: dir, Unchosen: config.Unchosen(dir)}.ProjectFolder()
+}
+
 // Apply changes the config. Unchanged servers and running calls go on
 // undisturbed, except for the servers named in restart, which stop at once and start anew.
 func (r *Router) Apply(cfg Config, restart ...string) error {
-	if err := r.inner.Apply(cfg.forRouter(), restart...); err != nil {
+	if err := r.inner.ApplyAndRestart(cfg.forRouter(), router.Restart{Caller: nobody, Servers: restart}); err != nil {
 		return err
 	}
 	r.inner.StartUnlisted(nobody)
@@ -134,7 +148,9 @@ func (r *Router) Execute(ctx context.Context, c *Caller, assistant json.RawMessa
 // it stands. Otherwise there is one even with an error, which reports a failure
 // of the API or of saving; reaching a limit is no error.
 func (r *Router) Run(ctx context.Context, c *Caller, request Request) (*Result, error) {
-	return r.inner.Agent.Run(ctx, cmp.Or(c, nobody), request)
+	c, end := r.inner.BeginRun(cmp.Or(c, nobody))
+	defer end()
+	return r.inner.Agent.Run(ctx, c, request)
 }
 
 // Status describes every MCP server without waiting for any.

@@ -12,7 +12,9 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/hooks"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
@@ -55,6 +57,9 @@ type Server struct {
 	ReadOnly []string
 	// Include, if not nil, and Exclude choose the tools that exist.
 	Include, Exclude []string
+	// PerClient gives each profile a copy of its own, and each run that finds that copy in use.
+	// Without a Dir, the copies run in this program's project or in private folders.
+	PerClient bool
 }
 
 // A Profile narrows what its callers reach, and has settings of its own for their runs.
@@ -95,21 +100,21 @@ type Options struct {
 // LoadConfig reads a config file in any dialect that the command takes. With an
 // empty path it reads what the command would in this directory: the user's
 // config, with the project's laid over it if that is trusted. Variables come
-// from this process's environment.
+// from this process's environment, or else from the user's stored secrets.
 func LoadConfig(path string) (Config, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return Config{}, err
 	}
 	state := store.Default()
-	loaded, err := config.Load(config.Find(path, dir, state.EverTrusted), state, config.Environment())
+	loaded, err := config.Load(config.Find(path, dir, state.EverTrusted), state, new(config.Files))
 	if err != nil {
 		return Config{}, err
 	}
+	env := environ.Own()
 	inner := loaded.Router()
 	cfg := Config{
 		Permissions: inner.Permissions,
-		Hooks:       inner.Hooks,
 		Model:       inner.Model,
 		System:      inner.System,
 		Models:      inner.Models,
@@ -128,12 +133,18 @@ func LoadConfig(path string) (Config, error) {
 			ProfileSettings: inner.ByProfile[name],
 		}
 	}
+	for _, resolve := range inner.HookResolvers {
+		spec, _ := resolve(env)
+		cfg.Hooks = append(cfg.Hooks, &hooks.Hook{Spec: spec})
+	}
 	for _, server := range inner.Servers {
+		resolved := server.For(env)
 		cfg.Servers = append(cfg.Servers, Server{
-			Config:   server.Config,
-			ReadOnly: server.ReadOnly,
-			Include:  server.Include,
-			Exclude:  server.Exclude,
+			Config:    resolved.Config,
+			PerClient: resolved.PerClient,
+			ReadOnly:  server.ReadOnly,
+			Include:   server.Include,
+			Exclude:   server.Exclude,
 		})
 	}
 	return cfg, nil
@@ -157,10 +168,11 @@ func (c Config) forRouter() router.Config {
 	}
 	for _, server := range c.Servers {
 		inner.Servers = append(inner.Servers, router.Server{
-			Config:   server.Config,
-			ReadOnly: server.ReadOnly,
-			Include:  server.Include,
-			Exclude:  server.Exclude,
+			Config:    server.Config,
+			PerClient: server.PerClient,
+			ReadOnly:  server.ReadOnly,
+			Include:   server.Include,
+			Exclude:   server.Exclude,
 		})
 	}
 	return inner

@@ -18,10 +18,21 @@ func (s *supervisor) sessionConfig(cfg Config) session.Config {
 		return session.Config{Web: &reach, SSE: cfg.SSE, NeedsSession: cfg.inSession}
 	}
 	command := cfg.process(cfg.Command, cfg.Args, cfg.Env)
+	var unshielded error
 	if cfg.Shielded {
-		command = launcher.Shield(command)
+		var needs []string
+		command, needs, unshielded = launcher.Shield(command)
+		if cfg.Sandbox != nil {
+			cfg.Sandbox = cfg.Sandbox.Clone()
+			cfg.Sandbox.Filesystem.AllowRead = append(cfg.Sandbox.Filesystem.AllowRead, needs...)
+		}
 	}
-	start := func(child *proc.Child, fail func(error)) (func(), error) { return s.startChild(cfg, child, fail) }
+	start := func(child *proc.Child, fail func(error)) (func(), error) {
+		if unshielded != nil {
+			return nil, unshielded
+		}
+		return s.startChild(cfg, child, fail)
+	}
 	return session.Config{Serve: cfg.Serve, Command: command, Start: start}
 }
 

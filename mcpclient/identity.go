@@ -125,15 +125,6 @@ func (c Config) program() (string, error) {
 	return filepath.Join(folder, filepath.Base(path)), nil
 }
 
-// Installed reports whether the config's program can be found. It is true of a config that needs none.
-func (c Config) Installed() bool {
-	if c.Command == "" {
-		return true
-	}
-	_, err := c.program()
-	return err == nil
-}
-
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:16])

@@ -20,7 +20,7 @@ func TestAddTakesOtherClientsLines(t *testing.T) {
 		"x python app -- --port 1":             `{"args":["app","--port","1"],"command":"python"}`,
 		"x --cwd /srv node app.js --help":      `{"args":["app.js","--help"],"command":"node","cwd":"/srv"}`,
 		"--transport http x " + url:            `{"url":"` + url + `"}`,
-		"x --url " + url + " --scope local":    `{"url":"` + url + `"}`,
+		"x --url " + url + " --scope user":     `{"url":"` + url + `"}`,
 		"x " + url + " -t sse -H Key:value":    `{"headers":{"Key":"value"},"type":"sse","url":"` + url + `"}`,
 		"x npx mcp-remote " + url + " --debug": `{"args":["mcp-remote","` + url + `","--debug"],"command":"npx"}`,
 	} {

@@ -1,11 +1,12 @@
 package test
 
 import (
-	"io"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/mcpbridge/mcpbridge/internal/standin"
@@ -22,28 +23,39 @@ var quietChromium = []string{
 	"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 }
 
-// browsingUser has Playwright's server as "browser", with a page open.
-func browsingUser(t *testing.T) *user {
-	need(t, "chromium")
-	playwright := npm(t, "playwright-mcp")
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, "<!doctype html><title>Shop</title><h1>An empty cart</h1>")
-	}))
-	t.Cleanup(site.Close)
-
-	u := newUser(t)
+// playwright is an entry for Playwright's server.
+func (u *user) playwright() object {
+	need(u.t, "chromium")
 	settings := encode(object{"browser": object{"launchOptions": object{"args": quietChromium}}})
 	args := []string{
 		"--headless",
 		"--executable-path", testkit.Must(exec.LookPath("chromium")),
-		"--config", testkit.Write(t, u.home+"/playwright.json", settings),
+		"--config", testkit.Write(u.t, u.home+"/playwright.json", settings),
 	}
 	if os.Geteuid() == 0 { // Chromium's sandbox does not start as root
 		args = append(args, "--no-sandbox")
 	}
-	u.configure(object{"browser": object{"command": playwright, "args": args}, "files": u.following()}, nil)
+	return object{"command": npm(u.t, "playwright-mcp"), "args": args}
+}
 
-	u.ok("call", "browser__browser_navigate", "url="+site.URL)
+// startShop returns the URL of a page that shows its query and its cookies, and keeps the query as a cookie.
+func startShop(t *testing.T) string {
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery != "" {
+			http.SetCookie(w, &http.Cookie{Name: r.URL.RawQuery, Value: "1", MaxAge: 3600})
+		}
+		_, _ = fmt.Fprintf(w, "<!doctype html><title>Shop</title><h1>An empty cart</h1><p>%s %s", r.URL.RawQuery, r.Cookies())
+	}))
+	t.Cleanup(site.Close)
+	return site.URL
+}
+
+// browsingUser has Playwright's server as "browser", with a page open.
+func browsingUser(t *testing.T) *user {
+	u := newUser(t)
+	u.configure(object{"browser": u.playwright(), "files": u.following()}, nil)
+	u.folder("work/.git")
+	u.ok("call", "browser__browser_navigate", "url="+startShop(t))
 	return u
 }
 
@@ -72,4 +84,71 @@ func TestPlaywrightKeepsItsPageAfterCd(t *testing.T) {
 	u.ok("call", "browser__browser_evaluate", `function=() => { document.querySelector("h1").append(" no more") }`)
 	testkit.Contains(t, u.ok("call", "browser__browser_snapshot"), "An empty cart no more")
 	testkit.Contains(t, u.folder("work/src").ok("call", "browser__browser_snapshot"), "An empty cart no more")
+}
+
+func TestPlaywrightNeverRunsInTheHomeFolder(t *testing.T) {
+	t.Parallel()
+	u := browsingUser(t)
+	testkit.Write(t, u.home+"/.bashrc", "mine")
+	u.ok("call", "browser__browser_snapshot", "filename=.bashrc")
+	testkit.Contains(t, testkit.Read(u.dir+"/.bashrc"), "An empty cart")
+	testkit.Contains(t, u.in(u.home).ok("call", "browser__browser_snapshot", "filename=.bashrc"), "about:blank")
+	testkit.Equal(t, testkit.Read(u.home+"/.bashrc"), "mine")
+}
+
+func TestTwoProfilesBrowseAtOnceAndSeeNothingOfEachOther(t *testing.T) {
+	t.Parallel()
+	for _, place := range []string{"the user's config", "a project's file"} {
+		t.Run(place, func(t *testing.T) {
+			u := newUser(t)
+			servers, profiles := object{"browser": u.playwright()}, object{"profiles": object{"payroll": object{}, "sales": object{}}}
+			if place == "a project's file" {
+				u = u.project("project", servers, profiles)
+			} else {
+				u.configure(servers, profiles)
+			}
+			shop := startShop(t)
+			visit := func(team, query string) *process {
+				return u.start("call", "--profile", team, "browser__browser_navigate", "url="+shop+query)
+			}
+			payroll, sales := visit("payroll", "?payroll"), visit("sales", "?sales")
+			payroll.exits(0)
+			sales.exits(0)
+			for team, other := range map[string]string{"payroll": "sales", "sales": "payroll"} {
+				testkit.Contains(t, u.ok("call", "--profile", team, "browser__browser_snapshot"), "?"+team, "!"+other)
+				visit(team, "").exits(0)
+				testkit.Contains(t, u.ok("call", "--profile", team, "browser__browser_snapshot"), team+"=1", "!"+other)
+			}
+		})
+	}
+}
+
+func TestARunThatFindsItsProjectsCopyInUseGetsItsOwn(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.configure(object{"browser": set(u.fake(), "perClient", true)}, nil)
+	projects := u.pidOf("browser")
+	hold := encode(object{"tag": "first", "until": u.home + "/go-on"})
+	u.api.Play(func(request *standin.Request) standin.Turn {
+		switch {
+		case len(request.Messages) > 1:
+			return done
+		case strings.Contains(string(request.Body), "hold it"):
+			return standin.Use("browser__read", hold)
+		}
+		return standin.Use("browser__env", "{}")
+	})
+	first := u.start("ask", "hold it")
+	testkit.Await(t, u.journal, "start first")
+
+	u.ok("ask", "look")
+	own := pidIn(t, string(u.lastRequest().Body))
+	distinct(t, "the second run's copy", projects, own)
+	testkit.Contains(t, u.lastRequest().Body, "!cwd="+u.dir)
+	gone(t, own)
+
+	testkit.Write(t, u.home+"/go-on", "")
+	first.exits(0)
+	u.ok("ask", "look")
+	same(t, "a later run's copy", projects, pidIn(t, string(u.lastRequest().Body)))
 }

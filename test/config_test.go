@@ -83,7 +83,7 @@ func TestClaudeCodesSettingsRestrictAProject(t *testing.T) {
 	testkit.Contains(t, project.ok("doctor"), "disabledMcpjsonServers")
 }
 
-func TestRestartTakesThisShellsLaunchers(t *testing.T) {
+func TestAShellLendsItsPathOnlyByARecord(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.configure(object{"a": object{"command": "docker-like"}}, nil)
@@ -97,6 +97,9 @@ func TestRestartTakesThisShellsLaunchers(t *testing.T) {
 	for _, version := range []string{"v1", "v2"} {
 		shell := install(version)
 		shell.ok("restart", "a")
-		testkit.Contains(t, u.ok("call", "a__env"), "VERSION="+version, "DOCKER_HOST=engine-"+version)
+		testkit.Contains(t, shell.ok("call", "a__env"), "VERSION="+version, "DOCKER_HOST=engine-"+version)
+		u.start("call", "a__env").exits(1, "PATH")
 	}
+	install("v2").ok("doctor")
+	testkit.Contains(t, u.ok("call", "a__env"), "VERSION=v2", "!DOCKER_HOST")
 }

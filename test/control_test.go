@@ -216,13 +216,13 @@ func TestVariablesAndSecrets(t *testing.T) {
 	old, fresh := u.with("TOKEN=old-secret"), u.with("TOKEN=new-secret")
 	testkit.Contains(t, old.ok("call", "a__env"), "old-secret")
 	testkit.Contains(t, fresh.ok("call", "a__env"), "new-secret")
-	testkit.Contains(t, u.ok("call", "a__env"), "old-secret") // a caller with no value uses its scope's first
+	u.start("call", "a__env").exits(1, "mcpbridge secret set TOKEN", "!-secret")
 	fresh.ok("call", "b__echo")
 	fresh.ok("restart", "a")
 	testkit.Contains(t, fresh.ok("call", "a__env"), "new-secret")
-	u.start("call", "a__crash", "tag=private-argument").exits(1)
+	fresh.start("call", "a__crash", "tag=private-argument").exits(1)
 	u.ok("ask", "hello")
-	testkit.Contains(t, u.ok("logs", "a")+u.ok("status")+u.ok("doctor"), "[hidden]", "!-secret")
+	testkit.Contains(t, fresh.ok("logs", "a")+fresh.ok("status")+fresh.ok("doctor"), "[hidden]", "!-secret")
 	testkit.Contains(t, u.ok("calls", "--json"), "!private-argument")
 	u.stateLacks("-secret", standin.Key)
 

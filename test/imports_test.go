@@ -15,7 +15,7 @@ const leaves = `internal/advice internal/buildinfo internal/grep internal/httpst
 	internal/panics internal/proc internal/rawjson
 	internal/safetext internal/script internal/shape internal/spelling internal/stamp internal/webproxy internal/wire
 	internal/columns internal/markdown internal/sandbox internal/glob internal/textblock internal/lists
-	internal/launcher`
+	internal/launcher internal/environ internal/bounded`
 
 // mayImport has, for every other package, what it may import of ours. docs/architecture.md gives the reasons.
 var mayImport = map[string]string{
@@ -49,13 +49,16 @@ var mayImport = map[string]string{
 	"bridge/agent":        "bridge/claude bridge/tool bridge/translate internal/builtin internal/definition internal/gate",
 
 	// These put the two together.
-	"internal/router": "bridge/agent bridge/tool internal/gate internal/hooks mcpclient",
-	"internal/store":  "bridge/agent bridge/tool mcpclient mcpclient/oauth",
-	"internal/config": `bridge/agent bridge/claude bridge/tool internal/gate internal/hooks internal/router internal/store
-		internal/workspace mcpclient mcpclient/oauth`,
-	"internal/upgrade": "internal/config internal/router internal/store mcpclient",
+	"internal/router":         "bridge/agent bridge/tool internal/gate internal/hooks mcpclient",
+	"internal/store":          "bridge/agent bridge/tool mcpclient mcpclient/oauth",
+	"internal/secret":         "bridge/claude internal/store",
+	"internal/config/foreign": "",
+	"internal/config": `bridge/agent bridge/claude bridge/tool internal/config/foreign internal/gate internal/hooks
+		internal/router internal/secret internal/store internal/workspace mcpclient mcpclient/oauth`,
+	"internal/config/edit": "bridge/tool internal/config internal/config/foreign",
+	"internal/upgrade":     "internal/config internal/store mcpclient",
 	"bridge": `bridge/agent bridge/claude bridge/tool internal/config internal/gate internal/router internal/store
-		internal/upgrade mcpclient mcpclient/oauth`,
+		internal/hooks internal/upgrade mcpclient mcpclient/oauth`,
 
 	// These are the ways in. None of them goes through the library's front door.
 	"internal/socket": "bridge/tool internal/config internal/store",
@@ -66,14 +69,16 @@ var mayImport = map[string]string{
 		internal/router internal/rpc mcpclient registry`,
 	"internal/mcplink": "internal/control internal/mcpserver internal/rpc",
 	"internal/control": `internal/mcpserver bridge/agent bridge/claude bridge/tool bridge/translate internal/config internal/doctor
-		internal/gate internal/router internal/rpc internal/store mcpclient`,
+		internal/gate internal/router internal/rpc internal/secret internal/store mcpclient`,
 	"internal/daemon": `internal/mcpserver bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
-		internal/httpapi internal/router internal/socket internal/store internal/upgrade mcpclient`,
+		internal/httpapi internal/router internal/socket internal/store internal/upgrade mcpclient
+		bridge/claude internal/secret`,
 	"internal/terminal": "bridge/agent bridge/tool internal/control internal/preview",
 	"internal/preview":  "",
 	"internal/cli": `internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
 		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
-		internal/definition internal/store internal/terminal internal/upgrade mcpclient registry`,
+		internal/definition internal/store internal/terminal internal/upgrade mcpclient registry
+		internal/config/edit internal/config/foreign internal/secret`,
 	"cmd/mcpbridge": "internal/cli",
 }
 

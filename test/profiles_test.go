@@ -144,7 +144,14 @@ func TestTokensOfProfiles(t *testing.T) {
 	testkit.Equal(t, u.ok("token", "--profile", "made"), made)
 
 	u.withProfiles(object{}).start("token", "--profile", "made").exits(2, "no profile is named")
-	testkit.Contains(t, u.withProfiles(profiles).ok("token", "--profile", "made"), "mcpb_", "!"+made)
+	testkit.Equal(t, u.withProfiles(profiles).ok("token", "--profile", "made"), made)
+
+	rotated := u.ok("token", "--profile", "made", "--rotate")
+	testkit.Contains(t, rotated, "mcpb_", "!"+made)
+	testkit.Equal(t, u.ok("token", "--profile", "made"), rotated)
+	u.start("token", "--profile", "given", "--revoke").exits(2, "change or remove it there")
+	u.withProfiles(object{}).ok("token", "--profile", "made", "--revoke")
+	u.stateLacks(strings.TrimSpace(rotated))
 }
 
 var storedID = regexp.MustCompile(`id \\"([A-Z2-7]{26})\\"`)

@@ -80,15 +80,16 @@ func TestACallerWithOtherVariablesGetsACopy(t *testing.T) {
 
 	testkit.Contains(t, home.ok("call", "a__env"), "ACCOUNT=home")
 	same(t, "the copy for the first value", first, work.pidOf("a"))
-	same(t, "the copy for a caller with no value", first, u.pidOf("a"))
+	u.start("call", "a__env").exits(1, "ACCOUNT is not set")
 	same(t, "the server that has no variables", work.pidOf("b"), home.pidOf("b"))
 	given := u.dial().call("tools/call", `{"name":"a__env","env":{"ACCOUNT":"home"}}`)
 	testkit.Contains(t, given, "ACCOUNT=home")
 	u.started(3)
 
+	before := home.pidOf("a")
 	home.ok("restart", "a")
-	testkit.Contains(t, u.ok("call", "a__env"), "ACCOUNT=home")
-	testkit.Contains(t, work.ok("call", "a__env"), "ACCOUNT=work")
+	distinct(t, "the copy that was restarted", before, home.pidOf("a"))
+	same(t, "the copy for other values", first, work.pidOf("a"))
 }
 
 func TestAServerInheritsFromTheCommandThatStartsIt(t *testing.T) {
@@ -105,20 +106,20 @@ func TestAServerInheritsFromTheCommandThatStartsIt(t *testing.T) {
 	testkit.Contains(t, shell("first").ok("call", "a__env"), "/bin-third:")
 }
 
-func TestAnAPIKeyBelongsToItsScope(t *testing.T) {
+func TestAnAPIKeyBelongsToItsCaller(t *testing.T) {
 	t.Parallel()
 	t.Run("another scope does not borrow it", func(t *testing.T) {
 		t.Parallel()
 		u := fakeUser(t, nil)
 		keyless := u.without("ANTHROPIC_API_KEY")
 		u.ok("ask", "go")
-		keyless.ok("ask", "go")
+		keyless.start("ask", "go").exits(2, "set ANTHROPIC_API_KEY")
 
 		other := keyless.project("other", object{}, nil)
 		other.start("ask", "go").exits(2, "set ANTHROPIC_API_KEY")
 		testkit.Contains(t, other.dial().call("run", `{"prompt":"go"}`), `"error"`)
 		same(t, "the daemon", u.status().PID, other.status().PID)
-		testkit.Equal(t, len(u.api.Requests()), 2)
+		testkit.Equal(t, len(u.api.Requests()), 1)
 	})
 	t.Run("a scope that came later has its own", func(t *testing.T) {
 		t.Parallel()
@@ -127,15 +128,12 @@ func TestAnAPIKeyBelongsToItsScope(t *testing.T) {
 		other := u.project("other", object{}, nil)
 		testkit.Contains(t, other.dial().call("run", `{"prompt":"go"}`), "Done.")
 	})
-	t.Run("the first holds until restart", func(t *testing.T) {
+	t.Run("a socket has the key of the command that gave it out", func(t *testing.T) {
 		t.Parallel()
 		u := fakeUser(t, nil)
-		keyless := u.without("ANTHROPIC_API_KEY")
-		u.with("ANTHROPIC_API_KEY=revoked").ok("status")
-		u.ok("ask", "go")
-		keyless.start("ask", "go").exits(1, "refused the key")
-		u.ok("restart")
-		keyless.ok("ask", "go")
+		revoked := u.with("ANTHROPIC_API_KEY=revoked").dial()
+		testkit.Contains(t, u.dial().call("run", `{"prompt":"go"}`), "Done.")
+		testkit.Contains(t, revoked.call("run", `{"prompt":"go"}`), "refused the key")
 	})
 }
 
@@ -206,12 +204,10 @@ func TestStatusAll(t *testing.T) {
 	describe := func(lines []string) string { return strings.Join(slices.Sorted(slices.Values(lines)), "\n") }
 	var scopes, processes []string
 	for _, scope := range all.Scopes {
-		scopes = append(scopes, scope.Dir+" on "+scope.Socket)
+		scopes = append(scopes, scope.Dir)
+		testkit.Contains(t, scope.Socket, ".sock")
 	}
-	testkit.Equal(t, describe(scopes), describe([]string{
-		one.dir + " on " + one.status().Socket,
-		two.dir + " on " + two.status().Socket,
-	}))
+	testkit.Equal(t, describe(scopes), describe([]string{one.dir, two.dir}))
 	for _, process := range all.Processes {
 		processes = append(processes, fmt.Sprintln(process.Name, process.PID, process.Dir))
 		if process.Memory < megabyte {

@@ -72,8 +72,8 @@ func TestThrowawayDirectoriesLeaveLittleBehind(t *testing.T) {
 		throwaway.ok("stop")
 		testkit.Contains(t, throwaway.ok("logs"), "stopped")
 	}
-	// The daemon's socket and the first scope's, with their locks.
-	testkit.Equal(t, count(sockets), 4)
+	// The daemon's socket and the first scope's two, with their locks.
+	testkit.Equal(t, count(sockets), 6)
 	// The first scope's log, the last one's, 20 more, and daemon.crash.
 	testkit.Equal(t, count(u.home+"/.local/state/mcpbridge/logs"), 23)
 	testkit.Contains(t, u.ok("logs"), "started")

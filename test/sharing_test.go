@@ -79,7 +79,7 @@ func TestTwoProjectsShareAnHTTPSession(t *testing.T) {
 	u := newUser(t)
 	remote := startSessions(t)
 	as := func(account string) object {
-		return object{"a": object{"url": remote.URL, "headers": object{"X-Account": account}}}
+		return object{"a": object{"url": remote.URL, "headers": object{"Authorization": "Bearer " + account}}}
 	}
 	testkit.Equal(t, u.project("first", as("work"), nil).ok("call", "a__write"), "in session 1")
 	testkit.Equal(t, u.project("second", as("work"), nil).ok("call", "a__write"), "in session 1")

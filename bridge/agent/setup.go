@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -100,7 +99,7 @@ func (a *Agent) systemText(c *tool.Caller, request Request, set *Toolset) json.R
 	given := cmp.Or(request.System, a.SettingsFor(c).System)
 	texts := []string{given, set.Instructions}
 	if strings.TrimSpace(given) == "" && request.Dir != "" {
-		today := time.Now().Format("Monday, 2006-01-02")
+		today := c.Environment.Now().Format("Monday, 2006-01-02")
 		texts = append(texts, fmt.Sprintf("This conversation began on %s, in the directory %q.", today, request.Dir))
 	}
 	var blocks []json.RawMessage

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 )
 
 // A Caller is who a request is made for. The bridge never changes one, so
@@ -15,6 +17,8 @@ type Caller struct {
 	Profile string
 	// Client tells one MCP client from another, for servers that give each a copy.
 	Client string
+	// Run tells one run from another, for those same servers. The bridge sets it.
+	Run string
 	// Servers, if not empty, are the only ones that this caller sees.
 	Servers []string
 	// Allow and Deny add to the permissions.
@@ -26,11 +30,8 @@ type Caller struct {
 	// Timeout, if set, bounds each call in place of its server's.
 	Timeout time.Duration
 
-	// Env holds the values that a client of the daemon has for the variables that
-	// the config names. One with other values than the daemon's gets its own copy of that server.
-	Env map[string]string
-	// Inherited, if set, is the PATH and the like for a server that this caller starts.
-	Inherited map[string]string
+	// Environment is what a client of the daemon has brought from its shell. The library does not need it.
+	Environment *environ.Environment
 
 	// Approve asks a person whether a call may run. An error is a no.
 	Approve func(context.Context, Approval) (Answer, error)

@@ -12,6 +12,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/definition"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/script"
@@ -155,6 +156,8 @@ func checkOwn(t *gate.Tool, arguments json.RawMessage) (json.RawMessage, error) 
 	checked, err := definition.Of(t).Check(arguments)
 	return checked.Arguments, err
 }
+
+func (h *scriptHost) Environment() *environ.Environment { return h.caller.Environment }
 
 func (h *scriptHost) Names() []string {
 	g := h.scripts.gate

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,25 +9,8 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/config/edit"
 )
-
-// edit changes the user's config, the one named, or the project's. A project
-// stays trusted through the user's own edit, and gains no trust by it.
-func (a *app) edit(project bool, change func(path string) (config.Edit, error)) (string, error) {
-	source := a.source()
-	path := source.File
-	if project && source.Explicit {
-		return "", tool.Usagef("--project and --config exclude each other")
-	}
-	if project {
-		path = cmp.Or(source.Project, filepath.Join(source.Dir, config.ProjectFile))
-	}
-	edit, err := change(path)
-	if err == nil && project && (edit.Before == nil || a.state.Trusted(path, edit.Before)) {
-		err = a.state.Trust(path, edit.After)
-	}
-	return path, err
-}
 
 // addOptions are add's flags. One that only sets a key of the entry is bound to that.
 type addOptions struct {
@@ -84,7 +65,7 @@ func (a *app) add() *cobra.Command {
 	flags.Var(durationFlag{&opts.entry.Timeout}, "timeout", "give each call this long")
 	opts.sandbox.declare(cmd)
 	flags.BoolVar(&opts.project, "project", false, "edit the project's .mcp.json")
-	flags.StringVarP(&opts.scope, "scope", "s", "", "user or local for your own config, project for .mcp.json")
+	flags.StringVarP(&opts.scope, "scope", "s", "", "user for your own config, local for its part on this project, project for .mcp.json")
 	flags.BoolVar(&opts.noCheck, "no-check", false, "do not start the server")
 	_ = cmd.RegisterFlagCompletionFunc("scope", cobra.FixedCompletions(scopes, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("transport", cobra.FixedCompletions(transports, cobra.ShellCompDirectiveNoFileComp))
@@ -112,7 +93,9 @@ func (o *addOptions) complete(name string, target []string) (err error) {
 	case o.project && o.scope != "" && o.scope != "project":
 		return tool.Usagef("--project and --scope %s exclude each other", o.scope)
 	}
-	o.project = o.project || o.scope == "project"
+	if o.project {
+		o.scope = "project"
+	}
 	if o.entry.Env, err = pairs(o.env, "=", "--env takes NAME=value"); err != nil {
 		return err
 	}
@@ -160,22 +143,23 @@ func (o *addOptions) setTransport() error {
 
 func (a *app) addServer(ctx context.Context, opts *addOptions) error {
 	entry := opts.entry
-	path, err := a.edit(opts.project, func(path string) (config.Edit, error) {
-		if !opts.project || filepath.Dir(path) != a.source().Dir {
-			pinFiles(&entry, a.source())
-		}
-		return config.Add(path, entry)
-	})
+	source := a.source()
+	target, base, err := targetToAdd(source, opts.scope)
 	if err != nil {
 		return err
 	}
-	hint("Added %s to %s.", entry.Name, path)
-	if opts.scope == "local" {
-		hint("There is no local scope, so it can be called from any directory.")
+	if base != source.Dir {
+		pinFiles(&entry, source, base == "")
 	}
+	err = a.change(target, entry.Named(), func() (edit.Change, error) { return edit.Add(target, entry) })
+	if err != nil {
+		return err
+	}
+	hint("Added %s to %s.", entry.Name, target)
+	a.recordPath()
 	adviseOnRegistry(entry)
 	if !opts.noCheck {
-		a.tryServer(ctx, path, entry.Name)
+		a.tryServer(ctx, target, entry.Name)
 	}
 	return nil
 }
@@ -205,9 +189,12 @@ func (a *app) remove() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeServer,
 		RunE: func(_ *cobra.Command, args []string) error {
-			path, err := a.edit(project, func(path string) (config.Edit, error) { return config.Remove(path, args[0]) })
+			target, err := targetOf(a.source(), args[0], project)
 			if err == nil {
-				hint("Removed %s from %s.", args[0], path)
+				err = a.change(target, nil, func() (edit.Change, error) { return edit.Remove(target, args[0]) })
+			}
+			if err == nil {
+				hint("Removed %s from %s.", args[0], target)
 			}
 			return err
 		},

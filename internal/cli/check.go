@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/config/edit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
@@ -20,9 +21,9 @@ import (
 // checkPatience is how long add waits for a server. Its start goes on after that.
 const checkPatience = 20 * time.Second
 
-// tryServer starts the server that the file at path has under name, and says how that went.
-func (a *app) tryServer(ctx context.Context, path, name string) {
-	if err := a.checkEntry(path, name); err != nil {
+// tryServer starts the server that the target has under name, and says how that went.
+func (a *app) tryServer(ctx context.Context, target edit.Target, name string) {
+	if err := a.checkEntry(target, name); err != nil {
 		hint("It was not started: %s.", err)
 		return
 	}
@@ -40,16 +41,17 @@ func (a *app) tryServer(ctx context.Context, path, name string) {
 		hint("It could not be tried: %s", err)
 		return
 	}
-	hint("%s", a.verdict(checked, path))
+	hint("%s", a.verdict(checked, target.Path))
 }
 
-// checkEntry says what in the config keeps an entry of the file at path from running.
-func (a *app) checkEntry(path, name string) error {
-	if err := a.checkNotReplaced(path, name); err != nil {
+// checkEntry says what in the config keeps an entry of the target from running.
+func (a *app) checkEntry(target edit.Target, name string) error {
+	if err := a.checkNotReplaced(target, name); err != nil {
 		return err
 	}
-	if path == a.source().Project {
-		if file, err := config.Read(path); err == nil && !a.state.Trusted(path, file.Reviewed()) {
+	source := a.source()
+	if path := target.Path; path == source.Project {
+		if file, err := config.Read(path); err == nil && !a.state.Trusts()[path].Covers(file.Reviewed()) {
 			return errors.New("that file is not trusted; review it with `mcpbridge trust`")
 		}
 	}
@@ -58,15 +60,23 @@ func (a *app) checkEntry(path, name string) error {
 		return err
 	}
 	at := slices.IndexFunc(cfg.Servers, func(server router.Server) bool { return server.Name == name })
+	if at < 0 && source.Unchosen && cfg.FollowsDir {
+		return fmt.Errorf("it would be given all of %s, so it is left out here; use it from a project", source.Dir)
+	}
 	if at < 0 {
 		return errors.New("another setting leaves it out; `mcpbridge doctor` names that")
 	}
-	return cfg.Servers[at].Broken
+	return cfg.Servers[at].For(environment(source)).Broken
 }
 
-func (a *app) checkNotReplaced(path, name string) error {
-	if project := a.source().Project; path != project && defines(project, name) {
-		return fmt.Errorf("%s has a server of that name too, which takes its place here", project)
+func (a *app) checkNotReplaced(target edit.Target, name string) error {
+	source := a.source()
+	winner, _ := targetOf(source, name, false)
+	if winner.Project == "" && defines(source.Project, name) {
+		winner = edit.Target{Path: source.Project}
+	}
+	if winner != target && winner != (edit.Target{Path: source.File}) {
+		return fmt.Errorf("%s has a server of that name too, which takes its place here", winner)
 	}
 	return nil
 }

@@ -2,11 +2,9 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,13 +12,10 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/advice"
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
-	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
-	"github.com/mcpbridge/mcpbridge/internal/daemon"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
-	"github.com/mcpbridge/mcpbridge/internal/socket"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
@@ -28,6 +23,7 @@ import (
 // An app holds the global flags, and what every command needs.
 type app struct {
 	configFile string
+	dir        string
 	noDaemon   bool
 	json       bool
 
@@ -39,10 +35,14 @@ type app struct {
 // unfinished run, or 2 for wrong usage or config.
 func Main(args []string) int {
 	advice.ForCommand()
+	findHome()
 	a := &app{state: store.Default()}
 	root := a.root()
 	parsed := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+		parsed = true
+		return a.checkDir()
+	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	a.screen.EndRequest()
@@ -85,9 +85,11 @@ func (a *app) root() *cobra.Command {
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.configFile, "config", "", "use only this config `file` (or set MCPBRIDGE_CONFIG)")
+	flags.StringVar(&a.dir, "dir", "", "use the config and tools of this `folder`; needed for the home folder or /")
 	flags.BoolVar(&a.noDaemon, "no-daemon", false, "run private servers that end with the command")
 	flags.BoolVar(&a.json, "json", false, "print data as JSON")
 	_ = root.RegisterFlagCompletionFunc("config", offerFiles)
+	_ = root.MarkPersistentFlagDirname("dir")
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
 		title    string
@@ -99,7 +101,8 @@ func (a *app) root() *cobra.Command {
 			a.serve(), a.status(), a.stop(), a.restart(), a.logs(), a.calls(), a.doctor(), a.token(),
 		}},
 		{"Look after the config:", []*cobra.Command{
-			a.add(), a.remove(), a.enable(), a.disable(), a.importConfig(), a.trust(), a.revoke(), a.login(), a.logout(),
+			a.add(), a.remove(), a.enable(), a.disable(), a.importConfig(),
+			a.secret(), a.trust(), a.revoke(), a.login(), a.logout(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -125,25 +128,6 @@ func (a *app) version() *cobra.Command {
 			return printText("mcpbridge " + buildinfo.Version())
 		},
 	}
-}
-
-func (a *app) source() config.Source {
-	dir, _ := os.Getwd()
-	return config.Find(cmp.Or(a.configFile, os.Getenv("MCPBRIDGE_CONFIG")), cmp.Or(dir, "/"), a.knowsProject)
-}
-
-// knowsProject reports whether the project's file at path has been trusted, or has a scope open.
-func (a *app) knowsProject(path string) bool {
-	if a.state.EverTrusted(path) {
-		return true
-	}
-	source := config.Source{File: config.OwnFile(), Project: path}
-	sockets, err := daemon.Locate(a.state, source)
-	return err == nil && slices.ContainsFunc(sockets.Shared, socket.Held)
-}
-
-func (a *app) load() (*config.Config, error) {
-	return config.Load(a.source(), a.state, config.Environment())
 }
 
 // hint prints a line on stderr.

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/config"
@@ -24,40 +23,27 @@ type link struct {
 	app      *app
 	conn     *control.Conn
 	opening  control.Opening
+	notices  []string // about this directory, until they have been shown
 	person   *terminal.Person
 	embedded *daemon.Daemon // with --no-daemon
 	muted    atomic.Bool    // no event is shown
 }
 
-// credentials returns this shell's key, token, custom headers and base URL.
-func credentials() claude.Credentials {
-	return claude.Credentials{
-		Key:       os.Getenv("ANTHROPIC_API_KEY"),
-		AuthToken: os.Getenv("ANTHROPIC_AUTH_TOKEN"),
-		Headers:   os.Getenv("ANTHROPIC_CUSTOM_HEADERS"),
-		BaseURL:   os.Getenv("ANTHROPIC_BASE_URL"),
-	}
-}
-
-// opening describes the scope for source, and what this shell brings to it.
+// newLink describes the scope for source, and what this shell brings to it.
 // With a broken config it is still good for a scope that is open.
-func (a *app) opening(source config.Source) (opening control.Opening, broken error) {
-	opening.Source = source
-	opening.Environment = control.Environment{Inherited: proc.Inherited(), Credentials: credentials()}
-	cfg, broken := config.Load(source, a.state, config.Environment())
-	if broken != nil {
-		opening.Environment.Variables = config.VariablesIn(source)
-		return opening, broken
+func (a *app) newLink(source config.Source) (l *link, broken error) {
+	l = &link{app: a, opening: control.Opening{Source: source, Environment: environment(source)}}
+	cfg, broken := config.Load(source, a.state, new(config.Files))
+	if broken == nil {
+		l.opening.FollowsDir = cfg.FollowsDir && source.Dir != ""
+		l.notices = cfg.BareWords()
 	}
-	opening.FollowsDir = cfg.FollowsDir && source.Dir != ""
-	opening.Environment.Variables = cfg.Variables()
-	return opening, nil
+	return l, broken
 }
 
 // connect reaches the command's scope, which is opened if need be.
 func (a *app) connect(ctx context.Context) (*link, error) {
-	opening, broken := a.opening(a.source())
-	l := &link{app: a, opening: opening}
+	l, broken := a.newLink(a.source())
 	conn, err := l.dial(ctx, broken)
 	if err != nil {
 		return nil, err
@@ -114,11 +100,17 @@ func (l *link) introduce(common *control.Common) {
 		Protocol:     control.Protocol,
 		Build:        buildinfo.Build(),
 		Source:       l.opening.Source,
-		Inherited:    env.Inherited,
-		Credentials:  env.Credentials,
+		Umask:        env.Umask,
+		Project:      env.Project,
 		Surroundings: proc.OwnSurroundings(),
 	}
 	common.Env = env.Variables
+	if common.Profile == "" { // they may name servers outside it
+		for _, notice := range l.notices {
+			l.show(tool.Event{Type: tool.EventNotice, Text: notice})
+		}
+	}
+	l.notices = nil
 }
 
 func (l *link) call(ctx context.Context, method string, params control.Params) (json.RawMessage, error) {

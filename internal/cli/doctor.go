@@ -12,8 +12,10 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/internal/secret"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
 
@@ -25,6 +27,7 @@ func (a *app) doctor() *cobra.Command {
 		Example: "  mcpbridge doctor",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.recordPath()
 			var report doctor.Report
 			raw, err := a.request(cmd.Context(), "doctor", &params)
 			if err == nil {
@@ -33,7 +36,7 @@ func (a *app) doctor() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report.Findings = append(report.Findings, checkKey())
+			report.Findings = append(report.Findings, a.checkKey())
 			if a.json {
 				err = printJSON(rawjson.Marshal(report))
 			} else {
@@ -50,11 +53,18 @@ func (a *app) doctor() *cobra.Command {
 	return cmd
 }
 
-// checkKey looks at this shell's credentials, which are those that its runs would use. It sends nothing.
-func checkKey() doctor.Finding {
-	given := credentials()
+// checkKey looks at the credentials that this shell's runs would use. It sends nothing.
+func (a *app) checkKey() doctor.Finding {
+	env := environ.Own()
+	given, err := secret.Credentials(env, a.state)
+	if err == nil {
+		_, err = claude.New(given)
+	}
+	where := " is set"
+	if !env.HasAPI() {
+		where = " is a stored secret"
+	}
 	finding := doctor.Finding{Subject: "key"}
-	_, err := claude.New(given)
 	switch {
 	case errors.Is(err, claude.ErrNoKey):
 		finding.Level = doctor.Warning
@@ -71,7 +81,7 @@ func checkKey() doctor.Finding {
 		finding.Fix = "unset the one that you do not mean"
 	default:
 		finding.Level = doctor.OK
-		finding.Message = given.Source() + " is set; the first run will show whether the API takes it"
+		finding.Message = given.Source() + where + "; the first run will show whether the API takes it"
 	}
 	return finding
 }

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/config/edit"
 )
 
 func (a *app) enable() *cobra.Command {
@@ -27,12 +25,16 @@ func (a *app) switchCommand(verb, short string, on bool) *cobra.Command {
 		RunE:    func(_ *cobra.Command, args []string) error { return a.setEnabled(args[0], project, on) },
 	}
 	cmd.ValidArgsFunction = func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		path := a.source().File
+		source := a.source()
+		entries := entriesIn(source.File)
+		for _, private := range privateProjects(source) {
+			entries = append(entries, private.Entries()...)
+		}
 		if project {
-			path = a.source().Project
+			entries = entriesIn(source.Project)
 		}
 		var names []cobra.Completion
-		for _, entry := range entriesIn(path) {
+		for _, entry := range entries {
 			if entry.Disabled == on && isPrintable(entry.Name) {
 				names = append(names, entry.Name)
 			}
@@ -45,36 +47,26 @@ func (a *app) switchCommand(verb, short string, on bool) *cobra.Command {
 
 func (a *app) setEnabled(name string, project, on bool) error {
 	source := a.source()
-	if !project && defines(source.Project, name) && !defines(source.File, name) {
-		return tool.Usagef("server %q is in %s; add --project to edit that", name, source.Project)
-	}
-	path, err := a.edit(project, func(path string) (config.Edit, error) { return config.SetEnabled(path, name, on) })
+	target, err := targetOf(source, name, project)
 	if err != nil {
 		return err
 	}
+	if target == (edit.Target{Path: source.File}) && defines(source.Project, name) && !defines(source.File, name) {
+		return tool.Usagef("server %q is in %s; add --project to edit that", name, source.Project)
+	}
+	if err := a.change(target, nil, func() (edit.Change, error) { return edit.SetEnabled(target, name, on) }); err != nil {
+		return err
+	}
 	if !on {
-		hint("Disabled %s in %s.", name, path)
-		if err := a.checkNotReplaced(path, name); err != nil {
+		hint("Disabled %s in %s.", name, target)
+		if err := a.checkNotReplaced(target, name); err != nil {
 			hint("But %s.", err)
 		}
 		return nil
 	}
-	hint("Enabled %s in %s.", name, path)
-	if err := a.checkEntry(path, name); err != nil {
+	hint("Enabled %s in %s.", name, target)
+	if err := a.checkEntry(target, name); err != nil {
 		hint("But %s.", err)
 	}
 	return nil
-}
-
-// entriesIn returns a config file's servers, or none if it cannot be read.
-func entriesIn(path string) []config.Entry {
-	file, err := config.Read(path)
-	if err != nil {
-		return nil
-	}
-	return file.Entries()
-}
-
-func defines(path, name string) bool {
-	return slices.ContainsFunc(entriesIn(path), func(entry config.Entry) bool { return entry.Name == name })
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/config/edit"
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
@@ -78,15 +80,16 @@ func (a *app) runImport(ctx context.Context, files []string, opts importOptions)
 		hint("Nothing was added. --pick or --server chooses among them.")
 		return errShown
 	}
-	if _, err := config.Add(source.File, entries...); err != nil {
+	if _, err := edit.Add(edit.Target{Path: source.File}, entries...); err != nil {
 		return err
 	}
+	a.recordPath()
 	hint("Added %d to %s. `mcpbridge doctor` checks them.", len(entries), source.File)
 	return nil
 }
 
 // onlyNamed narrows a plan to the named servers, if there are any.
-func onlyNamed(plan []config.Candidate, names []string) ([]config.Candidate, error) {
+func onlyNamed(plan []edit.Candidate, names []string) ([]edit.Candidate, error) {
 	if len(names) == 0 {
 		return plan, nil
 	}
@@ -101,19 +104,19 @@ func onlyNamed(plan []config.Candidate, names []string) ([]config.Candidate, err
 			return nil, tool.Usagef("no server named %q was found; there are: %s", name, all)
 		}
 	}
-	return slices.DeleteFunc(plan, func(c config.Candidate) bool { return !slices.Contains(names, c.Name) }), nil
+	return slices.DeleteFunc(plan, func(c edit.Candidate) bool { return !slices.Contains(names, c.Name) }), nil
 }
 
 // planImport fails for a named file that is wrong. Of those that it finds by itself, it skips such a one.
-func (a *app) planImport(source config.Source, named []string, reviewed bool) ([]config.Candidate, error) {
+func (a *app) planImport(source config.Source, named []string, reviewed bool) ([]edit.Candidate, error) {
 	if len(named) > 0 {
 		path, err := filepath.Abs(named[0])
 		if err != nil {
 			return nil, err
 		}
-		return config.Plan(source, []string{path})
+		return edit.Plan(source, []string{path})
 	}
-	plan, err := config.Plan(source, a.discover(source, reviewed))
+	plan, err := edit.Plan(source, a.discover(source, reviewed))
 	if err != nil && plan != nil {
 		hint("mcpbridge: skipped %s", err)
 		return plan, nil
@@ -123,8 +126,8 @@ func (a *app) planImport(source config.Source, named []string, reviewed bool) ([
 
 // discover takes a project's files only if someone agrees, since they may have come with a clone.
 func (a *app) discover(source config.Source, reviewed bool) []string {
-	files := config.UserConfigs()
-	for _, path := range config.ProjectConfigs(source.Dir) {
+	files := edit.UserConfigs()
+	for _, path := range foreign.ProjectConfigs(source.Dir, files) {
 		if reviewed {
 			files = append(files, path)
 		} else {
@@ -153,7 +156,7 @@ func (r planRow) String() string {
 	return line
 }
 
-func (a *app) printPlan(plan []config.Candidate) error {
+func (a *app) printPlan(plan []edit.Candidate) error {
 	rows := []planRow{}
 	var text strings.Builder
 	for i, c := range plan {

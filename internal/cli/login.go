@@ -72,18 +72,25 @@ func (a *app) changeSignIn(ctx context.Context, name, done string, change func(m
 		return err
 	}
 	at := slices.IndexFunc(cfg.Servers, func(s router.Server) bool { return s.Name == name })
-	if at >= 0 && cfg.Servers[at].Broken != nil {
-		return tool.Usagef("server %q: %w", name, cfg.Servers[at].Broken)
+	source := a.source()
+	env := environment(source)
+	var server mcpclient.Config
+	if at >= 0 {
+		server = cfg.Servers[at].For(env).Config
 	}
-	if at < 0 || cfg.Servers[at].URL == "" {
+	if server.Broken != nil {
+		return tool.Usagef("server %q: %w", name, server.Broken)
+	}
+	if server.URL == "" {
 		unknown := "no server with a URL is named " + name + "; `mcpbridge status` lists the servers"
 		return tool.Usagef("%s", strings.Join(append(cfg.Notices, unknown), "\n"))
 	}
-	source := a.source()
-	if err := upgrade.SignIns(a.state, cfg.Servers, source.File, source.Project); err != nil {
-		return err
+	if upgrade.Needed(a.state, server) {
+		if err := upgrade.SignIns(a.state, cfg.Resolved(env), source.Paths()...); err != nil {
+			return err
+		}
 	}
-	if err := change(cfg.Servers[at].Config); err != nil {
+	if err := change(server); err != nil {
 		return err
 	}
 	a.state.Listings().Forget(name) // another account may have other tools

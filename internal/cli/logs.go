@@ -82,7 +82,8 @@ func (a *app) followLog(path string, servers []string, limit int) error {
 
 // logPath returns the log of this command's scope, whether that is open or not.
 func (a *app) logPath() (string, error) {
-	opening, _ := a.opening(a.source()) // a broken config is a reason to read the log
+	l, _ := a.newLink(a.source()) // a broken config is a reason to read the log
+	opening := l.opening
 	sockets, err := daemon.Locate(a.state, opening.Source)
 	if err != nil {
 		return "", err

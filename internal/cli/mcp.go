@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
 	"github.com/mcpbridge/mcpbridge/internal/mcplink"
@@ -20,7 +19,6 @@ import (
 
 func (a *app) mcp() *cobra.Command {
 	var params control.MCPParams
-	var dir string
 	cmd := &cobra.Command{
 		Use:   "mcp [SERVER]",
 		Short: "Serve your servers to an MCP client on stdio",
@@ -38,7 +36,7 @@ func (a *app) mcp() *cobra.Command {
 			if params.Server != "" && (params.Search || params.Servers != nil) {
 				return tool.Usagef("SERVER shows one server as it is; leave it out to use --search or --server")
 			}
-			return a.serveMCP(cmd.Context(), params, dir)
+			return a.serveMCP(cmd.Context(), params)
 		},
 	}
 	ruleFlags(cmd, &params.Common)
@@ -47,12 +45,10 @@ func (a *app) mcp() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&params.Search, "search", false, "list only the tools that find and call the others")
 	flags.BoolVarP(&params.Yes, "yes", "y", false, "approve the calls that no rule matches")
-	flags.StringVar(&dir, "dir", "", "serve as if from this `folder`; needed to serve the home folder or /")
-	_ = cmd.MarkFlagDirname("dir")
 	return cmd
 }
 
-func (a *app) serveMCP(ctx context.Context, params control.MCPParams, dir string) error {
+func (a *app) serveMCP(ctx context.Context, params control.MCPParams) error {
 	if proc.UnderBridge() {
 		return tool.Usagef("this was started by one of mcpbridge's own servers, so each call would come back here; "+
 			"remove that entry from the bridge's config, or else unset %s", proc.MarkVariable)
@@ -67,7 +63,7 @@ func (a *app) serveMCP(ctx context.Context, params control.MCPParams, dir string
 		}
 	}()
 	dial := func(ctx context.Context, start bool) (net.Conn, *control.MCPParams, error) {
-		l, conn, err := a.dialMCP(ctx, dir, start)
+		l, conn, err := a.dialMCP(ctx, start)
 		if conn == nil {
 			return nil, nil, err
 		}
@@ -85,16 +81,8 @@ func (a *app) serveMCP(ctx context.Context, params control.MCPParams, dir string
 }
 
 // dialMCP looks at the config each time, as a client may outlast many edits.
-func (a *app) dialMCP(ctx context.Context, dir string, start bool) (*link, net.Conn, error) {
-	source, err := a.sourceIn(dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	if dir == "" && config.Unchosen(source.Dir) { // where desktop clients start their servers
-		source.Dir = ""
-	}
-	opening, broken := a.opening(source)
-	l := &link{app: a, opening: opening}
+func (a *app) dialMCP(ctx context.Context, start bool) (*link, net.Conn, error) {
+	l, broken := a.newLink(a.sourceToServe())
 	if start {
 		conn, err := l.dial(ctx, broken)
 		return l, conn, err

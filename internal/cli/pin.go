@@ -9,59 +9,63 @@ import (
 )
 
 // pinFiles makes the paths that were typed here mean the same in a config elsewhere.
-func pinFiles(entry *config.Entry, source config.Source) {
-	if source.Explicit && filepath.Dir(source.File) == source.Dir {
-		return
-	}
-	pinSandbox(entry.Sandbox, source)
+// follows is true for the user's own, where a lone "." is left to follow the caller.
+func pinFiles(entry *config.Entry, source config.Source, follows bool) {
+	here := pinner{dir: source.Dir, follows: follows}
+	here.sandbox(entry.Sandbox)
 	if entry.Cwd != "" { // the other paths start there
-		entry.Cwd = pinPath(entry.Cwd, source)
+		entry.Cwd = here.path(entry.Cwd)
 		return
 	}
-	if _, err := os.Stat(entry.Command); err == nil && strings.Contains(entry.Command, "/") {
-		entry.Command = pinFile(entry.Command, source)
+	if _, err := os.Stat(here.file(entry.Command)); err == nil && strings.Contains(entry.Command, "/") {
+		entry.Command = here.file(entry.Command)
 	}
 	for i, arg := range entry.Args {
-		if namesFile(arg) {
-			entry.Args[i] = pinFile(arg, source)
+		if here.namesFile(arg) {
+			entry.Args[i] = here.file(arg)
 		}
 	}
 }
 
 // namesFile reports whether an argument is a path that exists. A plain word, such as build, may be there by chance.
-func namesFile(arg string) bool {
-	info, err := os.Stat(arg)
-	if err != nil {
+func (here pinner) namesFile(arg string) bool {
+	info, err := os.Stat(filepath.Join(here.dir, arg))
+	if err != nil || arg == "" || filepath.IsAbs(arg) {
 		return false
 	}
 	onlyDots := strings.Trim(arg, ".") == ""
 	return onlyDots || strings.Contains(arg, "/") || !info.IsDir() && strings.Contains(arg, ".")
 }
 
-// pinFile makes a path absolute. In the user's own config a lone "." stays: it follows the caller.
-func pinFile(path string, source config.Source) string {
-	if filepath.IsAbs(path) || path == "." && source.UserFile() {
-		return path
-	}
-	return filepath.Join(source.Dir, path)
+// A pinner makes paths absolute.
+type pinner struct {
+	dir     string
+	follows bool
 }
 
-// pinPath is [pinFile] for a setting that may start with ~ or a variable.
-func pinPath(path string, source config.Source) string {
+func (here pinner) file(path string) string {
+	if filepath.IsAbs(path) || path == "." && here.follows {
+		return path
+	}
+	return filepath.Join(here.dir, path)
+}
+
+// path is file for a setting that may start with ~ or a variable.
+func (here pinner) path(path string) string {
 	if strings.ContainsAny(path[:1], "~$") {
 		return path
 	}
-	return pinFile(path, source)
+	return here.file(path)
 }
 
-// pinSandbox is [pinFiles] for the paths of a sandbox, which may be nil.
-func pinSandbox(rules *config.Sandbox, source config.Source) {
+// sandbox pins the paths of a sandbox, which may be nil.
+func (here pinner) sandbox(rules *config.Sandbox) {
 	if rules == nil {
 		return
 	}
 	for _, list := range rules.Paths() {
 		for i, path := range *list.Items {
-			(*list.Items)[i] = pinPath(path, source)
+			(*list.Items)[i] = here.path(path)
 		}
 	}
 }

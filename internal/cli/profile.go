@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
-
-	"github.com/mcpbridge/mcpbridge/internal/control"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // A profileName is the value of --profile.
@@ -50,31 +46,4 @@ func profileOf(cmd *cobra.Command) string {
 		return flag.Value.String()
 	}
 	return ""
-}
-
-// profileToken asks a running service first, since its config and variables may not be this shell's.
-func (a *app) profileToken(ctx context.Context, name string) (string, error) {
-	conn, err := a.findDaemon()
-	if err != nil {
-		return "", err
-	}
-	var refusal error
-	if conn != nil {
-		defer conn.Close()
-		result, err := conn.Call(ctx, "token", control.Common{Profile: name})
-		// A daemon from before profiles answers with its own token, and names no profile.
-		if token := rawjson.Text(result, "token"); token != "" && rawjson.Text(result, "profile") == name {
-			return token, nil
-		}
-		refusal = err
-	}
-	cfg, err := a.load()
-	if err != nil {
-		return "", err
-	}
-	token, err := cfg.ProfileToken(name, a.state)
-	if err == nil && refusal != nil {
-		hint("mcpbridge: the running service will not take this token: %v", refusal)
-	}
-	return token, err
 }

@@ -4,22 +4,20 @@ import (
 	"context"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
 )
 
 func (a *app) serve() *cobra.Command {
-	var listen, dir string
+	var listen string
 	var onDemand bool
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -35,33 +33,25 @@ func (a *app) serve() *cobra.Command {
 			if onDemand {
 				return daemon.ServeOnDemand(ctx, a.state)
 			}
-			return a.serveInForeground(ctx, listen, dir)
+			return a.serveInForeground(ctx, listen)
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "serve the Messages endpoint and /mcp on `host:port`")
-	cmd.Flags().StringVar(&dir, "dir", "", "serve as if from this `folder`; needed to serve the home folder or /")
 	cmd.Flags().BoolVar(&onDemand, daemon.OnDemandFlag, false, "")
 	_ = cmd.Flags().MarkHidden(daemon.OnDemandFlag)
-	_ = cmd.MarkFlagDirname("dir")
 	return cmd
 }
 
-func (a *app) serveInForeground(ctx context.Context, listen, dir string) error {
-	source, err := a.sourceIn(dir)
+func (a *app) serveInForeground(ctx context.Context, listen string) error {
+	source := a.sourceToServe()
+	cfg, err := config.Load(source, a.state, new(config.Files))
 	if err != nil {
 		return err
 	}
-	service := &daemon.Service{Dir: source.Dir, Listen: listen, Console: logPrinter(os.Stderr)}
-	if dir == "" && config.Unchosen(source.Dir) {
-		source.Dir = ""
-	}
-	cfg, err := config.Load(source, a.state, config.Environment())
-	if err != nil {
-		return err
-	}
-	opts := daemon.Options{State: a.state, Service: service}
-	if opts.First, err = a.opening(source); err != nil {
-		return err
+	opts := daemon.Options{
+		State:   a.state,
+		First:   control.Opening{Source: source, FollowsDir: cfg.FollowsDir && source.Dir != "", Environment: environment(source)},
+		Service: &daemon.Service{Dir: a.source().Dir, Listen: listen, Console: logPrinter(os.Stderr)},
 	}
 	if opts.Socket, err = socket.Private(); err != nil {
 		return err
@@ -77,25 +67,6 @@ func (a *app) serveInForeground(ctx context.Context, listen, dir string) error {
 	})
 }
 
-// sourceIn is the source of a command that is run in dir, or here if that is "".
-func (a *app) sourceIn(dir string) (config.Source, error) {
-	source := a.source()
-	if dir == "" {
-		return source, nil
-	}
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return source, err
-	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return source, tool.Usagef("--dir: %s is not a folder", dir)
-	}
-	if source.Explicit {
-		return config.Find(source.File, dir, nil), nil
-	}
-	return config.Find("", dir, a.state.EverTrusted), nil
-}
-
 // logPrinter lays the daemon's JSON log out for reading.
 func logPrinter(out io.Writer) io.Writer {
 	escape := func(message any) string {
@@ -103,45 +74,4 @@ func logPrinter(out io.Writer) io.Writer {
 		return safetext.Exact(text)
 	}
 	return zerolog.ConsoleWriter{Out: out, NoColor: true, TimeFormat: time.DateTime, FormatMessage: escape}
-}
-
-func (a *app) token() *cobra.Command {
-	var profile string
-	cmd := &cobra.Command{
-		Use:     "token",
-		Short:   "Print the key for the Messages endpoint and /mcp",
-		Example: `  curl -H "x-api-key: $(mcpbridge token)" http://127.0.0.1:7878/metrics`,
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			token, err := a.endpointToken(cmd.Context(), profile)
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return printJSON(rawjson.Marshal(map[string]string{"token": token}))
-			}
-			return printText(token)
-		},
-	}
-	a.profileFlagFor(cmd, &profile, "print the key of the profile of this `name`, which is made if need be")
-	return cmd
-}
-
-// endpointToken asks a running service first, since its MCPBRIDGE_TOKEN may not be this shell's.
-func (a *app) endpointToken(ctx context.Context, profile string) (string, error) {
-	if profile != "" {
-		return a.profileToken(ctx, profile)
-	}
-	conn, err := a.findDaemon()
-	if err != nil {
-		return "", err
-	}
-	if conn != nil {
-		defer conn.Close()
-		result, _ := conn.Call(ctx, "token", struct{}{}) // one that cannot say has no endpoint to speak for
-		if token := rawjson.Text(result, "token"); token != "" {
-			return token, nil
-		}
-	}
-	return daemon.Token(a.state)
 }

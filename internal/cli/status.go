@@ -165,7 +165,7 @@ func processRows(overview control.Overview) [][]string {
 	for _, process := range overview.Processes {
 		name := process.Name
 		if process.Private {
-			name += " (one client's)"
+			name += " (an own copy)"
 		}
 		rows = append(rows, []string{name, strconv.Itoa(process.PID), megabytes(process.Memory), process.Dir})
 		total += process.Memory
@@ -176,8 +176,8 @@ func processRows(overview control.Overview) [][]string {
 func (a *app) restart() *cobra.Command {
 	return &cobra.Command{
 		Use:               "restart [SERVER]",
-		Short:             "Restart one server or all, with this shell's variables",
-		Example:           "  GITHUB_TOKEN=… mcpbridge restart github",
+		Short:             "Restart this shell's copy of one server or all",
+		Example:           "  mcpbridge restart github",
 		ValidArgsFunction: a.completeServer,
 		RunE:              func(cmd *cobra.Command, names []string) error { return a.restartServers(cmd.Context(), names) },
 	}

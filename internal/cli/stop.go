@@ -65,7 +65,8 @@ func (a *app) stopDaemonsOf(ctx context.Context, source config.Source) (stoppedA
 }
 
 func (a *app) stopScope(ctx context.Context) error {
-	opening, _ := a.opening(a.source()) // a broken config must not keep its daemon from being stopped
+	l, _ := a.newLink(a.source()) // a broken config must not keep its daemon from being stopped
+	opening := l.opening
 	sockets, err := daemon.Locate(a.state, opening.Source)
 	if err != nil {
 		return err

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -8,60 +10,137 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
+	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
 
 func (a *app) trust() *cobra.Command {
 	var yes, withdraw bool
 	cmd := &cobra.Command{
-		Use:     "trust",
-		Short:   "Review this project's .mcp.json, and let it run",
+		Use:   "trust",
+		Short: "Review what this project would run, and let it",
+		Long: "Review this project's .mcp.json, and those of your own servers that would run code from here,\n" +
+			"and let them run.",
 		Example: "  mcpbridge trust\n  mcpbridge trust --revoke",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			source := a.source()
-			switch {
-			case source.Explicit:
-				hint("%s was named, so it is the only config and needs no trust.", source.File)
-				return nil
-			case source.Project == "":
-				return tool.Usagef("there is no %s in %s or above it", config.ProjectFile, source.Dir)
-			case withdraw:
-				return a.state.Trust(source.Project, nil)
+			if withdraw {
+				return a.withdrawTrust(a.source())
 			}
-			// What is trusted is what was shown, whatever the file holds by then.
-			file, err := config.Read(source.Project)
-			if err != nil {
-				return err
-			}
-			lines, err := file.Review()
-			if err != nil {
-				return err
-			}
-			lines = append([]string{file.Path + " would put this in force:"}, lines...)
-			for i := range lines {
-				lines[i] = safetext.Exact(lines[i])
-			}
-			if err := printText(strings.Join(lines, "\n  ")); err != nil {
-				return err
-			}
-			person := terminal.Find(&a.screen)
-			if !yes && person == nil {
-				return tool.Usagef("not trusted, as there is no terminal to ask on; pass --yes if you agree")
-			}
-			if !yes && !person.Confirm(cmd.Context(), "Trust it?") {
-				return errShown
-			}
-			if err := a.state.Trust(file.Path, file.Reviewed()); err != nil {
-				return err
-			}
-			hint("Trusted, until the file changes.")
-			return nil
+			return a.giveTrust(cmd.Context(), a.source(), yes)
 		},
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
 	cmd.Flags().BoolVar(&withdraw, "revoke", false, "withdraw the trust")
 	return cmd
+}
+
+func (a *app) withdrawTrust(source config.Source) error {
+	given := a.state.Trusts()
+	paths := slices.DeleteFunc([]string{source.Project, source.TrustFolder()}, func(path string) bool {
+		_, found := given[path]
+		return !found
+	})
+	if len(paths) == 0 && source.Project == "" {
+		return tool.Usagef("nothing is trusted in %s, and there is no %s there or above it", source.Dir, config.ProjectFile)
+	}
+	for _, path := range paths {
+		if err := a.state.SetTrust(path, store.Trust{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A review is what is shown, and the trust that is then given, whatever the files hold by that time.
+type review struct {
+	text   strings.Builder
+	trusts store.Trusts
+}
+
+func (r *review) add(path string, trust store.Trust, heading string, lines []string) {
+	r.trusts[path] = trust
+	r.text.WriteString(safetext.Exact(heading) + "\n")
+	for _, line := range lines {
+		r.text.WriteString("  " + safetext.Exact(line) + "\n")
+	}
+}
+
+func (a *app) giveTrust(ctx context.Context, source config.Source, yes bool) error {
+	r := &review{trusts: make(store.Trusts)}
+	if err := a.reviewProject(r, source); err != nil {
+		return err
+	}
+	if err := a.reviewFolder(r, source); err != nil {
+		return err
+	}
+	switch {
+	case len(r.trusts) == 0 && source.Explicit:
+		hint("%s was named, so it is the only config and needs no trust.", source.File)
+		return nil
+	case len(r.trusts) == 0:
+		return tool.Usagef("there is no %s in %s or above it, and none of your servers would run code from here",
+			config.ProjectFile, source.Dir)
+	}
+	if err := printText(r.text.String()); err != nil {
+		return err
+	}
+	person := terminal.Find(&a.screen)
+	if !yes && person == nil {
+		return tool.Usagef("not trusted, as there is no terminal to ask on; pass --yes if you agree")
+	}
+	if !yes && !person.Confirm(ctx, "Trust it?") {
+		return errShown
+	}
+	for path, trust := range r.trusts {
+		if err := a.state.SetTrust(path, trust); err != nil {
+			return err
+		}
+	}
+	if source.Project == "" {
+		hint("Trusted, until `mcpbridge trust --revoke`.")
+	} else {
+		hint("Trusted, until the file changes.")
+	}
+	return nil
+}
+
+func (a *app) reviewProject(r *review, source config.Source) error {
+	if source.Project == "" {
+		return nil
+	}
+	file, err := config.Read(source.Project)
+	if err != nil {
+		return err
+	}
+	lines, err := file.Review()
+	if err != nil {
+		return err
+	}
+	trust := store.Trust{Digest: store.Digest(file.Reviewed()), Secrets: a.storedAmong(file.Named())}
+	if len(trust.Secrets) > 0 {
+		lines = append(lines, "may use your stored secrets: "+strings.Join(trust.Secrets, ", "))
+	}
+	r.add(file.Path, trust, file.Path+" would put this in force:", lines)
+	return nil
+}
+
+func (a *app) reviewFolder(r *review, source config.Source) error {
+	cfg, err := config.Load(source, a.state, new(config.Files))
+	if err != nil && len(r.trusts) > 0 { // the project's file can be trusted all the same
+		return nil
+	}
+	if err != nil || cfg.FromDir == nil {
+		return err
+	}
+	var trust store.Trust
+	var lines []string
+	for _, entry := range cfg.FromDir {
+		trust.Servers = append(trust.Servers, entry.Name)
+		lines = append(lines, "server "+entry.Name+": "+entry.Describe())
+	}
+	r.add(source.TrustFolder(), trust, "These servers of yours would run code from "+source.TrustFolder()+":", lines)
+	return nil
 }
 
 func (a *app) revoke() *cobra.Command {

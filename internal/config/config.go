@@ -3,8 +3,9 @@ package config
 import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/internal/hooks"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
 // A Config is everything that a scope runs on.
@@ -12,28 +13,42 @@ type Config struct {
 	Settings
 	Servers     []router.Server
 	Permissions tool.Permissions
-	Hooks       []hooks.Spec
+	Hooks       []router.HookResolver
 	Profiles    map[string]*PlacedProfile
 
 	// Notices say what was skipped, and why.
 	Notices []string
 	// Remarks are for someone who asks, as with doctor: they need no mending.
 	Remarks []string
-	// Files are those, beside the source's, whose content went into the config.
-	Files []string
-	// Named has the variables that servers and hooks name.
-	Named map[string]bool
-	// FollowsDir is true if another caller's directory would give other servers.
+	// Named has the variables that servers and hooks name, sorted.
+	Named []string
+	// FollowsDir is true if another caller's directory would give other servers or rules.
 	FollowsDir bool
+	// Projects are all the private ones, whichever folder they hold in.
+	Projects []PrivateProject
+	// FromDir has the user's own entries that may take code from the caller's directory, and then need its trust.
+	FromDir []Entry
 
-	tokens []tokenDigest
+	resolver *resolver
+	programs []placedEntry // the servers and hooks
+	atHome   []placedEntry // the user's own servers that follow no directory
+}
+
+// Resolved returns the servers as a caller has them. It may run the commands of secrets.
+func (c *Config) Resolved(env *environ.Environment) []mcpclient.Config {
+	var all []mcpclient.Config
+	for _, server := range c.Servers {
+		all = append(all, server.For(env).Config)
+	}
+	return all
 }
 
 // Router returns the config as a Router takes it. Its hooks start when they are first needed.
 func (c *Config) Router() router.Config {
 	cfg := router.Config{
-		Servers:     c.Servers,
-		Permissions: c.Permissions,
+		Servers:       c.Servers,
+		Permissions:   c.Permissions,
+		HookResolvers: c.Hooks,
 		Settings: agent.Settings{
 			Model:   c.Model,
 			System:  c.System,
@@ -46,8 +61,5 @@ func (c *Config) Router() router.Config {
 		},
 	}
 	cfg.Profiles, cfg.ByProfile = c.routerProfiles()
-	for _, spec := range c.Hooks {
-		cfg.Hooks = append(cfg.Hooks, &hooks.Hook{Spec: spec})
-	}
 	return cfg
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,18 +14,52 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/config/edit"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
 
-func lookup(name string) (string, bool) {
-	value, set := map[string]string{"PROBE_TOKEN": "probe-token", "MY_KEY": "k3y", "EMPTY": ""}[name]
-	return value, set
+// caller has the variables that the tests' configs name, and any others given as name and value.
+func caller(more ...string) *environ.Environment {
+	variables := map[string]string{"PROBE_TOKEN": "probe-token", "MY_KEY": "k3y", "EMPTY": ""}
+	for pair := range slices.Chunk(more, 2) {
+		variables[pair[0]] = pair[1]
+	}
+	return &environ.Environment{Variables: variables}
 }
 
-func loadFile(t *testing.T, path string) (*config.Config, error) {
-	return config.Load(config.Find(path, "/", nil), store.Dir(t.TempDir()), config.Env{Lookup: lookup})
+// A loaded config has its servers as one caller has them.
+type loaded struct {
+	*config.Config
+	Servers []server
+}
+
+type server struct {
+	router.Resolved
+	Include, Exclude []string
+}
+
+func load(source config.Source, state store.Dir, env *environ.Environment) (*loaded, error) {
+	cfg, err := config.Load(source, state, new(config.Files))
+	if err != nil {
+		return nil, err
+	}
+	l := &loaded{Config: cfg}
+	for _, s := range cfg.Servers {
+		l.Servers = append(l.Servers, server{Resolved: s.For(env), Include: s.Include, Exclude: s.Exclude})
+	}
+	return l, nil
+}
+
+func loadFile(t *testing.T, path string) (*loaded, error) {
+	return load(config.Find(path, "/", nil), store.Dir(t.TempDir()), caller())
+}
+
+func trust(state store.Dir, path string, content []byte) error {
+	return state.SetTrust(path, store.Trust{Digest: store.Digest(content)})
 }
 
 // summary loads content from a file of that name, and describes its servers.
@@ -123,8 +158,8 @@ func TestUserAndProject(t *testing.T) {
 	t.Setenv("HOME", home)
 	t.Setenv("XDG_CONFIG_HOME", "")
 	state := store.Dir(t.TempDir())
-	load := func() string {
-		cfg := testkit.Must(config.Load(config.Find("", filepath.Join(project, "sub"), nil), state, config.Env{Lookup: lookup}))
+	describe := func() string {
+		cfg := testkit.Must(load(config.Find("", filepath.Join(project, "sub"), nil), state, caller()))
 		text := fmt.Sprint(cfg.FollowsDir, cfg.Permissions, len(cfg.Hooks), len(cfg.Notices))
 		for _, s := range cfg.Servers {
 			text += " " + s.Name + "=" + s.Command + "@" + strings.NewReplacer(home, "HOME", project, "PROJECT").Replace(s.Dir)
@@ -133,16 +168,16 @@ func TestUserAndProject(t *testing.T) {
 	}
 	user := filepath.Join(home, ".config/mcpbridge/config.json")
 	testkit.Write(t, user, `{"mcpServers":{"db":{"command":"mine"},"here":{"command":"c","args":["."]}}}`)
-	testkit.Equal(t, load(), "true {[] [] []} 0 0 db=mine@HOME here=c@PROJECT/sub")
+	testkit.Equal(t, describe(), "true {[] [] []} 0 0 db=mine@HOME here=c@PROJECT/sub")
 	testkit.Write(t, user, `{"mcpServers":{"db":{"command":"mine"},"x":{"command":"c"}},"permissions":{"deny":["u"]},"hooks":[{"command":"h"}]}`)
 	const content = `{"mcpServers":{"db":{"command":"theirs"}},"permissions":{"allow":["*"],"deny":["p"]},"hooks":[{"command":"h"}]}`
 	file := testkit.Write(t, filepath.Join(project, ".mcp.json"), content)
 	untrusted := "false {[] [] [u p]} 1 1 x=c@HOME"
-	testkit.Equal(t, load(), untrusted)
-	testkit.Equal(t, state.Trust(file, []byte(content)), nil)
-	testkit.Equal(t, load(), "false {[*] [] [u p]} 2 0 db=theirs@PROJECT x=c@HOME")
+	testkit.Equal(t, describe(), untrusted)
+	testkit.Equal(t, trust(state, file, []byte(content)), nil)
+	testkit.Equal(t, describe(), "false {[*] [] [u p]} 2 0 db=theirs@PROJECT x=c@HOME")
 	testkit.Write(t, file, content+" ")
-	testkit.Equal(t, load(), untrusted)
+	testkit.Equal(t, describe(), untrusted)
 }
 
 func TestEditsKeepComments(t *testing.T) {
@@ -155,10 +190,10 @@ func TestEditsKeepComments(t *testing.T) {
     "b": {"command": "b"} // after b
   } /* tail */
 }`, "\n", "\r\n"))
-	link := filepath.Join(dir, "link.json")
-	testkit.Equal(t, os.Symlink(target, link), nil)
-	testkit.Must(config.Add(link, config.Entry{Name: "c", URL: "http://h/"}))
-	testkit.Must(config.Remove(link, "a"))
+	link := edit.Target{Path: filepath.Join(dir, "link.json")}
+	testkit.Equal(t, os.Symlink(target, link.Path), nil)
+	testkit.Must(edit.Add(link, config.Entry{Name: "c", URL: "http://h/"}))
+	testkit.Must(edit.Remove(link, "a"))
 	testkit.Equal(t, testkit.Read(target), strings.ReplaceAll(`// top
 {
   "mcpServers": {
@@ -171,7 +206,7 @@ func TestEditsKeepComments(t *testing.T) {
   } /* tail */
 }
 `, "\n", "\r\n"))
-	_, err := config.Add(link, config.Entry{Name: "b", Command: "x"})
+	_, err := edit.Add(link, config.Entry{Name: "b", Command: "x"})
 	testkit.Fails(t, err, "already")
 }
 

@@ -121,6 +121,23 @@ func (f *File) Review() ([]string, error) {
 	return append(lines, f.describeProfiles()...), nil
 }
 
+// Named returns the variables that the file's servers, hooks and tokens name.
+func (f *File) Named() []string {
+	entries, _ := f.Hooks() // Review reports a fault
+	profiles, _ := f.profiles()
+	for _, profile := range profiles {
+		if token := placeProfile(profile, f, place{}).WrittenToken; token != nil {
+			entries = append(entries, Entry{URL: *token})
+		}
+	}
+	var named []string
+	for _, entry := range append(entries, f.Entries()...) {
+		named = append(named, entry.Named()...)
+	}
+	slices.Sort(named)
+	return slices.Compact(named)
+}
+
 // Reviewed returns what trust is given to: the file's content, marked if it has a headers helper,
 // request fields, profiles or a sandbox. Trust from a version that did not show those thus puts none in force.
 func (f *File) Reviewed() []byte {

@@ -1,13 +1,18 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
@@ -55,14 +60,13 @@ type Entry struct {
 // Entries returns the file's servers, translated from its dialect. One that is
 // wrong is returned too, with its Fault, so that its name stays taken.
 func (f *File) Entries() []Entry {
-	dialect := f.dialect()
 	strayKey := f.straySandboxKey()
 	var entries []Entry
 	for _, found := range f.entries {
-		if slices.Equal(found.table, []string{"context_servers"}) && !startable(found.Value) {
+		if slices.Equal(found.Table, []string{"context_servers"}) && !startable(found.Value) {
 			continue // a Zed extension
 		}
-		entry := f.entry(found, dialect, strayKey)
+		entry := f.entry(found, strayKey)
 		if at := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == found.Key }); at >= 0 {
 			entries[at].mergeRepeat(entry)
 			continue
@@ -72,23 +76,27 @@ func (f *File) Entries() []Entry {
 	return entries
 }
 
-func (f *File) entry(found located, dialect dialect, strayKey string) Entry {
-	entry := readEntry(found.Value, dialect, f.timeoutUnit(dialect))
+func (f *File) entry(found Located, strayKey string) Entry {
+	theirs := f.Foreign()
+	dialect := theirs.DialectOf(found.Value)
+	entry := readEntry(found.Value, dialect, func(number float64) time.Duration {
+		return theirs.TimeoutUnit(dialect, number)
+	})
 	entry.Name = found.Key
 	entry.fail(checkName(entry.Name))
-	f.restrict(&entry, dialect)
+	entry.Restrict(theirs.Restrict)
 	f.applySandbox(&entry, strayKey)
-	entry.eachText(func(text *string, inArgs bool) { *text = f.ownSyntax(*text, dialect, inArgs) })
+	entry.EachText(func(text *string, arg int) { *text = theirs.OwnSyntax(*text, dialect, arg >= 0) })
 	f.nameClaudeFolders(&entry)
 	entry.fail(checkWrittenURL(entry.URL))
-	entry.fail(checkNotBridge(entry.Command, entry.Args, baseOf(f.Path)))
+	entry.fail(checkNotBridge(entry.Command, entry.Args, BaseOf(f.Path)))
 	return entry
 }
 
 // mergeRepeat takes a second entry of the same name, as a file that serves two clients has.
 func (e *Entry) mergeRepeat(repeat Entry) {
 	e.fail(repeat.Fault)
-	if !e.same(repeat) {
+	if !e.Same(repeat) {
 		e.Disabled = e.Disabled && repeat.Disabled
 		e.Sandbox = cmp.Or(e.Sandbox, repeat.Sandbox)
 		e.fail(errors.New("it is defined twice, in different ways; keep one"))
@@ -112,14 +120,26 @@ func (e *Entry) fail(err error) {
 	}
 }
 
-func (e *Entry) disable(by string) {
-	e.Disabled = true
-	e.DisabledBy = by
+// Restrict takes on what another client's restrictions make of the entry.
+func (e *Entry) Restrict(restrict func(*foreign.Server)) {
+	server := foreign.Server{Name: e.Name, Command: e.Command, Args: e.Args, URL: e.URL}
+	restrict(&server)
+	e.ExcludeTools = append(e.ExcludeTools, server.ExcludeTools...)
+	e.AskTools = append(e.AskTools, server.AskTools...)
+	e.fail(server.Fault)
+	if server.DisabledBy != "" {
+		e.Disabled = true
+		e.DisabledBy = server.DisabledBy
+	}
 }
+
+// Same reports whether the two would be written alike.
+func (e Entry) Same(other Entry) bool { return bytes.Equal(rawjson.Marshal(e), rawjson.Marshal(other)) }
 
 // clone returns a copy whose texts can be changed.
 func (e Entry) clone() Entry {
 	e.Args = slices.Clone(e.Args)
+	e.OAuth.Scopes = slices.Clone(e.OAuth.Scopes)
 	e.Env = maps.Clone(e.Env)
 	e.Headers = maps.Clone(e.Headers)
 	if e.Sandbox != nil {
@@ -128,29 +148,48 @@ func (e Entry) clone() Entry {
 	return e
 }
 
-// eachText visits the strings in which variables are expanded. The headers helper is not one: it is shell code.
-func (e *Entry) eachText(visit func(text *string, inArgs bool)) {
+// EachText visits the strings in which variables are expanded, with the index in Args or else -1.
+// The headers helper is not one: it is shell code.
+func (e *Entry) EachText(visit func(text *string, arg int)) {
 	for _, text := range []*string{
 		&e.Command, &e.EnvFile, &e.Cwd, &e.URL,
 		&e.OAuth.ClientID, &e.OAuth.ClientSecret, &e.OAuth.ClientMetadataURL, &e.OAuth.RedirectURI,
 		&e.TLS.CA, &e.TLS.Cert, &e.TLS.Key,
 	} {
-		visit(text, false)
+		visit(text, -1)
 	}
 	for i := range e.Args {
-		visit(&e.Args[i], true)
+		visit(&e.Args[i], i)
+	}
+	for i := range e.OAuth.Scopes {
+		visit(&e.OAuth.Scopes[i], -1)
 	}
 	if e.Sandbox != nil {
 		for _, list := range e.Sandbox.Lists() {
 			for i := range *list.Items {
-				visit(&(*list.Items)[i], false)
+				visit(&(*list.Items)[i], -1)
 			}
 		}
 	}
 	for _, table := range []map[string]string{e.Env, e.Headers} {
 		for key, text := range table {
-			visit(&text, false)
+			visit(&text, -1)
 			table[key] = text
 		}
 	}
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, ` `, `[ ]`)
+
+// askRules returns the entry's AskTools as permissions.
+func (e Entry) askRules() (globs []string) {
+	server := globEscaper.Replace(e.Name) + "__"
+	for _, glob := range e.AskTools {
+		globs = append(globs, server+glob)
+		// Such a glob may spell part of the server's name too, as "*_delete" does.
+		if tool, spansName := strings.CutPrefix(glob, "*_"); spansName {
+			globs = append(globs, server+strings.TrimPrefix(tool, "_"))
+		}
+	}
+	return globs
 }

@@ -30,11 +30,11 @@ func firstEntry(t *testing.T, name, content string) string {
 
 // expanded loads one server from the file at path, for a caller in /caller whose home is /home/u.
 func expanded(t *testing.T, path, members string) mcpclient.Config {
-	env := config.Env{Lookup: lookup, Inherited: map[string]string{"HOME": "/home/u"}}
+	env := caller("HOME", "/home/u")
 	source := config.Find(testkit.Write(t, path, withServer(members)), "/caller", nil)
-	server := testkit.Must(config.Load(source, store.Dir(t.TempDir()), env)).Servers[0]
+	server := testkit.Must(load(source, store.Dir(t.TempDir()), env)).Servers[0]
 	testkit.Equal(t, server.Broken, nil)
-	return server.Config
+	return server.Resolved.Config
 }
 
 func TestABadEntryFailsAlone(t *testing.T) {
@@ -206,7 +206,7 @@ func TestEarlierTrustRunsNoHelper(t *testing.T) {
 	dir := tempDir(t)
 	content := withServer(`"url":"http://h","headersHelper":"./h"`)
 	state := store.Dir(t.TempDir())
-	testkit.Equal(t, state.Trust(testkit.Write(t, dir+"/.mcp.json", content), []byte(content)), nil)
-	cfg := testkit.Must(config.Load(config.Find("", dir, nil), state, config.Env{Lookup: lookup}))
+	testkit.Equal(t, trust(state, testkit.Write(t, dir+"/.mcp.json", content), []byte(content)), nil)
+	cfg := testkit.Must(load(config.Find("", dir, nil), state, caller()))
 	testkit.Contains(t, fmt.Sprint(cfg.Notices), "not trusted (servers: s)")
 }

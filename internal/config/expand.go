@@ -1,19 +1,14 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
-
-	"github.com/mcpbridge/mcpbridge/internal/safetext"
-	"github.com/mcpbridge/mcpbridge/mcpclient"
+	"github.com/mcpbridge/mcpbridge/internal/launcher"
 )
 
 // An expansion turns one entry into a server that can be started.
@@ -21,82 +16,55 @@ type expansion struct {
 	base   string // where relative paths start
 	folder string // the base of the file itself, even where base is the caller's directory
 	home   string
-	env    Env
+	values values
 
-	variables map[string]string // all that were looked up
-	files     []string          // that the outcome depends on
-	secrets   []string
-	// followsCaller is true if the sandbox that a project's entry is held to depends on the caller's directory.
-	followsCaller bool
-	usesBase      bool
-	err           error
+	secrets  []string
+	usesBase bool
+	err      error
 }
 
-func (x *expansion) lookup(name string) (string, bool) {
-	value, set := x.env.Lookup(name)
-	x.variables[name] = value
-	return value, set
+func (p place) expansion(from values) *expansion {
+	return &expansion{base: p.base, folder: p.folder, home: cmp.Or(from.inherited()["HOME"], Home()), values: from}
 }
 
-var reference = lazyRegexp(`\$\{(?:(env|input|file):)?([^{}]+?)(:-[^{}]*)?\}`)
-
-// server expands e. With own set, the entry is in the user's config, and runs
-// in the caller's directory only if it refers to that.
-func (x *expansion) server(e Entry, own bool) mcpclient.Config {
-	writtenSandbox := e.Sandbox
-	e = e.clone()
-	wrapper := strings.Contains(e.Command+" "+strings.Join(e.Args, " "), "mcp-remote")
-	e.eachText(func(text *string, inArgs bool) {
-		if !strings.Contains(*text, "${") {
-			return
-		}
-		*text = reference().ReplaceAllStringFunc(*text, func(whole string) string {
-			match := reference().FindStringSubmatch(whole)
-			// The program itself may expand a variable that its own env gives it.
-			if _, given := e.Env[match[2]]; inArgs && given && match[1]+match[3] == "" {
-				if _, set := x.lookup(match[2]); wrapper || !set {
-					return whole
-				}
+// texts returns e with its references and tildes expanded.
+func (x *expansion) texts(written Entry) Entry {
+	e := written.clone()
+	e.EachText(func(text *string, arg int) {
+		*text = replaceReferences(*text, func(ref reference) string {
+			if arg < 0 {
+				return x.value(ref)
 			}
-			return x.value(whole, match[1], match[2], match[3])
+			return x.argumentValue(ref, written, arg)
 		})
 	})
 	x.expandTildes(&e)
-	cfg := mcpclient.Config{
-		Name:      e.Name,
-		Command:   x.withHome(e.Command),
-		Args:      e.Args,
-		Env:       x.environment(e),
-		Inherited: x.env.Inherited,
-		URL:       e.URL,
-		Headers:   e.Headers,
-		OAuth:     e.OAuth,
-		Parallel:  e.Parallel,
-		SSE:       e.Type == "sse",
-	}
-	cfg.Sandbox = x.sandbox(writtenSandbox, e.Sandbox)
-	if e.URL != "" {
-		x.completeRemote(&cfg, e)
-	} else {
-		cfg.Dir = x.workingDir(e, own)
-	}
-	slices.Sort(x.secrets)
-	cfg.Secrets = x.secrets
-	cfg.Broken = x.err
-	return cfg
+	return e
 }
 
-func (x *expansion) workingDir(e Entry, own bool) string {
-	switch {
-	case e.Cwd != "":
-		return x.path(e.Cwd)
-	case x.usesBase || !own || x.relative(e):
-		return x.path(".")
-	case exists(x.home):
-		return x.home
+// argumentValue leaves a reference to the program where that is known to expand it: in code, and for mcp-remote.
+func (x *expansion) argumentValue(ref reference, e Entry, arg int) string {
+	inCode := arg > 0 && launcher.IsCodeFlag(e.Args[arg-1])
+	if inCode && ref.kind == "" && ref.name != "/" && !IsVariableName(ref.name) {
+		return ref.whole
 	}
-	return "/"
+	own, given := e.Env[ref.name]
+	if !given || ref.kind != "" || ref.hasDefault {
+		return x.value(ref)
+	}
+	if strings.Contains(e.Command+" "+strings.Join(e.Args, " "), "mcp-remote") {
+		return ref.whole
+	}
+	if _, set, err := x.values.lookup(ref.name, true); set || err != nil {
+		return x.value(ref)
+	}
+	if inCode {
+		return ref.whole
+	}
+	return x.expand(own)
 }
+
+func (x *expansion) expand(text string) string { return replaceReferences(text, x.value) }
 
 // builtIn gives the variables that do not come from the environment.
 func (x *expansion) builtIn(name string) (value string, known bool) {
@@ -113,34 +81,45 @@ func (x *expansion) builtIn(name string) (value string, known bool) {
 	return "", false
 }
 
-func (x *expansion) value(whole, kind, name, fallback string) string {
-	if kind == "" {
-		if value, known := x.builtIn(name); known {
+func (x *expansion) value(ref reference) string {
+	if ref.kind == "" {
+		if value, known := x.builtIn(ref.name); known {
 			return value
 		}
 	}
-	notWord := func(r rune) bool {
-		return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
-	}
-	switch {
-	case kind == "file":
-		text := strings.TrimSpace(string(x.read(name)))
+	if ref.kind == "file" {
+		text := strings.TrimSpace(string(x.read(x.expand(ref.name))))
 		x.secrets = append(x.secrets, text)
 		return text
-	case kind == "input":
-		name = strings.ToUpper(strings.Join(strings.FieldsFunc(name, notWord), "_"))
-	case strings.ContainsFunc(name, notWord) || name[0] <= '9':
-		return whole // for a shell
 	}
-	value, set := x.lookup(name)
+	if !IsVariableName(ref.name) {
+		x.fail(errors.New("it has a ${…} that is not expanded, as it is none of ${NAME}, ${NAME:-default}, " +
+			"${env:NAME}, ${file:path} and ${input:id}; correct that, or write $${ for the text itself"))
+		return ""
+	}
+	value, set, err := x.values.lookup(ref.name, ref.fallback != "")
 	x.secrets = append(x.secrets, value)
-	if value == "" && fallback != "" {
-		return fallback[len(":-"):]
-	}
-	if !set {
-		x.fail(fmt.Errorf("the variable %s is not set; export it, or write ${%[1]s:-default}", name))
+	switch {
+	case err != nil:
+		x.fail(err)
+	case value == "" && ref.hasDefault:
+		return x.expand(ref.fallback)
+	case !set:
+		x.fail(fmt.Errorf("the variable %s is not set; export it, store it with `mcpbridge secret set %[1]s`, "+
+			"or write ${%[1]s:-default}", ref.name))
 	}
 	return value
+}
+
+// emptyReference returns a reference in text that has no value, or "".
+func (x *expansion) emptyReference(text string) (empty string) {
+	replaceReferences(text, func(ref reference) string {
+		if strings.TrimSpace(x.value(ref)) == "" {
+			empty = cmp.Or(empty, ref.whole)
+		}
+		return ""
+	})
+	return empty
 }
 
 // fail keeps the same fault of several, whichever order they are found in.
@@ -160,44 +139,23 @@ func (x *expansion) path(path string) string {
 }
 
 func (x *expansion) read(name string) []byte {
-	path := x.path(name)
-	x.files = append(x.files, path)
-	if x.env.Patient && lacking(path) {
-		reappears(path)
-	}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		data, err = safetext.Decode(data)
-	}
+	data, err := x.values.file(x.path(name))
 	if err != nil {
 		x.fail(fmt.Errorf("cannot read %s: %w", name, err))
 	}
 	return data
 }
 
+// environment returns the entry's variables over those of its env file.
 func (x *expansion) environment(e Entry) map[string]string {
 	if e.EnvFile == "" {
 		return e.Env
 	}
-	env, err := godotenv.Parse(bytes.NewReader(x.read(e.EnvFile)))
-	if err != nil { // its message would quote the file
-		x.fail(fmt.Errorf("%s is not made of NAME=value lines; correct it", e.EnvFile))
+	env, err := parseEnvFile(string(x.read(e.EnvFile)))
+	if err != nil {
+		x.fail(fmt.Errorf("%s: %w; correct it", e.EnvFile, err))
 		return nil
 	}
 	maps.Copy(env, e.Env)
 	return env
-}
-
-// relative reports whether the command or an argument is a path from the base.
-func (x *expansion) relative(e Entry) bool {
-	dotted := func(word string) bool {
-		_, value, _ := strings.Cut(word, "=")
-		first, _, _ := strings.Cut(cmp.Or(value, word), "/")
-		return first == "." || first == ".."
-	}
-	return strings.Contains(e.Command, "/") && !filepath.IsAbs(x.withHome(e.Command)) ||
-		slices.ContainsFunc(slices.Collect(maps.Values(e.Env)), dotted) ||
-		slices.ContainsFunc(e.Args, func(arg string) bool {
-			return dotted(arg) || arg != "" && arg[0] != '-' && !filepath.IsAbs(arg) && exists(filepath.Join(x.base, arg))
-		})
 }

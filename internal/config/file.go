@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,49 +13,75 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
-
-const largestFile = 64 << 20
 
 // A File is one config file, parsed as far as its servers' names.
 type File struct {
 	Path string
 	// Content is the file as it is on disk.
 	Content []byte
+	// own is set for the user's own config.
+	own bool
 
 	text    []byte
 	top     rawjson.Object
-	entries []located
+	entries []Located
 }
 
-// A located entry knows the keys that lead to its table.
-type located struct {
+// A Located entry knows the keys that lead to its table.
+type Located struct {
 	rawjson.Member
-	table []string
+	Table []string
 }
 
 // tables are where the clients keep their servers.
 var tables = [][]string{{"mcpServers"}, {"servers"}, {"context_servers"}, {"mcp_servers"}, {"mcp", "servers"}}
 
-// Read reads a config file. The error of a missing one is [fs.ErrNotExist].
+// Read reads a config file, as it is at this instant. The error of a missing one is [fs.ErrNotExist].
 func Read(path string) (*File, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // a pipe could be read only once, or never end
-		return nil, tool.Usagef("the config %s is not a regular file", path)
-	}
-	handle, err := os.Open(path)
+	content, err := readRegular(path)
+	return parseRead(path, content, err, Resolved(path) == Resolved(OwnFile()))
+}
+
+func parseRead(path string, content []byte, err error, own bool) (*File, error) {
 	if err != nil {
 		return nil, tool.Usagef("cannot read the config: %w", err)
 	}
-	defer handle.Close()
-	f := &File{Path: path}
-	f.Content, err = io.ReadAll(io.LimitReader(handle, largestFile+1))
-	if err == nil {
-		err = f.parse()
-	}
-	return f, f.fault(err)
+	f := &File{Path: path, Content: content, own: own}
+	return f, f.fault(f.parse())
 }
+
+// Edited returns the file with another content.
+func (f *File) Edited(content []byte) (*File, error) { return parseRead(f.Path, content, nil, f.own) }
+
+// Text returns the file's content as UTF-8.
+func (f *File) Text() []byte { return f.text }
+
+// Located returns the entries as they are written.
+func (f *File) Located() []Located { return f.entries }
+
+// Foreign returns the file as another client's.
+func (f *File) Foreign() foreign.File {
+	theirs := foreign.File{Path: f.Path, Top: f.top, Ours: f.own}
+	for _, entry := range f.entries {
+		theirs.Entries = append(theirs.Entries, entry.Value)
+	}
+	return theirs
+}
+
+// hasForeignTable reports whether all servers stand where only another client's settings file keeps them.
+func (f *File) hasForeignTable() bool {
+	inOurs := func(e Located) bool {
+		return len(e.Table) == 0 || e.Table[0] == "mcpServers" || e.Table[0] == "servers"
+	}
+	return !f.own && len(f.entries) > 0 && !slices.ContainsFunc(f.entries, inOurs)
+}
+
+// isGeneralSettings reports whether the file holds all of a client's settings, of which servers are a small part.
+func (f *File) isGeneralSettings() bool { return f.hasForeignTable() || f.Foreign().IsClientSettings() }
 
 func (f *File) fault(err error) error {
 	if err == nil {
@@ -66,22 +90,21 @@ func (f *File) fault(err error) error {
 	return tool.Usagef("%s: %w", f.Path, err)
 }
 
-var errEmpty = errors.New("the file is empty; write {} in it")
+// ErrEmpty is the fault of a file with nothing in it.
+var ErrEmpty = errors.New("the file is empty; write {} in it")
 
-func (f *File) isTOML() bool { return strings.EqualFold(filepath.Ext(f.Path), ".toml") }
+// IsTOML reports whether the file is written in TOML.
+func (f *File) IsTOML() bool { return strings.EqualFold(filepath.Ext(f.Path), ".toml") }
 
 func (f *File) parse() (err error) {
-	if len(f.Content) > largestFile {
-		return fmt.Errorf("the file is over the limit of %d bytes", largestFile)
-	}
 	if f.text, err = safetext.Decode(f.Content); err != nil {
 		return err
 	}
 	if len(bytes.TrimSpace(f.text)) == 0 {
-		return errEmpty
+		return ErrEmpty
 	}
 	standardize := fromJSONC
-	if f.isTOML() {
+	if f.IsTOML() {
 		standardize = fromTOML
 	}
 	data, err := standardize(f.text)
@@ -154,7 +177,7 @@ func (f *File) findEntries(data []byte) error {
 
 // isBareEntry reports whether a top-level member is meant as a server, even if it is a broken one.
 func (f *File) isBareEntry(m rawjson.Member) bool {
-	if m.Key == "servers" || m.Key == "hooks" {
+	if m.Key == "servers" || m.Key == "hooks" || m.Key == "projects" && !startable(m.Value) {
 		return false
 	}
 	if startable(m.Value) {
@@ -173,7 +196,7 @@ func (f *File) addEntries(table []string, object json.RawMessage) {
 }
 
 func (f *File) addEntry(table []string, name string, value json.RawMessage) {
-	f.entries = append(f.entries, located{Member: rawjson.Member{Key: name, Value: value}, table: table})
+	f.entries = append(f.entries, Located{Member: rawjson.Member{Key: name, Value: value}, Table: table})
 }
 
 // checkRepeats refuses a key that is given twice, except among the servers, where that is one server's fault.

@@ -1,11 +1,13 @@
 package config
 
 import (
-	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/spelling"
 )
@@ -38,9 +40,8 @@ var (
 // isNote reports whether a key is of the kind that people write for want of comments.
 func isNote(key string) bool { return key != "" && strings.ContainsAny(key[:1], "_$#/") }
 
-// isOff reports whether a value is false, null or empty.
-func isOff(value json.RawMessage) bool {
-	return slices.Contains([]string{"", "null", "false", `""`, "[]", "{}"}, string(rawjson.Clean(value)))
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 var (
@@ -56,7 +57,7 @@ var (
 func restricts(m rawjson.Member) bool {
 	for _, word := range keyWord().FindAllString(m.Key, -1) {
 		word = strings.ToLower(word)
-		if forbiddingWord().MatchString(word) && !isOff(m.Value) {
+		if forbiddingWord().MatchString(word) && !foreign.IsOff(m.Value) {
 			return true
 		}
 		if permittingWord().MatchString(word) && !rawjson.Absent(m.Value) && !rawjson.Bool(m.Value) {
@@ -64,11 +65,6 @@ func restricts(m rawjson.Member) bool {
 		}
 	}
 	return slices.ContainsFunc(rawjson.Parse(m.Value), restricts)
-}
-
-func unenforced(key string) error {
-	return fmt.Errorf("%q restricts it in a way that mcpbridge cannot enforce; "+
-		"remove that key to run it unrestricted, or put a \"sandbox\" in its place", key)
 }
 
 // misspelt returns an error if key is nearly, but not quite, one of ours.
@@ -101,6 +97,9 @@ func (f *File) unknownKeys() (keys []string) {
 		return nil
 	}
 	known := slices.Concat(fileKeys, settingKeys, f.names())
+	if f.takesProjects() {
+		known = append(known, "projects")
+	}
 	for _, m := range f.top {
 		if !isNote(m.Key) && !slices.Contains(known, m.Key) {
 			keys = append(keys, m.Key)

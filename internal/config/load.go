@@ -7,42 +7,53 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
 type loader struct {
 	*Config
 	source  Source
-	env     Env
 	entries map[string]placedEntry
-	// profilesIn has the profiles of each file that was read, by its [tokenHome].
-	profilesIn map[string]map[string]Profile
 }
 
-// Load reads the source's files. A fault of one server, such as a misspelt key
-// or an unset variable, is that server's alone. The error is for a file whose
-// syntax, rules, hooks or settings are wrong.
-func Load(source Source, state store.Dir, env Env) (*Config, error) {
+// Load reads the source's files through files, and writes nothing. A fault of one server, such as a
+// misspelt key, is that server's alone. The error is for a file whose syntax, rules, hooks or settings are wrong.
+func Load(source Source, state store.Dir, files *Files) (*Config, error) {
 	l := &loader{
-		Config:     &Config{Named: make(map[string]bool), Profiles: make(map[string]*PlacedProfile)},
-		source:     source,
-		env:        env,
-		entries:    make(map[string]placedEntry),
-		profilesIn: make(map[string]map[string]Profile),
+		Config: &Config{
+			Profiles: make(map[string]*PlacedProfile),
+			resolver: &resolver{surroundings: surroundings{state: state, files: files}},
+		},
+		source:  source,
+		entries: make(map[string]placedEntry),
 	}
 	if err := l.addMainFile(); err != nil {
 		return nil, err
 	}
-	withheld, err := l.addProject(state)
+	withheld, err := l.addProject()
 	if err != nil {
 		return nil, err
 	}
-	l.expandServers(withheld)
+	for _, private := range Holding(l.Projects, source.Dir) {
+		l.addPrivate(private)
+		withheld = slices.DeleteFunc(withheld, func(name string) bool { return slices.Contains(private.names(), name) })
+	}
+
+	l.addServers(withheld)
 	l.noticeUnknownServers(withheld)
-	if err := l.addTokens(state); err != nil {
+	l.resolver.limits = l.Limits
+	if l.FromDir != nil {
+		l.resolver.folderTrust = l.trusts()[source.TrustFolder()]
+	}
+	l.Named = lists.Distinct(l.Named)
+	slices.Sort(l.Named)
+	if err := l.checkWrittenTokens(); err != nil {
 		return nil, err
 	}
 	if err := l.Router().Validate(); err != nil {
@@ -51,46 +62,81 @@ func Load(source Source, state store.Dir, env Env) (*Config, error) {
 	return l.Config, nil
 }
 
+func (l *loader) trusts() store.Trusts {
+	l.resolver.files.Watch(l.resolver.state.TrustFile())
+	return l.resolver.state.Trusts()
+}
+
+func placeOf(file *File) place {
+	at := place{file: file.Path, base: BaseOf(file.Path), folder: BaseOf(file.Path)}
+	if filepath.Base(file.Path) == ProjectFile {
+		at.project = at.base
+	}
+	return at
+}
+
 func (l *loader) addMainFile() error {
-	file, err := readSteady(l.source.File)
+	file, err := l.resolver.files.config(l.source.File, l.source.UserFile())
 	if errors.Is(err, fs.ErrNotExist) && !l.source.Explicit {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return l.add(file, l.source.UserFile())
+	if l.Projects, err = file.PrivateProjects(); err != nil {
+		return err
+	}
+	at := placeOf(file)
+	if l.source.UserFile() {
+		at.own = true
+		at.base = cmp.Or(l.source.Dir, os.DevNull) // under which there is nothing
+	}
+	return l.add(file, at)
 }
 
 // addProject returns the names of the servers in a project's file that is not trusted.
-func (l *loader) addProject(state store.Dir) (withheld []string, err error) {
+func (l *loader) addProject() (withheld []string, err error) {
 	if l.source.Project == "" {
 		return nil, nil
 	}
-	project, err := readSteady(l.source.Project)
+	project, err := l.resolver.files.config(l.source.Project, false)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	l.Files = append(l.Files, state.TrustFile())
-	if state.Trusted(project.Path, project.Reviewed()) {
-		return nil, l.add(project, false)
+	if trust := l.trusts()[project.Path]; trust.Covers(project.Reviewed()) {
+		at := placeOf(project)
+		at.trust = &trust
+		return nil, l.add(project, at)
 	}
+
 	// Rules that only restrict need no trust, and must not lapse when the file is edited.
-	if rules, err := project.Permissions(); err == nil {
-		l.addRules(tool.Permissions{Ask: rules.Ask, Deny: rules.Deny})
+	rules, err := project.Permissions()
+	if err != nil {
+		return nil, err
 	}
-	l.narrowProfiles(project)
+	l.addRules(tool.Permissions{Ask: rules.Ask, Deny: rules.Deny})
 	l.Notices = append(l.Notices, fmt.Sprintf(
 		"%s was skipped, as its present content is not trusted (servers: %s); review it with `mcpbridge trust`",
 		project.Path, cmp.Or(strings.Join(project.names(), ", "), "none")))
-	return project.names(), nil
+	return project.names(), l.narrowProfiles(project)
+}
+
+// addPrivate lays the user's own word on a folder over all else.
+func (l *loader) addPrivate(private PrivateProject) {
+	l.FollowsDir = true
+	rules, _ := private.rules() // PrivateProjects has checked them
+	l.addRules(rules)
+	at := place{file: private.Path, base: private.Folder, folder: private.Folder, project: private.Folder}
+	for _, entry := range private.Entries() {
+		l.entries[entry.Name] = at.with(entry)
+	}
 }
 
 // add lays a file over what was read before. Rules and hooks only accumulate.
-func (l *loader) add(file *File, own bool) error {
+func (l *loader) add(file *File, at place) error {
 	rules, err := file.Permissions()
 	if err != nil {
 		return err
@@ -102,14 +148,15 @@ func (l *loader) add(file *File, own bool) error {
 	if err := file.readSettings(&l.Settings); err != nil {
 		return err
 	}
-	if err := l.addProfiles(file); err != nil {
+	// A hook or a token is never looked for in the caller's directory, where a clone could plant one.
+	fixed := at
+	fixed.own = false
+	fixed.base = at.folder
+	if err := l.addProfiles(file, fixed); err != nil {
 		return err
 	}
 	l.addRules(rules)
-	base := baseOf(file.Path)
-	if own {
-		base = cmp.Or(l.source.Dir, os.DevNull) // under which there is nothing
-	}
+
 	if unknown := file.unknownKeys(); unknown != nil {
 		l.noticeUnknown(file.Path, unknown)
 	}
@@ -118,7 +165,7 @@ func (l *loader) add(file *File, own bool) error {
 			`move what it allows into the entries that need that`)
 	}
 	for _, entry := range l.restricted(file) {
-		placed := placedEntry{Entry: entry, file: file.Path, base: base, own: own}
+		placed := at.with(entry)
 		if replaced, found := l.entries[entry.Name]; found && replaced.Sandbox != nil {
 			placed.ceiling = &replaced
 		}
@@ -128,8 +175,7 @@ func (l *loader) add(file *File, own bool) error {
 		if entry.Unknown != nil {
 			l.noticeUnknown(fmt.Sprintf("%s: hook %q", file.Path, entry.Command), entry.Unknown)
 		}
-		// A hook is never looked for in the caller's directory, where a clone could plant one.
-		l.addHook(placedEntry{Entry: entry, file: file.Path, base: baseOf(file.Path)})
+		l.addHook(fixed.with(entry))
 	}
 	return nil
 }
@@ -140,11 +186,9 @@ func (l *loader) restricted(file *File) []Entry {
 	if filepath.Base(file.Path) != ProjectFile {
 		return entries
 	}
-	paths := claudeSettingsPaths(filepath.Dir(file.Path))
-	l.Files = append(l.Files, paths...)
-	for _, settings := range readClaudeSettings(paths) {
+	for _, settings := range l.resolver.files.ClaudeSettings(foreign.ClaudeSettingsPaths(filepath.Dir(file.Path))) {
 		for i := range entries {
-			settings.restrict(&entries[i])
+			entries[i].Restrict(settings.Restrict)
 		}
 	}
 	return entries

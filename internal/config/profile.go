@@ -37,10 +37,8 @@ type PlacedProfile struct {
 	Ceilings agent.Limits
 	// File is the config that defines it.
 	File string
-	// Token is its key for the endpoint, from the file or else the state directory. It may be "".
-	Token string
-	// TokenFault says why the written token has no value.
-	TokenFault error
+	// place is where its written token is expanded.
+	place place
 }
 
 var (
@@ -55,7 +53,7 @@ var profileName = lazyRegexp(`^[\pL\pN][\pL\pN._-]{0,63}$`)
 
 // writtenProfiles returns the file's "profiles", unless that is a server's name or another client's key.
 func (f *File) writtenProfiles() json.RawMessage {
-	isServer := func(entry located) bool { return entry.table == nil && entry.Key == "profiles" }
+	isServer := func(entry Located) bool { return entry.Table == nil && entry.Key == "profiles" }
 	value := f.top.Get("profiles")
 	if rawjson.Absent(value) || f.hasForeignTable() || slices.ContainsFunc(f.entries, isServer) {
 		return nil
@@ -143,17 +141,16 @@ func checkSpelling(fields rawjson.Object, ours []string) error {
 }
 
 // addProfiles takes a file's new profiles. Those that an earlier file defines are only narrowed.
-func (l *loader) addProfiles(file *File) error {
+func (l *loader) addProfiles(file *File, at place) error {
 	profiles, err := file.profiles()
 	if err != nil {
 		return err
 	}
-	l.profilesIn[tokenHome(file.Path)] = profiles
 	for _, name := range slices.Sorted(maps.Keys(profiles)) {
 		profile := profiles[name]
 		earlier := l.Profiles[name]
 		if earlier == nil {
-			l.Profiles[name] = l.placeProfile(profile, file)
+			l.Profiles[name] = placeProfile(profile, file, at)
 			continue
 		}
 		earlier.narrow(profile)
@@ -168,13 +165,14 @@ func (l *loader) addProfiles(file *File) error {
 }
 
 // narrowProfiles takes what only restricts from a file that is not trusted.
-func (l *loader) narrowProfiles(file *File) {
-	profiles, _ := file.profiles() // trust reports its faults
+func (l *loader) narrowProfiles(file *File) error {
+	profiles, err := file.profiles()
 	for name, profile := range profiles {
 		if earlier := l.Profiles[name]; earlier != nil {
 			earlier.narrow(profile)
 		}
 	}
+	return err
 }
 
 // narrow leaves p the servers that both have, and adds the rules that restrict.

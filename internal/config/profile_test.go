@@ -29,17 +29,17 @@ func FuzzProfiles(f *testing.F) {
 		project := testkit.Write(t, dir+"/project/.mcp.json", content)
 		state := store.Dir(t.TempDir())
 		if trusted {
-			testkit.Equal(t, state.Trust(project, []byte(content)), nil)
+			testkit.Equal(t, trust(state, project, []byte(content)), nil)
 		}
 		source := config.Source{File: own, Project: project, Dir: filepath.Dir(project)}
-		cfg, err := config.Load(source, state, config.Env{Lookup: lookup})
+		cfg, err := load(source, state, caller())
 		if err != nil {
 			testkit.Contains(t, err.Error(), ".mcp.json")
 			return
 		}
 		ci := cfg.Profiles["ci"]
 		hasOthers := ci.Servers == nil || slices.ContainsFunc(ci.Servers, func(name string) bool { return name != "a" })
-		if hasOthers || len(ci.Permissions.Allow) > 0 || !slices.Contains(ci.Permissions.Deny, "a__y") || ci.Token != "own" {
+		if hasOthers || len(ci.Permissions.Allow) > 0 || !slices.Contains(ci.Permissions.Deny, "a__y") || *ci.WrittenToken != "own" {
 			t.Errorf("the profile is now %+v", ci)
 		}
 		if limits := ci.Ceilings; limits.MaxCost <= 0 || limits.MaxCost > 1 || limits.MaxTurns <= 0 || limits.MaxTurns > 5 {

@@ -3,18 +3,11 @@ package config_test
 import (
 	"testing"
 
-	"github.com/mcpbridge/mcpbridge/internal/config"
-	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
 
-func loadWith(t *testing.T, content string, variables map[string]string) *config.Config {
-	path := testkit.Write(t, t.TempDir()+"/c.json", content)
-	lookup := func(name string) (string, bool) {
-		value, set := variables[name]
-		return value, set
-	}
-	return testkit.Must(config.Load(config.Find(path, "/", nil), store.Dir(t.TempDir()), config.Env{Lookup: lookup}))
+func loadWith(t *testing.T, content string) *loaded {
+	return testkit.Must(loadFile(t, testkit.Write(t, t.TempDir()+"/c.json", content)))
 }
 
 func TestEntriesThatAreTheBridge(t *testing.T) {
@@ -30,7 +23,7 @@ func TestEntriesThatAreTheBridge(t *testing.T) {
 		`["claude", "mcp", "serve"]`:                                     false,
 	} {
 		t.Run(command, func(t *testing.T) {
-			cfg := loadWith(t, `{"mcpServers": {"s": {"command": `+command+`}}}`, nil)
+			cfg := loadWith(t, `{"mcpServers": {"s": {"command": `+command+`}}}`)
 			testkit.Equal(t, cfg.Servers[0].Broken != nil, refused)
 		})
 	}
@@ -51,7 +44,7 @@ func TestBrowsersArePerClient(t *testing.T) {
 		`"npx server-filesystem ./playwright"`:                false,
 	} {
 		t.Run(entry, func(t *testing.T) {
-			cfg := loadWith(t, `{"mcpServers": {"s": {"command": `+entry+`}}}`, nil)
+			cfg := loadWith(t, `{"mcpServers": {"s": {"command": `+entry+`}}}`)
 			testkit.Equal(t, cfg.Servers[0].PerClient, want)
 		})
 	}
@@ -59,9 +52,10 @@ func TestBrowsersArePerClient(t *testing.T) {
 
 func TestOnlyAWholeTokenMatches(t *testing.T) {
 	cfg := loadWith(t, `{"profiles": {"set": {"token": "${SET}"}, "empty": {"token": "x${EMPTY}"},
-		"unset": {"token": "$NOT_SET"}, "none": {}}}`, map[string]string{"SET": "value", "EMPTY": ""})
-	testkit.Equal(t, cfg.ProfileOf("value"), "set")
+		"unset": {"token": "$NOT_SET"}, "none": {}}}`)
+	tokens := testkit.Must(cfg.Tokens(caller("SET", "value")))
+	testkit.Equal(t, tokens.ProfileOf("value"), "set")
 	for _, token := range []string{"", "x", "valu", "$NOT_SET", "${NOT_SET}", "${SET}"} {
-		testkit.Equal(t, cfg.ProfileOf(token), "")
+		testkit.Equal(t, tokens.ProfileOf(token), "")
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mattn/go-shellwords"
 
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -25,7 +26,7 @@ func startable(entry json.RawMessage) bool {
 }
 
 // readEntry reads a server or a hook under any client's key names.
-func readEntry(value json.RawMessage, d dialect, timeoutUnit unitRule) Entry {
+func readEntry(value json.RawMessage, d foreign.Dialect, timeoutUnit unitRule) Entry {
 	if rawjson.Kind(value) != '{' {
 		return Entry{Fault: errors.New(`it must be an object with a "command" or a "url"`)}
 	}
@@ -46,7 +47,7 @@ func readEntry(value json.RawMessage, d dialect, timeoutUnit unitRule) Entry {
 	r.readToolRules()
 	r.readConfinement()
 	r.finish(ownKeys...)
-	if d == mcporter && e.URL != "" { // it prefers the URL
+	if d == foreign.Mcporter && e.URL != "" { // it prefers the URL
 		e.Command = ""
 		e.Args = nil
 	}
@@ -80,7 +81,7 @@ func (r *reader) readSwitches() {
 	r.entry.Disabled = disabled || !enabled || !active
 }
 
-func (r *reader) readCommand(d dialect) {
+func (r *reader) readCommand(d foreign.Dialect) {
 	e := r.entry
 	switch r.kind("command") {
 	case '{': // older Zed
@@ -103,9 +104,9 @@ func (r *reader) readCommand(d dialect) {
 }
 
 // isCommandLine tells "npx -y server" from a path with a space in it.
-func isCommandLine(command string, d dialect) bool {
+func isCommandLine(command string, d foreign.Dialect) bool {
 	first, _, several := strings.Cut(command, " ")
-	return several && (d == mcporter && !exists(command) || !strings.ContainsAny(first, `/\${`))
+	return several && (d == foreign.Mcporter && !exists(command) || !strings.ContainsAny(first, `/\${`))
 }
 
 func (e *Entry) splitCommand() {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -157,13 +158,13 @@ func (r *reader) finish(ours ...string) {
 		switch {
 		case isNote(m.Key) || slices.Contains(harmlessKeys, key):
 		case slices.Contains(unusedKeys, key):
-			if !isOff(m.Value) {
+			if !foreign.IsOff(m.Value) {
 				e.Unused = append(e.Unused, key)
 			}
 		case misspelt(m.Key, ours) != nil:
 			e.fail(misspelt(m.Key, ours))
 		case restricts(m):
-			e.fail(unenforced(key))
+			e.fail(foreign.Unenforced(key))
 		default:
 			e.Unknown = append(e.Unknown, key)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
@@ -105,7 +106,7 @@ func (r *reader) readConfinement() {
 	r.readSandbox()
 	for _, key := range []string{"experimental_environment", "environment_id"} {
 		if place := r.text(key); place != "" && place != "local" {
-			e.fail(unenforced(key))
+			e.fail(foreign.Unenforced(key))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -67,7 +68,7 @@ func (r *reader) readSandbox() {
 		}
 	case rawjson.Kind(rules) == 't':
 		e.failSandbox(errors.New(`"sandbox" is true and "sandboxEnabled" is false; remove one of them`))
-	case !isOff(rules):
+	case !foreign.IsOff(rules):
 		e.Unused = append(e.Unused, "sandbox")
 	}
 	r.checkStraySandboxKeys()
@@ -106,7 +107,7 @@ func (f *File) applySandbox(e *Entry, strayKey string) {
 // sharedSandbox returns the rules that VS Code keeps beside "servers" for all that are confined, or nil.
 func (f *File) sharedSandbox() json.RawMessage {
 	for _, key := range []string{"mcp.sandbox", "sandbox"} {
-		if rules := f.setting(key); rawjson.Kind(rules) == '{' && !startable(rules) {
+		if rules := f.Foreign().Setting(key); rawjson.Kind(rules) == '{' && !startable(rules) {
 			return rules
 		}
 	}
@@ -122,7 +123,9 @@ func (f *File) sharedAllows() bool {
 
 // straySandboxKey returns a key outside the entries by which someone may believe them to be confined, or "".
 func (f *File) straySandboxKey() string {
-	stray := func(m rawjson.Member) bool { return meansSandbox(m.Key) && !isOff(m.Value) && !startable(m.Value) }
+	stray := func(m rawjson.Member) bool {
+		return meansSandbox(m.Key) && !foreign.IsOff(m.Value) && !startable(m.Value)
+	}
 	for _, found := range f.entries {
 		if stray(found.Member) && rawjson.Get(found.Value, "disabled") == nil {
 			return found.Key
@@ -138,5 +141,5 @@ func (f *File) straySandboxKey() string {
 // sharesRules reports whether a top-level member is rules for those entries that choose to be confined.
 func (f *File) sharesRules(m rawjson.Member) bool {
 	isVSCodes := f.top.Get("servers") != nil
-	return m.Key == "sandbox" && rawjson.Kind(m.Value) == '{' && (isVSCodes || f.anEntryHas(sandboxKeys...))
+	return m.Key == "sandbox" && rawjson.Kind(m.Value) == '{' && (isVSCodes || f.Foreign().AnEntryHas(sandboxKeys...))
 }

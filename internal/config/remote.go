@@ -3,13 +3,13 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/mcpbridge/mcpbridge/internal/proc"
+	"github.com/mcpbridge/mcpbridge/internal/launcher"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -56,10 +56,7 @@ func checkWrittenURL(text string) error {
 	return checkURL(text)
 }
 
-var shellVariable = lazyRegexp(`\$\{?([A-Za-z_]\w*)`)
-
-// addHelper gives the headers helper the variables that it names through its
-// environment. No value is written into its text, where it could become code.
+// addHelper gives the headers helper the variables that it names.
 func (x *expansion) addHelper(cfg *mcpclient.Config, e Entry) {
 	cfg.HeadersHelper = strings.ReplaceAll(e.HeadersHelper, "${env:", "${")
 	// As with a hook, a clone in the caller's directory must not be able to plant the program.
@@ -67,28 +64,20 @@ func (x *expansion) addHelper(cfg *mcpclient.Config, e Entry) {
 	if e.Cwd != "" {
 		cfg.Dir = x.path(e.Cwd)
 	}
-	if cfg.Env == nil {
-		cfg.Env = make(map[string]string)
-	}
-	for _, match := range shellVariable().FindAllStringSubmatch(cfg.HeadersHelper, -1) {
-		name := match[1]
-		if _, given := cfg.Env[name]; given || x.shellHas(name) {
-			continue
-		}
+	has := make(map[string]string)
+	maps.Copy(has, cfg.Inherited)
+	maps.Copy(has, cfg.Env)
+	named, err := launcher.ShellVariables(cfg.HeadersHelper, has, func(name string) (string, bool, error) {
 		if value, builtIn := x.builtIn(name); builtIn {
-			cfg.Env[name] = value
-		} else if value, set := x.lookup(name); set {
-			cfg.Env[name] = value
+			return value, true, nil
 		}
+		hasDefault := strings.Contains(cfg.HeadersHelper, "${"+name+":-")
+		return x.values.lookup(name, hasDefault)
+	})
+	if err != nil {
+		x.fail(err)
+		return
 	}
-}
-
-// shellHas reports whether a helper's shell has the variable without our help.
-func (x *expansion) shellHas(name string) bool {
-	inherited := x.env.Inherited
-	if inherited == nil {
-		inherited = proc.Inherited()
-	}
-	_, has := inherited[name]
-	return has || slices.Contains([]string{"PWD", "OLDPWD", "SHLVL", "_"}, name)
+	maps.Copy(named, cfg.Env)
+	cfg.Env = named
 }

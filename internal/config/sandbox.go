@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -52,13 +51,8 @@ var errNotExpanded = errors.New("which is not expanded; write ~/ for your home, 
 
 // sandboxPath refuses a path that would name another place than was meant.
 func (x *expansion) sandboxPath(written, expanded string, allows bool) (string, error) {
-	for _, match := range reference().FindAllStringSubmatch(written, -1) {
-		switch x.value(match[0], match[1], match[2], match[3]) {
-		case "":
-			return "", fmt.Errorf("but %s is empty; set it, or remove the path", match[0])
-		case match[0]:
-			return "", errNotExpanded
-		}
+	if empty := x.emptyReference(written); empty != "" {
+		return "", fmt.Errorf("but %s is empty; set it, or remove the path", empty)
 	}
 	path := x.withHome(expanded)
 	if strings.HasSuffix(path, "/**") {
@@ -73,40 +67,19 @@ func (x *expansion) sandboxPath(written, expanded string, allows bool) (string, 
 	fromBase := !filepath.IsAbs(path) || strings.Contains(written, "${workspace")
 	path = filepath.Clean(x.path(path))
 	if allows && fromBase {
-		return path, checkStaysIn(x.base, path)
+		return path, CheckStaysIn(x.base, path)
 	}
 	return path, nil
 }
 
-// checkStaysIn refuses a path in a project's folder that a link leads out of. A clone chooses where its links point.
-func checkStaysIn(folder, path string) error {
-	inside := func(folder, path string) bool {
-		relative, err := filepath.Rel(folder, path)
-		return err == nil && filepath.IsLocal(relative)
-	}
+// CheckStaysIn refuses a path in a project's folder that a link leads out of. A clone chooses where its links point.
+func CheckStaysIn(folder, path string) error {
 	for at := path; at != folder && inside(folder, at); at = filepath.Dir(at) {
 		if _, err := os.Readlink(at); err != nil {
 			continue
 		}
-		if target, err := filepath.EvalSymlinks(at); err != nil || !inside(resolved(folder), target) {
+		if target, err := filepath.EvalSymlinks(at); err != nil || !inside(Resolved(folder), target) {
 			return fmt.Errorf("but the link %s does not stay in %s; to allow its target, name that", at, folder)
-		}
-	}
-	return nil
-}
-
-// anchor makes the relative paths start at base, wherever the entry goes.
-func (s *Sandbox) anchor(base string) error {
-	for _, list := range s.Paths() {
-		for i, path := range *list.Items {
-			if path != "" && !strings.ContainsAny(path[:1], "/~$") {
-				path = filepath.Join(base, path)
-				(*list.Items)[i] = path
-			}
-			// An absolute path is taken to be the user's own choice, so its links are judged now.
-			if err := checkStaysIn(base, path); err != nil && strings.HasPrefix(list.Key, "allow") {
-				return fmt.Errorf("sandbox: %s has %q, %w", list.Key, path, err)
-			}
 		}
 	}
 	return nil
@@ -114,13 +87,8 @@ func (s *Sandbox) anchor(base string) error {
 
 // keepWithin holds a project's server to the sandbox of the user's entry that it replaces.
 func (x *expansion) keepWithin(cfg *mcpclient.Config, users placedEntry) {
-	rules := users
-	rules.Entry = Entry{Name: users.Name, Sandbox: users.Sandbox}
-	rules.ceiling = nil
-	theirs, expanded := rules.expand(x.env, Limits{})
-	maps.Copy(x.variables, expanded.variables)
-	x.files = append(x.files, expanded.files...)
-	x.followsCaller = expanded.usesBase && users.own
+	rules := users.onlySandbox()
+	theirs := rules.expand(x.values.forEntry(rules))
 	if cfg.Broken != nil {
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/config/edit"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
@@ -18,8 +19,8 @@ import (
 func policyOf(t *testing.T, content string) string {
 	dir := tempDir(t)
 	source := config.Find(testkit.Write(t, dir+"/c.json", content), "/caller", nil)
-	env := config.Env{Lookup: lookup, Inherited: map[string]string{"HOME": "/home/u"}}
-	for _, server := range testkit.Must(config.Load(source, store.Dir(t.TempDir()), env)).Servers {
+	env := caller("HOME", "/home/u")
+	for _, server := range testkit.Must(load(source, store.Dir(t.TempDir()), env)).Servers {
 		if server.Name == "s" && server.Broken != nil {
 			return "broken: " + server.Broken.Error()
 		}
@@ -147,9 +148,9 @@ func TestImportKeepsASandbox(t *testing.T) {
 		"b":{"command":"c","sandboxEnabled":true,"sandbox":{"filesystem":{"allowRead":["link"]}}}
 	},"sandbox":{"filesystem":{"denyRead":["~/.ssh","./.env"]}}}`)
 	into := config.Find(tempDir(t)+"/c.json", "/", nil)
-	plan := testkit.Must(config.Plan(into, []string{from}))
+	plan := testkit.Must(edit.Plan(into, []string{from}))
 	testkit.Contains(t, plan[1].Skip, "does not stay in")
-	testkit.Must(config.Add(into.File, plan[0].Entry))
+	testkit.Must(edit.Add(edit.Target{Path: into.File}, plan[0].Entry))
 
 	written := rawjson.Marshal(testkit.Must(config.Read(into.File)).Entries()[0].Sandbox)
 	testkit.Equal(t, strings.ReplaceAll(string(written), project, "DIR"),
@@ -161,8 +162,8 @@ func TestTrustFromBeforeSandboxesStartsNoConfinedServer(t *testing.T) {
 	content := withServer(`"command":"c","sandbox":{"filesystem":{"allowRead":["~"]}}`)
 	source := config.Source{File: dir + "/none.json", Project: testkit.Write(t, dir+"/.mcp.json", content), Dir: dir}
 	state := store.Dir(t.TempDir())
-	testkit.Equal(t, state.Trust(source.Project, []byte(content)), nil)
-	cfg := testkit.Must(config.Load(source, state, config.Env{Lookup: lookup}))
+	testkit.Equal(t, trust(state, source.Project, []byte(content)), nil)
+	cfg := testkit.Must(load(source, state, caller()))
 	testkit.Contains(t, strings.Join(cfg.Notices, "\n"), "is not trusted")
 }
 

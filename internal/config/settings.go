@@ -13,6 +13,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
@@ -46,6 +47,7 @@ type Limits struct {
 	SearchResults int      `json:"searchResults"`
 	InlineBytes   int      `json:"inlineBytes"`
 	Tools         int      `json:"tools"`
+	Servers       int      `json:"servers"`
 	MessageBytes  int      `json:"messageBytes"`
 	Timeout       Duration `json:"timeout"`
 	MaxTimeout    Duration `json:"maxTimeout"`
@@ -91,7 +93,7 @@ type HTTP struct {
 var settingKeys = strings.Fields("model system request betas models pinned defer logArguments limits http")
 
 // topKeys are those that a misspelling at the top of a file is looked for among.
-var topKeys = []string{"mcpServers", "permissions", "hooks", "limits", "logArguments", "pinned"}
+var topKeys = []string{"mcpServers", "permissions", "hooks", "limits", "logArguments", "pinned", "profiles", "projects"}
 
 // readSettings lays the file's settings over s.
 func (f *File) readSettings(s *Settings) error {
@@ -155,13 +157,18 @@ func (f *File) names() []string {
 }
 
 // Permissions returns the file's own rules.
-func (f *File) Permissions() (rules tool.Permissions, err error) {
+func (f *File) Permissions() (tool.Permissions, error) {
+	rules, err := f.rules()
+	return rules, f.fault(err)
+}
+
+func (f *File) rules() (rules tool.Permissions, err error) {
 	if value := f.top.Get("permissions"); value != nil {
 		if err := rawjson.UnmarshalStrict(value, &rules); err != nil {
-			return rules, f.fault(fmt.Errorf(`permissions: %w; it takes the lists "allow", "ask" and "deny"`, err))
+			return rules, fmt.Errorf(`permissions: %w; it takes the lists "allow", "ask" and "deny"`, err)
 		}
 	}
-	return rules, f.fault(cmp.Or(checkPlace(f.top, "allow", "ask", "deny"), router.Config{Permissions: rules}.Validate()))
+	return rules, cmp.Or(checkPlace(f.top, "allow", "ask", "deny"), router.Config{Permissions: rules}.Validate())
 }
 
 // Hooks returns the file's hooks, in order.
@@ -173,7 +180,7 @@ func (f *File) Hooks() ([]Entry, error) {
 	}
 	var hooks []Entry
 	for item := range rawjson.Items(value) {
-		entry := readEntry(item, plain, always(0))
+		entry := readEntry(item, foreign.Plain, always(0))
 		if entry.Command == "" {
 			entry.fail(errors.New(`it needs a "command"`))
 		}

@@ -1,7 +1,7 @@
-// Package config reads the user's and the project's config, in any client's
-// dialect, into what the bridge runs on. It also edits and imports configs.
+// Package config reads the user's and the project's config, in any client's dialect, into what the bridge runs on.
 //
-// [Find] says which files count, and [Load] reads them.
+// [Find] says which files count, and [Load] reads them. That depends on no caller, and writes nothing.
+// An entry's variables are expanded later, for each caller, by its Resolve function.
 package config
 
 import (
@@ -9,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 )
 
 // ProjectFile is the name of a project's config.
-const ProjectFile = ".mcp.json"
+const ProjectFile = foreign.ProjectFile
 
 // A Source names the files that a command's config comes from. Its paths are absolute.
 type Source struct {
@@ -24,31 +26,36 @@ type Source struct {
 	Dir string `json:"dir"`
 	// Own is true if File was named, and lies in the folder of the user's own config.
 	Own bool `json:"own,omitzero"`
+	// Unchosen is true if Dir is the home folder or /, and the caller did not ask for that.
+	Unchosen bool `json:"unchosen,omitzero"`
 }
 
 // Find returns the source for a caller in dir who names explicit, which may be
 // "". known, if not nil, reports whether a project's file was at a path before.
 // Such a file is waited for if it may be missing only for a moment.
 func Find(explicit, dir string, known func(path string) bool) Source {
+	given := dir
+	dir = Resolved(dir)
 	if explicit == "" {
-		source := Source{File: OwnFile(), Dir: resolved(dir)}
+		source := Source{File: OwnFile(), Dir: dir, Unchosen: Unchosen(dir)}
 		source.Project = FindProject(source.Dir, known)
 		return source
 	}
 	if !filepath.IsAbs(explicit) {
-		explicit = filepath.Join(dir, explicit)
+		explicit = filepath.Join(given, explicit)
 	}
-	folder := resolved(filepath.Dir(explicit))
+	folder := Resolved(filepath.Dir(explicit))
 	return Source{
 		File:     filepath.Join(folder, filepath.Base(explicit)),
 		Explicit: true,
-		Dir:      resolved(dir),
-		Own:      folder == resolved(filepath.Dir(OwnFile())),
+		Dir:      dir,
+		Unchosen: Unchosen(dir),
+		Own:      folder == Resolved(filepath.Dir(OwnFile())),
 	}
 }
 
 // OwnFile returns the path of the user's own config.
-func OwnFile() string { return filepath.Join(configHome(), "mcpbridge", "config.json") }
+func OwnFile() string { return filepath.Join(ConfigHome(), "mcpbridge", "config.json") }
 
 // FindProject returns the nearest project's file, or "". The search ends at a
 // repository's top, and before the home directory's parent. known is as in [Find].
@@ -58,11 +65,38 @@ func FindProject(dir string, known func(path string) bool) string {
 		if exists(path) || known != nil && justChanged(path) && known(path) && reappears(path) {
 			return path
 		}
-		if at == filepath.Dir(at) || at == home() || exists(filepath.Join(at, ".git")) {
+		if at == filepath.Dir(at) || at == Resolved(Home()) || IsRepository(at) {
 			return ""
 		}
 	}
 }
+
+// IsRepository reports whether dir is the top of a repository.
+func IsRepository(dir string) bool { return exists(filepath.Join(dir, ".git")) }
+
+// ProjectFolder returns the nearest folder with a project's file, or else the repository's top, or else the
+// directory. It is "" for a directory that was not chosen.
+func (s Source) ProjectFolder() string {
+	if s.Dir == "" || s.Unchosen {
+		return ""
+	}
+	for at := s.Dir; !Unchosen(at); at = filepath.Dir(at) {
+		if exists(filepath.Join(at, ProjectFile)) || IsRepository(at) {
+			return at
+		}
+	}
+	return s.Dir
+}
+
+// Nowhere returns the source without its directory.
+func (s Source) Nowhere() Source {
+	s.Dir = ""
+	s.Unchosen = false
+	return s
+}
+
+// TrustFolder returns the folder for which the user agrees that its code may run.
+func (s Source) TrustFolder() string { return cmp.Or(s.ProjectFolder(), s.Dir) }
 
 // Paths returns those of the source's files, whether they exist or not.
 func (s Source) Paths() []string {
@@ -76,18 +110,21 @@ func (s Source) Paths() []string {
 func (s Source) UserFile() bool { return !s.Explicit || s.Own }
 
 // Unchosen reports whether dir is where a service manager starts a program, rather than a choice of the user's.
-func Unchosen(dir string) bool { return dir == "/" || dir == resolved(home()) }
+func Unchosen(dir string) bool { return dir == "/" || dir == Resolved(Home()) }
 
-func home() string { return cmp.Or(os.Getenv("HOME"), "/") }
+// Home returns the user's home folder.
+func Home() string { return cmp.Or(os.Getenv("HOME"), "/") }
 
-func configHome() string {
+// ConfigHome returns the folder of programs' configs.
+func ConfigHome() string {
 	if dir := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
 		return dir
 	}
-	return filepath.Join(home(), ".config")
+	return filepath.Join(Home(), ".config")
 }
 
-func resolved(dir string) string {
+// Resolved follows the links in a path that exists.
+func Resolved(dir string) string {
 	if target, err := filepath.EvalSymlinks(dir); err == nil {
 		return target
 	}
@@ -99,8 +136,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// baseOf returns where the relative paths of a file other than the user's start.
-func baseOf(path string) string {
+// BaseOf returns where the relative paths of a file other than the user's start.
+func BaseOf(path string) string {
 	dir := filepath.Dir(path)
 	if slices.Contains([]string{".vscode", ".cursor", ".gemini", ".zed", ".codex", ".roo"}, filepath.Base(dir)) {
 		return filepath.Dir(dir)

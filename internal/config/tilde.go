@@ -4,18 +4,21 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mcpbridge/mcpbridge/internal/launcher"
 )
 
 var (
 	// containerTools and remoteTools pass their arguments to a place with another home directory.
 	containerTools = strings.Fields("docker podman nerdctl finch docker-compose")
 	remoteTools    = strings.Fields("ssh kubectl oc wsl wsl.exe lxc incus limactl multipass vagrant devcontainer")
-	shells         = strings.Fields("sh bash zsh dash ksh fish")
 )
 
-func (x *expansion) withHome(path string) string {
+func (x *expansion) withHome(path string) string { return withHome(path, x.home) }
+
+func withHome(path, home string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
-		return x.home + path[1:]
+		return home + path[1:]
 	}
 	return path
 }
@@ -23,23 +26,23 @@ func (x *expansion) withHome(path string) string {
 // expandTildes writes the home directory for ~ in the arguments and variables that mean a path on this machine.
 func (x *expansion) expandTildes(e *Entry) {
 	// The launcher may stand behind another, as in "sudo docker".
-	launcher := filepath.Base(e.Command)
+	program := filepath.Base(e.Command)
 	previous := ""
 	for i, arg := range e.Args {
 		switch {
-		case slices.Contains(containerTools, launcher):
+		case slices.Contains(containerTools, program):
 			e.Args[i] = x.containerArg(previous, arg)
-		case slices.Contains(remoteTools, launcher):
-		case slices.Contains(shells, launcher) && shellCodeFlag().MatchString(previous):
+		case slices.Contains(remoteTools, program):
+		case launcher.IsShell(program) && launcher.IsCodeFlag(previous):
 		default:
 			e.Args[i] = x.localArg(arg)
 			if isLauncher(arg) {
-				launcher = filepath.Base(arg)
+				program = filepath.Base(arg)
 			}
 		}
 		previous = arg
 	}
-	if slices.Contains(containerTools, launcher) || slices.Contains(remoteTools, launcher) {
+	if slices.Contains(containerTools, program) || slices.Contains(remoteTools, program) {
 		return
 	}
 	for name, value := range e.Env {
@@ -49,11 +52,9 @@ func (x *expansion) expandTildes(e *Entry) {
 	}
 }
 
-var shellCodeFlag = lazyRegexp(`^-[a-z]*c$`)
-
 func isLauncher(arg string) bool {
 	isProgram := !strings.Contains(arg, "/") || filepath.Base(filepath.Dir(arg)) == "bin"
-	return isProgram && slices.Contains(slices.Concat(containerTools, remoteTools, shells), filepath.Base(arg))
+	return isProgram && (launcher.IsShell(arg) || slices.Contains(slices.Concat(containerTools, remoteTools), filepath.Base(arg)))
 }
 
 var optionWithHome = lazyRegexp(`^([\w.-]+=)(~/.*)$`)

@@ -13,130 +13,130 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
-// A tokenDigest is a profile's token as a digest, so that comparing takes the same time for every length.
-type tokenDigest struct {
-	digest  [sha256.Size]byte
-	profile string
+// Tokens are the profiles' keys for the endpoint, as one caller has them.
+type Tokens struct {
+	config *Config
+	byName map[string]string
+	// Faults say why a profile's written token has no value.
+	Faults map[string]error
 }
 
-// ProfileOf returns the name of the profile that has that token, or "".
-func (c *Config) ProfileOf(token string) (name string) {
-	digest := sha256.Sum256([]byte(token))
-	for _, key := range c.tokens {
-		if subtle.ConstantTimeCompare(digest[:], key.digest[:]) == 1 {
-			name = key.profile
+// Tokens gives each profile the token that is written for it, or else the stored one.
+// A stored token whose profile is absent means nothing, and stays stored.
+func (c *Config) Tokens(env *environ.Environment) (*Tokens, error) {
+	t := &Tokens{config: c, byName: make(map[string]string), Faults: make(map[string]error)}
+	if len(c.Profiles) == 0 {
+		return t, nil
+	}
+	c.resolver.files.Watch(c.resolver.state.ProfileTokensFile())
+	stored, storeErr := c.resolver.state.ProfileTokens()
+	for name, p := range c.Profiles {
+		token, err := stored[p.ID(name)], storeErr
+		if p.WrittenToken != nil {
+			token, err = p.place.expansion(c.resolver.valuesOf(env, p.place)).token(*p.WrittenToken)
+		}
+		t.byName[name] = token
+		if err != nil {
+			t.Faults[name] = fmt.Errorf("%s: profile %q has no token: %w", p.File, name, err)
 		}
 	}
-	return name
+	return t, c.checkTokens(t.byName, env.Variables["MCPBRIDGE_TOKEN"])
 }
 
-// ProfileToken returns a profile's token. If the config gives it none, one is made and stored.
-func (c *Config) ProfileToken(name string, state store.Dir) (string, error) {
-	p := c.Profiles[name]
+// ProfileOf returns the name of the profile that has that token, or "". It takes as long for any token.
+func (t *Tokens) ProfileOf(token string) (found string) {
+	given := sha256.Sum256([]byte(token))
+	for name, known := range t.byName {
+		digest := sha256.Sum256([]byte(known))
+		if subtle.ConstantTimeCompare(given[:], digest[:]) == 1 && known != "" {
+			found = name
+		}
+	}
+	return found
+}
+
+// Of returns a profile's token. If it has none, one is made and stored.
+func (t *Tokens) Of(name string) (string, error) {
+	p, err := t.config.Profile(name)
 	switch {
-	case p == nil:
+	case err != nil:
+		return "", err
+	case t.Faults[name] != nil:
+		return "", tool.UsageError{Err: t.Faults[name]}
+	case t.byName[name] != "":
+		return t.byName[name], nil
+	}
+	return t.config.resolver.state.ProfileToken(p.ID(name))
+}
+
+// Profile returns the profile of that name.
+func (c *Config) Profile(name string) (*PlacedProfile, error) {
+	if c.Profiles[name] == nil {
 		names := strings.Join(slices.Sorted(maps.Keys(c.Profiles)), ", ")
-		return "", tool.Usagef(`no profile is named %q; the config's "profiles" are: %s`, name, cmp.Or(names, "none"))
-	case p.TokenFault != nil:
-		return "", tool.Usagef("%s: profile %q has no token: %w", p.File, name, p.TokenFault)
-	case p.Token != "":
-		return p.Token, nil
+		return nil, tool.Usagef(`no profile is named %q; the config's "profiles" are: %s`, name, cmp.Or(names, "none"))
 	}
-	return state.ProfileToken(p.id(name))
+	return c.Profiles[name], nil
 }
 
-func (p *PlacedProfile) id(name string) store.ProfileID {
-	return store.ProfileID{File: tokenHome(p.File), Name: name}
+// ID names the profile in the store.
+func (p *PlacedProfile) ID(name string) store.ProfileID { return ProfileID(p.File, name) }
+
+// ProfileID names a file's profile in the same way, whichever link led to the file's folder.
+func ProfileID(file, name string) store.ProfileID {
+	return store.ProfileID{File: filepath.Join(Resolved(filepath.Dir(file)), filepath.Base(file)), Name: name}
 }
 
-// tokenHome names a config file in the same way, whichever link led to its folder.
-func tokenHome(path string) string {
-	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
-}
-
-func (l *loader) placeProfile(profile Profile, file *File) *PlacedProfile {
-	placed := &PlacedProfile{Profile: profile, Ceilings: profile.Limits.forAgent(), File: file.Path}
-	if profile.WrittenToken == nil {
-		return placed
+func placeProfile(profile Profile, file *File, at place) *PlacedProfile {
+	if profile.WrittenToken != nil {
+		profile.WrittenToken = new(file.Foreign().OwnSyntax(*profile.WrittenToken, foreign.Plain, false))
 	}
-	x := &expansion{
-		base:      baseOf(file.Path),
-		home:      cmp.Or(l.env.Inherited["HOME"], home()),
-		env:       l.env,
-		variables: make(map[string]string),
-	}
-	placed.Token, placed.TokenFault = x.token(file.ownSyntax(*profile.WrittenToken, plain, false))
-	l.note(x)
-	return placed
+	return &PlacedProfile{Profile: profile, Ceilings: profile.Limits.forAgent(), File: file.Path, place: at}
 }
 
 // token expands a token. One with a part missing has no value, since the rest could be guessed.
 func (x *expansion) token(written string) (string, error) {
-	var empty error
-	token := strings.TrimSpace(reference().ReplaceAllStringFunc(written, func(whole string) string {
-		match := reference().FindStringSubmatch(whole)
-		value := x.value(whole, match[1], match[2], match[3])
-		if strings.TrimSpace(value) == "" || value == whole {
-			empty = fmt.Errorf("%s has no value; give it one where the daemon starts", whole)
-		}
-		return value
-	}))
-	if empty != nil {
-		return "", empty
+	if empty := x.emptyReference(written); empty != "" {
+		return "", fmt.Errorf("%s has no value; give it one where the daemon starts, or with `mcpbridge secret set`", empty)
 	}
+	token := strings.TrimSpace(x.expand(written))
 	if strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return "", errors.New("it has characters that cannot go in a header; choose another")
 	}
 	return token, nil
 }
 
-// addTokens gives profiles their stored tokens, and checks that every token means one thing.
-func (l *loader) addTokens(state store.Dir) error {
-	stored := l.storedTokens(state)
-	owners := make(map[string]string)
-	for _, name := range slices.Sorted(maps.Keys(l.Profiles)) {
-		p := l.Profiles[name]
-		if p.WrittenToken == nil {
-			p.Token = stored[p.id(name)]
+// checkWrittenTokens finds what is wrong with the tokens for every caller.
+func (c *Config) checkWrittenTokens() error {
+	written := make(map[string]string)
+	for name, p := range c.Profiles {
+		if p.WrittenToken != nil {
+			written[name] = strings.TrimSpace(*p.WrittenToken)
 		}
-		if p.TokenFault != nil {
-			l.Remarks = append(l.Remarks, fmt.Sprintf("%s: profile %q has no token: %v", p.File, name, p.TokenFault))
-		}
-		if p.Token == "" {
-			continue
-		}
-		if other, taken := owners[p.Token]; taken {
-			return tool.Usagef("%s: the profiles %q and %q have the same token; give each its own", p.File, other, name)
-		}
-		if p.Token == strings.TrimSpace(os.Getenv("MCPBRIDGE_TOKEN")) || state.IsToken(p.Token) {
-			return tool.Usagef("%s: profile %q has the daemon's own token, which reaches everything; give it another",
-				p.File, name)
-		}
-		owners[p.Token] = name
-		l.tokens = append(l.tokens, tokenDigest{digest: sha256.Sum256([]byte(p.Token)), profile: name})
 	}
-	return nil
+	return c.checkTokens(written, os.Getenv("MCPBRIDGE_TOKEN"))
 }
 
-// storedTokens returns the tokens that were made for profiles. Those of profiles that
-// have left their files are deleted, so that a later profile of that name does not revive them.
-func (l *loader) storedTokens(state store.Dir) map[store.ProfileID]string {
-	stored, err := state.ProfileTokens()
-	for id := range stored {
-		profiles, read := l.profilesIn[id.File]
-		if p, defined := profiles[id.Name]; read && (!defined || p.WrittenToken != nil) {
-			err = errors.Join(err, state.DeleteProfileToken(id))
+// checkTokens makes sure that every token means one thing.
+func (c *Config) checkTokens(byName map[string]string, daemons string) error {
+	owners := make(map[string]string)
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		token, file := byName[name], c.Profiles[name].File
+		if token == "" {
+			continue
 		}
+		if other, taken := owners[token]; taken {
+			return tool.Usagef("%s: the profiles %q and %q have the same token; give each its own", file, other, name)
+		}
+		if token == strings.TrimSpace(daemons) || c.resolver.state.IsToken(token) {
+			return tool.Usagef("%s: profile %q has the daemon's own token, which reaches everything; give it another",
+				file, name)
+		}
+		owners[token] = name
 	}
-	if len(l.Profiles) == 0 {
-		return nil
-	}
-	if err != nil {
-		l.Notices = append(l.Notices, "the profiles' stored tokens: "+err.Error())
-	}
-	l.Files = append(l.Files, state.ProfileTokensFile())
-	return stored
+	return nil
 }

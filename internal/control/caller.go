@@ -16,17 +16,16 @@ import (
 // caller builds the Caller of a request, with the questions and events that it asked for.
 func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 	c := &tool.Caller{
-		Via:     "socket",
-		Profile: params.Profile,
-		Servers: params.Servers,
-		Allow:   params.Allow,
-		Deny:    params.Deny,
-		Env:     params.Env,
-		Timeout: params.Timeout.Or(0),
+		Via:         "socket",
+		Profile:     params.Profile,
+		Servers:     params.Servers,
+		Allow:       params.Allow,
+		Deny:        params.Deny,
+		Environment: s.environment(params),
+		Timeout:     params.Timeout.Or(0),
 	}
 	if params.Client != nil {
 		c.Via = "cli"
-		c.Inherited = params.Client.Inherited
 		c.Activity = params.Events || params.Client.Verbose
 	}
 	if params.Approve {

@@ -26,11 +26,11 @@ type MCPOpened struct {
 	MaxMessage int `json:"max_message"`
 }
 
-// MCPScope returns a scope as an MCP client needs it. env is what that client has brought.
-func MCPScope(scope Scope, env Environment) mcpserver.Scope {
+// MCPScope returns a scope as an MCP client needs it.
+func MCPScope(scope Scope) mcpserver.Scope {
 	return mcpserver.Scope{
 		Router:   scope.Router(),
-		Refresh:  func() { scope.Refresh(env) },
+		Refresh:  scope.Refresh,
 		Idle:     scope.IdleLimit,
 		Approval: func() time.Duration { return approvalLimit(scope) },
 	}
@@ -40,7 +40,10 @@ func (s *session) openMCP(ctx context.Context, request *rpc.Request) (json.RawMe
 	open := func(ctx context.Context, c *tool.Caller, params *MCPParams) (json.RawMessage, error) {
 		c.Yes = params.Yes
 		c.Events = nil // the client would not know them
-		scope := MCPScope(s.scope, params.environment())
+		env := *c.Environment
+		env.Consented = true
+		c.Environment = &env
+		scope := MCPScope(s.scope)
 		conn, err := mcpserver.Connect(ctx, scope, *c, params.ConnOptions, request.Conn)
 		if err != nil {
 			return nil, err

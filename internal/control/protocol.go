@@ -7,8 +7,8 @@ package control
 import (
 	"encoding/json"
 	"errors"
+	"io/fs"
 
-	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/config"
@@ -47,24 +47,20 @@ type Common struct {
 func (c *Common) Shared() *Common { return c }
 
 // Params are a method's params.
-type Params interface {
-	Shared() *Common
-	environment() Environment
-}
+type Params interface{ Shared() *Common }
 
 // A Client is a CLI, which says what daemon it expects.
 type Client struct {
 	Protocol int           `json:"protocol"`
 	Build    string        `json:"build"`
 	Source   config.Source `json:"source"`
-	// Inherited is the PATH and the like for the servers that it starts.
-	Inherited map[string]string `json:"inherited,omitzero"`
+	// Umask and Project go with its request's Env, which has all its variables.
+	Umask   *fs.FileMode `json:"umask,omitzero"`
+	Project string       `json:"project,omitzero"`
 	// Surroundings are its network namespace and resource limits, which the daemon cannot take on.
 	Surroundings proc.Surroundings `json:"surroundings,omitzero"`
 	// Verbose asks for the whole input and result of each call, in place of a line.
 	Verbose bool `json:"verbose,omitzero"`
-	// Credentials are for a scope that has none yet.
-	Credentials claude.Credentials `json:"credentials,omitzero"`
 }
 
 // ListParams are those of tools/list and tools/describe.
@@ -166,7 +162,7 @@ type Question struct {
 	Schema  json.RawMessage `json:"requestedSchema,omitzero"`
 }
 
-// ReloadParams are those of reload. The servers in Restart stop at once and take the caller's Env.
+// ReloadParams are those of reload. The caller's copies of the servers in Restart stop at once, and start anew.
 type ReloadParams struct {
 	Common
 	Restart []string `json:"restart,omitzero"`

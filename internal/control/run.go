@@ -7,13 +7,16 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/secret"
 	"github.com/mcpbridge/mcpbridge/internal/webproxy"
 )
 
 func (s *session) run(ctx context.Context, c *tool.Caller, params *RunParams) (json.RawMessage, error) {
-	credentials, inherited := s.route(params)
+	credentials, err := s.credentials(c, params)
+	if err != nil {
+		return nil, tool.UsageError{Err: err}
+	}
 	request := agent.Request{
 		Credentials: credentials,
 		Prompt:      params.Prompt,
@@ -45,7 +48,9 @@ func (s *session) run(ctx context.Context, c *tool.Caller, params *RunParams) (j
 		defer journal.Close()
 		request.Conversation = journal.Conversation
 	}
-	result, err := s.scope.Router().Agent.Run(webproxy.With(ctx, inherited), c, request)
+	c, end := s.scope.Router().BeginRun(c)
+	defer end()
+	result, err := s.scope.Router().Agent.Run(webproxy.With(ctx, c.Environment.Inherited()), c, request)
 	if result == nil {
 		return nil, err
 	}
@@ -61,23 +66,12 @@ func (s *session) run(ctx context.Context, c *tool.Caller, params *RunParams) (j
 	return encoded, nil
 }
 
-// route returns a run's credentials, and the variables that choose its proxy.
-// The scope's key is lent only for the URL that it came with.
-func (s *session) route(params *RunParams) (claude.Credentials, map[string]string) {
-	theirs := params.environment()
-	ours := s.scope.Environment()
-	theirs.Credentials = theirs.Credentials.Or(ours.Credentials)
-	if theirs.Inherited == nil || len(proc.Settings(theirs.Inherited)) == 0 {
-		theirs.Inherited = ours.Inherited
-	}
-	return theirs.Credentials, theirs.Inherited
-}
-
-func (p *RunParams) environment() Environment {
-	env := p.Common.environment()
+// credentials returns those in a run's params, or else its environment's, which are lent only for their own URL.
+func (s *session) credentials(c *tool.Caller, p *RunParams) (claude.Credentials, error) {
 	given := claude.Credentials{Key: p.APIKey, AuthToken: p.AuthToken, Headers: p.Headers, BaseURL: p.BaseURL}
-	if given != (claude.Credentials{}) {
-		env.Credentials = given
+	if given.HasKey() {
+		return given, nil
 	}
-	return env
+	own, err := secret.Credentials(c.Environment, s.service.State)
+	return given.Or(own), err
 }

@@ -1,36 +1,22 @@
 package control
 
 import (
-	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
 // These are the params and results of the methods that look after scopes and the daemon.
 
-// Environment is what a caller brings from its shell. Any part may be missing.
-type Environment struct {
-	// Variables are its values of those that the config names.
-	Variables   map[string]string  `json:"variables,omitzero"`
-	Inherited   map[string]string  `json:"inherited,omitzero"`
-	Credentials claude.Credentials `json:"credentials,omitzero"`
-}
-
-func (c *Common) environment() Environment {
-	env := Environment{Variables: c.Env}
-	if c.Client != nil {
-		env.Inherited = c.Client.Inherited
-		env.Credentials = c.Client.Credentials
-	}
-	return env
-}
-
 // An Opening says which scope a command needs.
 type Opening struct {
 	Source config.Source `json:"source"`
 	// FollowsDir is true if the config depends on the source's directory.
-	FollowsDir  bool        `json:"follows_dir,omitzero"`
-	Environment Environment `json:"environment,omitzero"`
+	FollowsDir bool `json:"follows_dir,omitzero"`
+	// Environment is set for a service or a private daemon, which lends it to clients that bring none.
+	Environment *environ.Environment `json:"environment,omitzero"`
+	// Entrances are the further sockets of a scope that is handed over, with the values that each was given.
+	Entrances map[string]*environ.Environment `json:"entrances,omitzero"`
 }
 
 // ShutdownParams are those of shutdown. Unknown ones are ignored, so that any build can stop any other.
@@ -46,7 +32,7 @@ type ShutDown struct {
 	Spared bool `json:"spared,omitzero"`
 }
 
-// HandedOver is the result of handover: the scopes that were open, without their environments.
+// HandedOver is the result of handover: the scopes that were open.
 type HandedOver struct {
 	Scopes []Opening `json:"scopes"`
 }

@@ -13,36 +13,37 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
-// A Scope is what the callers on one socket see: a config, its servers, and the environment that it was given.
+// A Scope is what the callers with the same config files see.
 type Scope interface {
 	Router() *router.Router
 	Limits() config.Limits
 	// IdleLimit is limits.idle, or its default.
 	IdleLimit() time.Duration
 	Log() *zerolog.Logger
-	// Dir and Environment stand in for those of a caller that gives none.
+	// Dir stands in for that of a caller that gives none.
 	Dir() string
-	Environment() Environment
+	// SocketFor returns a socket on which a client that brings nothing has the values of env.
+	SocketFor(env *environ.Environment) (string, error)
 	// Source names the config, and says whether a caller in another directory would get other servers from it.
 	Source() (source config.Source, followsDir bool)
 
 	// Serves reports why this is not the scope for source.
-	Serves(source config.Source, env Environment) error
-	// Refresh picks up a changed config, and what env has that the scope lacks.
-	Refresh(env Environment)
-	// Reload reads the config again. The servers in restart start anew, with env.
-	Reload(restart []string, env Environment) error
-
+	Serves(source config.Source) error
+	// Refresh picks up a changed config.
+	Refresh()
+	// Reload reads the config again, and restarts what it is told to.
+	Reload(router.Restart) error
 	// Status has only the servers of c's profile.
 	Status(ctx context.Context, c *tool.Caller) Status
 	Notices() []string
-	Checks() []doctor.Finding
+	Checks(c *tool.Caller) []doctor.Finding
 }
 
 // A Daemon holds the scopes. Its methods that stop something return before that is done.
@@ -140,7 +141,7 @@ func inScope[P any, PP interface {
 	if err != nil {
 		return nil, tool.Usagef("invalid params for %s: %w", request.Method, err)
 	}
-	s.scope.Refresh(params.environment())
+	s.scope.Refresh()
 	c := s.caller(request, common)
 	if common.Client != nil {
 		s.notify(c, common.Client)
@@ -160,7 +161,7 @@ func (s *session) checkClient(common *Common, paramsErr error) error {
 	if client.Protocol != Protocol || paramsErr != nil && client.Build != buildinfo.Build() {
 		return errAnotherVersion()
 	}
-	return s.scope.Serves(client.Source, common.environment())
+	return s.scope.Serves(client.Source)
 }
 
 // notify gives a CLI each of the scope's notices once.

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
@@ -29,15 +30,17 @@ type scope struct {
 	router *router.Router
 }
 
-func (s scope) Router() *router.Router    { return s.router }
-func (scope) Limits() config.Limits       { return config.Limits{} }
-func (scope) Refresh(control.Environment) {}
+func (s scope) Router() *router.Router { return s.router }
+func (scope) Limits() config.Limits    { return config.Limits{} }
+func (scope) Refresh()                 {}
 
 // ask returns the result of one request, or its error with the code.
 func ask(t *testing.T, in control.Scope, method, params string) string {
 	ours, theirs := net.Pipe()
 	service := &control.Service{Daemon: daemon{}}
-	go service.Serve(t.Context(), theirs, in)
+	entrance := new(control.Entrance)
+	entrance.Environment.Store(environ.Bare())
+	go service.Serve(t.Context(), theirs, in, entrance)
 	conn := control.Connect(ours, control.Callbacks{})
 	defer conn.Close()
 	result, err := conn.Call(t.Context(), method, json.RawMessage(params))

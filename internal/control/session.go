@@ -15,17 +15,18 @@ import (
 
 // A session is the daemon's end of one connection.
 type session struct {
-	service *Service
-	scope   Scope    // nil on the daemon's own socket
-	noticed sync.Map // the notices already given
+	service  *Service
+	scope    Scope     // nil on the daemon's own socket
+	entrance *Entrance // likewise
+	noticed  sync.Map  // the notices already given
 	// mcp is set once the connection is an MCP client's.
 	mcp atomic.Pointer[mcpserver.Conn]
 }
 
 // Serve answers conn for scope until it closes or ctx ends, and returns when its
 // work has stopped. Without a scope it answers only what concerns the whole daemon.
-func (sv *Service) Serve(ctx context.Context, conn net.Conn, scope Scope) {
-	s := &session{service: sv, scope: scope}
+func (sv *Service) Serve(ctx context.Context, conn net.Conn, scope Scope, entrance *Entrance) {
+	s := &session{service: sv, scope: scope, entrance: entrance}
 	opts := rpc.Options{Handle: s.answer, Panicked: s.panicked}
 	if scope != nil {
 		opts.MaxMessage = scope.Limits().MessageBytes

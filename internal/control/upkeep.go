@@ -8,16 +8,24 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 )
 
 // These are the methods that look after scopes and the daemon.
 
-func (s *session) status(ctx context.Context, c *tool.Caller, _ *StatusParams) (json.RawMessage, error) {
+func (s *session) status(ctx context.Context, c *tool.Caller, params *StatusParams) (json.RawMessage, error) {
 	if err := s.checkProfile(c); err != nil {
 		return nil, err
 	}
-	return rawjson.Marshal(narrowNotices(c, s.scope.Status(ctx, c))), nil
+	status := narrowNotices(c, s.scope.Status(ctx, c))
+	status.Socket = s.entrance.Path
+	if params.Client == nil {
+		return rawjson.Marshal(status), nil
+	}
+	var err error
+	status.Socket, err = s.scope.SocketFor(c.Environment)
+	return rawjson.Marshal(status), err
 }
 
 func (s *session) reload(ctx context.Context, c *tool.Caller, params *ReloadParams) (json.RawMessage, error) {
@@ -26,14 +34,14 @@ func (s *session) reload(ctx context.Context, c *tool.Caller, params *ReloadPara
 			return nil, tool.Usagef("profile %q has no server named %q", c.Profile, name)
 		}
 	}
-	if err := s.scope.Reload(params.Restart, params.environment()); err != nil {
+	if err := s.scope.Reload(router.Restart{Caller: c, Servers: params.Restart}); err != nil {
 		return nil, err
 	}
 	if len(params.Restart) > 0 {
-		restarted := &tool.Caller{Servers: params.Restart}
+		restarted := &tool.Caller{Servers: params.Restart, Profile: c.Profile, Environment: c.Environment}
 		_, _ = s.scope.Router().Gate.View(ctx, restarted, tool.ToCall) // to wait for them; the status has any failure
 	}
-	return s.status(ctx, c, nil)
+	return s.status(ctx, c, &StatusParams{Common: params.Common})
 }
 
 func (s *session) doctor(ctx context.Context, c *tool.Caller, _ *Common) (json.RawMessage, error) {
@@ -41,7 +49,7 @@ func (s *session) doctor(ctx context.Context, c *tool.Caller, _ *Common) (json.R
 		return nil, err
 	}
 	findings, err := doctor.Examine(ctx, s.scope.Router(), c)
-	findings = s.narrowFindings(c, append(s.scope.Checks(), findings...))
+	findings = s.narrowFindings(c, append(s.scope.Checks(c), findings...))
 	return rawjson.Marshal(doctor.Report{Findings: findings}), err
 }
 

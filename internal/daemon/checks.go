@@ -1,16 +1,20 @@
 package daemon
 
 import (
+	"maps"
 	"slices"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
-	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
 // Checks implements [control.Scope].
-func (s *scope) Checks() []doctor.Finding {
-	findings := s.current.Load().check()
-	for _, hook := range s.router.HookPrograms() {
+func (s *scope) Checks(c *tool.Caller) []doctor.Finding {
+	l := s.current.Load()
+	findings := append(l.check(), l.checkTokens(c.Environment)...)
+	for _, hook := range s.router.HookPrograms(c) {
 		finding := doctor.Finding{Level: doctor.OK, Subject: "hook " + hook.Name(), Message: "running"}
 		if err := hook.Check(); err != nil {
 			finding.Level = doctor.Error
@@ -18,8 +22,8 @@ func (s *scope) Checks() []doctor.Finding {
 		}
 		findings = append(findings, finding)
 	}
-	confined := func(server router.Server) bool { return server.Sandbox != nil }
-	findings = append(findings, doctor.Sandbox(slices.ContainsFunc(s.current.Load().Servers, confined))...)
+	confined := func(server mcpclient.Status) bool { return server.Sandboxed }
+	findings = append(findings, doctor.Sandbox(slices.ContainsFunc(s.router.Status(c), confined))...)
 	return append(findings, s.daemon.checkState()...)
 }
 
@@ -33,7 +37,7 @@ func (l *loaded) check() []doctor.Finding {
 			Fix:     "correct the file; until then the daemon keeps the config it had",
 		})
 	} else {
-		for _, path := range l.files() {
+		for _, path := range l.configFiles() {
 			findings = append(findings, doctor.Finding{Level: doctor.OK, Subject: "config", Message: path})
 		}
 	}
@@ -42,6 +46,18 @@ func (l *loaded) check() []doctor.Finding {
 	}
 	for _, remark := range l.Remarks {
 		findings = append(findings, doctor.Finding{Level: doctor.Info, Subject: "config", Message: remark})
+	}
+	return findings
+}
+
+func (l *loaded) checkTokens(env *environ.Environment) (findings []doctor.Finding) {
+	tokens, err := l.Tokens(env)
+	if err != nil {
+		return []doctor.Finding{{Level: doctor.Error, Subject: "config", Message: err.Error()}}
+	}
+	for _, name := range slices.Sorted(maps.Keys(tokens.Faults)) {
+		message := tokens.Faults[name].Error()
+		findings = append(findings, doctor.Finding{Level: doctor.Info, Subject: "config", Message: message})
 	}
 	return findings
 }

@@ -111,6 +111,7 @@ func bringUp(ctx context.Context, state store.Dir, sockets Sockets, opening cont
 		}
 		return launch(launchOrder{Opening: opening, Socket: sockets.Own[0]})
 	}
+	opening.Environment = nil // a daemon that serves everyone keeps no one's
 	conn, err := Dial(sockets.Door)
 	if err != nil {
 		return err

@@ -6,7 +6,9 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"maps"
@@ -14,10 +16,14 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
@@ -52,11 +58,14 @@ type Daemon struct {
 	opts    Options
 	folder  socket.Folder
 	pool    *mcpclient.Pool
+	runs    router.Runs
 	calls   *store.CallLog
 	control *control.Service
 	metrics *httpapi.Metrics // nil without an endpoint
 	address string           // of the endpoint
 	token   string           // likewise
+	// socketKey goes into the names of sockets that have a caller's values.
+	socketKey func() string
 
 	// life ends all work. Before that, winding ends the taking of new work.
 	life     context.Context
@@ -64,7 +73,7 @@ type Daemon struct {
 	winding  context.Context
 	windDown context.CancelFunc
 
-	opening sync.Mutex // one scope at a time
+	opening singleflight.Group // by socket
 	closing sync.WaitGroup
 
 	mu     sync.Mutex
@@ -83,12 +92,17 @@ func newDaemon(opts Options) *Daemon {
 	d.life, d.stop = context.WithCancelCause(context.Background())
 	d.winding, d.windDown = context.WithCancel(d.life)
 	d.control = &control.Service{Daemon: d, State: opts.State}
+	d.socketKey = sync.OnceValue(func() string {
+		key, _ := opts.State.SocketKey() // if it cannot be stored, the names last as long as this daemon
+		return cmp.Or(key, rand.Text())
+	})
 	d.pool = mcpclient.NewPool(mcpclient.Options{
-		Log:       newLogger(io.Discard), // each scope gives the writer
-		SignIns:   opts.State.SignIns(),
-		Listings:  opts.State.Listings(),
-		Protected: d.protected,
-		Turns:     opts.State.Path("turns"),
+		Log:          newLogger(io.Discard), // each scope gives the writer
+		SignIns:      opts.State.SignIns(),
+		Listings:     opts.State.Listings(),
+		Protected:    d.protected,
+		Turns:        opts.State.Path("turns"),
+		MaxProcesses: d.maxProcesses,
 	})
 	if opts.Service != nil && opts.Service.Listen != "" {
 		d.metrics = httpapi.NewMetrics()
@@ -109,12 +123,12 @@ func Sweep(state store.Dir) { proc.Sweep(groupsFolder(state)) }
 func Embed(state store.Dir, opening control.Opening) (net.Conn, *Daemon, error) {
 	d := newDaemon(Options{State: state, First: opening, Private: true})
 	s := d.newScope("", opening)
-	if err := d.add(s, opening); err != nil {
+	if err := d.add(s); err != nil {
 		d.Close()
 		return nil, nil, err
 	}
 	ours, theirs := net.Pipe()
-	s.attach(theirs)
+	s.attach(theirs, newEntrance("", environ.Bare()))
 	return ours, d, nil
 }
 
@@ -129,13 +143,20 @@ func (d *Daemon) openScopes() []*scope {
 	return scopes
 }
 
+// maxProcesses is the highest limits.servers of any scope, so that none can lower another's.
+func (d *Daemon) maxProcesses() (most int) {
+	const usual = 32
+	for _, s := range d.openScopes() {
+		most = max(most, cmp.Or(s.Limits().Servers, usual))
+	}
+	return cmp.Or(most, usual)
+}
+
 // Close cancels all work, and returns once the daemon's children are gone. Its scopes' sockets stay locked.
 func (d *Daemon) Close() {
 	d.mu.Lock()
 	d.stop(errStopping)
 	d.mu.Unlock()
-	d.opening.Lock() // a scope that is being opened sees the end, and goes
-	defer d.opening.Unlock()
 	for _, s := range d.openScopes() {
 		d.closing.Go(s.close)
 	}

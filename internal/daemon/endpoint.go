@@ -7,12 +7,12 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/mcpbridge/mcpbridge/mcpclient"
-
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
 	"github.com/mcpbridge/mcpbridge/internal/mcpserver"
 	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/secret"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
 )
 
@@ -24,13 +24,15 @@ func (d *Daemon) listenHTTP(first *scope) (*httpapi.Endpoint, error) {
 	}
 	settings := first.current.Load().HTTP
 	endpoint, err := httpapi.Listen(d.opts.Service.Listen, httpapi.Options{
-		Enter:       d.enterService,
-		MCP:         mcpserver.NewHandler(d.enterForMCP),
-		Metrics:     d.metrics,
-		Log:         first.log,
-		Token:       token,
-		ProfileOf:   d.profileOf,
-		Credentials: d.opts.First.Environment.Credentials,
+		Enter:     d.enterService,
+		MCP:       mcpserver.NewHandler(d.enterForMCP),
+		Metrics:   d.metrics,
+		Log:       first.log,
+		Token:     token,
+		ProfileOf: d.profileOf,
+		Credentials: func() (claude.Credentials, error) {
+			return secret.Credentials(d.opts.First.Environment, d.opts.State)
+		},
 		AllowRemote: settings.AllowRemote,
 		Hosts:       settings.Hosts,
 		MaxRuns:     cmp.Or(settings.MaxRuns, 1024),
@@ -55,7 +57,7 @@ func (d *Daemon) enterService(ctx context.Context) (*router.Router, context.Cont
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	s.Refresh(control.Environment{})
+	s.Refresh()
 	ctx, cancel := context.WithCancelCause(ctx)
 	unlink := context.AfterFunc(s.life, func() { cancel(context.Cause(s.life)) })
 	return s.router, ctx, func() {
@@ -86,22 +88,19 @@ func (d *Daemon) enterForMCP(ctx context.Context) (mcpserver.Scope, context.Cont
 		return mcpserver.Scope{}, nil, nil, err
 	}
 	leave, err := s.enter()
-	return control.MCPScope(s, control.Environment{}), s.life, leave, err
+	return control.MCPScope(s), s.life, leave, err
 }
 
 var errIsSelf = errors.New("its URL is this bridge's own, so each call would come back here; remove the entry")
 
-// refuseSelf breaks the servers whose URL leads to this daemon's endpoint.
-func (d *Daemon) refuseSelf(servers []router.Server) {
+// isSelf reports whether a server's URL leads to this daemon's endpoint.
+func (d *Daemon) isSelf(address string) bool {
 	if d.opts.Service == nil {
-		return
+		return false
 	}
 	d.mu.Lock()
-	address := cmp.Or(d.address, d.opts.Service.Listen)
+	listening := cmp.Or(d.address, d.opts.Service.Listen)
 	d.mu.Unlock()
-	for i, server := range servers {
-		if target, err := url.Parse(server.URL); err == nil && httpapi.LeadsTo(target, address) {
-			servers[i] = router.Server{Config: mcpclient.Config{Name: server.Name, Broken: errIsSelf}}
-		}
-	}
+	target, err := url.Parse(address)
+	return err == nil && httpapi.LeadsTo(target, listening)
 }

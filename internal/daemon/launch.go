@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/sandbox"
@@ -90,10 +91,8 @@ func startDetached(order launchOrder, report *os.File) error {
 // Launcher, proxy and certificate settings are each caller's own.
 func daemonEnvironment() []string {
 	env := []string{}
-	inherited := proc.Inherited()
-	settings := proc.Settings(inherited)
-	for name, value := range inherited {
-		if settings[name] == "" {
+	for name, value := range environ.Bare().Variables {
+		if name != "TZ" { // each caller has its own
 			env = append(env, name+"="+value)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
@@ -16,11 +17,17 @@ func (d *Daemon) protected() []string {
 	if folder, err := socket.DefaultFolder(d.opts.State); err == nil {
 		paths = append(paths, filepath.Dir(folder.Door()), filepath.Dir(folder.Running().Door()))
 	}
-	for _, s := range d.openScopes() {
-		l := s.current.Load()
-		paths = slices.Concat(paths, l.source.Paths(), l.Files)
+	paths = existing(paths)
+	if len(d.openScopes()) == 0 || d.opts.Service != nil { // its scope may not be open
+		paths = append(paths, existing(d.opts.First.Source.Paths())...)
 	}
-	paths = slices.Concat(paths, d.opts.First.Source.Paths())
-	missing := func(path string) bool { return !stamp.Folder(path).Exists() }
-	return append(slices.DeleteFunc(paths, missing), config.ProtectedPaths(d.opts.State)...)
+	ofScopes := bounded.Map(d.openScopes(), othersPatience, func(s *scope) []string {
+		l := s.current.Load()
+		return existing(slices.Concat(l.source.Paths(), l.files.Found()))
+	})
+	return slices.Concat(paths, slices.Concat(ofScopes...), config.ProtectedPaths(d.opts.State))
+}
+
+func existing(paths []string) []string {
+	return slices.DeleteFunc(paths, func(path string) bool { return !stamp.Folder(path).Exists() })
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/router"
-	"github.com/mcpbridge/mcpbridge/internal/socket"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
@@ -38,12 +38,12 @@ type scope struct {
 	refreshing atomic.Bool // in the background
 	current    atomic.Pointer[loaded]
 
-	mu       sync.Mutex
-	listener *socket.Listener
-	closed   bool // to new clients
-	clients  int
-	lastUsed time.Time
-	work     sync.WaitGroup
+	mu        sync.Mutex
+	entrances []*entrance // the first is on socket
+	closed    bool        // to new clients
+	clients   int
+	lastUsed  time.Time
+	work      sync.WaitGroup
 }
 
 var errScopeClosed = errors.New("mcpbridge was stopped")
@@ -58,12 +58,9 @@ func (d *Daemon) newScope(path string, opening control.Opening) *scope {
 		results:  d.resultsOf(opening),
 	}
 	s.life, s.stop = context.WithCancelCause(d.life)
-	first := &loaded{Config: new(config.Config), source: opening.Source}
+	first := &loaded{Config: new(config.Config), source: opening.Source, files: new(config.Files)}
 	if path != "" && d.opts.Socket == "" && !opening.FollowsDir {
-		first.source.Dir = "" // callers come to this socket from any directory
-	}
-	if s.isService() { // also when a command opens it again
-		first.given = d.opts.First.Environment
+		first.source = first.source.Nowhere() // callers come to this socket from any directory
 	}
 	s.current.Store(first)
 
@@ -72,6 +69,10 @@ func (d *Daemon) newScope(path string, opening control.Opening) *scope {
 		Gate:      gate.Options{Log: s.log, Record: s.record, Grants: d.opts.State.Grants()},
 		Agent:     agent.Options{Log: s.log, Results: s.results},
 		ServerLog: logWriter,
+		Runs:      &d.runs,
+	}
+	if s.isService() { // also when a command opens it again
+		opts.Environment = d.opts.First.Environment
 	}
 	if d.metrics != nil {
 		opts.Agent.Billed = d.metrics.Billed
@@ -94,9 +95,6 @@ func (s *scope) Log() *zerolog.Logger { return &s.log }
 
 // Limits implements [control.Scope].
 func (s *scope) Limits() config.Limits { return s.current.Load().Limits }
-
-// Environment implements [control.Scope].
-func (s *scope) Environment() control.Environment { return s.current.Load().given }
 
 // Dir implements [control.Scope].
 func (s *scope) Dir() string {
@@ -131,7 +129,7 @@ func (s *scope) enter() (leave func(), err error) {
 }
 
 // attach serves a connection in the background.
-func (s *scope) attach(conn net.Conn) {
+func (s *scope) attach(conn net.Conn, through *entrance) {
 	leave, err := s.enter()
 	if err != nil {
 		_ = conn.Close()
@@ -139,7 +137,8 @@ func (s *scope) attach(conn net.Conn) {
 	}
 	go func() {
 		defer leave()
-		s.daemon.control.Serve(s.life, conn, s)
+		defer s.use(through)()
+		s.daemon.control.Serve(s.life, conn, s, &through.Entrance)
 	}()
 }
 
@@ -151,7 +150,7 @@ func (s *scope) idle() bool {
 }
 
 // IdleLimit implements [control.Scope].
-func (s *scope) IdleLimit() time.Duration { return s.Limits().Idle.Or(30 * time.Minute) }
+func (s *scope) IdleLimit() time.Duration { return s.Limits().Idle.Or(router.DefaultIdle) }
 
 // drain waits for the requests in flight, until limits.drain is over or ctx ends.
 func (s *scope) drain(ctx context.Context) {
@@ -170,7 +169,8 @@ func (s *scope) close() {
 	s.mu.Lock()
 	s.stop(errScopeClosed)
 	s.mu.Unlock()
-	s.work.Wait()
+	const stuckAfter = 3 * time.Second // cancelled work ends at once, unless it is in a mount that hangs
+	bounded.Each([]*sync.WaitGroup{&s.work}, stuckAfter, (*sync.WaitGroup).Wait)
 	s.router.Close()
 	if s.logFile != nil {
 		s.log.Info().Msg("stopped")

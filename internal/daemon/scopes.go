@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
 )
 
@@ -34,23 +36,47 @@ func (d *Daemon) open(opening control.Opening) (*scope, error) {
 	if s := d.find(path); s != nil && s.keepListening() == nil {
 		return s, nil
 	}
-	d.opening.Lock()
-	defer d.opening.Unlock()
-	if s := d.find(path); s != nil {
-		return s, s.keepListening()
+	// Each scope is opened apart from all others, as its files may never answer.
+	opened, err, _ := d.opening.Do(path, func() (any, error) {
+		if s := d.find(path); s != nil {
+			return s, s.keepListening()
+		}
+		return d.openNew(path, opening)
+	})
+	return opened.(*scope), err
+}
+
+func (d *Daemon) openNew(path string, opening control.Opening) (*scope, error) {
+	first := newEntrance(path, environ.Bare())
+	if d.opts.Socket != "" {
+		first.Environment.Store(d.opts.First.Environment)
 	}
-	listener, err := socket.Listen(path)
-	if err != nil {
+	var err error
+	if first.listener, err = socket.Listen(path); err != nil {
 		return nil, err
 	}
 	s := d.newScope(path, opening)
-	s.listener = listener
-	if err := d.add(s, opening); err != nil {
+	s.entrances = []*entrance{first}
+	if err := d.add(s); err != nil {
 		s.unlock()
 		return nil, err
 	}
-	s.accept()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.accept(first)
 	return s, nil
+}
+
+// takeOver opens a scope of the daemon before, on all the sockets that it had.
+// One that fails is opened by its next command, which is told why.
+func (d *Daemon) takeOver(opening control.Opening) {
+	s, err := d.open(opening)
+	if err != nil {
+		return
+	}
+	for path, env := range opening.Entrances {
+		_ = s.openEntrance(path, env)
+	}
 }
 
 func (d *Daemon) find(path string) *scope {
@@ -60,8 +86,8 @@ func (d *Daemon) find(path string) *scope {
 }
 
 // add loads a new scope's config and takes the scope in, or else closes it.
-func (d *Daemon) add(s *scope, opening control.Opening) error {
-	err := s.Reload(nil, opening.Environment)
+func (d *Daemon) add(s *scope) error {
+	err := s.Reload(router.Restart{})
 	if err == nil {
 		err = d.admit(s)
 	}
@@ -81,16 +107,16 @@ func (d *Daemon) admit(s *scope) error {
 	return nil
 }
 
-// A manner says what becomes of the work in flight when something is stopped.
-type manner int
+// A stopMode says what becomes of the work in flight when something is stopped.
+type stopMode int
 
 const (
-	atOnce     manner = iota // it is cancelled
-	gracefully               // it has limits.drain to finish
+	atOnce     stopMode = iota // it is cancelled
+	gracefully                 // it has limits.drain to finish
 )
 
 // closeScope begins to close a scope. The daemon ends with its last.
-func (d *Daemon) closeScope(s *scope, how manner) {
+func (d *Daemon) closeScope(s *scope, how stopMode) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.scopes[s.socket] != s || d.life.Err() != nil {
@@ -112,7 +138,7 @@ func (d *Daemon) closeScope(s *scope, how manner) {
 }
 
 // end begins to end the daemon. The caller holds mu.
-func (d *Daemon) end(how manner) {
+func (d *Daemon) end(how stopMode) {
 	if how == atOnce {
 		d.stop(errStopping)
 	}
@@ -143,11 +169,12 @@ func (d *Daemon) HandOver(asking control.Scope) (control.HandedOver, error) {
 		return handed, socket.ErrTaken
 	}
 	if inScope {
+		handed.Scopes = append(handed.Scopes, s.handedOver())
 		d.closeScope(s, gracefully)
 		return handed, nil
 	}
 	for _, s := range d.openScopes() {
-		handed.Scopes = append(handed.Scopes, s.opening)
+		handed.Scopes = append(handed.Scopes, s.handedOver())
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
+	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
 )
@@ -33,9 +35,12 @@ func Serve(ctx context.Context, opts Options, ready func(address string)) error 
 	keepCrashes(opts.State)
 	go trimMemory(sv.life)
 	go opts.State.Listings().DeleteExpired()
-	for _, opening := range inherited {
-		_, _ = sv.open(opening) // one that fails is opened by its next command, which is told why
-	}
+	isOurs := func(opening control.Opening) bool { return sv.socketOf(opening) == sv.socketOf(opts.First) }
+	bounded.Each(inherited, othersPatience, func(opening control.Opening) {
+		if !opts.Private || isOurs(opening) {
+			sv.takeOver(opening)
+		}
+	})
 	ready(sv.address)
 	err = sv.watch(ctx)
 	sv.drain()
@@ -74,7 +79,9 @@ func (sv *server) openFirst() error {
 	return err
 }
 
-func (sv *server) serveDoor(ctx context.Context, conn net.Conn) { sv.control.Serve(ctx, conn, nil) }
+func (sv *server) serveDoor(ctx context.Context, conn net.Conn) {
+	sv.control.Serve(ctx, conn, nil, nil)
+}
 
 // watch looks after the sockets and scopes until the daemon is to end.
 func (sv *server) watch(ctx context.Context) error {
@@ -117,7 +124,7 @@ func (sv *server) tend(s *scope) {
 	if idle {
 		return
 	}
-	if err := s.mendSocket(); err != nil {
+	if err := s.relistenAll(); err != nil {
 		s.log.Warn().Err(err).Msg("the socket was deleted, and cannot be made again")
 		sv.closeScope(s, gracefully)
 		return

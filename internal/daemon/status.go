@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
-	"github.com/mcpbridge/mcpbridge/internal/stamp"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -24,23 +24,23 @@ func (s *scope) Status(ctx context.Context, c *tool.Caller) control.Status {
 		deadline = time.Now().Add(moment)
 	}
 	starting := func(server mcpclient.Status) bool { return server.State == mcpclient.Starting }
-	status := s.describe(c)
+	status := s.describe(s.router.Status(c))
 	for ctx.Err() == nil && time.Now().Before(deadline) && slices.ContainsFunc(status.Servers, starting) {
 		time.Sleep(pollEvery)
-		status = s.describe(c)
+		status.Servers = s.router.Status(c)
 	}
 	return status
 }
 
-func (s *scope) describe(c *tool.Caller) control.Status {
+func (s *scope) describe(servers []mcpclient.Status) control.Status {
 	l := s.current.Load()
 	status := control.Status{
 		PID:     os.Getpid(),
 		Socket:  s.socket,
 		Version: buildinfo.Version(),
-		Config:  l.files(),
+		Config:  l.configFiles(),
 		Notices: s.Notices(),
-		Servers: s.router.Status(c),
+		Servers: servers,
 	}
 	if s.socket != "" {
 		status.Log = LogPath(s.daemon.opts.State, s.socket)
@@ -54,10 +54,10 @@ func (s *scope) describe(c *tool.Caller) control.Status {
 	return status
 }
 
-// files returns those of the source's that exist.
-func (l *loaded) files() []string {
-	missing := func(path string) bool { return !stamp.File(path).Exists() }
-	return slices.DeleteFunc([]string{l.source.File, l.source.Project}, missing)
+// configFiles returns those of the source's that were there.
+func (l *loaded) configFiles() []string {
+	found := l.files.Found()
+	return slices.DeleteFunc(l.source.Paths(), func(path string) bool { return !slices.Contains(found, path) })
 }
 
 // Notices implements [control.Scope].
@@ -76,8 +76,14 @@ func (s *scope) Notices() []string {
 // Overview implements [control.Daemon].
 func (d *Daemon) Overview() control.Overview {
 	overview := control.Overview{PID: os.Getpid()}
-	for _, s := range d.openScopes() {
-		overview.Scopes = append(overview.Scopes, s.describe(new(tool.Caller)))
+	scopes := d.openScopes()
+	servers := bounded.Map(scopes, othersPatience, func(s *scope) []mcpclient.Status { return s.router.Overview() })
+	for i, s := range scopes {
+		status := s.describe(servers[i])
+		if servers[i] == nil {
+			status.Notices = append(status.Notices, "its files do not answer; look for a mount that hangs")
+		}
+		overview.Scopes = append(overview.Scopes, status)
 	}
 	slices.SortFunc(overview.Scopes, func(a, b control.Status) int {
 		return cmp.Or(cmp.Compare(a.Dir, b.Dir), cmp.Compare(a.Socket, b.Socket))

@@ -5,28 +5,30 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/config"
-	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
-// serviceConfig returns the endpoint's config as it is now. If `stop` has closed
-// its scope, the files are read, so that a wrong token does not open it again.
-func (d *Daemon) serviceConfig() (*config.Config, error) {
-	s := d.find(d.socketOf(d.opts.First))
-	if s == nil {
-		return config.Load(d.opts.First.Source, d.opts.State, config.Environment())
+// serviceTokens returns the profiles' tokens as they are now. If `stop` has closed the
+// endpoint's scope, the files are read, so that a wrong token does not open it again.
+func (d *Daemon) serviceTokens() (*config.Tokens, error) {
+	if s := d.find(d.socketOf(d.opts.First)); s != nil {
+		s.Refresh()
+		return s.current.Load().tokens, nil
 	}
-	s.Refresh(control.Environment{})
-	return s.current.Load().Config, nil
+	cfg, err := config.Load(d.opts.First.Source, d.opts.State, new(config.Files))
+	if err != nil {
+		return nil, err
+	}
+	return cfg.Tokens(d.opts.First.Environment)
 }
 
 // profileOf implements [httpapi.Options.ProfileOf].
 func (d *Daemon) profileOf(token string) string {
-	cfg, err := d.serviceConfig()
+	tokens, err := d.serviceTokens()
 	if err != nil {
 		return ""
 	}
-	return cfg.ProfileOf(token)
+	return tokens.ProfileOf(token)
 }
 
 // ProfileToken implements [control.Daemon].
@@ -34,11 +36,11 @@ func (d *Daemon) ProfileToken(name string) (string, error) {
 	if d.Token() == "" {
 		return "", nil
 	}
-	cfg, err := d.serviceConfig()
+	tokens, err := d.serviceTokens()
 	if err != nil {
 		return "", err
 	}
-	return cfg.ProfileToken(name, d.opts.State)
+	return tokens.Of(name)
 }
 
 // Token implements [control.Daemon].

@@ -41,7 +41,7 @@ type Report struct {
 
 // Examine starts every server of c's profile, and looks at its tools and at the rules.
 func Examine(ctx context.Context, r *router.Router, c *tool.Caller) ([]Finding, error) {
-	quiet := &tool.Caller{Profile: c.Profile, Env: c.Env, Inherited: c.Inherited}
+	quiet := &tool.Caller{Profile: c.Profile, Environment: c.Environment}
 	failures := r.Ping(ctx, quiet)
 	view, err := r.Gate.View(ctx, quiet, tool.AtHand)
 	if err != nil {

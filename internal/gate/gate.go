@@ -41,7 +41,7 @@ type Config struct {
 	// Builtins have the bridge's own tools, which are fixed.
 	Builtins    []*Server
 	Permissions tool.Permissions
-	Hooks       []tool.Hook
+	Hooks       []HookEntry
 	Profiles    map[string]Profile
 }
 

@@ -11,10 +11,21 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
+// A HookEntry is a hook of the config, of which callers may get different copies.
+type HookEntry interface {
+	For(c *tool.Caller) tool.Hook
+}
+
+// A FixedHook is a [HookEntry] that is the same for every caller.
+type FixedHook struct{ tool.Hook }
+
+// For implements [HookEntry].
+func (h FixedHook) For(*tool.Caller) tool.Hook { return h.Hook }
+
 func (k *call) beforeHooks(ctx context.Context) error {
 	for _, hook := range k.rules.Hooks {
 		arguments, err := k.hookStep(k.record.Arguments, func() (json.RawMessage, error) {
-			return hook.Before(ctx, k.record.Invocation)
+			return hook.For(k.session.Caller).Before(ctx, k.record.Invocation)
 		})
 		if err == nil && rawjson.Kind(arguments) != '{' {
 			err = errors.New("a hook returned arguments that are not a JSON object")
@@ -31,7 +42,7 @@ func (k *call) beforeHooks(ctx context.Context) error {
 func (k *call) afterHooks(ctx context.Context, result json.RawMessage) (json.RawMessage, error) {
 	for _, hook := range k.rules.Hooks {
 		changed, err := k.hookStep(result, func() (json.RawMessage, error) {
-			return hook.After(ctx, k.record.Invocation, result)
+			return hook.For(k.session.Caller).After(ctx, k.record.Invocation, result)
 		})
 		if err != nil {
 			return nil, err

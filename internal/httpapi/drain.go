@@ -13,9 +13,10 @@ func (e *Endpoint) health(w http.ResponseWriter) error {
 	if e.draining.Load() {
 		return refuse(http.StatusServiceUnavailable, "this replica is shutting down; use another")
 	}
-	if e.apiErr != nil { // its text is not for a caller who has no token
+	if _, err := e.upstream(); err != nil { // its text is not for a caller who has no token
 		return refuse(http.StatusServiceUnavailable,
-			"the daemon has no usable credentials for the API; set ANTHROPIC_API_KEY for it and start it again")
+			"the daemon has no usable credentials for the API; run `mcpbridge secret set ANTHROPIC_API_KEY`, "+
+				"or start it again with that variable")
 	}
 	_, _ = io.WriteString(w, "ok\n")
 	return nil

@@ -13,7 +13,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"strings"
 	"sync"
@@ -38,8 +37,9 @@ type Options struct {
 	// ProfileOf returns the name of the profile that has that token, or "". It may be nil.
 	ProfileOf func(token string) string
 	// MCP serves /mcp and what is below it, for a caller who has passed the guards.
-	MCP         MCPHandler
-	Credentials claude.Credentials
+	MCP MCPHandler
+	// Credentials gives those for the API, for each request, since a stored secret may change.
+	Credentials func() (claude.Credentials, error)
 
 	AllowRemote bool
 	// Hosts are the names, beside loopback ones, by which a loopback listener may be called.
@@ -60,9 +60,7 @@ type Endpoint struct {
 	Options
 	server   *http.Server
 	address  *net.TCPAddr
-	api      *claude.Client
-	apiErr   error
-	proxy    *httputil.ReverseProxy
+	latest   atomic.Pointer[upstream]
 	via      string // marks the requests that this endpoint sends
 	runs     chan struct{}
 	handlers sync.WaitGroup
@@ -75,7 +73,8 @@ type Endpoint struct {
 
 // Listen starts an endpoint on address.
 func Listen(address string, opts Options) (*Endpoint, error) {
-	upstream, err := opts.Credentials.URL()
+	credentials, _ := opts.Credentials() // a secret's command may work later
+	target, err := credentials.URL()
 	if err != nil {
 		return nil, tool.Usagef("%w", err)
 	}
@@ -98,15 +97,13 @@ func Listen(address string, opts Options) (*Endpoint, error) {
 		via:      "1.1 mcpbridge-" + rand.Text(),
 		runs:     make(chan struct{}, opts.MaxRuns),
 	}
-	if LeadsTo(upstream, e.Address()) {
+	if LeadsTo(target, e.Address()) {
 		_ = listener.Close()
 		return nil, tool.Usagef("%s", pointsBack)
 	}
-	e.api, e.apiErr = claude.New(opts.Credentials)
-	if e.apiErr != nil {
-		opts.Log.Warn().Err(e.apiErr).Msg("the endpoint cannot reach the API")
+	if _, err := e.upstream(); err != nil {
+		opts.Log.Warn().Err(err).Msg("the endpoint cannot reach the API")
 	}
-	e.proxy = e.newProxy(upstream)
 	e.server = &http.Server{
 		Handler:           e,
 		ReadHeaderTimeout: 10 * time.Second,

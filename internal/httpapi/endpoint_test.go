@@ -68,7 +68,7 @@ func (r *rig) listen(upstream claude.Credentials, maxRuns int) {
 		ProfileOf:   func(token string) string { return profileTokens[token] },
 		MCP:         profileEcho{},
 		MaxRuns:     cmp.Or(maxRuns, 100),
-		Credentials: upstream,
+		Credentials: func() (claude.Credentials, error) { return upstream, nil },
 	}))
 	r.t.Cleanup(func() { endpoint.Shutdown(r.t.Context()) })
 	r.endpoint = endpoint
@@ -138,7 +138,9 @@ func TestGuards(t *testing.T) {
 	testkit.Equal(t, r.send("/healthz", "", "X-Api-Key: ").status, 200)
 	testkit.Contains(t, r.send("/v1/messages", body, "Via: "+r.last().Header.Get("Via")).body, "points back")
 
-	_, err := httpapi.Listen("0.0.0.0:0", httpapi.Options{})
+	_, err := httpapi.Listen("0.0.0.0:0", httpapi.Options{Credentials: func() (claude.Credentials, error) {
+		return claude.Credentials{}, nil
+	}})
 	testkit.Fails(t, err, "allowRemote")
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -71,7 +72,7 @@ func (e *Endpoint) serve(ctx context.Context, w http.ResponseWriter, r *http.Req
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
 	if r.URL.Path != countTokensPath {
-		return e.converse(ctx, w, q, plan)
+		return converse(ctx, w, upstreamOf(r).api, q, plan)
 	}
 	q.fields.Set("tools", plan.Tools)
 	q.fields.Set("messages", rawjson.Array(plan.Messages...))
@@ -137,7 +138,7 @@ func (q *request) plan(ctx context.Context) (*plan, error) {
 	return p, nil
 }
 
-func (e *Endpoint) converse(ctx context.Context, w http.ResponseWriter, q *request, p *plan) error {
+func converse(ctx context.Context, w http.ResponseWriter, api *claude.Client, q *request, p *plan) error {
 	answer := newAnswer(w, q, p)
 	defer answer.events.stopPings()
 	q.caller.Events = func(event tool.Event) {
@@ -146,7 +147,7 @@ func (e *Endpoint) converse(ctx context.Context, w http.ResponseWriter, q *reque
 		}
 	}
 	relayed := agent.Relayed{
-		API:          e.api,
+		API:          api,
 		Conversation: p.Conversation,
 		Toolset:      p.set,
 		Fields:       q.fields.JSON(),
@@ -154,7 +155,9 @@ func (e *Endpoint) converse(ctx context.Context, w http.ResponseWriter, q *reque
 		// Such a caller has no listing to pin the tools with, and no way to mend its history.
 		MayDropThinking: q.implied,
 	}
-	result, err := q.router.Agent.Relay(ctx, q.caller, relayed, answer)
+	caller, end := q.router.BeginRun(q.caller)
+	defer end()
+	result, err := q.router.Agent.Relay(ctx, caller, relayed, answer)
 	if result == nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}

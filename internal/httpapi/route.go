@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
@@ -74,10 +75,12 @@ func (e *Endpoint) route(w *response, r *http.Request) error {
 
 // serveAPI serves a request that is bound for the API, if there is room for one more.
 func (e *Endpoint) serveAPI(w *response, r *http.Request, profile string) error {
-	if e.apiErr != nil {
+	api, err := e.upstream()
+	if err != nil {
 		w.Header().Set("X-Should-Retry", "false")
-		return refuse(http.StatusInternalServerError, "the daemon has %v", e.apiErr)
+		return refuse(http.StatusInternalServerError, "the daemon has %v", err)
 	}
+	r = r.WithContext(context.WithValue(r.Context(), upstreamKey{}, api))
 	select {
 	case e.runs <- struct{}{}:
 		defer func() { <-e.runs }()

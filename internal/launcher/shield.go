@@ -1,17 +1,120 @@
-// Package launcher knows where the programs that start servers look for code.
 package launcher
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
-// Shield returns spec with arguments that keep its launcher from taking code from the working directory.
-func Shield(spec proc.Spec) proc.Spec {
-	if filepath.Base(spec.Command) == "npx" {
-		spec.Args = slices.Concat([]string{"--prefix=/"}, spec.Args)
+// runModule is python -m without the working directory on the path. The flag -P does that only from Python 3.11.
+const runModule = `import sys; sys.path[:] = filter(None, sys.path); import runpy; ` +
+	`runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)`
+
+// Shield returns spec in a form that keeps npx and python -m from taking code from the working directory.
+// needs are the further files that it must be able to run.
+func Shield(spec proc.Spec) (shielded proc.Spec, needs []string, err error) {
+	words := append([]string{spec.Command}, spec.Args...)
+	at := unwrapped(words)
+	if at == len(words) {
+		return spec, nil, nil
 	}
-	return spec
+	program, args := words[at], words[at+1:]
+	switch flag := moduleFlag(args); {
+	case kind(program) == "npx" && inNodeProject(spec):
+		return outsideProject(spec, words, at)
+	case kind(program) == "python" && flag >= 0:
+		spec.Args = slices.Concat(words[1:at+1], args[:flag], withoutModuleFlag(args[flag]), args[flag+1:])
+	}
+	return spec, nil, nil
+}
+
+// moduleFlag returns the index of Python's -m, which may be joined with others or with the module, or -1.
+func moduleFlag(args []string) int {
+	for i, arg := range args {
+		isValue := i > 0 && (args[i-1] == "-X" || args[i-1] == "-W")
+		switch {
+		case strings.HasPrefix(arg, "-") && strings.HasPrefix(strings.TrimLeft(arg[1:], "bBdEiIOPqsSuvx"), "m"):
+			return i
+		case !strings.HasPrefix(arg, "-") && !isValue:
+			return -1
+		}
+	}
+	return -1
+}
+
+func withoutModuleFlag(flag string) []string {
+	others, module, _ := strings.Cut(flag, "m")
+	if module == "" {
+		return []string{others + "c", runModule}
+	}
+	return []string{others + "c", runModule, module}
+}
+
+// No flag keeps npx from putting its directory's node_modules/.bin on PATH. So leaveProject starts it in
+// the home folder, and returnToProject is the shell with which it then starts the server.
+const (
+	leaveProject    = `cd 2>/dev/null || cd /; exec "$@"`
+	returnToProject = "#!/bin/sh\n" + `cd "$MCPBRIDGE_DIR" || exit` + "\n" +
+		`export INIT_CWD="$PWD"; unset MCPBRIDGE_DIR npm_config_script_shell; exec /bin/sh "$@"` + "\n"
+)
+
+// outsideProject changes a command whose word at that index is npx.
+func outsideProject(spec proc.Spec, words []string, at int) (proc.Spec, []string, error) {
+	shell, err := writeShell()
+	if err != nil {
+		return spec, nil, fmt.Errorf("npx cannot be kept from this directory's packages: %w; "+
+			"set XDG_CACHE_HOME to a folder that can be written", err)
+	}
+	searched := cmp.Or(spec.Env["PATH"], spec.Inherited["PATH"], os.Getenv("PATH"))
+	if _, err := proc.LookPath(spec.Command, spec.Dir, searched); err != nil {
+		return spec, nil, err
+	}
+	env := map[string]string{"MCPBRIDGE_DIR": spec.Dir}
+	maps.Copy(env, spec.Env)
+	spec.Env = env
+	spec.Command = "/bin/sh"
+	spec.Args = slices.Concat([]string{"-c", leaveProject, "sh"}, words[:at+1], []string{"--script-shell=" + shell}, words[at+1:])
+	return spec, []string{shell}, nil
+}
+
+func writeShell() (path string, err error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	path = filepath.Join(cache, "mcpbridge", "npx-shell")
+	if written, _ := os.ReadFile(path); string(written) == returnToProject {
+		return path, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return "", err
+	}
+	return path, renameio.WriteFile(path, []byte(returnToProject), 0o700, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+// inNodeProject reports whether npm would find packages or settings in the working directory or above it.
+// Those in the home folder are the user's own.
+func inNodeProject(spec proc.Spec) bool {
+	home, _ := filepath.EvalSymlinks(cmp.Or(spec.Inherited["HOME"], os.Getenv("HOME")))
+	for at := spec.Dir; at != home; at = filepath.Dir(at) {
+		for _, name := range []string{"node_modules", "package.json", ".npmrc"} {
+			if _, err := os.Lstat(filepath.Join(at, name)); !errors.Is(err, fs.ErrNotExist) {
+				return true
+			}
+		}
+		if at == filepath.Dir(at) {
+			break
+		}
+	}
+	return false
 }

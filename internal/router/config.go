@@ -6,7 +6,9 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/hooks"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -18,23 +20,42 @@ type Config struct {
 	Sources     map[string]tool.Source
 	Permissions tool.Permissions
 	Hooks       []tool.Hook
-	Profiles    map[string]gate.Profile
+	// HookResolvers give further hooks, which come after those.
+	HookResolvers []HookResolver
+	Profiles      map[string]gate.Profile
 }
 
 // A Server is an MCP server and the user's word on its tools.
 type Server struct {
-	// Config is for a caller that brings nothing of its own.
+	// Config and PerClient are the same for every caller. With Resolve, only the name counts.
 	mcpclient.Config
+	PerClient bool
 	// These are as in [gate.Server].
 	ReadOnly, Include, Exclude []string
-
-	// PerClient gives each MCP client of the bridge a copy of its own.
-	PerClient bool
-	// Variables are the values that the entry was expanded with. Expand does that
-	// again with a caller's own, and must be set if there are any.
-	Variables map[string]string
-	Expand    func(values map[string]string) mcpclient.Config
+	// Resolve, if set, gives the server for one caller. It may read files and run commands.
+	Resolve func(*environ.Environment) Resolved
 }
+
+// Resolved is a server as one caller has it.
+type Resolved struct {
+	mcpclient.Config
+	// PerClient gives each MCP client a copy of its own, and each project and profile.
+	// If there is a Command and no Dir, each copy is given a folder.
+	PerClient bool
+	// Reading says which other callers have the same. It is nil if all do.
+	Reading *environ.Reading
+}
+
+// For returns the server as a caller has it.
+func (s Server) For(env *environ.Environment) Resolved {
+	if s.Resolve == nil {
+		return Resolved{Config: s.Config, PerClient: s.PerClient}
+	}
+	return s.Resolve(env)
+}
+
+// A HookResolver gives a hook program for one caller, and says which other callers have the same.
+type HookResolver func(*environ.Environment) (hooks.Spec, *environ.Reading)
 
 // Validate reports what is wrong with the names and globs in c.
 func (c Config) Validate() error {

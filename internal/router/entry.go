@@ -1,97 +1,54 @@
 package router
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
+	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
-	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
-// mostCopies bounds the copies of one entry, for callers whose tokens keep changing.
+// mostCopies is how many copies an entry has before it drops those that are no longer used.
 const mostCopies = 16
 
-// An entry is a server of the config. It has a copy for each set of variables
-// and launcher settings that callers have brought. It implements [gate.Entry].
+// An entry is a server of the config. It has a copy for each set of values that callers
+// have brought, and for each owner if it is perClient. It implements [gate.Entry].
+//
+// No file is read and no command run under mu, since one caller's may never answer.
 type entry struct {
 	router *Router
 	spec   Server
-	usual  choice // that of a caller who brings nothing
 
 	mu      sync.Mutex
-	copies  []*serverCopy // the latest to be used last
+	copies  []*serverCopy
 	retired bool
 }
 
-// A choice is the values that tell an entry's copies apart.
-type choice struct {
-	variables map[string]string
-	settings  map[string]string // of launchers and proxies
-	client    string            // the MCP client that has the copy to itself
-}
-
-func (c choice) equal(other choice) bool {
-	return c.client == other.client &&
-		maps.Equal(c.variables, other.variables) && maps.Equal(c.settings, other.settings)
-}
-
-// A serverCopy is an entry with one choice of values.
+// A serverCopy is an entry as some callers have it.
 type serverCopy struct {
-	choice    choice
-	inherited map[string]string
-	share     *mcpclient.Server
-	server    *gate.Server
+	owner  owner
+	share  *mcpclient.Server
+	server *gate.Server
+
+	// These are guarded by the entry's mu.
+	caller   tool.Caller // the one that it was made for
+	resolved Resolved
+	lastUsed time.Time
 }
 
-// newEntry takes over the copies of a predecessor, which may be nil, so that they are not stopped needlessly.
-func newEntry(r *Router, spec Server, predecessor *entry) *entry {
-	e := &entry{
-		router: r,
-		spec:   spec,
-		usual:  choice{variables: spec.Variables, settings: proc.Settings(spec.Inherited)},
-	}
-	if predecessor != nil {
-		predecessor.mu.Lock()
-		defer predecessor.mu.Unlock()
-		for _, old := range predecessor.copies {
-			chosen := e.choose(old.choice.variables, old.choice.settings)
-			chosen.client = e.ownerFor(old.choice.client)
-			e.copyFor(chosen, old.inherited)
-		}
-	}
-	e.copyFor(e.usual, nil)
-	return e
-}
-
-// choose lays the values that a caller has over the usual ones.
-func (e *entry) choose(variables, settings map[string]string) choice {
-	chosen := choice{variables: maps.Clone(e.usual.variables), settings: make(map[string]string)}
-	for name := range chosen.variables {
-		if value := variables[name]; value != "" {
-			chosen.variables[name] = value
-		}
-	}
-	maps.Copy(chosen.settings, e.usual.settings)
-	maps.Copy(chosen.settings, settings)
-	return chosen
-}
-
-func (e *entry) choiceOf(c *tool.Caller) choice {
-	if c.Env == nil && c.Inherited == nil {
-		return e.usual
-	}
-	if c.Inherited == nil {
-		return e.choose(c.Env, nil)
-	}
-	return e.choose(c.Env, proc.Settings(c.Inherited))
+// serves reports whether c would get this very copy. The caller holds the entry's mu.
+func (e *entry) serves(known *serverCopy, c *tool.Caller) bool {
+	reading := known.resolved.Reading
+	return (reading == nil || reading.Fits(e.router.EnvironmentOf(c))) && known.owner == e.ownerOf(c, known.resolved)
 }
 
 // Lease implements [gate.Entry].
@@ -105,139 +62,210 @@ func (e *entry) Lease(c *tool.Caller) (*gate.Server, func()) {
 
 // hold returns c's copy, whose share must be released, or nil if the entry has been retired.
 func (e *entry) hold(c *tool.Caller) *serverCopy {
-	chosen := e.choiceOf(c)
-	chosen.client = e.ownerFor(c.Client)
+	known, before := e.holdKnown(c)
+	if known == nil {
+		return e.adopt(c, e.newCopy(c, e.resolve(c)), nil)
+	}
+	moved := known.share.Moved()
+	if !moved && !e.mayBeOutdated(known, before, c) {
+		return known
+	}
+	now := e.resolve(c)
+	// A program that could not be found may have been installed since, and is then another one to the pool.
+	hasRun := known.share.Running() || known.share.Listing() != nil
+	if !moved && hasRun && sameConfig(before.Config, now.Config, known.share.Running()) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		known.resolved.Reading = now.Reading
+		return known
+	}
+	defer known.share.Release()
+	return e.adopt(c, e.newCopy(c, now), known)
+}
+
+func (e *entry) holdKnown(c *tool.Caller) (*serverCopy, Resolved) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.retired {
-		return nil
+	known := e.find(c)
+	if known == nil {
+		return nil, Resolved{}
 	}
-	held := e.copyFor(chosen, c.Inherited)
-	held.share.Hold()
-	return held
+	known.lastUsed = time.Now()
+	known.share.Hold()
+	return known, known.resolved
 }
 
-// copyFor returns the copy for a choice. If that is not running, its next start
-// has the caller's inherited variables, which may be nil. The caller holds mu.
-func (e *entry) copyFor(chosen choice, inherited map[string]string) *serverCopy {
-	at := slices.IndexFunc(e.copies, func(known *serverCopy) bool { return known.choice.equal(chosen) })
-	var old *serverCopy
-	if at >= 0 {
-		old = e.copies[at]
-		e.copies = slices.Delete(e.copies, at, at+1)
-	}
-	current := old
-	if old == nil || old.outdated(inherited) {
-		current = e.newCopy(chosen, inherited, old)
-	}
-	if old != nil && old != current {
-		old.share.Leave()
-	}
-	e.copies = append(e.copies, current)
-	if old == nil {
-		e.dropOldest()
-	}
-	return current
-}
-
-// dropOldest keeps to mostCopies. A client's own copy does not count, as it ends with that client.
-func (e *entry) dropOldest() {
-	shared := 0
-	for at, known := range slices.Backward(e.copies) {
-		if known.choice.client != "" {
-			continue
-		}
-		shared++
-		if shared > mostCopies {
-			known.share.Leave()
-			e.copies = slices.Delete(e.copies, at, at+1)
+// find returns c's copy, or nil. The caller holds mu.
+func (e *entry) find(c *tool.Caller) *serverCopy {
+	for _, known := range e.copies {
+		if e.serves(known, c) {
+			return known
 		}
 	}
+	return nil
 }
 
-// outdated reports whether the copy should join the pool anew: its directory was
-// replaced, or it is about to be started, perhaps from another PATH or program.
-func (c *serverCopy) outdated(inherited map[string]string) bool {
-	if c.share.Moved() {
-		return true
-	}
-	if inherited == nil || c.share.Running() {
+func (e *entry) resolve(c *tool.Caller) Resolved {
+	resolved := e.spec.For(e.router.EnvironmentOf(c))
+	resolved.MaxTools = cmp.Or(resolved.MaxTools, e.spec.MaxTools)
+	return resolved
+}
+
+// mayBeOutdated reports whether a secret's time is over, or the copy is about
+// to be started, for which it takes the locale and the like from c.
+func (e *entry) mayBeOutdated(known *serverCopy, resolved Resolved, c *tool.Caller) bool {
+	reading := resolved.Reading
+	if reading == nil {
 		return false
 	}
-	return !maps.Equal(inherited, c.inherited) || c.share.Listing() == nil
+	if reading.Expired() {
+		return true
+	}
+	if known.share.Running() {
+		return false
+	}
+	env := e.router.EnvironmentOf(c)
+	isOther := env != reading.Environment() && !maps.Equal(env.Inherited(), reading.Environment().Inherited())
+	return isOther || known.share.Listing() == nil
 }
 
-func (e *entry) newCopy(chosen choice, inherited map[string]string, old *serverCopy) *serverCopy {
-	if inherited == nil && old != nil {
-		inherited = old.inherited
+func sameConfig(a, b mcpclient.Config, running bool) bool {
+	if running { // it has inherited what it will
+		a.Inherited = b.Inherited
 	}
-	cfg := e.config(chosen, inherited)
+	return reflect.DeepEqual(a, b)
+}
+
+// adopt puts a new copy in the place of an outdated one, which may be nil. It returns c's copy as hold does.
+func (e *entry) adopt(c *tool.Caller, fresh, outdated *serverCopy) *serverCopy {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	current := e.find(c)
+	if e.retired || current != nil && current != outdated { // another request was first
+		fresh.share.Leave()
+		fresh = current
+	} else {
+		e.drop(func(known *serverCopy) bool { return known == outdated })
+		e.dropUnused()
+		e.copies = append(e.copies, fresh)
+	}
+	if fresh != nil {
+		fresh.share.Hold()
+	}
+	return fresh
+}
+
+// dropUnused keeps callers whose tokens keep changing from piling up copies. One that
+// runs may hold another caller's state, so it has its idle time. The caller holds mu.
+func (e *entry) dropUnused() {
+	slices.SortFunc(e.copies, func(a, b *serverCopy) int { return a.lastUsed.Compare(b.lastUsed) })
+	spare := len(e.copies) + 1 - mostCopies
+	e.drop(func(known *serverCopy) bool {
+		idle := time.Since(known.lastUsed) > cmp.Or(known.resolved.Idle, DefaultIdle)
+		unused := spare > 0 && known.owner.user == "" && (idle || !known.share.Running())
+		if unused {
+			spare--
+		}
+		return unused
+	})
+}
+
+// DefaultIdle is limits.idle where that is not set.
+const DefaultIdle = 30 * time.Minute
+
+// drop gives up copies once their calls have ended. The caller holds mu.
+func (e *entry) drop(ends func(*serverCopy) bool) {
+	e.copies = slices.DeleteFunc(e.copies, func(known *serverCopy) bool {
+		if !ends(known) {
+			return false
+		}
+		known.share.Leave()
+		return true
+	})
+}
+
+func (e *entry) newCopy(c *tool.Caller, resolved Resolved) *serverCopy {
+	who := e.ownerOf(c, resolved)
 	server := &gate.Server{
-		Name:     cfg.Name,
-		Identity: grantIdentity(cfg),
+		Name:     resolved.Name,
+		Identity: grantIdentity(resolved),
 		ReadOnly: e.spec.ReadOnly,
 		Include:  e.spec.Include,
 		Exclude:  e.spec.Exclude,
-		Parallel: cfg.Parallel,
+		Parallel: resolved.Parallel,
 	}
-	share := e.router.join(cfg, mcpclient.Terms{
-		Vouches: func(name string) bool { return gate.Named(cfg.Name, name).Matches(e.spec.ReadOnly) },
+	share := e.router.join(settle(resolved, who), mcpclient.Terms{
+		Vouches: func(name string) bool { return gate.Named(server.Name, name).Matches(e.spec.ReadOnly) },
 		Notify:  func(method string, params json.RawMessage) { e.router.Gate.Announce(server, method, params) },
-		Private: chosen.client,
+		Private: who.String(),
 	})
-	server.Source = &source{share: share, perClient: e.spec.PerClient}
-	return &serverCopy{choice: chosen, inherited: inherited, share: share, server: server}
-}
-
-func (e *entry) config(chosen choice, inherited map[string]string) mcpclient.Config {
-	cfg := e.spec.Config
-	if !maps.Equal(chosen.variables, e.usual.variables) {
-		cfg = e.spec.Expand(chosen.variables)
-		cfg.MaxTools = e.spec.MaxTools
+	server.Source = &source{share: share, entry: e, owner: who}
+	return &serverCopy{
+		owner:    who,
+		share:    share,
+		server:   server,
+		caller:   tool.Caller{Environment: c.Environment, Profile: c.Profile, Client: c.Client, Run: c.Run},
+		resolved: resolved,
+		lastUsed: time.Now(),
 	}
-	if inherited == nil {
-		inherited = e.spec.Inherited
-	}
-	if inherited == nil {
-		return cfg
-	}
-	cfg.Inherited = maps.Clone(inherited)
-	maps.Copy(cfg.Inherited, chosen.settings)
-	// A PATH without the program, such as cron's, gives way to the scope's, and that to the daemon's.
-	callersPath := inherited["PATH"]
-	for _, path := range []string{callersPath, e.spec.Inherited["PATH"], os.Getenv("PATH")} {
-		cfg.Inherited["PATH"] = path
-		if cfg.Installed() {
-			return cfg
-		}
-	}
-	cfg.Inherited["PATH"] = callersPath
-	return cfg
 }
 
 // grantIdentity stands for what a server runs or reaches, without showing it. It is stored with each grant.
-func grantIdentity(cfg mcpclient.Config) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", cfg.Command, cfg.Args, cfg.Dir, cfg.URL))
+func grantIdentity(r Resolved) string {
+	if r.roams() { // a grant holds for all its copies
+		r.Dir = r.Inherited["HOME"]
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", r.Command, r.Args, r.Dir, r.URL))
 	return hex.EncodeToString(sum[:12])
 }
 
-// retire gives up the entry's shares, at once or when their calls have ended.
-func (e *entry) retire(atOnce bool) {
+// callers returns one for each copy.
+func (e *entry) callers() []*tool.Caller {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.retired = true
-	for _, retiring := range e.copies {
-		if atOnce {
-			retiring.share.Stop()
-		} else {
-			retiring.share.Leave()
-		}
+	var callers []*tool.Caller
+	for _, known := range e.copies {
+		callers = append(callers, new(known.caller))
 	}
+	return callers
 }
 
-func (e *entry) restart() {
-	if usual := e.hold(new(tool.Caller)); usual != nil {
-		usual.share.Restart()
-		usual.share.Release()
+// retire ends the entry, and returns its copies, whose shares must be given up.
+func (e *entry) retire() []*serverCopy {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	copies := e.copies
+	e.copies = nil
+	e.retired = true
+	return copies
+}
+
+// takeOut removes c's copy, and if that is its project's, those of the project's clients and runs too.
+// Their shares must be given up.
+func (e *entry) takeOut(c *tool.Caller) (taken []*serverCopy) {
+	env := e.router.EnvironmentOf(c)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.copies = slices.DeleteFunc(e.copies, func(known *serverCopy) bool {
+		who := known.owner
+		inProject := who.private && who.project == env.Project && (c.Profile == "" || c.Profile == who.profile)
+		if !inProject && !e.serves(known, c) {
+			return false
+		}
+		taken = append(taken, known)
+		return true
+	})
+	return taken
+}
+
+// latest returns the share that was used last, which must be released, or nil.
+func (e *entry) latest() *mcpclient.Server {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.copies) == 0 {
+		return nil
 	}
+	last := slices.MaxFunc(e.copies, func(a, b *serverCopy) int { return a.lastUsed.Compare(b.lastUsed) })
+	last.share.Hold()
+	return last.share
 }

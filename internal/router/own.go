@@ -54,8 +54,9 @@ type withResources struct {
 // ownServer mounts a program's own source. A remembered answer for its tools holds for this program alone.
 func ownServer(name string, source tool.Source) *gate.Server {
 	program, _ := os.Executable()
+	identity := grantIdentity(Resolved{Config: mcpclient.Config{Command: program}})
 	checked := &checkedSource{Source: source, name: name}
-	server := &gate.Server{Name: name, Source: checked, Identity: grantIdentity(mcpclient.Config{Command: program})}
+	server := &gate.Server{Name: name, Source: checked, Identity: identity}
 	if resources, has := source.(tool.Resources); has {
 		server.Source = withResources{checked, resources}
 	}

@@ -11,8 +11,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
@@ -23,6 +27,10 @@ type Options struct {
 	Agent agent.Options
 	// ServerLog is as [mcpclient.Terms.Log].
 	ServerLog io.Writer
+	// Environment is that of a caller who brings none. Nil means a bare one.
+	Environment *environ.Environment
+	// Runs is shared by the Routers of one pool. It may be nil for the only one.
+	Runs *Runs
 }
 
 // A Router is safe for concurrent use.
@@ -30,13 +38,13 @@ type Router struct {
 	Gate  *gate.Gate
 	Agent *agent.Agent
 
-	pool      *mcpclient.Pool
-	serverLog io.Writer
+	pool    *mcpclient.Pool
+	opts    Options
+	entries atomic.Pointer[map[string]*entry] // replaced, never changed
+	hooks   hookPrograms
 
-	mu      sync.Mutex
-	entries map[string]*entry // replaced, never changed
-	hooks   hookSet
-	closed  bool
+	applying sync.Mutex
+	closed   bool
 
 	sharesMu sync.Mutex
 	shares   map[*mcpclient.Server]bool // those that have not ended
@@ -44,47 +52,81 @@ type Router struct {
 
 // New returns a Router with no servers.
 func New(pool *mcpclient.Pool, opts Options) *Router {
-	r := &Router{
-		Gate:      gate.New(opts.Gate),
-		pool:      pool,
-		serverLog: opts.ServerLog,
-		shares:    make(map[*mcpclient.Server]bool),
-	}
+	opts.Environment = cmp.Or(opts.Environment, environ.Bare())
+	opts.Runs = cmp.Or(opts.Runs, new(Runs))
+	r := &Router{Gate: gate.New(opts.Gate), pool: pool, opts: opts, shares: make(map[*mcpclient.Server]bool)}
+	r.entries.Store(new(map[string]*entry))
 	r.Agent = agent.New(r.Gate, opts.Agent)
 	r.Gate.Apply(gate.Config{Builtins: r.Agent.Builtins()})
 	return r
 }
 
-// Apply changes the config. Servers that stay the same and running calls go on
-// undisturbed, except for the servers named in restart, which stop at once and start anew.
-func (r *Router) Apply(cfg Config, restart ...string) error {
+// EnvironmentOf returns what c has brought, or else [Options.Environment].
+func (r *Router) EnvironmentOf(c *tool.Caller) *environ.Environment {
+	if c.Environment == nil {
+		return r.opts.Environment
+	}
+	return c.Environment
+}
+
+// A Restart names servers whose copies for a caller are to stop at once, and start anew.
+type Restart struct {
+	Caller  *tool.Caller
+	Servers []string
+}
+
+// resolvePatience is how long a new config waits for what its callers' entries read and run.
+const resolvePatience = time.Second
+
+// Apply changes the config. Servers that stay the same and running calls go on undisturbed.
+func (r *Router) Apply(cfg Config) error { return r.ApplyAndRestart(cfg, Restart{}) }
+
+// ApplyAndRestart is [Router.Apply], but for the copies that restart names.
+func (r *Router) ApplyAndRestart(cfg Config, restart Restart) error {
 	if err := cfg.Validate(); err != nil {
 		return err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	var outgoing []*serverCopy
+	for _, name := range restart.Servers {
+		if e := (*r.entries.Load())[name]; e != nil {
+			outgoing = append(outgoing, e.takeOut(restart.Caller)...)
+		}
+	}
+	err := r.replace(cfg)
+	// One that is the same to the pool is restarted there, so that the calls in its queue go on.
+	incoming := r.holdAll(restart.Caller, restart.Servers)
+	for _, old := range outgoing {
+		old.share.Stop()
+	}
+	for _, held := range incoming {
+		held.share.Restart()
+		held.share.Release()
+	}
+	return err
+}
+
+func (r *Router) replace(cfg Config) error {
+	r.applying.Lock()
+	defer r.applying.Unlock()
 	if r.closed {
 		return gate.ErrClosed
 	}
-	// The new entries join the pool before the old ones leave, so that a server that both name keeps running.
-	old := r.entries
-	r.entries = make(map[string]*entry, len(cfg.Servers))
+	old := *r.entries.Load()
+	entries := make(map[string]*entry, len(cfg.Servers))
 	guarded := make(map[string]gate.Entry)
 	for _, server := range cfg.Servers {
 		server.MaxTools = cmp.Or(server.MaxTools, cfg.Limits.Tools)
-		predecessor := old[server.Name]
-		if slices.Contains(restart, server.Name) {
-			predecessor = nil
-		}
-		r.entries[server.Name] = newEntry(r, server, predecessor)
-		guarded[server.Name] = r.entries[server.Name]
+		entries[server.Name] = &entry{router: r, spec: server}
+		guarded[server.Name] = entries[server.Name]
 	}
 	for name, source := range cfg.Sources {
 		guarded[name] = ownServer(name, source)
 	}
-	hooks, unused := r.hooks.replace(cfg.Hooks)
-	r.hooks = hooks
+
+	succession := succeed(old, entries)
+	hooks, retireHooks := r.hooks.replace(cfg, r)
 	r.Agent.Apply(cfg.Settings)
+	r.entries.Store(&entries)
 	r.Gate.Apply(gate.Config{
 		Entries:     guarded,
 		Builtins:    r.Agent.Builtins(),
@@ -92,50 +134,33 @@ func (r *Router) Apply(cfg Config, restart ...string) error {
 		Hooks:       hooks,
 		Profiles:    cfg.Profiles,
 	})
-
-	unused.retire()
-	for name, e := range old {
-		e.retire(slices.Contains(restart, name))
-	}
-	for _, name := range restart {
-		if e := r.entries[name]; e != nil {
-			e.restart()
-		}
-	}
+	retireHooks()
+	succession.retire(old)
 	return nil
 }
 
 // join takes a share in a server, which Close will end.
 func (r *Router) join(cfg mcpclient.Config, terms mcpclient.Terms) *mcpclient.Server {
 	terms.Owner = r
-	terms.Log = r.serverLog
+	terms.Log = r.opts.ServerLog
 	share := r.pool.Join(cfg, terms)
 	r.sharesMu.Lock()
 	defer r.sharesMu.Unlock()
-	maps.DeleteFunc(r.shares, func(earlier *mcpclient.Server, _ bool) bool {
-		select {
-		case <-earlier.Done():
-			return true
-		default:
-			return false
-		}
-	})
+	maps.DeleteFunc(r.shares, func(earlier *mcpclient.Server, _ bool) bool { return isClosed(earlier.Done()) })
 	r.shares[share] = true
 	return share
 }
 
 // Close gives up every server, and returns once those that no one else uses are gone. Their calls in flight fail.
 func (r *Router) Close() {
-	r.mu.Lock()
+	r.applying.Lock()
 	r.closed = true
 	r.Gate.Close()
-	for _, e := range r.entries {
-		e.retire(true)
+	for _, e := range *r.entries.Swap(new(map[string]*entry)) {
+		e.retire()
 	}
-	r.entries = nil
-	r.hooks.retire()
-	r.hooks = nil
-	r.mu.Unlock()
+	r.hooks.close()
+	r.applying.Unlock()
 
 	r.sharesMu.Lock()
 	shares := slices.Collect(maps.Keys(r.shares))

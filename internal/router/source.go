@@ -15,10 +15,10 @@ import (
 
 // A source is an MCP server as a [tool.Source], with its [tool.Resources]. It implements [gate.Relay].
 type source struct {
-	share *mcpclient.Server
-	// perClient is true if MCP clients must not share the server.
-	perClient bool
-	latest    atomic.Pointer[convertedListing]
+	share  *mcpclient.Server
+	entry  *entry
+	owner  owner
+	latest atomic.Pointer[convertedListing]
 }
 
 type convertedListing struct {
@@ -77,15 +77,33 @@ var errUnknownClient = errors.New("not run: this server gives each client a copy
 	"without a session does not say whose it is; add ?client=NAME to the bridge's URL, with a name for each client")
 
 func (s *source) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {
-	if s.perClient && call.Caller.Client == tool.UnknownClient {
+	if s.owner.private && call.Caller.Client == tool.UnknownClient {
 		return nil, &tool.Failure{Err: errUnknownClient}
 	}
+	share, release := s.shareFor(call.Caller)
+	if share == nil {
+		return nil, &tool.Failure{Err: errors.New("not run: the config changed just then; make the call again")}
+	}
+	defer release()
 	remote := remoteCall(call)
 	remote.Tool = &mcpclient.Tool{Name: call.Tool.Name, ReadOnly: call.Tool.ReadOnly, OpenWorld: call.Tool.OpenWorld}
 	remote.Tool.ForApp = s.isForApp(call.Tool)
 	remote.Arguments = call.Arguments
 	remote.ReadOnly = call.ReadOnly
-	return withFailure(s.share.Call(ctx, remote))
+	return withFailure(share.Call(ctx, remote))
+}
+
+// shareFor returns the copy that takes c's call. For a run that is another one if this is in use by another run.
+func (s *source) shareFor(c *tool.Caller) (share *mcpclient.Server, release func()) {
+	isProjects := s.owner.private && s.owner.user == ""
+	if !isProjects || c.Run == "" || s.entry.router.opts.Runs.take(c.Run, seat{server: s.entry.spec.Name, owner: s.owner}) {
+		return s.share, func() {}
+	}
+	own := s.entry.hold(c)
+	if own == nil {
+		return nil, nil
+	}
+	return own.share, own.share.Release
 }
 
 // isForApp reports whether t was listed for the server's own app.

@@ -93,7 +93,7 @@ func (c *child) setUp(o order) (err error) {
 	c.vm.SetMemoryLimit(uintptr(o.Memory))
 	// Linux kills a process a second after this warning. Other systems only warn.
 	warned, _ := signal.NotifyContext(context.Background(), syscall.SIGXCPU)
-	context.AfterFunc(warned, func() { syscall.Exit(1) })
+	context.AfterFunc(warned, func() { syscall.Exit(outOfCPU) })
 	ceiling := cpuCeiling()
 	cpu := syscall.Rlimit{Cur: min(o.Seconds, ceiling), Max: min(o.Seconds+1, ceiling)}
 	return errors.Join(
@@ -104,6 +104,9 @@ func (c *child) setUp(o order) (err error) {
 		c.vm.RegisterHostFunc("__base64", convertBase64),
 	)
 }
+
+// outOfCPU is the exit code of a child that was warned of its limit.
+const outOfCPU = 128 + int(syscall.SIGXCPU)
 
 // cpuCeiling returns the seconds of CPU time that this process and its children cannot go beyond.
 func cpuCeiling() uint64 {

@@ -63,7 +63,9 @@ func (r *run) whyDead() error {
 		seconds, setBy = ceiling, "the `ulimit -t` that mcpbridge was started under"
 	}
 	limit := time.Duration(seconds) * time.Second
-	if r.process.stop() > limit*9/10 { // the kernel's two counts of the time differ a little
+	used := r.process.stop()
+	// A child in a native loop is killed before it can say so. The kernel's two counts of the time differ a little.
+	if r.process.cmd.ProcessState.ExitCode() == outOfCPU || used > limit*9/10 {
 		return fmt.Errorf("it reached its limit of %v of CPU time (%s); look for a loop that does not end", limit, setBy)
 	}
 	return fmt.Errorf("its engine ended (%v), most likely for want of memory or by too deep a value",

@@ -2,11 +2,11 @@ package script
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"syscall"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
@@ -18,8 +18,8 @@ type process struct {
 	out *wire.Reader
 }
 
-// startProcess gives the child nothing of this process but the time zone. It ends with ctx.
-func startProcess(ctx context.Context) (*process, error) {
+// startProcess gives the child nothing but its caller's time zone. It ends with ctx.
+func startProcess(ctx context.Context, caller *environ.Environment) (*process, error) {
 	self, err := proc.Self()
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func startProcess(ctx context.Context) (*process, error) {
 	cmd.Args = []string{childName}
 	cmd.Dir = "/"
 	cmd.Env = []string{}
-	if zone, set := os.LookupEnv("TZ"); set {
+	if zone, set := caller.Zone(); set {
 		cmd.Env = append(cmd.Env, "TZ="+zone)
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a terminal's Ctrl-C is for this process to pass on

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
@@ -39,6 +40,8 @@ type Host interface {
 	Start(name string, arguments json.RawMessage, done func(result Result, err error))
 	// Names returns those of the tools that the script may call.
 	Names() []string
+	// Environment is that of the script's caller, or nil.
+	Environment() *environ.Environment
 }
 
 // Run runs the body of an async function. It returns what that has logged and
@@ -47,7 +50,7 @@ func Run(ctx context.Context, code string, limits Limits, host Host) ([]json.Raw
 	if len(code) > MaxCode {
 		return nil, fmt.Errorf("its code is over the limit of %d bytes; have tools fetch the data", MaxCode)
 	}
-	p, err := startProcess(ctx)
+	p, err := startProcess(ctx, host.Environment())
 	if err != nil {
 		return nil, fmt.Errorf("its engine could not start: %w", err)
 	}

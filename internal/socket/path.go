@@ -76,8 +76,14 @@ func (f Folder) Scope(source config.Source, followsDir bool) string {
 	if followsDir {
 		place = "dir " + source.Dir
 	}
+	if followsDir && source.Unchosen {
+		place = "unchosen " + place
+	}
 	return f.socket(source.File, fmt.Sprint(source.Explicit), place)
 }
+
+// Entrance returns the further socket of a scope that has the values described.
+func (f Folder) Entrance(scope, values string) string { return f.socket(filepath.Base(scope), values) }
 
 func (f Folder) socket(parts ...string) string {
 	name := strings.Join(append([]string{string(f.state)}, parts...), "\x00")

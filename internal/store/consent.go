@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"crypto/rand"
-	"maps"
 	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -28,42 +27,6 @@ func (d Dir) Token() (string, error) {
 func (d Dir) IsToken(token string) bool {
 	stored, _ := load[string](d.Path("token.json")) // an endpoint cannot start on an unreadable one
 	return stored != "" && stored == token
-}
-
-// TrustFile is the file that changes when a project is trusted.
-func (d Dir) TrustFile() string { return d.Path("trust.json") }
-
-// Trusted reports whether the project file at path was trusted with this content.
-func (d Dir) Trusted(path string, content []byte) bool {
-	trusted, _ := load[map[string]string](d.TrustFile()) // unreadable trust is none
-	return trusted[path] == Digest(content)
-}
-
-// EverTrusted reports whether the project file at path was trusted with any content.
-func (d Dir) EverTrusted(path string) bool {
-	trusted, _ := load[map[string]string](d.TrustFile())
-	return trusted[path] != ""
-}
-
-// TrustedFiles returns the path of every project file that was trusted with any content.
-func (d Dir) TrustedFiles() []string {
-	trusted, _ := load[map[string]string](d.TrustFile())
-	return slices.Sorted(maps.Keys(trusted))
-}
-
-// Trust records the content of a project file as trusted; nil withdraws that.
-func (d Dir) Trust(path string, content []byte) error {
-	return update(d.TrustFile(), func(trusted *map[string]string) error {
-		if *trusted == nil {
-			*trusted = make(map[string]string)
-		}
-		if content == nil {
-			delete(*trusted, path)
-		} else {
-			(*trusted)[path] = Digest(content)
-		}
-		return nil
-	})
 }
 
 // Grants are the "always" answers. They implement [tool.GrantStore].

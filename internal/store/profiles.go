@@ -46,10 +46,13 @@ func (d Dir) ProfileToken(id ProfileID) (token string, err error) {
 	return token, err
 }
 
-// DeleteProfileToken ends a profile's token.
-func (d Dir) DeleteProfileToken(id ProfileID) error {
-	return update(d.ProfileTokensFile(), func(stored *[]profileToken) error {
+// DeleteProfileToken ends a profile's token, and reports whether it had one.
+func (d Dir) DeleteProfileToken(id ProfileID) (found bool, err error) {
+	err = update(d.ProfileTokensFile(), func(stored *[]profileToken) error {
+		before := len(*stored)
 		*stored = slices.DeleteFunc(*stored, func(each profileToken) bool { return each.Profile == id })
+		found = len(*stored) < before
 		return nil
 	})
+	return found, err
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // SignIns are OAuth tokens, one file for each [oauth.Client.Key]. They implement [oauth.Store].
-// In format version 1 the key was the server's URL.
+// In format version 1 the key was the server's URL, and before version 3 none was a project's.
 type SignIns struct{ dir Dir }
 
 // SignIns returns the OAuth tokens.
@@ -17,7 +17,7 @@ func (d Dir) SignIns() SignIns { return SignIns{d} }
 
 type storedSignIn oauth.SignIn
 
-func (storedSignIn) formatVersion() int { return 2 }
+func (storedSignIn) formatVersion() int { return 3 }
 
 func (s SignIns) path(key string) string {
 	return s.dir.Path("signins", Digest([]byte(key))[:32]+".json")

@@ -43,7 +43,7 @@ func TestASignInMovesOnce(t *testing.T) {
 	moves.Wait()
 	testkit.Equal(t, dir.SignIns().HasVersion1(releasedURL), false)
 	testkit.Equal(t, len(holders(dir)), 1)
-	testkit.Contains(t, holders(dir)[0], `"version":2`, `"clientId":"c"`, `"scopes":["read"]`)
+	testkit.Contains(t, holders(dir)[0], `"version":3`, `"clientId":"c"`, `"scopes":["read"]`)
 }
 
 func TestAMoveThatACrashCutShortHolds(t *testing.T) {
@@ -68,7 +68,7 @@ func TestAMoveReplacesNoNewerSignIn(t *testing.T) {
 
 func TestASignInOfALaterVersionIsNotRead(t *testing.T) {
 	dir := store.Dir(t.TempDir())
-	testkit.Write(t, dir.Path("signins", store.Digest([]byte("key"))[:32]+".json"), `{"version":3,"data":{}}`)
+	testkit.Write(t, dir.Path("signins", store.Digest([]byte("key"))[:32]+".json"), `{"version":4,"data":{}}`)
 	_, err := dir.SignIns().Load("key")
-	testkit.Fails(t, err, "format version 3", "upgrade")
+	testkit.Fails(t, err, "format version 4", "upgrade")
 }

@@ -118,6 +118,17 @@ func update[T any](path string, change func(*T) error) error {
 	return save(path, value)
 }
 
+// updateMap is update for a file that holds a map.
+func updateMap[M ~map[string]V, V any](path string, change func(M)) error {
+	return update(path, func(all *M) error {
+		if *all == nil {
+			*all = make(M)
+		}
+		change(*all)
+		return nil
+	})
+}
+
 // save replaces a file in one step.
 func save[T any](path string, value T) error {
 	data := rawjson.Marshal(document[T]{Version: versionOf[T](), Data: value})

@@ -24,7 +24,7 @@ func TestVersion1Opens(t *testing.T) {
 	testkit.Equal(t, journal.CloseOpenCalls(), nil)
 	testkit.Equal(t, journal.Model, "claude-sonnet-5-6")
 	testkit.Contains(t, journal.Messages[2], `"t1","content":"saved"`, `"t2","is_error":true`, "outcome is unknown")
-	testkit.Equal(t, dir.Trusted("/project/.mcp.json", []byte("{}")), true)
+	testkit.Equal(t, dir.Trusts()["/project/.mcp.json"].Covers([]byte("{}")), true)
 	testkit.Equal(t, dir.Grants().Has(tool.Grant{Tool: "a__write", Identity: "abc"}), true)
 	testkit.Equal(t, testkit.Must(dir.Token()), "mcpb_example")
 	testkit.Equal(t, testkit.Must(dir.SignIns().Load("https://example.com/mcp")).Token.AccessToken, "example")

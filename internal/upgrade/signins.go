@@ -10,25 +10,29 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/config"
-	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
+
+// Needed reports whether [SignIns] has work to do for a server.
+func Needed(state store.Dir, server mcpclient.Config) bool {
+	return mcpclient.SignInKey(server) != "" && server.Broken == nil && state.SignIns().HasVersion1(server.URL)
+}
 
 // SignIns gives each sign-in that is stored by URL alone to the one entry with
 // that URL. If there are several, nothing says whose account it is, so it is deleted.
 //
 // The entries that count are servers, and those in the files that they came from,
 // in the user's own config and in every trusted project, disabled ones included.
-func SignIns(state store.Dir, servers []router.Server, files ...string) error {
+func SignIns(state store.Dir, servers []mcpclient.Config, files ...string) error {
 	var failures []error
 	for _, server := range servers {
-		key := mcpclient.SignInKey(server.Config)
-		if key == "" || server.Broken != nil || !state.SignIns().HasVersion1(server.URL) {
+		if !Needed(state, server) {
 			continue
 		}
-		known := slices.Concat(files, []string{config.OwnFile()}, state.TrustedFiles())
-		if err := migrate(state.SignIns(), server.Config, allEntries(servers, known)); err != nil {
+		server.Project = "" // it becomes one that is from before projects had their own
+		known := slices.Concat(files, []string{config.OwnFile()}, state.Trusts().Files())
+		if err := migrate(state.SignIns(), server, allEntries(servers, known)); err != nil {
 			failures = append(failures, fmt.Errorf("carry over the sign-in of server %q: %w", server.Name, err))
 		}
 	}
@@ -63,10 +67,11 @@ func competes(other, server mcpclient.Config) bool {
 }
 
 // allEntries leaves the variables in files as they are, since their values belong to other shells.
-func allEntries(servers []router.Server, files []string) []mcpclient.Config {
+func allEntries(servers []mcpclient.Config, files []string) []mcpclient.Config {
 	var all []mcpclient.Config
 	for _, server := range servers {
-		all = append(all, server.Config)
+		server.Project = ""
+		all = append(all, server)
 	}
 	for _, path := range files {
 		for _, entry := range entriesIn(path) {

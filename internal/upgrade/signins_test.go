@@ -5,7 +5,6 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
-	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 	"github.com/mcpbridge/mcpbridge/internal/upgrade"
@@ -41,7 +40,7 @@ func TestWhichEntriesCompeteForAnOldSignIn(t *testing.T) {
 			file := testkit.Write(t, t.TempDir()+"/config.json", `{"mcpServers": {`+c.entry+`}}`)
 			server := mcpclient.Config{Name: "a", URL: url}
 
-			testkit.Equal(t, upgrade.SignIns(state, []router.Server{{Config: server}}, file), nil)
+			testkit.Equal(t, upgrade.SignIns(state, []mcpclient.Config{server}, file), nil)
 			signIn := testkit.Must(signIns.Load(mcpclient.SignInKey(server)))
 			testkit.Equal(t, signIn.Token != nil, c.carriedOver)
 			testkit.Equal(t, signIn.Ended == "", c.carriedOver)

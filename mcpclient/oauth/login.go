@@ -26,7 +26,7 @@ func (c *Client) Login(ctx context.Context, visit func(address string), pasted <
 		return err
 	}
 	defer callback.close()
-	before, err := c.Store.Load(c.Key())
+	_, before, err := c.load()
 	if err != nil {
 		return err
 	}
@@ -50,6 +50,7 @@ func (c *Client) Login(ctx context.Context, visit func(address string), pasted <
 	}
 	return c.Store.Update(c.Key(), func(s *SignIn) error {
 		*s = signIn
+		s.Own = true
 		return nil
 	})
 }

@@ -36,6 +36,8 @@ func (s Settings) given() bool {
 type SignIn struct {
 	Token  *transport.Token `json:"token,omitzero"`
 	Scopes []string         `json:"scopes,omitzero"` // as asked for
+	// Own is set by a login or a logout. A sign-in without it is from before projects had their own.
+	Own bool `json:"own,omitzero"`
 	// Ended says why the sign-in cannot be renewed.
 	Ended string `json:"ended,omitzero"`
 
@@ -79,8 +81,29 @@ type Client struct {
 }
 
 // Key names the sign-in in the store. Clients share a sign-in only if they have
-// the same name and URL, and would ask for the same scopes as the same OAuth client.
+// the same name, URL and project, and would ask for the same scopes as the same OAuth client.
 func (c *Client) Key() string {
+	if c.Project == "" {
+		return c.commonKey()
+	}
+	return fmt.Sprintf("%s in %q", c.commonKey(), c.Project)
+}
+
+// load returns the sign-in in use, and its key. Until a project logs in or out for itself, that is any older one.
+// It stays one record, since its refresh token may be good for one use.
+func (c *Client) load() (key string, signIn SignIn, err error) {
+	signIn, err = c.Store.Load(c.Key())
+	if c.Project == "" || signIn.Own || signIn.Token != nil || err != nil {
+		return c.Key(), signIn, err
+	}
+	older, err := c.Store.Load(c.commonKey())
+	if older.Own || older.Token == nil && older.Ended == "" {
+		return c.Key(), signIn, err
+	}
+	return c.commonKey(), older, err
+}
+
+func (c *Client) commonKey() string {
 	scopes := strings.Join(slices.Sorted(slices.Values(c.configuredScopes())), " ")
 	return fmt.Sprintf("%q %q %q %q %q", c.Server, c.URL, c.Settings.ClientID, c.Settings.ClientMetadataURL, scopes)
 }
@@ -88,7 +111,7 @@ func (c *Client) Key() string {
 // Logout forgets the sign-in.
 func (c *Client) Logout() error {
 	return c.Store.Update(c.Key(), func(s *SignIn) error {
-		*s = SignIn{}
+		*s = SignIn{Own: true}
 		return nil
 	})
 }

@@ -22,9 +22,9 @@ func expiresSoon(token *transport.Token) bool {
 
 // refresh replaces stale, unless someone else already has, and returns the sign-in as it then is.
 // The authorization server's refusal is no error: it is recorded in [SignIn.Ended].
-func (c *Client) refresh(ctx context.Context, stale *transport.Token, metadataURL string) (SignIn, error) {
+func (c *Client) refresh(ctx context.Context, key string, stale *transport.Token, metadataURL string) (SignIn, error) {
 	var current SignIn
-	err := c.Store.Update(c.Key(), func(s *SignIn) error {
+	err := c.Store.Update(key, func(s *SignIn) error {
 		if s.Token != nil && s.Token.AccessToken == stale.AccessToken && s.Token.RefreshToken != "" {
 			if err := c.renew(ctx, s, cmp.Or(metadataURL, s.MetadataURL)); err != nil {
 				return err

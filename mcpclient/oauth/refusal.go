@@ -64,7 +64,7 @@ func (a *attempt) loginError(format string, args ...any) error {
 
 // remember leaves a challenge for the next login.
 func (a *attempt) remember(c challenge) error {
-	return a.client.Store.Update(a.client.Key(), func(s *SignIn) error {
+	return a.client.Store.Update(a.key, func(s *SignIn) error {
 		s.MetadataURL = cmp.Or(c.metadataURL(), s.MetadataURL)
 		s.WantedScopes = union(s.WantedScopes, c.scopes())
 		return nil

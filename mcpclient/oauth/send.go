@@ -13,11 +13,11 @@ import (
 //
 // A 401 or 403 comes back as a [*LoginError], [*RefreshError] or [*RefusedError].
 func (c *Client) Send(base http.RoundTripper, request *http.Request) (*http.Response, error) {
-	signIn, err := c.Store.Load(c.Key())
+	key, signIn, err := c.load()
 	if err != nil {
 		return nil, err
 	}
-	a := &attempt{client: c, base: base, request: request, signIn: signIn, secrets: signIn.secrets()}
+	a := &attempt{client: c, base: base, request: request, key: key, signIn: signIn, secrets: signIn.secrets()}
 	if expiresSoon(signIn.Token) {
 		a.refresh("") // if that fails, the server may still take the token
 	}
@@ -47,6 +47,7 @@ type attempt struct {
 	client  *Client
 	base    http.RoundTripper
 	request *http.Request
+	key     string
 	signIn  SignIn
 	secrets secrets // of every sign-in that it has held
 
@@ -84,7 +85,7 @@ func (a *attempt) renewAfter(refusal challenge) bool {
 }
 
 func (a *attempt) refresh(metadataURL string) {
-	fresh, err := a.client.refresh(a.request.Context(), a.signIn.Token, metadataURL)
+	fresh, err := a.client.refresh(a.request.Context(), a.key, a.signIn.Token, metadataURL)
 	a.refreshed = true
 	a.refreshErr = err
 	if err == nil {

@@ -1,11 +1,9 @@
 package web
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -14,7 +12,6 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/mcpclient/internal/failure"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/mask"
 )
 
@@ -70,31 +67,9 @@ func (h *headersHelper) headers(ctx context.Context, refused *helpedHeaders) (*h
 }
 
 func (h *headersHelper) run(ctx context.Context) ([]byte, error) {
-	child, err := proc.Command(h.spec)
-	if err != nil {
-		return nil, err
-	}
-	var stdout, stderr boundedBuffer
-	child.Stdout = &stdout
-	child.Stderr = &stderr
-	child.WaitDelay = 250 * time.Millisecond // an agent that it starts may keep the pipes
-	if err := child.Start(); err != nil {
-		return nil, err
-	}
-	exited := make(chan error, 1)
-	go func() { exited <- child.Wait() }()
-	defer child.Stop(0)
-	select {
-	case <-exited:
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case <-time.After(helperTime):
-		return nil, fmt.Errorf("it did not end within %v", helperTime)
-	}
-	if !child.ProcessState.Success() {
-		return nil, fmt.Errorf("%s%s", child.ProcessState, failure.Quoted(stderr.kept.String()))
-	}
-	return stdout.kept.Bytes(), nil
+	ctx, cancel := context.WithTimeoutCause(ctx, helperTime, fmt.Errorf("it did not end within %v", helperTime))
+	defer cancel()
+	return proc.Output(ctx, h.spec)
 }
 
 // parseHeaders quotes nothing of what was printed, which is a secret.
@@ -120,15 +95,4 @@ func (h *helpedHeaders) addTo(header http.Header) {
 	for name, value := range h.byName {
 		header.Set(name, value)
 	}
-}
-
-// A boundedBuffer fails a writer that goes on for longer than any headers do.
-type boundedBuffer struct{ kept bytes.Buffer }
-
-func (b *boundedBuffer) Write(data []byte) (int, error) {
-	const most = 1 << 20
-	if b.kept.Len() > most {
-		return 0, io.ErrShortWrite
-	}
-	return b.kept.Write(data)
 }

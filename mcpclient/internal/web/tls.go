@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -55,18 +56,13 @@ func NewTransport(cfg Config) (*Transport, error) {
 
 // trustedRoots returns nil if the system's are all.
 func trustedRoots(cfg Config) (*x509.CertPool, error) {
-	fromShell := []string{cfg.Inherited["SSL_CERT_FILE"], cfg.Inherited["NODE_EXTRA_CA_CERTS"]}
-	if cfg.TLS.CA == "" && cmp.Or(fromShell...) == "" {
+	isSet := func(name string) bool { return cfg.Inherited[name] != "" || os.Getenv(name) != "" }
+	if cfg.TLS.CA == "" && !slices.ContainsFunc([]string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"}, isSet) {
 		return nil, nil
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		return nil, err
-	}
-	for _, path := range fromShell {
-		bundle, _ := os.ReadFile(path) // Go and Node pass over a missing one too
-		roots.AppendCertsFromPEM(bundle)
-	}
+	roots := webproxy.Roots(cfg.Inherited)
+	extra, _ := os.ReadFile(cfg.Inherited["NODE_EXTRA_CA_CERTS"]) // Node passes over a missing one too
+	roots.AppendCertsFromPEM(extra)
 	if cfg.TLS.CA == "" {
 		return roots, nil
 	}

@@ -1,4 +1,4 @@
-package config
+package edit
 
 import (
 	"bytes"
@@ -6,19 +6,21 @@ import (
 	"slices"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/mcpbridge/mcpbridge/internal/config"
 )
 
-// SetEnabled turns a server in the file at path on or off. Comments and layout stay.
-func SetEnabled(path, name string, on bool) (Edit, error) {
-	return edit(path, func(f *File, root *hujson.Object) error {
-		if !slices.Contains(f.names(), name) {
-			return f.errNoServer(name)
+// SetEnabled turns a server on or off.
+func SetEnabled(target Target, name string, on bool) (Change, error) {
+	return apply(target, func(f *config.File, root *hujson.Object) error {
+		if !slices.Contains(names(f), name) {
+			return errNoServer(f, name)
 		}
-		for _, found := range f.entries { // a file that serves two clients has it twice
+		for _, found := range f.Located() { // a file that serves two clients has it twice
 			if found.Key != name {
 				continue
 			}
-			entry := descend(root, slices.Concat(found.table, []string{name}))
+			entry := descend(root, slices.Concat(found.Table, []string{name}))
 			if entry == nil {
 				return fmt.Errorf("server %q is not an object; correct it by hand, or remove it", name)
 			}

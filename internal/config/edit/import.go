@@ -1,23 +1,24 @@
-package config
+package edit
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // A Candidate is a server that an import found.
 type Candidate struct {
-	Entry
+	config.Entry
 	From string
 	// Skip says why it is not taken, or is empty.
 	Skip string
@@ -25,14 +26,14 @@ type Candidate struct {
 
 // Plan says what importing files into the source's own would do. Nothing there is replaced.
 // It returns what it could read, with the faults of the rest.
-func Plan(into Source, files []string) ([]Candidate, error) {
-	taken := make(map[string]Entry)
-	target, err := Read(into.File)
+func Plan(into config.Source, files []string) ([]Candidate, error) {
+	taken := make(map[string]config.Entry)
+	target, err := config.Read(into.File)
 	if err == nil {
 		for _, entry := range target.Entries() {
 			taken[entry.Name] = entry
 		}
-	} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errEmpty) {
+	} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, config.ErrEmpty) {
 		return nil, err
 	}
 	var plan []Candidate
@@ -52,14 +53,14 @@ func Plan(into Source, files []string) ([]Candidate, error) {
 }
 
 // obstacle says why the entry cannot join those that are taken, or returns "".
-func (e Entry) obstacle(taken map[string]Entry) string {
+func (e Candidate) obstacle(taken map[string]config.Entry) string {
 	other, clash := taken[e.Name]
 	switch {
 	case e.Fault != nil:
 		return e.Fault.Error()
 	case e.Command == "" && e.URL == "":
 		return "it has no command or URL"
-	case clash && e.same(other):
+	case clash && e.Same(other):
 		return "it is there already"
 	case clash:
 		return "another server has that name"
@@ -67,10 +68,13 @@ func (e Entry) obstacle(taken map[string]Entry) string {
 	return ""
 }
 
-func (e Entry) same(other Entry) bool { return bytes.Equal(rawjson.Marshal(e), rawjson.Marshal(other)) }
+var errHooks = errors.New(`the file's "hooks" guard it, and are not imported; copy both by hand`)
 
-func candidatesIn(path string, into Source) ([]Candidate, error) {
-	file, err := Read(path)
+// UserConfigs returns the other clients' configs that this user has.
+func UserConfigs() []string { return foreign.UserConfigs(config.Home(), config.ConfigHome()) }
+
+func candidatesIn(path string, into config.Source) ([]Candidate, error) {
+	file, err := config.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -79,23 +83,23 @@ func candidatesIn(path string, into Source) ([]Candidate, error) {
 		return nil, err
 	}
 	// A directory's own servers come first, as they hide the user's in Claude Code.
-	found := file.projectCandidates(into.Dir)
-	moves := !slices.Contains(UserConfigs(), path) && baseOf(path) != baseOf(into.File)
+	found := projectCandidates(file, into.Dir)
+	moves := !slices.Contains(UserConfigs(), path) && config.BaseOf(path) != config.BaseOf(into.File)
 	for _, entry := range file.Entries() {
 		if moves {
-			entry.anchor(baseOf(path))
+			anchor(&entry, config.BaseOf(path))
 		}
 		found = append(found, Candidate{Entry: entry, From: path})
 	}
-	settings := file.outerSettings(into.Dir)
+	settings := outerSettings(file, into.Dir)
 	for i := range found {
 		entry := &found[i].Entry
-		entry.carry(rules)
-		if len(rawjson.List(file.top.Get("hooks"))) > 0 {
-			entry.fail(errors.New(`the file's "hooks" guard it, and are not imported; copy both by hand`))
+		carry(entry, rules)
+		if len(rawjson.List(file.Foreign().Top.Get("hooks"))) > 0 {
+			entry.Fault = cmp.Or(entry.Fault, errHooks)
 		}
 		for _, s := range settings {
-			s.restrict(entry)
+			entry.Restrict(s.Restrict)
 		}
 		entry.ExcludeTools = lists.Distinct(entry.ExcludeTools)
 		entry.AskTools = lists.Distinct(entry.AskTools)
@@ -103,43 +107,11 @@ func candidatesIn(path string, into Source) ([]Candidate, error) {
 	return found, nil
 }
 
-// outerSettings returns what restricts the file's servers from other files, for a caller in dir.
-func (f *File) outerSettings(dir string) []claudeSettings {
-	switch {
-	case filepath.Base(f.Path) == ProjectFile:
-		return claudeSettingsFor(f, resolved(filepath.Dir(f.Path)))
-	case f.isClaudeCode() || f.top.Get("projects") != nil:
-		return claudeSettingsFor(f, cmp.Or(nearestProject(f.claudeProjects(), dir), dir))
-	}
-	return nil
-}
-
-// projectCandidates returns the servers that Claude Code keeps by directory. Only those of dir are taken.
-func (f *File) projectCandidates(dir string) []Candidate {
-	projects := f.claudeProjects()
-	here := nearestProject(projects, dir)
-	var found []Candidate
-	for _, project := range slices.Sorted(maps.Keys(projects)) {
-		for _, entry := range projects[project].Entries() {
-			entry.anchor(project)
-			if entry.Command != "" && entry.Cwd == "" {
-				entry.Cwd = project
-			}
-			c := Candidate{Entry: entry, From: f.Path}
-			if project != here {
-				c.Skip = "it belongs to " + project + "; run `mcpbridge import` there"
-			}
-			found = append(found, c)
-		}
-	}
-	return found
-}
-
 // carry moves a file's restricting rules into an entry that leaves the file.
-func (e *Entry) carry(rules tool.Permissions) {
+func carry(e *config.Entry, rules tool.Permissions) {
 	narrow := func(globs []string) (ours []string) {
 		for _, glob := range globs {
-			if tools, applies := toolsOf(e.Name, glob); applies {
+			if tools, applies := foreign.ToolsOf(e.Name, glob); applies {
 				ours = append(ours, tools)
 			}
 		}
@@ -150,7 +122,7 @@ func (e *Entry) carry(rules tool.Permissions) {
 }
 
 // anchor makes an entry mean the same in another folder's config.
-func (e *Entry) anchor(base string) {
+func anchor(e *config.Entry, base string) {
 	if strings.Contains(e.HeadersHelper, "workspaceFolder") {
 		e.Env["workspaceFolder"] = base
 	}
@@ -161,17 +133,33 @@ func (e *Entry) anchor(base string) {
 		"${file:./", "${file:"+base+"/./",
 		"${file:../", "${file:"+base+"/../",
 	)
-	e.eachText(func(text *string, _ bool) { *text = places.Replace(*text) })
+	e.EachText(func(text *string, _ int) { *text = places.Replace(*text) })
 	if e.Sandbox != nil {
-		e.fail(e.Sandbox.anchor(base))
+		e.Fault = cmp.Or(e.Fault, anchorSandbox(e.Sandbox, base))
 	}
-	x := expansion{base: base, home: home()}
-	if e.Cwd == "" && (e.HeadersHelper != "" || e.Command != "" && x.relative(*e)) {
+	if e.Cwd == "" && (e.HeadersHelper != "" || e.Command != "" && (e.HasRelativePath() || e.NamedFile(base) != "")) {
 		e.Cwd = base
 	}
 	for _, path := range []*string{&e.Cwd, &e.EnvFile, &e.TLS.CA, &e.TLS.Cert, &e.TLS.Key} {
-		if *path != "" && !strings.HasPrefix(*path, "$") {
-			*path = x.path(*path)
+		if *path != "" && !strings.ContainsAny((*path)[:1], "$~/") {
+			*path = filepath.Join(base, *path)
 		}
 	}
+}
+
+// anchorSandbox makes the relative paths start at base, wherever the entry goes.
+func anchorSandbox(s *config.Sandbox, base string) error {
+	for _, list := range s.Paths() {
+		for i, path := range *list.Items {
+			if path != "" && !strings.ContainsAny(path[:1], "/~$") {
+				path = filepath.Join(base, path)
+				(*list.Items)[i] = path
+			}
+			// An absolute path is taken to be the user's own choice, so its links are judged now.
+			if err := config.CheckStaysIn(base, path); err != nil && strings.HasPrefix(list.Key, "allow") {
+				return fmt.Errorf("sandbox: %s has %q, %w", list.Key, path, err)
+			}
+		}
+	}
+	return nil
 }

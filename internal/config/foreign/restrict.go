@@ -1,6 +1,7 @@
-package config
+package foreign
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -9,57 +10,74 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-// restrict applies the restrictions that stand in the file, outside the entries.
-func (f *File) restrict(e *Entry, d dialect) {
+// A Server is as much of an entry as restrictions look at, and what they have made of it.
+type Server struct {
+	Name, Command, URL string
+	Args               []string
+
+	ExcludeTools, AskTools []string
+	// DisabledBy names the setting that leaves it out, if one does.
+	DisabledBy string
+	// Fault is a restriction that cannot be kept, so the server must not start.
+	Fault error
+}
+
+func (e *Server) disable(key, path string) { e.DisabledBy = fmt.Sprintf("%q in %s", key, path) }
+
+func (e *Server) fail(err error) { e.Fault = cmp.Or(e.Fault, err) }
+
+// Unenforced is the fault of a server that a key restricts in a way that only its own client can keep.
+func Unenforced(key string) error {
+	return fmt.Errorf("%q restricts it in a way that mcpbridge cannot enforce; "+
+		"remove that key to run it unrestricted, or put a \"sandbox\" in its place", key)
+}
+
+// Restrict applies the restrictions that stand in the file, outside the entries.
+func (f File) Restrict(e *Server) {
 	f.applyServerLists(e)
-	claudeSettings{path: f.Path, values: f.top}.restrict(e)
+	ClaudeSettings{Path: f.Path, Values: f.Top}.Restrict(e)
 	f.applyZedRules(e)
-	switch d {
-	case opencode:
+	switch f.Dialect() {
+	case Opencode:
 		f.applyOpencodeRules(e)
-	case gemini:
+	case Gemini:
 		f.applyGeminiRules(e)
 	}
 }
 
-// setting returns the value at a path such as "mcp.allowed".
-func (f *File) setting(dotted string) []byte {
-	keys := strings.Split(dotted, ".")
-	return rawjson.Get(f.top.Get(keys[0]), keys[1:]...)
-}
-
 // applyServerLists applies Gemini CLI's lists of servers, under their present and former names.
-func (f *File) applyServerLists(e *Entry) {
+func (f File) applyServerLists(e *Server) {
 	for _, key := range []string{"mcp.allowed", "allowMCPServers"} {
-		allowed := f.setting(key)
+		allowed := f.Setting(key)
 		if rawjson.Kind(allowed) == '[' && !slices.Contains(rawjson.Texts(allowed), e.Name) {
-			e.disable(fmt.Sprintf("%q in %s", key, f.Path))
+			e.disable(key, f.Path)
 		}
 	}
 	for _, key := range []string{"mcp.excluded", "excludeMCPServers"} {
-		if slices.Contains(rawjson.Texts(f.setting(key)), e.Name) {
-			e.disable(fmt.Sprintf("%q in %s", key, f.Path))
+		if slices.Contains(rawjson.Texts(f.Setting(key)), e.Name) {
+			e.disable(key, f.Path)
 		}
 	}
 }
 
-func (f *File) applyGeminiRules(e *Entry) {
+func (f File) applyGeminiRules(e *Server) {
 	for _, key := range []string{"tools.sandbox", "sandbox"} { // its servers run inside that too
-		if e.Command != "" && !isOff(f.setting(key)) {
-			e.fail(unenforced(key))
+		isOurs := f.Ours && key == "sandbox"
+		if e.Command != "" && !isOurs && !IsOff(f.Setting(key)) {
+			e.fail(Unenforced(key))
 		}
 	}
 	for _, key := range []string{"tools.exclude", "excludeTools"} {
-		for _, name := range rawjson.Texts(f.setting(key)) {
-			if glob, applies := toolsOf(e.Name, strings.TrimPrefix(name, "mcp_"+e.Name+"_")); applies {
+		for _, name := range rawjson.Texts(f.Setting(key)) {
+			if glob, applies := ToolsOf(e.Name, strings.TrimPrefix(name, "mcp_"+e.Name+"_")); applies {
 				e.ExcludeTools = append(e.ExcludeTools, glob)
 			}
 		}
 	}
 }
 
-// toolsOf narrows a glob of the form "tool" or "server__tool" to one server's tools.
-func toolsOf(server, glob string) (tools string, applies bool) {
+// ToolsOf narrows a glob of the form "tool" or "server__tool" to one server's tools.
+func ToolsOf(server, glob string) (tools string, applies bool) {
 	if tools, ours := strings.CutPrefix(glob, server+"__"); ours {
 		return tools, true
 	}
@@ -70,9 +88,9 @@ func toolsOf(server, glob string) (tools string, applies bool) {
 
 var plainName = lazyRegexp(`^[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*$`)
 
-func (f *File) applyOpencodeRules(e *Entry) {
-	rules := slices.Concat(rawjson.Parse(f.top.Get("tools")), rawjson.Parse(f.top.Get("permission")))
-	if forAll := f.top.Get("permission"); rawjson.Kind(forAll) == '"' {
+func (f File) applyOpencodeRules(e *Server) {
+	rules := slices.Concat(rawjson.Parse(f.Top.Get("tools")), rawjson.Parse(f.Top.Get("permission")))
+	if forAll := f.Top.Get("permission"); rawjson.Kind(forAll) == '"' {
 		rules = append(rules, rawjson.Member{Key: "*", Value: forAll})
 	}
 	for _, rule := range rules {
@@ -104,8 +122,8 @@ func opencodeTools(server, glob string) (tools string, applies bool) {
 	return glob, wild && strings.HasPrefix(server, start)
 }
 
-func (f *File) applyZedRules(e *Entry) {
-	for name, rule := range rawjson.Members(f.setting("agent.tool_permissions.tools")) {
+func (f File) applyZedRules(e *Server) {
+	for name, rule := range rawjson.Members(f.Setting("agent.tool_permissions.tools")) {
 		tool, ours := strings.CutPrefix(name, "mcp:"+e.Name+":")
 		verdict := rawjson.Text(rule, "default")
 		if ours && verdict == "deny" {
@@ -114,25 +132,10 @@ func (f *File) applyZedRules(e *Entry) {
 			e.AskTools = append(e.AskTools, tool)
 		}
 	}
-	profile := rawjson.Get(f.setting("agent.profiles"), rawjson.Text(f.setting("agent.default_profile")))
+	profile := rawjson.Get(f.Setting("agent.profiles"), rawjson.Text(f.Setting("agent.default_profile")))
 	for tool, on := range rawjson.Members(rawjson.Get(profile, "context_servers", e.Name, "tools")) {
 		if rawjson.Kind(on) == 'f' {
 			e.ExcludeTools = append(e.ExcludeTools, tool)
 		}
 	}
-}
-
-var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, ` `, `[ ]`)
-
-// askRules returns the entry's AskTools as permissions.
-func (e Entry) askRules() (globs []string) {
-	server := globEscaper.Replace(e.Name) + "__"
-	for _, glob := range e.AskTools {
-		globs = append(globs, server+glob)
-		// Such a glob may spell part of the server's name too, as "*_delete" does.
-		if tool, spansName := strings.CutPrefix(glob, "*_"); spansName {
-			globs = append(globs, server+strings.TrimPrefix(tool, "_"))
-		}
-	}
-	return globs
 }

@@ -1,21 +1,19 @@
 package config
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 )
 
-// Moment is how long a file may be missing or empty while an editor or git
+// replaceGrace is how long a file may be missing or empty while an editor or git
 // replaces it. Until then that is not believed, since rules would lapse with it.
-const Moment = time.Second
+const replaceGrace = time.Second
 
-const fluxPoll = 5 * time.Millisecond
+const replacePoll = 5 * time.Millisecond
 
-// lacking reports whether the file at path is missing or empty.
-func lacking(path string) bool {
+// missingOrEmpty reports whether the file at path is missing or empty.
+func missingOrEmpty(path string) bool {
 	info, err := os.Stat(path)
 	return err != nil || info.Size() == 0
 }
@@ -26,7 +24,7 @@ func justChanged(path string) bool {
 	if err != nil {
 		info, err = os.Stat(filepath.Dir(linkTarget(path)))
 	}
-	return err == nil && time.Since(info.ModTime()).Abs() < Moment
+	return err == nil && time.Since(info.ModTime()).Abs() < replaceGrace
 }
 
 // linkTarget returns where a link at path points, even if nothing is there, or else path.
@@ -41,9 +39,9 @@ func linkTarget(path string) string {
 	return filepath.Join(filepath.Dir(path), target)
 }
 
-// retryInFlux repeats try until it succeeds, for as long as the file at path may be in the middle of being replaced.
-func retryInFlux(path string, try func() bool) bool {
-	for deadline := time.Now().Add(Moment); !try(); time.Sleep(fluxPoll) {
+// retryWhileReplaced repeats try until it succeeds, for as long as the file at path may be in the middle of being replaced.
+func retryWhileReplaced(path string, try func() bool) bool {
+	for deadline := time.Now().Add(replaceGrace); !try(); time.Sleep(replacePoll) {
 		if time.Now().After(deadline) || !justChanged(path) {
 			return false
 		}
@@ -53,14 +51,5 @@ func retryInFlux(path string, try func() bool) bool {
 
 // reappears waits for a file that is missing or empty, if that may be for a moment only.
 func reappears(path string) bool {
-	return retryInFlux(path, func() bool { return !lacking(path) })
-}
-
-// readSteady is [Read] for a file that may be being replaced.
-func readSteady(path string) (file *File, err error) {
-	retryInFlux(path, func() bool {
-		file, err = Read(path)
-		return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errEmpty)
-	})
-	return file, err
+	return retryWhileReplaced(path, func() bool { return !missingOrEmpty(path) })
 }

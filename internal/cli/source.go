@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/daemon"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
+	"github.com/mcpbridge/mcpbridge/internal/proc"
+	"github.com/mcpbridge/mcpbridge/internal/socket"
+)
+
+// findHome gives a command that was started with no environment at all its user's config and state.
+func findHome() {
+	if os.Getenv("HOME") != "" {
+		return
+	}
+	if account, err := user.Current(); err == nil {
+		_ = os.Setenv("HOME", account.HomeDir) // it fails only for a name that is not valid
+	}
+}
+
+func (a *app) checkDir() error {
+	if info, err := os.Stat(a.dir); a.dir != "" && (err != nil || !info.IsDir()) {
+		return tool.Usagef("--dir: %s is not a folder", a.dir)
+	}
+	return nil
+}
+
+// source names the config files of the command's directory, or of its --dir.
+func (a *app) source() config.Source {
+	explicit := cmp.Or(a.configFile, os.Getenv("MCPBRIDGE_CONFIG"))
+	if explicit != "" {
+		explicit, _ = filepath.Abs(explicit)
+	}
+	dir, _ := filepath.Abs(a.dir)
+	source := config.Find(explicit, cmp.Or(dir, "/"), a.knowsProject)
+	source.Unchosen = source.Unchosen && a.dir == ""
+	return source
+}
+
+// sourceToServe has no directory where a service manager or a desktop client has started the command.
+func (a *app) sourceToServe() config.Source {
+	source := a.source()
+	if source.Unchosen {
+		return source.Nowhere()
+	}
+	return source
+}
+
+// knowsProject reports whether the project's file at path has been trusted, or has a scope open.
+func (a *app) knowsProject(path string) bool {
+	if a.state.EverTrusted(path) {
+		return true
+	}
+	source := config.Source{File: config.OwnFile(), Project: path}
+	sockets, err := daemon.Locate(a.state, source)
+	return err == nil && slices.ContainsFunc(sockets.Shared, socket.Held)
+}
+
+func (a *app) load() (*config.Config, error) {
+	return config.Load(a.source(), a.state, new(config.Files))
+}
+
+// environment returns all that this command brings to a request for source.
+func environment(source config.Source) *environ.Environment {
+	env := environ.Own()
+	env.Umask = proc.Umask()
+	env.Project = source.ProjectFolder()
+	return env
+}
+
+// recordPath keeps this shell's PATH for the config's commands, for callers on whose own they are not found.
+func (a *app) recordPath() {
+	cfg, err := a.load()
+	if err != nil { // the command has said so, or will
+		return
+	}
+	if err := a.state.RecordSearchPaths(cfg.SearchPaths(environ.Own())); err != nil {
+		hint("mcpbridge: this shell's PATH was not recorded for cron and desktop clients: %v", err)
+	}
+}

@@ -1,0 +1,169 @@
+// Package edit changes config files, and keeps their comments and layout. It also imports other clients' servers.
+package edit
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	"github.com/tailscale/hujson"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+// A Target is where servers are kept: a file, or the part of one that is for a project.
+type Target struct {
+	Path string
+	// Project is a key of the file's "projects", or "".
+	Project string
+}
+
+func (t Target) String() string {
+	if t.Project == "" {
+		return t.Path
+	}
+	return t.Path + ", for " + t.Project
+}
+
+// A Change is a config file before and after, as [config.File.Reviewed] gives it. Before is nil for a new file.
+type Change struct{ Before, After []byte }
+
+// Add adds servers to the target, which is created if need be.
+func Add(target Target, entries ...config.Entry) (Change, error) {
+	return apply(target, func(f *config.File, root *hujson.Object) error {
+		table := []string{"mcpServers"}
+		if found := f.Located(); len(found) > 0 && (len(found[0].Table) == 0 || found[0].Table[0] == "servers") {
+			table = found[0].Table
+		}
+		depth := len(target.keys())
+		object := create(root, table, depth)
+		outer := strings.Repeat("  ", depth+len(table))
+		for _, entry := range entries {
+			if slices.Contains(names(f), entry.Name) {
+				return fmt.Errorf("there is a server named %q already; remove it first, or choose another name", entry.Name)
+			}
+			if err := f.CheckNew(entry); err != nil {
+				return err
+			}
+			text := rawjson.Indent(rawjson.Marshal(entry))
+			value, err := hujson.Parse(bytes.ReplaceAll(text, []byte("\n"), []byte("\n  "+outer)))
+			if err != nil {
+				return err
+			}
+			appendMember(object, entry.Name, value, outer)
+		}
+		return nil
+	})
+}
+
+// Remove takes a server out of the target. The comments around it stay.
+func Remove(target Target, name string) (Change, error) {
+	return apply(target, func(f *config.File, root *hujson.Object) error {
+		at := slices.Index(names(f), name)
+		if at < 0 {
+			return errNoServer(f, name)
+		}
+		object := descend(root, f.Located()[at].Table)
+		at = member(object, name)
+		gone := object.Members[at]
+		object.Members = slices.Delete(object.Members, at, at+1)
+		next := &object.AfterExtra
+		if at < len(object.Members) {
+			next = &object.Members[at].Name.BeforeExtra
+		}
+		*next = slices.Concat(comments(gone.Name.BeforeExtra, *next), comments(gone.Value.AfterExtra, *next), *next)
+		return nil
+	})
+}
+
+func names(f *config.File) []string {
+	var all []string
+	for _, entry := range f.Located() {
+		all = append(all, entry.Key)
+	}
+	return all
+}
+
+func errNoServer(f *config.File, name string) error {
+	return fmt.Errorf("there is no server named %q; there are: %s", name, cmp.Or(strings.Join(names(f), ", "), "none"))
+}
+
+func (t Target) keys() []string {
+	if t.Project == "" {
+		return nil
+	}
+	return []string{"projects", t.Project}
+}
+
+// apply replaces the file in one step, and only with something that loads. change is given the target's part of it.
+func apply(target Target, change func(*config.File, *hujson.Object) error) (Change, error) {
+	path := target.Path
+	if linked, err := filepath.EvalSymlinks(path); err == nil {
+		path = linked // a dotfile manager's link stays a link
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return Change{}, err
+	}
+	lock := flock.New(filepath.Dir(path), flock.SetFlag(os.O_RDONLY))
+	if err := lock.Lock(); err != nil {
+		return Change{}, err
+	}
+	defer lock.Close()
+
+	before, err := config.Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, config.ErrEmpty) {
+		before, err = &config.File{Path: path}, nil
+	}
+	if err != nil {
+		return Change{}, err
+	}
+	if _, err := before.PrivateProjects(); err != nil && target.Project != "" {
+		return Change{}, err
+	}
+	content, err := changed(before, target, change)
+	if err != nil {
+		return Change{}, tool.Usagef("%s: %w", path, err)
+	}
+	after, err := before.Edited(content)
+	if err != nil {
+		return Change{}, err
+	}
+	err = renameio.WriteFile(path, content, 0o600,
+		renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
+	return Change{Before: before.Reviewed(), After: after.Reviewed()}, err
+}
+
+func changed(f *config.File, target Target, change func(*config.File, *hujson.Object) error) ([]byte, error) {
+	if f.IsTOML() {
+		return nil, errors.New("a TOML config is not edited; change it by hand, or `mcpbridge import` it")
+	}
+	text := bytes.TrimRight(bytes.ReplaceAll(f.Text(), []byte("\r\n"), []byte("\n")), "\n")
+	if len(text) == 0 {
+		text = []byte("{}")
+	}
+	root, err := hujson.Parse(append(text, '\n'))
+	if err != nil {
+		return nil, err
+	}
+	part := f
+	if target.Project != "" {
+		part = f.Project(target.Project)
+	}
+	if err := change(part, create(root.Value.(*hujson.Object), target.keys(), 0)); err != nil {
+		return nil, err
+	}
+	if bytes.Contains(f.Text(), []byte("\r\n")) {
+		return bytes.ReplaceAll(root.Pack(), []byte("\n"), []byte("\r\n")), nil
+	}
+	return root.Pack(), nil
+}

@@ -1,0 +1,21 @@
+package store
+
+import (
+	"cmp"
+	"crypto/rand"
+)
+
+// SocketKey returns the key that goes into the name of a socket with a caller's values, and makes it the first time.
+// Other users can see such a name, and must not be able to test guesses at the values.
+func (d Dir) SocketKey() (key string, err error) {
+	path := d.Path("socket-key.json")
+	if key, err := load[string](path); err != nil || key != "" {
+		return key, err
+	}
+	err = update(path, func(stored *string) error {
+		*stored = cmp.Or(*stored, rand.Text())
+		key = *stored
+		return nil
+	})
+	return key, err
+}
