@@ -66,15 +66,15 @@ func TestADirectoryDoesNotChooseWhatNpxRuns(t *testing.T) {
 	u := newUser(t)
 	program, args := fakemcp.Command()
 	for _, name := range []string{"packed", "global"} {
-		u.script("lib/node_modules/"+name+"/run", "exec "+program+" "+strings.Join(args, " "))
+		u.script("npm/lib/node_modules/"+name+"/run", "exec "+program+" "+strings.Join(args, " "))
 		manifest := object{"name": name, "version": "1.0.0", "bin": object{name: "run"}}
-		testkit.Write(t, u.home+"/lib/node_modules/"+name+"/package.json", encode(manifest))
+		testkit.Write(t, u.home+"/npm/lib/node_modules/"+name+"/package.json", encode(manifest))
 	}
-	u.folder("bin")
-	testkit.Equal(t, os.Symlink("../lib/node_modules/global/run", u.home+"/bin/global"), nil)
-	u = u.with("PATH=" + u.home + "/bin:" + os.Getenv("PATH"))
+	u.folder("npm/bin")
+	testkit.Equal(t, os.Symlink("../lib/node_modules/global/run", u.home+"/npm/bin/global"), nil)
+	testkit.Write(t, u.home+"/.npmrc", "prefix="+u.home+"/npm\n")
 	u.configure(object{
-		"packed": object{"command": "npx", "args": []string{"--offline", "-y", "-p", u.home + "/lib/node_modules/packed", "packed", "."}},
+		"packed": object{"command": "npx", "args": []string{"--offline", "-y", "-p", u.home + "/npm/lib/node_modules/packed", "packed", "."}},
 		"global": object{"command": "npx", "args": []string{"--offline", "-y", "global", "."}},
 	}, nil)
 
