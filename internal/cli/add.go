@@ -65,7 +65,8 @@ func (a *app) add() *cobra.Command {
 	flags.Var(durationFlag{&opts.entry.Timeout}, "timeout", "give each call this long")
 	opts.sandbox.declare(cmd)
 	flags.BoolVar(&opts.project, "project", false, "edit the project's .mcp.json")
-	flags.StringVarP(&opts.scope, "scope", "s", "", "user for your own config, local for its part on this project, project for .mcp.json")
+	flags.StringVarP(&opts.scope, "scope", "s", "",
+		"user for your own config, local for its part on this project, project for .mcp.json")
 	flags.BoolVar(&opts.noCheck, "no-check", false, "do not start the server")
 	_ = cmd.RegisterFlagCompletionFunc("scope", cobra.FixedCompletions(scopes, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("transport", cobra.FixedCompletions(transports, cobra.ShellCompDirectiveNoFileComp))

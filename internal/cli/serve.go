@@ -49,8 +49,12 @@ func (a *app) serveInForeground(ctx context.Context, listen string) error {
 		return err
 	}
 	opts := daemon.Options{
-		State:   a.state,
-		First:   control.Opening{Source: source, FollowsDir: cfg.FollowsDir && source.Dir != "", Environment: environment(source)},
+		State: a.state,
+		First: control.Opening{
+			Source:      source,
+			FollowsDir:  cfg.FollowsDir && source.Dir != "",
+			Environment: environment(source),
+		},
 		Service: &daemon.Service{Dir: a.source().Dir, Listen: listen, Console: logPrinter(os.Stderr)},
 	}
 	if opts.Socket, err = socket.Private(); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
@@ -112,9 +110,6 @@ func (a *app) showOverview(ctx context.Context) error {
 	if conn != nil {
 		defer conn.Close()
 		raw, err = conn.Call(ctx, "status", control.StatusParams{All: true})
-		if remote, ok := errors.AsType[rpc.RemoteError](err); ok && remote.RPC.Code == rpc.CodeInvalidParams {
-			return errors.New("the running daemon is another version of mcpbridge; run `mcpbridge stop`")
-		}
 		if err != nil {
 			return err
 		}

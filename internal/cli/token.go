@@ -105,7 +105,7 @@ func (a *app) profileToken(ctx context.Context, name string) (string, error) {
 	if conn != nil {
 		defer conn.Close()
 		result, err := conn.Call(ctx, "token", control.Common{Profile: name})
-		if token := rawjson.Text(result, "token"); token != "" && rawjson.Text(result, "profile") == name {
+		if token := rawjson.Text(result, "token"); token != "" {
 			return token, nil
 		}
 		refusal = err

@@ -31,7 +31,7 @@ const someFolder = "/directory"
 func (e placedEntry) survey() bearing {
 	var b bearing
 	x := place{base: someFolder, folder: someValue}.expansion(blankValues{named: &b.named})
-	written := e.Entry.clone()
+	written := e.clone()
 	written.EachText(func(text *string, _ int) {
 		*text = strings.NewReplacer("${PWD}", "${workspaceFolder}", "${env:PWD}", "${workspaceFolder}").Replace(*text)
 	})
@@ -44,7 +44,10 @@ func (e placedEntry) survey() bearing {
 	}
 
 	b.follows = x.usesBase || plain.Command != "" && plain.Cwd == "" && plain.HasRelativePath()
-	b.runsThere = b.follows && (plain.Cwd == "" && plain.Command != "" || plain.Cwd != "" && inside(someFolder, x.path(plain.Cwd)))
+	b.runsThere = b.follows && plain.Command != ""
+	if plain.Cwd != "" {
+		b.runsThere = b.follows && inside(someFolder, x.path(plain.Cwd))
+	}
 	inDir := func(path string) bool {
 		return strings.HasPrefix(path, someFolder) || b.runsThere && !filepath.IsAbs(x.withHome(path))
 	}

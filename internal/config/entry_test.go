@@ -34,7 +34,7 @@ func expanded(t *testing.T, path, members string) mcpclient.Config {
 	source := config.Find(testkit.Write(t, path, withServer(members)), "/caller", nil)
 	server := testkit.Must(load(source, store.Dir(t.TempDir()), env)).Servers[0]
 	testkit.Equal(t, server.Broken, nil)
-	return server.Resolved.Config
+	return server.Config
 }
 
 func TestABadEntryFailsAlone(t *testing.T) {

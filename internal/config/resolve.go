@@ -141,7 +141,8 @@ func (r *resolver) server(e placedEntry, env *environ.Environment) router.Resolv
 				"review it with `mcpbridge trust`", e.base)
 		}
 	}
-	if hasNoFolder := e.own && !e.bearing.follows && e.Cwd == ""; perClient && hasNoFolder && cfg.Command != "" && cfg.Sandbox == nil {
+	hasNoFolder := e.own && !e.bearing.follows && e.Cwd == ""
+	if perClient && hasNoFolder && cfg.Command != "" && cfg.Sandbox == nil {
 		cfg.Dir = "" // the router finds one for each copy
 	}
 	return router.Resolved{Config: cfg, PerClient: perClient, Reading: from.reading}

@@ -55,7 +55,7 @@ func Find(explicit, dir string, known func(path string) bool) Source {
 }
 
 // OwnFile returns the path of the user's own config.
-func OwnFile() string { return filepath.Join(ConfigHome(), "mcpbridge", "config.json") }
+func OwnFile() string { return filepath.Join(SettingsHome(), "mcpbridge", "config.json") }
 
 // FindProject returns the nearest project's file, or "". The search ends at a
 // repository's top, and before the home directory's parent. known is as in [Find].
@@ -115,8 +115,8 @@ func Unchosen(dir string) bool { return dir == "/" || dir == Resolved(Home()) }
 // Home returns the user's home folder.
 func Home() string { return cmp.Or(os.Getenv("HOME"), "/") }
 
-// ConfigHome returns the folder of programs' configs.
-func ConfigHome() string {
+// SettingsHome returns the folder of programs' configs.
+func SettingsHome() string {
 	if dir := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
 		return dir
 	}

@@ -54,7 +54,8 @@ func (x *expansion) expandTildes(e *Entry) {
 
 func isLauncher(arg string) bool {
 	isProgram := !strings.Contains(arg, "/") || filepath.Base(filepath.Dir(arg)) == "bin"
-	return isProgram && (launcher.IsShell(arg) || slices.Contains(slices.Concat(containerTools, remoteTools), filepath.Base(arg)))
+	goesElsewhere := slices.Contains(slices.Concat(containerTools, remoteTools), filepath.Base(arg))
+	return isProgram && (launcher.IsShell(arg) || goesElsewhere)
 }
 
 var optionWithHome = lazyRegexp(`^([\w.-]+=)(~/.*)$`)

@@ -21,8 +21,8 @@ var (
 	// interpreters run the script that their arguments name.
 	interpreters = strings.Fields("node nodejs python pypy ruby perl php lua Rscript java dotnet pwsh")
 	// loaderNames are the variables, or their beginnings, that tell a program where to find code.
-	loaderNames = strings.Fields(`PATH HOME ENV BASH_ENV ZDOTDIR XDG_CONFIG_HOME LD_ DYLD_ NODE_OPTIONS NODE_PATH NPM_CONFIG_
-		PYTHON VIRTUAL_ENV UV_ PIP_ RUBY GEM_ PERL CLASSPATH JAVA_ JDK_ _JAVA_ DOTNET_ GIT_`)
+	loaderNames = strings.Fields(`PATH HOME ENV BASH_ENV ZDOTDIR XDG_CONFIG_HOME LD_ DYLD_
+		NODE_OPTIONS NODE_PATH NPM_CONFIG_ PYTHON VIRTUAL_ENV UV_ PIP_ RUBY GEM_ PERL CLASSPATH JAVA_ JDK_ _JAVA_ DOTNET_ GIT_`)
 )
 
 // IsWrapper reports whether a program only starts another, which its arguments name.
@@ -99,8 +99,9 @@ func unwrapped(words []string) int {
 		return 0
 	}
 	for i, word := range words {
-		isOption := strings.HasPrefix(word, "-") || strings.Contains(word, "=") || strings.Trim(word, "0123456789.smh") == ""
-		if !IsWrapper(word) && (!isOption || IsShell(word)) {
+		isOption := strings.HasPrefix(word, "-") || strings.Contains(word, "=")
+		isAmount := word != "" && '0' <= word[0] && word[0] <= '9' // as for timeout and nice
+		if !IsWrapper(word) && !isOption && !isAmount {
 			return i
 		}
 	}

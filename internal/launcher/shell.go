@@ -19,7 +19,8 @@ func IsShell(program string) bool { return slices.Contains(shells, filepath.Base
 func IsCodeFlag(arg string) bool {
 	letters, short := strings.CutPrefix(arg, "-")
 	const smallLetters = "abcdefghijklmnopqrstuvwxyz"
-	return arg == "-e" || arg == "--eval" || short && strings.HasSuffix(letters, "c") && strings.Trim(letters, smallLetters) == ""
+	endsInC := short && strings.HasSuffix(letters, "c") && strings.Trim(letters, smallLetters) == ""
+	return endsInC || arg == "-e" || arg == "--eval"
 }
 
 // Words returns a command's words, with those of any shell code in its arguments.
@@ -58,7 +59,8 @@ func ShellVariables(
 
 // IsSystemPath reports whether a PATH has only the system's folders, as cron's and a desktop client's have.
 func IsSystemPath(path string) bool {
-	system := strings.Fields("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin /usr/games /usr/local/games /snap/bin")
+	system := strings.Fields(`/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin
+		/usr/games /usr/local/games /snap/bin`)
 	isOther := func(folder string) bool { return !slices.Contains(system, folder) }
 	return !slices.ContainsFunc(filepath.SplitList(path), isOther)
 }

@@ -83,7 +83,8 @@ func outsideProject(spec proc.Spec, words []string, at int) (proc.Spec, []string
 	maps.Copy(env, spec.Env)
 	spec.Env = env
 	spec.Command = "/bin/sh"
-	spec.Args = slices.Concat([]string{"-c", leaveProject, "sh"}, words[:at+1], []string{"--script-shell=" + shell}, words[at+1:])
+	words = slices.Insert(words, at+1, "--script-shell="+shell)
+	spec.Args = slices.Concat([]string{"-c", leaveProject, "sh"}, words)
 	return spec, []string{shell}, nil
 }
 

@@ -113,7 +113,7 @@ func (l *link) open(c *connection, params *control.MCPParams) error {
 		return err
 	}
 	if answer.Error != nil {
-		return refusalOf(answer.Error)
+		return rpc.DecodeError(answer.Error)
 	}
 	var opened control.MCPOpened
 	if err := rawjson.Unmarshal(answer.Result, &opened); err != nil {
@@ -126,15 +126,6 @@ func (l *link) open(c *connection, params *control.MCPParams) error {
 		}
 	}
 	return nil
-}
-
-func refusalOf(failure json.RawMessage) error {
-	refusal := rpc.DecodeError(failure)
-	if refusal.RPC.Code == rpc.CodeMethodNotFound {
-		return errors.New("the running daemon is an older mcpbridge, which serves no MCP clients; " +
-			"run `mcpbridge stop --all`")
-	}
-	return refusal
 }
 
 // exchange makes a request of which the client must see nothing, before any other is under way.

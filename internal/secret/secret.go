@@ -56,8 +56,8 @@ func Value(name string, stored store.Secret, reading *environ.Reading) (string, 
 	result, err := outputOf(stored, reading)
 	if err != nil {
 		reading.ExpireAt(time.Now().Add(retryAfter))
-		return "", fmt.Errorf("the command of the secret %s failed: %w; mend that, or store another with `mcpbridge secret set`",
-			name, err)
+		return "", fmt.Errorf("the command of the secret %s failed: %w; "+
+			"mend that, or store another with `mcpbridge secret set`", name, err)
 	}
 	reading.ExpireAt(result.expires)
 	return result.value, nil

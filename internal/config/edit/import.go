@@ -71,7 +71,7 @@ func (e Candidate) obstacle(taken map[string]config.Entry) string {
 var errHooks = errors.New(`the file's "hooks" guard it, and are not imported; copy both by hand`)
 
 // UserConfigs returns the other clients' configs that this user has.
-func UserConfigs() []string { return foreign.UserConfigs(config.Home(), config.ConfigHome()) }
+func UserConfigs() []string { return foreign.UserConfigs(config.Home(), config.SettingsHome()) }
 
 func candidatesIn(path string, into config.Source) ([]Candidate, error) {
 	file, err := config.Read(path)
