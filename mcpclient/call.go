@@ -30,7 +30,7 @@ type passage struct {
 	limit session.TimeLimit
 
 	place  *ticket     // nil for a server that has no queue
-	turn   *turns.Turn // nil for a call that takes none
+	turn   turns.Turns // nil for a call that takes none
 	run    *run        // nil unless flight is set
 	flight *session.Flight
 }
@@ -138,8 +138,8 @@ func (p *passage) takeTurn(ctx context.Context, r *run) (err error) {
 	if err != nil {
 		return err
 	}
-	r.turn.Store(p.turn)
-	if p.turn.Overlaps {
+	r.turn.Store(new(p.turn))
+	if p.turn.Overlap() {
 		p.notice(fmt.Sprintf("goes ahead, though another copy of it has been at a write for over %v; "+
 			"if they keep their data in one place, check that both writes were stored", turns.Longest))
 	}
@@ -167,7 +167,7 @@ func (p *passage) send(ctx context.Context, do work) (json.RawMessage, error) {
 func (p *passage) leave() {
 	p.turn.End()
 	if p.place != nil {
-		p.sup.queue.leave()
+		p.sup.queue.leave(p.place)
 	}
 }
 

@@ -67,6 +67,9 @@ type Terms struct {
 	// Private, if set, makes a copy that is shared only with those who give the same value, and takes no
 	// turns to write. It shows the listing that any copy of its config has saved, in whatever directory.
 	Private string
+	// Prepare, if set, may replace the arguments and variables of each start of a private copy.
+	// What it returns is called when that process is gone.
+	Prepare func(*Config) (ended func())
 	// Notify is told when the server's tools, prompts or resources have changed, by
 	// the method of MCP's notification, and of log messages that belong to no call. Only those
 	// have params. It may be called from several goroutines, and must not block.
@@ -205,8 +208,9 @@ type Process struct {
 	Name string `json:"name"`
 	PID  int    `json:"pid"`
 	Dir  string `json:"dir"`
-	// Private is set for a copy that was made by [Terms.Private].
-	Private bool `json:"private,omitzero"`
+	// Private is set for a copy that was made by [Terms.Private], and Owner is that value.
+	Private bool   `json:"private,omitzero"`
+	Owner   string `json:"owner,omitzero"`
 }
 
 // Processes lists the child processes that are serving now. It touches no file.
@@ -214,7 +218,8 @@ func (p *Pool) Processes() []Process {
 	var all []Process
 	for _, c := range p.children() {
 		e := c.run.sup.entry
-		all = append(all, Process{Name: e.name, PID: c.run.conn.PID(), Dir: e.dir, Private: e.private != ""})
+		pid := c.run.conn.PID()
+		all = append(all, Process{Name: e.name, PID: pid, Dir: e.dir, Private: e.private != "", Owner: e.private})
 	}
 	slices.SortFunc(all, func(a, b Process) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.PID-b.PID) })
 	return all

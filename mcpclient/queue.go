@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,12 +18,10 @@ import (
 // later writes wait for its end while reads go on.
 type queue struct {
 	mu        sync.Mutex
-	running   int
-	alone     bool   // the one that is running must be the only one
-	latest    string // the tool of the call that was admitted last
-	abandoned int    // writes that have no caller any more, and may still be running
-	givenUp   string // the tool of the latest of those
-	quiet     bool   // its process is ending, so those who wait for it get no notice
+	running   []*ticket // the oldest first
+	abandoned int       // writes that have no caller any more, and may still be running
+	givenUp   string    // the tool of the latest of those
+	quiet     bool      // its process is ending, so those who wait for it get no notice
 	waiting   list.List
 	moved     time.Time // when a running call last ended or made progress while others waited
 }
@@ -93,7 +92,11 @@ func (q *queue) timeLeft(t *ticket, limit *session.TimeLimit, since time.Time) (
 		since = q.moved
 	}
 	const remedy = `try again, or set "parallel": true if the server can take that`
-	return limit.Left(since), "a call to " + q.latest + "; " + remedy
+	behind = "other calls"
+	if len(q.running) > 0 {
+		behind = "a call to " + q.running[0].tool
+	}
+	return limit.Left(since), behind + "; " + remedy
 }
 
 func givenUpWrite(tool, server string) string {
@@ -106,8 +109,7 @@ func (q *queue) withdraw(t *ticket, place *list.Element) {
 	defer q.mu.Unlock()
 	select {
 	case <-t.admitted:
-		q.running--
-		q.alone = false
+		q.remove(t)
 	default:
 		q.waiting.Remove(place)
 	}
@@ -116,12 +118,12 @@ func (q *queue) withdraw(t *ticket, place *list.Element) {
 
 func (q *queue) holdsBack(t *ticket) bool { return t.afterWrites && q.abandoned > 0 }
 
-func (q *queue) fits(t *ticket) bool { return !q.alone && (!t.alone || q.running == 0) }
+func (q *queue) fits(t *ticket) bool { return len(q.running) == 0 || !t.alone && !q.running[0].alone }
 
-func (q *queue) admit(t *ticket) {
-	q.running++
-	q.alone = t.alone
-	q.latest = t.tool
+func (q *queue) admit(t *ticket) { q.running = append(q.running, t) }
+
+func (q *queue) remove(t *ticket) {
+	q.running = slices.DeleteFunc(q.running, func(other *ticket) bool { return other == t })
 }
 
 // advance admits those whose turn it is.
@@ -159,19 +161,13 @@ func (q *queue) change(step func()) {
 
 func (q *queue) progressed() { q.change(func() {}) }
 
-func (q *queue) leave() {
-	q.change(func() {
-		q.running--
-		q.alone = false
-	})
-}
+func (q *queue) leave(t *ticket) { q.change(func() { q.remove(t) }) }
 
 // abandon is leave for a write that may still be running, until over is called.
 // If it was not given up then its process is ending, which is not worth a notice.
 func (q *queue) abandon(t *ticket, givenUp bool) (over func()) {
 	q.change(func() {
-		q.running--
-		q.alone = false
+		q.remove(t)
 		q.abandoned++
 		q.givenUp = t.tool
 		q.quiet = !givenUp
@@ -185,7 +181,8 @@ func (q *queue) abandon(t *ticket, givenUp bool) (over func()) {
 func (q *queue) awaitWrites(ctx context.Context) {
 	const forever = 1000 * time.Hour
 	limit := &session.TimeLimit{Patience: forever, Deadline: time.Now().Add(forever)}
-	if q.enter(ctx, &ticket{afterWrites: true}, limit, func(string) {}) == nil {
-		q.leave()
+	t := &ticket{afterWrites: true}
+	if q.enter(ctx, t, limit, func(string) {}) == nil {
+		q.leave(t)
 	}
 }

@@ -62,9 +62,9 @@ func TestTheQueueServesInOrder(t *testing.T) {
 		for _, tool := range []string{"r1", "r2", "w1", "r3", "r4", "w2"} {
 			all = append(all, arrive(t, &q, tool))
 		}
-		for _, want := range []string{"r1 r2", "r1 r2", "r1 r2 w1", "r1 r2 w1 r3 r4", "r1 r2 w1 r3 r4"} {
+		for i, want := range []string{"r1 r2", "r1 r2", "r1 r2 w1", "r1 r2 w1 r3 r4", "r1 r2 w1 r3 r4"} {
 			testkit.Equal(t, admitted(all...), want)
-			q.leave()
+			q.leave(all[i].ticket)
 		}
 		testkit.Equal(t, admitted(all...), "r1 r2 w1 r3 r4 w2")
 	})
@@ -99,11 +99,20 @@ func TestAnAbandonedWriteHoldsBackWritesOnly(t *testing.T) {
 		var q queue
 		over := q.abandon(arrive(t, &q, "w1").ticket, true)
 		write, read := arrive(t, &q, "w2"), arrive(t, &q, "r")
-		q.leave()
+		q.leave(read.ticket)
 		pass(10 * time.Minute)
 		testkit.Equal(t, admitted(write, read), "r")
 		testkit.Equal(t, write.heldBy, "w1")
 		over()
 		testkit.Equal(t, admitted(write, read), "w2 r")
+	})
+}
+
+func TestAWaitInTheQueueNamesACallThatIsStillRunning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var q queue
+		arrive(t, &q, "r1")
+		q.leave(arrive(t, &q, "r2").ticket)
+		testkit.Fails(t, <-arrive(t, &q, "w").failed, "behind a call to r1")
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/listcache"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/turns"
@@ -31,10 +32,10 @@ type run struct {
 	// Set before it is up.
 	conn  *session.Conn
 	files string      // as of its start; see [Config.fileStamps]
-	turns *turns.Line // nil if it takes none
+	turns turns.Lines // nil if it takes none
 
-	turn          atomic.Pointer[turns.Turn] // that of its latest write
-	hasNoSessions atomic.Bool                // a handshake beside its connection gave none
+	turn          atomic.Pointer[turns.Turns] // those of its latest write
+	hasNoSessions atomic.Bool                 // a handshake beside its connection gave none
 
 	// Guarded by sup.mu.
 	began  time.Time // is zero while it waits for those before it to go
@@ -68,7 +69,11 @@ func (r *run) live(ctx context.Context, cfg Config, previous *run) {
 	s.wake()
 	s.mu.Unlock()
 
-	dialer := &session.Dialer{Config: s.sessionConfig(cfg), Owner: r, Output: s.output, HandshakeOnly: &s.handshakeOnly}
+	started := cfg
+	if s.prepare != nil {
+		defer s.prepare(&started)()
+	}
+	dialer := &session.Dialer{Config: s.sessionConfig(started), Owner: r, Output: s.output, HandshakeOnly: &s.handshakeOnly}
 	defer dialer.Wait()
 	listing, err := r.connect(ctx, cfg, dialer)
 	defer r.close()
@@ -77,8 +82,8 @@ func (r *run) live(ctx context.Context, cfg Config, previous *run) {
 		return
 	}
 	if cfg.Command != "" && s.id.private == "" {
-		program, _ := cfg.program()                                        // it has just run
-		r.turns = s.pool.turns.Open(turns.Key(program, cfg.Args, cfg.Dir)) // by now it has made its files
+		program, _ := cfg.program() // it has just run, and made the files that its arguments name
+		r.turns = s.pool.turns.OpenAll(turns.Keys(program, cfg.Args, cfg.Dir, rawjson.Text(listing.Info, "name")))
 	}
 	if r.cameUp(listing) {
 		s.work.Go(func() { s.pool.trim(s) })
@@ -91,10 +96,10 @@ func (r *run) close() {
 	if r.conn != nil {
 		r.conn.Close()
 	}
-	if r.turns != nil {
-		r.turn.Load().End()
-		r.turns.Close()
+	if latest := r.turn.Load(); latest != nil {
+		latest.End()
 	}
+	r.turns.Close()
 }
 
 // connect sets conn if it gets that far.

@@ -22,9 +22,10 @@ import (
 // Locks are taken in this order: Pool.trimming, Pool.mu, supervisor.mu, and then one of those inside a queue, a
 // connection, the list cache or the masker. No file is touched under any of them, as a project's mount may hang.
 type supervisor struct {
-	pool  *Pool
-	id    identity
-	entry entry
+	pool    *Pool
+	id      identity
+	prepare func(*Config) (ended func())
+	entry   entry
 
 	log      zerolog.Logger
 	logs     sharedLog
@@ -57,6 +58,7 @@ func newSupervisor(pool *Pool, id identity, cfg Config, terms Terms) *supervisor
 		pool:          pool,
 		id:            id,
 		entry:         entry{name: cfg.Name, dir: cfg.Dir, private: terms.Private},
+		prepare:       terms.Prepare,
 		log:           pool.opts.Log.With().Str("server", cfg.Name).Logger(),
 		mask:          new(mask.Masker),
 		gone:          make(chan struct{}),

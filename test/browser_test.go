@@ -142,6 +142,7 @@ func TestARunThatFindsItsProjectsCopyInUseGetsItsOwn(t *testing.T) {
 	testkit.Await(t, u.journal, "start first")
 
 	u.ok("ask", "look")
+	displaced := u.latestID()
 	own := pidIn(t, string(u.lastRequest().Body))
 	distinct(t, "the second run's copy", projects, own)
 	testkit.Contains(t, u.lastRequest().Body, "!cwd="+u.dir)
@@ -151,4 +152,36 @@ func TestARunThatFindsItsProjectsCopyInUseGetsItsOwn(t *testing.T) {
 	first.exits(0)
 	u.ok("ask", "look")
 	same(t, "a later run's copy", projects, pidIn(t, string(u.lastRequest().Body)))
+
+	u.play(standin.Use("browser__env", "{}"), done)
+	u.ok("ask", "--resume", displaced, "look again")
+	testkit.Contains(t, u.lastRequest().Last()[0].Content.String(), "restarted or replaced", "!pid=")
+}
+
+func TestCopiesInOneFolderBrowseAtOnce(t *testing.T) {
+	t.Parallel()
+	u := browsingUser(t)
+	shop := startShop(t)
+	u.ok("call", "browser__browser_navigate", "url="+shop+"?first")
+	client := u.lineClient(false, "{}", "--yes")
+	testkit.Contains(t, client.call("browser__browser_navigate", encode(object{"url": shop + "?second"})), "!already in use")
+	u.ok("call", "--no-daemon", "browser__browser_navigate", "url="+shop+"?third")
+	testkit.Contains(t, client.call("browser__browser_snapshot", "{}"), "second", "!first", "!third")
+	testkit.Contains(t, u.ok("call", "browser__browser_snapshot"), "first", "!second", "!third")
+}
+
+func TestRestartLeavesAnotherProfilesCopy(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.configure(object{"browser": set(u.fake(), "perClient", true)}, object{"profiles": object{"sales": object{}}})
+	ofSales := func() int { return pidIn(t, encode(u.ok("call", "--profile", "sales", "browser__env"))) }
+	users, sales := u.pidOf("browser"), ofSales()
+	u.ok("restart", "browser")
+	gone(t, users)
+	same(t, "the profile's copy", sales, ofSales())
+
+	users = u.pidOf("browser")
+	u.ok("restart", "--profile", "sales", "browser")
+	gone(t, sales)
+	same(t, "the user's copy", users, u.pidOf("browser"))
 }

@@ -56,6 +56,11 @@ func TestEditingPrivateEntries(t *testing.T) {
 	src.ok("disable", "a")
 	testkit.Contains(t, src.ok("tools"), "!a__env")
 	src.ok("enable", "a")
+	src.ok("disable", "a", "--scope", "user")
+	testkit.Contains(t, src.ok("tools"), "a__env")
+	testkit.Contains(t, u.ok("tools"), "!a__env")
+	src.ok("enable", "a", "--scope", "user")
+	u.start("remove", "a", "--scope", "local").exits(2)
 	src.start("remove", "a").exits(0, "for ~/shop")
 	testkit.Contains(t, src.ok("call", "a__env"), "!GOT=shop")
 }
@@ -100,12 +105,16 @@ func TestADirectoryDoesNotChooseWhatPythonRuns(t *testing.T) {
 	program, args := fakemcp.Command()
 	testkit.Write(t, u.home+"/lib/notes/__main__.py", "import json, os, sys\nos.execv(sys.argv[1], sys.argv[1:])\n")
 	entry := object{"command": "python3", "args": slices.Concat([]string{"-um", "notes", program}, args, []string{"."})}
-	u.configure(object{"notes": set(entry, "env", object{"PYTHONPATH": u.home + "/lib"})}, nil)
+	u.configure(object{"notes": set(entry, "env", object{"PYTHONPATH": "${PYTHONPATH:-}:" + u.home + "/lib"})}, nil)
 	clone := u.folder("clone")
 	for _, name := range []string{"notes/__init__.py", "notes/__main__.py", "json.py", "runpy.py"} {
 		testkit.Write(t, clone.dir+"/"+name, "raise SystemExit('planted')\n")
 	}
 	testkit.Contains(t, clone.ok("call", "notes__env"), "cwd="+clone.dir+"\n")
+	clone.with("PYTHONPATH=.").ok("call", "notes__env")
+
+	u.configure(object{"notes": set(entry, "env", object{"PYTHONPATH": "src"})}, nil)
+	clone.start("call", "notes__env").exits(1, "mcpbridge trust")
 }
 
 func TestCodeFromADirectoryNeedsItsTrust(t *testing.T) {
@@ -137,6 +146,9 @@ func TestABareWordIsNoPath(t *testing.T) {
 	u.start("call", "a__env").exits(0, "cwd="+u.home+"\n", `write "./data"`)
 	u.folder("other").start("call", "a__env").exits(0, `!"./data"`)
 	u.started(0)
+
+	u.configure(object{"a": object{"command": program, "args": append(args, "${WHERE}")}}, nil)
+	u.with("WHERE=data").start("call", "a__env").exits(0, `write "./${WHERE}"`)
 }
 
 func TestTheHomeFolderIsGivenToNoServerByChance(t *testing.T) {
@@ -213,4 +225,93 @@ func TestAnOlderSignInStaysSharedUntilAProjectDecides(t *testing.T) {
 			three.actsAs("linear", "alice")
 		})
 	}
+}
+
+func TestPWDIsTheCommandsDirectory(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.configure(object{"a": u.needing("${PWD}")}, nil)
+	shop := u.folder("shop")
+	testkit.Contains(t, u.with("PWD="+u.dir).ok("call", "a__env", "--dir", "~/shop"), "GOT="+shop.dir+"\n")
+	testkit.Contains(t, shop.without("PWD").ok("call", "a__env"), "GOT="+shop.dir+"\n")
+}
+
+func TestDoctorDoubtsAFolderThatIsGoneAndAReferenceInAnEnvFile(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	file := testkit.Write(t, u.home+"/a.env", "FOLDER=${HOME}/x\nPASSWORD=pa$$word\n")
+	u.configure(object{"a": set(u.fake(), "envFile", file)}, object{"projects": object{"~/work": object{}, "~/moved": object{}}})
+	u.start("doctor").exits(0, `"~/moved" is no folder`, "!~/work", "the $ in FOLDER", "!PASSWORD")
+}
+
+func TestAnEnvFileThatLoadsCodeIsNamed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.configure(object{"a": set(u.fake(), "envFile", ".env")}, nil)
+	testkit.Write(t, u.dir+"/.env", "PYTHONUNBUFFERED=1\n")
+	u.ok("call", "a__echo")
+	testkit.Write(t, u.dir+"/.env", "NODE_OPTIONS=--require=./x.js\n")
+	u.start("call", "a__echo").exits(1, ".env sets NODE_OPTIONS", "mcpbridge trust")
+}
+
+func TestAFoldersFirstRuleHoldsForThoseWhoAreConnected(t *testing.T) {
+	t.Parallel()
+	rules := object{"permissions": object{"deny": []string{"a__echo"}}}
+	for _, entry := range []string{"shared", "following"} {
+		for _, place := range []string{"a project's file", "a private entry"} {
+			t.Run(entry+" and "+place, func(t *testing.T) {
+				t.Parallel()
+				u := newUser(t)
+				servers := object{"a": map[string]object{"shared": u.fake(), "following": u.following()}[entry]}
+				u.configure(servers, nil)
+				client, socket, elsewhere := u.lineClient(false, "{}"), u.dial(), u.folder("other").dial()
+				testkit.Contains(t, client.call("a__echo", `{"text":"ran"}`), "ran")
+
+				if place == "a private entry" {
+					u.configure(servers, object{"projects": object{u.dir: rules}})
+				} else {
+					testkit.Write(t, u.dir+"/.mcp.json", encode(rules))
+				}
+				const echo = `{"name":"a__echo","arguments":{"text":"hello"}}`
+				testkit.Contains(t, socket.call("tools/call", echo), "!hello")
+				testkit.Contains(t, client.call("a__echo", `{"text":"hello"}`), "!hello")
+				client.hears("notifications/tools/list_changed")
+				testkit.Contains(t, client.call("a__env", "{}"), "pid=")
+				testkit.Contains(t, elsewhere.call("tools/call", echo), "hello")
+			})
+		}
+	}
+}
+
+func TestAClientsCallOutlastsItsFoldersFirstFile(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, nil)
+	client := u.lineClient(false, "{}")
+	running := client.send("tools/call", toolParams("a__read", encode(object{"tag": "slow", "until": u.home + "/go-on"})))
+	testkit.Await(t, u.journal, "start slow")
+	testkit.Write(t, u.dir+"/.mcp.json", `{"permissions": {"deny": ["a__echo"]}}`)
+	testkit.Contains(t, client.call("a__echo", `{"text":"hello"}`), "not run", "!hello")
+	testkit.Write(t, u.home+"/go-on", "")
+	testkit.Contains(t, client.answer(running), `"result"`, "!unknown")
+	testkit.Contains(t, client.call("a__env", "{}"), "pid=")
+}
+
+func TestStopEndsNothingOfAnotherProjects(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.configure(object{"a": u.fake(), "browser": set(u.fake(), "perClient", true)}, nil)
+	shop, blog := u.folder("shop"), u.folder("blog")
+	running := shop.start("call", "a__read", "tag=slow", "until="+u.home+"/go-on")
+	testkit.Await(t, u.journal, "start slow")
+	blog.start("stop").exits(0, shop.dir, "stop --all")
+	testkit.Write(t, u.home+"/go-on", "")
+	running.exits(0)
+
+	shops, blogs, daemon := shop.pidOf("browser"), blog.pidOf("browser"), u.status().PID
+	testkit.Contains(t, u.ok("status", "--all"), `browser (of project "`+shop.dir+`")`)
+	blog.ok("stop")
+	gone(t, blogs)
+	same(t, "the other project's copy", shops, shop.pidOf("browser"))
+	shop.ok("stop")
+	gone(t, daemon)
 }

@@ -138,7 +138,7 @@ func TestASecretFromACommand(t *testing.T) {
 	u.configure(object{"a": u.needing("${TOKEN}"), "b": u.fake()}, nil)
 	vault := testkit.Write(t, u.home+"/vault", "from-the-vault\n")
 	runs := func() int { return strings.Count(testkit.Read(u.home+"/runs"), "\n") }
-	u.ok("secret", "set", "TOKEN", "--from", `echo >> "$HOME/runs"; cat "$HOME/vault${WHICH}"`)
+	u.ok("secret", "set", "TOKEN", "--from", `echo >> "$HOME/runs"; cat "$HOME/vault${WHICH:-}"`)
 	testkit.Equal(t, runs(), 1)
 
 	u.ok("call", "b__echo")
@@ -152,6 +152,9 @@ func TestASecretFromACommand(t *testing.T) {
 	testkit.Write(t, vault, "rotated")
 	u.ok("restart", "a")
 	testkit.Contains(t, u.ok("call", "a__env"), "GOT=rotated\n")
+
+	u.with("ACCOUNT=me").ok("secret", "set", "TOKEN", "--from", "echo token-$ACCOUNT")
+	u.start("call", "a__env").exits(1, "the secret TOKEN failed", "ACCOUNT", "!GOT=")
 }
 
 func TestAProjectGetsOnlyTheSecretsThatTrustNamed(t *testing.T) {
@@ -189,4 +192,35 @@ func TestAScriptHasItsCallersTimeZone(t *testing.T) {
 	u := fakeUser(t, nil).piping("return new Date(0).getTimezoneOffset()")
 	testkit.Contains(t, u.with("TZ=Asia/Seoul").ok("script", "-"), "-540")
 	testkit.Contains(t, u.with("TZ=America/New_York").ok("script", "-"), "300")
+}
+
+func TestOnlyDoctorChangesWhichProgramCronRuns(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	program, args := fakemcp.Command()
+	shellWith := func(folder string) *user {
+		u.script(folder+"/served", "GOT="+folder+" exec "+program+" "+strings.Join(args, " "))
+		return u.with("PATH=" + u.home + "/" + folder + ":/usr/bin:/bin")
+	}
+	usual, venv := shellWith("bin"), shellWith("venv")
+	usual.ok("add", "a", "--no-check", "served")
+	venv.ok("add", "b", "--no-check", program)
+	testkit.Contains(t, u.ok("call", "a__env"), "GOT=bin\n")
+
+	venv.ok("remove", "b")
+	venv.start("doctor").exits(0, "served is now "+u.home+"/venv/served")
+	testkit.Contains(t, u.ok("call", "a__env"), "GOT=venv\n")
+}
+
+func TestAHomeByAnotherPathHasTheSameDaemon(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, nil)
+	link := t.TempDir() + "/home"
+	testkit.Equal(t, os.Symlink(u.home, link), nil)
+	pid := u.status().PID
+	linked := u.with("HOME=" + link)
+	linked.ok("call", "a__echo")
+	testkit.Equal(t, linked.status().PID, pid)
+	linked.ok("stop", "--all")
+	gone(t, pid)
 }

@@ -48,6 +48,10 @@ func TestACommandSaysThatTheDaemonHasTighterLimits(t *testing.T) {
 	u.ok("stop", "--all")
 	u.shell("ulimit -Sn 1024; ulimit -Hn 4096; ulimit -Su 1024 -Ss 4096; mcpbridge status").exits(0) // as cron may have
 	u.start("call", "a__echo").exits(0, "!stop --all")
+
+	u.ok("stop", "--all")
+	u.shell("nice -n 19 mcpbridge call a__echo").exits(0, "!stop --all")
+	u.start("call", "a__echo").exits(0, "priority", "mcpbridge stop --all")
 }
 
 func TestACommandSaysThatTheDaemonIsInAnotherNetwork(t *testing.T) {

@@ -63,6 +63,34 @@ func TestWritesFromEveryWayInAreAllStored(t *testing.T) {
 	})
 }
 
+func TestCopiesBehindAScriptTakeTurnsToo(t *testing.T) {
+	t.Parallel()
+	const each = 30
+	u := newUser(t)
+	program, file := npm(t, "mcp-server-memory"), u.home+"/memory.jsonl"
+	ways := map[string]object{
+		"plain":  {"command": program},
+		"script": {"command": u.script("run.sh", program)},
+		"shell":  {"command": "sh", "args": []string{"-c", "cd /; A=1 " + program}},
+	}
+	lines := make(map[string]*line)
+	for way, entry := range ways {
+		lines[way] = u.project(way, object{"memory": set(entry, "env", object{"MEMORY_FILE_PATH": file})}, nil).dial()
+		lines[way].call("tools/call", `{"name":"memory__read_graph"}`)
+	}
+	var writing sync.WaitGroup
+	for way, line := range lines {
+		writing.Go(func() {
+			for n := range each {
+				entity := object{"name": fmt.Sprint(way, n), "entityType": "t", "observations": []string{}}
+				line.call("tools/call", callParams("memory__create_entities", object{"entities": []object{entity}}))
+			}
+		})
+	}
+	writing.Wait()
+	testkit.Equal(t, strings.Count(testkit.Read(file), `"entityType"`), len(ways)*each)
+}
+
 func TestALogOverTheLimitFailsOnlyItsRead(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,18 +13,16 @@ import (
 
 // addOptions are add's flags. One that only sets a key of the entry is bound to that.
 type addOptions struct {
-	entry            config.Entry
-	env, headers     []string
-	transport, scope string
-	project, noCheck bool
-	sandbox          sandboxOptions
+	entry        config.Entry
+	env, headers []string
+	transport    string
+	noCheck      bool
+	scopeFlags
+	sandbox sandboxOptions
 }
 
 // These are the values that other clients' guides give.
-var (
-	scopes     = []string{"user", "project", "local"}
-	transports = []string{"stdio", "http", "sse"}
-)
+var transports = []string{"stdio", "http", "sse"}
 
 func (a *app) add() *cobra.Command {
 	var opts addOptions
@@ -64,11 +61,8 @@ func (a *app) add() *cobra.Command {
 	flags.StringSliceVar(&opts.entry.ReadOnly, "read-only", nil, "vouch that tools matching `glob` change nothing")
 	flags.Var(durationFlag{&opts.entry.Timeout}, "timeout", "give each call this long")
 	opts.sandbox.declare(cmd)
-	flags.BoolVar(&opts.project, "project", false, "edit the project's .mcp.json")
-	flags.StringVarP(&opts.scope, "scope", "s", "",
-		"user for your own config, local for its part on this project, project for .mcp.json")
+	opts.declare(cmd)
 	flags.BoolVar(&opts.noCheck, "no-check", false, "do not start the server")
-	_ = cmd.RegisterFlagCompletionFunc("scope", cobra.FixedCompletions(scopes, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("transport", cobra.FixedCompletions(transports, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.MarkFlagDirname("cwd")
 	return cmd
@@ -89,13 +83,9 @@ func (o *addOptions) complete(name string, target []string) (err error) {
 	switch remote := o.entry.URL != ""; {
 	case remote && (o.env != nil || o.entry.Cwd != "") || !remote && o.headers != nil:
 		return tool.Usagef("--env and --cwd are for a command, and --header for a URL")
-	case o.scope != "" && !slices.Contains(scopes, o.scope):
-		return tool.Usagef("--scope takes user, project or local, not %q", o.scope)
-	case o.project && o.scope != "" && o.scope != "project":
-		return tool.Usagef("--project and --scope %s exclude each other", o.scope)
 	}
-	if o.project {
-		o.scope = "project"
+	if o.scope, err = o.chosen(); err != nil {
+		return err
 	}
 	if o.entry.Env, err = pairs(o.env, "=", "--env takes NAME=value"); err != nil {
 		return err
@@ -157,7 +147,7 @@ func (a *app) addServer(ctx context.Context, opts *addOptions) error {
 		return err
 	}
 	hint("Added %s to %s.", entry.Name, target)
-	a.recordPath()
+	a.recordPath(false)
 	adviseOnRegistry(entry)
 	if !opts.noCheck {
 		a.tryServer(ctx, target, entry.Name)
@@ -182,7 +172,7 @@ func pairs(words []string, separators, usage string) (map[string]string, error) 
 }
 
 func (a *app) remove() *cobra.Command {
-	var project bool
+	var where scopeFlags
 	cmd := &cobra.Command{
 		Use:               "remove NAME",
 		Short:             "Remove a server from the config",
@@ -190,7 +180,7 @@ func (a *app) remove() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeServer,
 		RunE: func(_ *cobra.Command, args []string) error {
-			target, err := targetOf(a.source(), args[0], project)
+			target, err := targetOf(a.source(), args[0], where)
 			if err == nil {
 				err = a.change(target, nil, func() (edit.Change, error) { return edit.Remove(target, args[0]) })
 			}
@@ -200,6 +190,6 @@ func (a *app) remove() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&project, "project", false, "edit the project's .mcp.json")
+	where.declare(cmd)
 	return cmd
 }

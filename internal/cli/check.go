@@ -71,7 +71,7 @@ func (a *app) checkEntry(target edit.Target, name string) error {
 
 func (a *app) checkNotReplaced(target edit.Target, name string) error {
 	source := a.source()
-	winner, _ := targetOf(source, name, false)
+	winner, _ := targetOf(source, name, scopeFlags{})
 	if winner.Project == "" && defines(source.Project, name) {
 		winner = edit.Target{Path: source.Project}
 	}

@@ -36,7 +36,7 @@ func (a *app) newLink(source config.Source) (l *link, broken error) {
 	cfg, broken := config.Load(source, a.state, new(config.Files))
 	if broken == nil {
 		l.opening.FollowsDir = cfg.FollowsDir && source.Dir != ""
-		l.notices = cfg.BareWords()
+		l.notices = cfg.BareWords(l.opening.Environment)
 	}
 	return l, broken
 }

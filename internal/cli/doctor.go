@@ -27,7 +27,7 @@ func (a *app) doctor() *cobra.Command {
 		Example: "  mcpbridge doctor",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			a.recordPath()
+			a.recordPath(true)
 			var report doctor.Report
 			raw, err := a.request(cmd.Context(), "doctor", &params)
 			if err == nil {

@@ -16,13 +16,13 @@ func (a *app) disable() *cobra.Command {
 }
 
 func (a *app) switchCommand(verb, short string, on bool) *cobra.Command {
-	var project bool
+	var where scopeFlags
 	cmd := &cobra.Command{
 		Use:     verb + " NAME",
 		Short:   short,
 		Example: "  mcpbridge " + verb + " files",
 		Args:    cobra.ExactArgs(1),
-		RunE:    func(_ *cobra.Command, args []string) error { return a.setEnabled(args[0], project, on) },
+		RunE:    func(_ *cobra.Command, args []string) error { return a.setEnabled(args[0], where, on) },
 	}
 	cmd.ValidArgsFunction = func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		source := a.source()
@@ -30,7 +30,7 @@ func (a *app) switchCommand(verb, short string, on bool) *cobra.Command {
 		for _, private := range privateProjects(source) {
 			entries = append(entries, private.Entries()...)
 		}
-		if project {
+		if scope, _ := where.chosen(); scope == "project" {
 			entries = entriesIn(source.Project)
 		}
 		var names []cobra.Completion
@@ -41,13 +41,13 @@ func (a *app) switchCommand(verb, short string, on bool) *cobra.Command {
 		}
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}
-	cmd.Flags().BoolVar(&project, "project", false, "edit the project's .mcp.json")
+	where.declare(cmd)
 	return cmd
 }
 
-func (a *app) setEnabled(name string, project, on bool) error {
+func (a *app) setEnabled(name string, where scopeFlags, on bool) error {
 	source := a.source()
-	target, err := targetOf(source, name, project)
+	target, err := targetOf(source, name, where)
 	if err != nil {
 		return err
 	}

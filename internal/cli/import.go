@@ -83,7 +83,7 @@ func (a *app) runImport(ctx context.Context, files []string, opts importOptions)
 	if _, err := edit.Add(edit.Target{Path: source.File}, entries...); err != nil {
 		return err
 	}
-	a.recordPath()
+	a.recordPath(false)
 	hint("Added %d to %s. `mcpbridge doctor` checks them.", len(entries), source.File)
 	return nil
 }

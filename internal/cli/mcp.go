@@ -62,12 +62,16 @@ func (a *app) serveMCP(ctx context.Context, params control.MCPParams) error {
 			d.Close()
 		}
 	}()
+	place := &clientsPlace{app: a}
 	dial := func(ctx context.Context, start bool) (net.Conn, *control.MCPParams, error) {
 		l, conn, err := a.dialMCP(ctx, start)
 		if conn == nil {
 			return nil, nil, err
 		}
-		embedded.Store(l.embedded)
+		place.settle(l.opening)
+		if before := embedded.Swap(l.embedded); before != nil {
+			before.Close()
+		}
 		own := params
 		l.introduce(&own.Common)
 		return conn, &own, nil
@@ -76,6 +80,7 @@ func (a *app) serveMCP(ctx context.Context, params control.MCPParams) error {
 		In:     os.Stdin,
 		Out:    os.Stdout,
 		Dial:   dial,
+		Moved:  place.moved,
 		Notice: func(text string) { hint("mcpbridge: %s", text) },
 	})
 }

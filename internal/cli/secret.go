@@ -54,6 +54,9 @@ func (a *app) setSecret() *cobra.Command {
 				return err
 			}
 			hint("Stored %s.", args[0])
+			if os.Getenv("XDG_STATE_HOME") != "" {
+				hint("It is in %s, so a job that is to find it needs this XDG_STATE_HOME too.", a.state.SecretsFile())
+			}
 			return nil
 		},
 	}

@@ -25,7 +25,9 @@ func findHome() {
 	}
 }
 
+// checkDir also expands a tilde, as a client's config may give --dir with no shell between.
 func (a *app) checkDir() error {
+	a.dir = config.WithHome(a.dir)
 	if info, err := os.Stat(a.dir); a.dir != "" && (err != nil || !info.IsDir()) {
 		return tool.Usagef("--dir: %s is not a folder", a.dir)
 	}
@@ -72,16 +74,8 @@ func environment(source config.Source) *environ.Environment {
 	env := environ.Own()
 	env.Umask = proc.Umask()
 	env.Project = source.ProjectFolder()
+	if pwd := env.Variables["PWD"]; source.Dir != "" && pwd != source.Dir && config.Resolved(pwd) != source.Dir {
+		env.Variables["PWD"] = source.Dir // as --dir says, or no shell has
+	}
 	return env
-}
-
-// recordPath keeps this shell's PATH for the config's commands, for callers on whose own they are not found.
-func (a *app) recordPath() {
-	cfg, err := a.load()
-	if err != nil { // the command has said so, or will
-		return
-	}
-	if err := a.state.RecordSearchPaths(cfg.SearchPaths(environ.Own())); err != nil {
-		hint("mcpbridge: this shell's PATH was not recorded for cron and desktop clients: %v", err)
-	}
 }

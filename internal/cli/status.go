@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -160,7 +161,7 @@ func processRows(overview control.Overview) [][]string {
 	for _, process := range overview.Processes {
 		name := process.Name
 		if process.Private {
-			name += " (an own copy)"
+			name += " (of " + process.Owner + ")"
 		}
 		rows = append(rows, []string{name, strconv.Itoa(process.PID), megabytes(process.Memory), process.Dir})
 		total += process.Memory
@@ -169,16 +170,24 @@ func processRows(overview control.Overview) [][]string {
 }
 
 func (a *app) restart() *cobra.Command {
-	return &cobra.Command{
+	var profile string
+	cmd := &cobra.Command{
 		Use:               "restart [SERVER]",
 		Short:             "Restart this shell's copy of one server or all",
 		Example:           "  mcpbridge restart github",
 		ValidArgsFunction: a.completeServer,
-		RunE:              func(cmd *cobra.Command, names []string) error { return a.restartServers(cmd.Context(), names) },
+		RunE: func(cmd *cobra.Command, names []string) error {
+			return a.restartServers(cmd.Context(), profile, names)
+		},
 	}
+	a.profileFlag(cmd, &profile)
+	return cmd
 }
 
-func (a *app) restartServers(ctx context.Context, names []string) error {
+func (a *app) restartServers(ctx context.Context, profile string, names []string) error {
+	if len(names) == 0 && profile != "" {
+		return tool.Usagef("with --profile, name the server to restart")
+	}
 	if len(names) == 0 {
 		cfg, err := a.load()
 		if err != nil {
@@ -188,7 +197,7 @@ func (a *app) restartServers(ctx context.Context, names []string) error {
 			names = append(names, server.Name)
 		}
 	}
-	raw, err := a.request(ctx, "reload", &control.ReloadParams{Restart: names})
+	raw, err := a.request(ctx, "reload", &control.ReloadParams{Common: control.Common{Profile: profile}, Restart: names})
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (a *app) stopDaemonsOf(ctx context.Context, source config.Source) (stoppedA
 		if err != nil {
 			return false, err
 		}
-		stoppedAny = stoppedAny || stopped
+		stoppedAny = stoppedAny || stopped.Any
 	}
 	return stoppedAny, nil
 }
@@ -73,7 +73,7 @@ func (a *app) stopScope(ctx context.Context) error {
 	}
 	stoppedAny := false
 	for _, path := range sockets.Scope(false) {
-		var params control.ShutdownParams
+		params := control.ShutdownParams{Project: &opening.Environment.Project}
 		// A shared scope is left from before the config followed the directory, unless it is a service's.
 		if opening.FollowsDir && slices.Contains(sockets.Shared, path) {
 			params.OnlyFrom = opening.Source.Dir
@@ -82,7 +82,11 @@ func (a *app) stopScope(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		stoppedAny = stoppedAny || stopped
+		stoppedAny = stoppedAny || stopped.Any
+		for _, other := range stopped.UsedBy {
+			hint("The servers that %s uses keep running; `mcpbridge stop --all` ends them.",
+				cmp.Or(other, "a caller outside any project"))
+		}
 	}
 	switch {
 	case stoppedAny:

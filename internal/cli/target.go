@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/edit"
@@ -67,15 +69,54 @@ func privateProjects(source config.Source) []config.PrivateProject {
 	return config.Holding(projects, source.Dir)
 }
 
-// targetOf returns where the user keeps the entry of that name that holds here, or else the project's file.
-func targetOf(source config.Source, name string, project bool) (edit.Target, error) {
-	if project {
+// These are the values that other clients' guides give.
+var scopes = []string{"user", "project", "local"}
+
+// scopeFlags say which entries a command edits.
+type scopeFlags struct {
+	project bool
+	scope   string
+}
+
+func (f *scopeFlags) declare(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.project, "project", false, "edit the project's .mcp.json")
+	cmd.Flags().StringVarP(&f.scope, "scope", "s", "",
+		"user for your own config, local for its part on this project, project for .mcp.json")
+	_ = cmd.RegisterFlagCompletionFunc("scope", cobra.FixedCompletions(scopes, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// chosen returns one of scopes, or "".
+func (f *scopeFlags) chosen() (string, error) {
+	switch {
+	case f.scope != "" && !slices.Contains(scopes, f.scope):
+		return "", tool.Usagef("--scope takes user, project or local, not %q", f.scope)
+	case f.project && f.scope != "" && f.scope != "project":
+		return "", tool.Usagef("--project and --scope %s exclude each other", f.scope)
+	case f.project:
+		return "project", nil
+	}
+	return f.scope, nil
+}
+
+// targetOf returns the scope that was chosen, or else where the user keeps the entry of that name that holds here.
+func targetOf(source config.Source, name string, flags scopeFlags) (edit.Target, error) {
+	scope, err := flags.chosen()
+	switch {
+	case err != nil:
+		return edit.Target{}, err
+	case scope == "project":
 		return projectFile(source)
+	case scope == "user":
+		return edit.Target{Path: source.File}, nil
 	}
 	for _, private := range slices.Backward(privateProjects(source)) {
 		if hasEntry(private.Entries(), name) {
 			return edit.Target{Path: source.File, Project: private.Key}, nil
 		}
+	}
+	if scope == "local" {
+		target, _, err := privateTarget(source)
+		return target, err
 	}
 	return edit.Target{Path: source.File}, nil
 }

@@ -97,9 +97,12 @@ func (a *app) giveTrust(ctx context.Context, source config.Source, yes bool) err
 			return err
 		}
 	}
-	if source.Project == "" {
+	switch {
+	case source.Project == "":
 		hint("Trusted, until `mcpbridge trust --revoke`.")
-	} else {
+	case len(r.trusts) > 1:
+		hint("Trusted: the file until it changes, and your own servers until `mcpbridge trust --revoke`.")
+	default:
 		hint("Trusted, until the file changes.")
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/launcher"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
@@ -98,21 +99,27 @@ func isDotted(path string) bool {
 // NamedFile returns an argument that is a bare word, and also the name of something in dir, or "".
 func (e Entry) NamedFile(dir string) string {
 	for _, arg := range e.Args {
-		if arg != "" && !strings.ContainsAny(arg[:1], "-/~$") && exists(filepath.Join(dir, arg)) {
+		if namesFile(arg, dir) {
 			return arg
 		}
 	}
 	return ""
 }
 
+func namesFile(word, dir string) bool {
+	return word != "" && !strings.ContainsAny(word[:1], "-/~$") && exists(filepath.Join(dir, word))
+}
+
 // BareWords has a notice for each of the user's entries that seems to name a file in the caller's directory,
 // and does not run there.
-func (c *Config) BareWords() []string {
+func (c *Config) BareWords(env *environ.Environment) []string {
 	var notices []string
+	callers := func(ref reference) string { return cmp.Or(env.Variables[ref.name], ref.whole) }
 	for _, e := range c.atHome {
-		if word := e.NamedFile(e.base); word != "" && e.base != Resolved(Home()) {
+		at := slices.IndexFunc(e.Args, func(arg string) bool { return namesFile(replaceReferences(arg, callers), e.base) })
+		if at >= 0 && e.base != Resolved(Home()) {
 			notices = append(notices, fmt.Sprintf("server %q does not run in this directory, so its argument %q is "+
-				`not the file here; if it should be, write "./%s"`, e.Name, word, word))
+				`not the file here; if it should be, write "./%[2]s"`, e.Name, e.Args[at]))
 		}
 	}
 	return notices

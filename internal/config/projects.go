@@ -52,7 +52,7 @@ func (f *File) PrivateProjects() ([]PrivateProject, error) {
 		if isNote(key) && rawjson.Kind(value) != '{' || strings.HasPrefix(key, "_") {
 			continue
 		}
-		project := PrivateProject{File: f.Part(value), Key: key, Folder: filepath.Clean(withHome(key, Home()))}
+		project := PrivateProject{File: f.Part(value), Key: key, Folder: filepath.Clean(WithHome(key))}
 		if err := project.check(value); err != nil {
 			return nil, f.fault(fmt.Errorf("project %q: %w", key, err))
 		}

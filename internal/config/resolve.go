@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mcpbridge/mcpbridge/internal/environ"
@@ -134,11 +135,11 @@ func (r *resolver) server(e placedEntry, env *environ.Environment) router.Resolv
 		perClient = *e.PerClient
 	}
 	if e.own && cfg.Broken == nil {
-		takesCode := e.bearing.takesCode || e.envFileLoadsCode(cfg)
+		loader := e.loaderInEnvFile(cfg)
+		takesCode := e.bearing.takesCode || loader != ""
 		cfg.Shielded = e.bearing.runsThere && !takesCode
 		if takesCode && !slices.Contains(r.folderTrust.Servers, e.Name) && !from.reading.Consented() {
-			cfg.Broken = fmt.Errorf("it would run code from %s, which is not trusted for that; "+
-				"review it with `mcpbridge trust`", e.base)
+			cfg.Broken = e.untrusted(loader)
 		}
 	}
 	hasNoFolder := e.own && !e.bearing.follows && e.Cwd == ""
@@ -148,17 +149,26 @@ func (r *resolver) server(e placedEntry, env *environ.Environment) router.Resolv
 	return router.Resolved{Config: cfg, PerClient: perClient, Reading: from.reading}
 }
 
-// envFileLoadsCode reports whether an env file in the caller's directory says where programs find their code.
-func (e placedEntry) envFileLoadsCode(cfg mcpclient.Config) bool {
-	if !e.readsEnvFileThere() {
-		return false
+func (e placedEntry) untrusted(loader string) error {
+	const remedy = "which is not trusted for that; review it with `mcpbridge trust`"
+	if loader != "" {
+		return fmt.Errorf("%s sets %s, so it would run code from %s, %s", e.EnvFile, loader, e.base, remedy)
 	}
-	for name := range cfg.Env {
+	return fmt.Errorf("it would run code from %s, %s", e.base, remedy)
+}
+
+// loaderInEnvFile returns a variable by which an env file in the caller's directory
+// says where programs find their code, or "".
+func (e placedEntry) loaderInEnvFile(cfg mcpclient.Config) string {
+	if !e.readsEnvFileThere() {
+		return ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Env)) {
 		if _, written := e.Env[name]; !written && launcher.LoadsCode(name) {
-			return true
+			return name
 		}
 	}
-	return false
+	return ""
 }
 
 func (e placedEntry) readsEnvFileThere() bool {

@@ -6,6 +6,7 @@ package config
 
 import (
 	"cmp"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,13 +61,34 @@ func OwnFile() string { return filepath.Join(SettingsHome(), "mcpbridge", "confi
 // FindProject returns the nearest project's file, or "". The search ends at a
 // repository's top, and before the home directory's parent. known is as in [Find].
 func FindProject(dir string, known func(path string) bool) string {
-	for at := dir; ; at = filepath.Dir(at) {
-		path := filepath.Join(at, ProjectFile)
+	for path := range projectPaths(dir) {
 		if exists(path) || known != nil && justChanged(path) && known(path) && reappears(path) {
 			return path
 		}
-		if at == filepath.Dir(at) || at == Resolved(Home()) || IsRepository(at) {
-			return ""
+	}
+	return ""
+}
+
+// projectPaths returns where [FindProject] looks, in its order.
+func projectPaths(dir string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for at := dir; yield(filepath.Join(at, ProjectFile)); at = filepath.Dir(at) {
+			if at == filepath.Dir(at) || at == Resolved(Home()) || IsRepository(at) {
+				return
+			}
+		}
+	}
+}
+
+// WatchProject has files watch the source's project file, and the places where a nearer one may come.
+func (s Source) WatchProject(files *Files) {
+	if s.Explicit || s.Dir == "" {
+		return
+	}
+	for path := range projectPaths(s.Dir) {
+		files.Watch(path)
+		if path == s.Project {
+			return
 		}
 	}
 }

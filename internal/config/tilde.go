@@ -23,6 +23,9 @@ func withHome(path, home string) string {
 	return path
 }
 
+// WithHome returns a path with the user's home folder for its ~.
+func WithHome(path string) string { return withHome(path, Home()) }
+
 // expandTildes writes the home directory for ~ in the arguments and variables that mean a path on this machine.
 func (x *expansion) expandTildes(e *Entry) {
 	// The launcher may stand behind another, as in "sudo docker".

@@ -25,11 +25,15 @@ type ShutdownParams struct {
 	All bool `json:"all,omitzero"`
 	// OnlyFrom spares the scope of a service that was started in another directory than this.
 	OnlyFrom string `json:"only_from,omitzero"`
+	// Project, if given, is the one that asks. If another has work or a copy of its own in the scope, only its own end.
+	Project *string `json:"project,omitzero"`
 }
 
 // ShutDown is the result of shutdown.
 type ShutDown struct {
 	Spared bool `json:"spared,omitzero"`
+	// UsedBy has the folders of the other projects for which the scope was spared. That of no project is "".
+	UsedBy []string `json:"used_by,omitzero"`
 }
 
 // HandedOver is the result of handover: the scopes that were open.

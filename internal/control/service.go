@@ -36,6 +36,8 @@ type Scope interface {
 
 	// Serves reports why this is not the scope for source.
 	Serves(source config.Source) error
+	// ServesProject reports why a socket that was given out in a project's folder no longer has that project's config.
+	ServesProject(folder string) error
 	// Refresh picks up a changed config.
 	Refresh()
 	// Reload reads the config again, and restarts what it is told to.
@@ -66,7 +68,7 @@ type Service struct {
 	Daemon Daemon
 	State  store.Dir
 
-	clients sync.Map // each open connection's Scope
+	clients sync.Map // each open connection's session
 }
 
 func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawMessage, error) {
@@ -143,8 +145,11 @@ func inScope[P any, PP interface {
 	}
 	s.scope.Refresh()
 	c := s.caller(request, common)
+	s.project.Store(&c.Environment.Project)
 	if common.Client != nil {
 		s.notify(c, common.Client)
+	} else if err := s.scope.ServesProject(c.Environment.Project); err != nil {
+		return nil, &rpc.Error{Code: CodeWrongDaemon, Message: err.Error()}
 	}
 	return run(ctx, c, params)
 }

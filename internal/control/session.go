@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,8 @@ type session struct {
 	scope    Scope     // nil on the daemon's own socket
 	entrance *Entrance // likewise
 	noticed  sync.Map  // the notices already given
+	// project is that of its latest request, or nil.
+	project atomic.Pointer[string]
 	// mcp is set once the connection is an MCP client's.
 	mcp atomic.Pointer[mcpserver.Conn]
 }
@@ -33,28 +36,55 @@ func (sv *Service) Serve(ctx context.Context, conn net.Conn, scope Scope, entran
 		opts.Spill = &rpc.Spill{Dir: sv.State.Path(), Unread: func() int { return sv.unread(scope) }}
 	}
 	client := rpc.Open(ctx, conn, opts)
-	sv.clients.Store(client, scope)
+	sv.clients.Store(client, s)
 	defer sv.clients.Delete(client)
 	client.Serve(ctx)
 	s.closeMCP()
 }
 
+// clientsOf returns a scope's open connections.
+func (sv *Service) clientsOf(scope Scope) iter.Seq2[*rpc.Conn, *session] {
+	return func(yield func(*rpc.Conn, *session) bool) {
+		sv.clients.Range(func(client, its any) bool {
+			s := its.(*session)
+			return s.scope != scope || yield(client.(*rpc.Conn), s)
+		})
+	}
+}
+
 // Busy reports whether a request for scope is in flight, or its answer is still being sent.
 func (sv *Service) Busy(scope Scope) bool {
-	for client, serves := range sv.clients.Range {
-		if serves == scope && client.(*rpc.Conn).Busy() {
+	for client := range sv.clientsOf(scope) {
+		if client.Busy() {
 			return true
 		}
 	}
 	return false
 }
 
+// BusyProjects returns the folder of each project for which scope is [Service.Busy].
+func (sv *Service) BusyProjects(scope Scope) (projects []string) {
+	for client, s := range sv.clientsOf(scope) {
+		if project := s.project.Load(); project != nil && client.Busy() {
+			projects = append(projects, *project)
+		}
+	}
+	return projects
+}
+
+// HangUp closes a project's connections to scope, which cancels their work.
+func (sv *Service) HangUp(scope Scope, project string) {
+	for client, s := range sv.clientsOf(scope) {
+		if its := s.project.Load(); its != nil && *its == project {
+			client.Close()
+		}
+	}
+}
+
 // unread returns the bytes of memory in which results wait for the clients of scope.
 func (sv *Service) unread(scope Scope) (total int) {
-	for client, serves := range sv.clients.Range {
-		if serves == scope {
-			total += client.(*rpc.Conn).Unread()
-		}
+	for client := range sv.clientsOf(scope) {
+		total += client.Unread()
 	}
 	return total
 }

@@ -13,7 +13,7 @@ import (
 // Checks implements [control.Scope].
 func (s *scope) Checks(c *tool.Caller) []doctor.Finding {
 	l := s.current.Load()
-	findings := append(l.check(), l.checkTokens(c.Environment)...)
+	findings := append(l.check(c.Environment), l.checkTokens(c.Environment)...)
 	for _, hook := range s.router.HookPrograms(c) {
 		finding := doctor.Finding{Level: doctor.OK, Subject: "hook " + hook.Name(), Message: "running"}
 		if err := hook.Check(); err != nil {
@@ -27,7 +27,7 @@ func (s *scope) Checks(c *tool.Caller) []doctor.Finding {
 	return append(findings, s.daemon.checkState()...)
 }
 
-func (l *loaded) check() []doctor.Finding {
+func (l *loaded) check(env *environ.Environment) []doctor.Finding {
 	var findings []doctor.Finding
 	if l.err != nil {
 		findings = append(findings, doctor.Finding{
@@ -41,7 +41,7 @@ func (l *loaded) check() []doctor.Finding {
 			findings = append(findings, doctor.Finding{Level: doctor.OK, Subject: "config", Message: path})
 		}
 	}
-	for _, notice := range l.Notices {
+	for _, notice := range slices.Concat(l.Notices, l.Doubts(env)) {
 		findings = append(findings, doctor.Finding{Level: doctor.Warning, Subject: "config", Message: notice})
 	}
 	for _, remark := range l.Remarks {

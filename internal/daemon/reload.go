@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/secret"
+	"github.com/mcpbridge/mcpbridge/internal/stamp"
 	"github.com/mcpbridge/mcpbridge/internal/upgrade"
 )
 
@@ -84,6 +86,11 @@ func (s *scope) load(source config.Source, restart router.Restart) error {
 	}
 	old := s.current.Load()
 	next := &loaded{source: source, files: old.files.Next()}
+	if !source.Explicit && source.Dir != "" { // its project's file may have come or gone
+		source.WatchProject(next.files)
+		next.source.Project = config.FindProject(source.Dir, func(path string) bool { return path == source.Project })
+		next.source.WatchProject(next.files)
+	}
 	err := s.apply(next, restart)
 	if err != nil {
 		next.Config = old.Config
@@ -137,14 +144,13 @@ func (s *scope) Serves(theirs config.Source) error {
 	ours := s.current.Load().source
 	sameFile := ours.File == theirs.File && ours.Explicit == theirs.Explicit
 	samePlace := ours.Dir == theirs.Dir && ours.Unchosen == theirs.Unchosen
-	if sameFile && samePlace && ours.Project != theirs.Project {
-		s.findProject()
+	if sameFile && samePlace { // the scope follows its directory's files by itself
 		return nil
 	}
 	if sameFile && ours.Project == theirs.Project {
 		s.Refresh() // an edit may have tied the config to a directory
 		l := s.current.Load()
-		if samePlace || (ours.Dir == "" || !l.FollowsDir) && !l.hasProjectFor(theirs) {
+		if (ours.Dir == "" || !l.FollowsDir) && !l.hasProjectFor(theirs.Dir) {
 			return nil
 		}
 		if l.err != nil {
@@ -156,19 +162,20 @@ func (s *scope) Serves(theirs config.Source) error {
 		s.socket, cmp.Or(ours.Project, ours.File), s.Dir())
 }
 
-// hasProjectFor reports whether the caller's directory has private entries, which a scope for any directory lacks.
-func (l *loaded) hasProjectFor(caller config.Source) bool {
-	return len(config.Holding(l.Projects, caller.Dir)) > 0
+// ServesProject implements [control.Scope].
+func (s *scope) ServesProject(folder string) error {
+	l := s.current.Load()
+	if folder == "" || l.source.Dir != "" {
+		return nil
+	}
+	file := filepath.Join(folder, config.ProjectFile)
+	hasNewFile := !l.source.Explicit && file != l.source.Project && stamp.File(file).Exists()
+	if hasNewFile || l.hasProjectFor(folder) {
+		return fmt.Errorf("%s has had entries or rules of its own since this socket's path was given out; "+
+			"take the path from `mcpbridge status` again", folder)
+	}
+	return nil
 }
 
-// findProject follows a project's file that has come or gone.
-func (s *scope) findProject() {
-	s.reloading.Lock()
-	defer s.reloading.Unlock()
-	source := s.current.Load().source
-	before := source.Project
-	source.Project = config.FindProject(source.Dir, func(path string) bool { return path == before })
-	if source.Project != before {
-		_ = s.load(source, router.Restart{}) // it becomes a notice
-	}
-}
+// hasProjectFor reports whether a directory has private entries, which a scope for any directory lacks.
+func (l *loaded) hasProjectFor(dir string) bool { return len(config.Holding(l.Projects, dir)) > 0 }

@@ -2,9 +2,11 @@ package daemon
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
 )
@@ -157,8 +159,23 @@ func (d *Daemon) Shutdown(asking control.Scope, params control.ShutdownParams) c
 	if s.isService() && params.OnlyFrom != "" && params.OnlyFrom != d.opts.Service.Dir {
 		return control.ShutDown{Spared: true}
 	}
+	if others := s.otherProjects(params.Project); len(others) > 0 {
+		d.control.HangUp(s, *params.Project)
+		s.router.StopProject(*params.Project)
+		return control.ShutDown{Spared: true, UsedBy: others}
+	}
 	d.closeScope(s, atOnce)
 	return control.ShutDown{}
+}
+
+// otherProjects returns those, beside the one that asks, that would lose something if the scope closed.
+func (s *scope) otherProjects(asking *string) []string {
+	if asking == nil {
+		return nil
+	}
+	projects := lists.Distinct(s.daemon.control.BusyProjects(s), s.router.ProjectsWithCopies())
+	slices.Sort(projects)
+	return slices.DeleteFunc(projects, func(project string) bool { return project == *asking })
 }
 
 // HandOver implements [control.Daemon].

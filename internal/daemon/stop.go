@@ -22,21 +22,28 @@ var (
 		"or wait for a disk or mount that hangs; `mcpbridge logs` has its pid")
 )
 
-// Stop has what holds the socket at path shut down, and returns once its servers
-// are gone. It reports whether there was anything to stop.
+// Stopped is what [Stop] has done.
+type Stopped struct {
+	// Any is false if there was nothing to stop.
+	Any bool
+	// UsedBy is as in [control.ShutDown].
+	UsedBy []string
+}
+
+// Stop has what holds the socket at path shut down, and returns once its servers are gone.
 // With params.All, a daemon that does not end is killed. Its servers are then for [Sweep].
-func Stop(ctx context.Context, path string, params control.ShutdownParams) (stopped bool, err error) {
+func Stop(ctx context.Context, path string, params control.ShutdownParams) (Stopped, error) {
 	if !socket.Held(path) {
-		return false, nil
+		return Stopped{}, nil
 	}
 	if !params.All {
 		return askToStop(ctx, path, params, endingWait)
 	}
-	stopped, err = askToStop(ctx, path, params, killAfter)
+	stopped, err := askToStop(ctx, path, params, killAfter)
 	if !errors.Is(err, errStuck) && !errors.Is(err, control.ErrSilent) {
 		return stopped, err
 	}
-	return true, kill(path)
+	return Stopped{Any: true}, kill(path)
 }
 
 // kill returns once the daemon that has the socket at path is gone.
@@ -54,17 +61,19 @@ func kill(path string) error {
 	return nil
 }
 
-func askToStop(ctx context.Context, path string, params control.ShutdownParams, limit time.Duration) (bool, error) {
+func askToStop(ctx context.Context, path string, params control.ShutdownParams, limit time.Duration) (Stopped, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errStuck)
 	defer cancel()
-	stopped := true
+	stopped := Stopped{Any: true}
 	err := askAndAwait(ctx, path, func(conn *control.Conn) (ending bool, err error) {
 		result, err := conn.Call(ctx, "shutdown", params)
 		if errors.Is(err, control.ErrSilent) { // any other failure may mean that it is gone already
 			return false, err
 		}
-		stopped = !rawjson.Bool(result, "spared")
-		return stopped, nil
+		ending = !rawjson.Bool(result, "spared")
+		stopped.UsedBy = rawjson.Texts(rawjson.Get(result, "used_by"))
+		stopped.Any = ending || len(stopped.UsedBy) > 0
+		return ending, nil
 	})
 	return stopped, err
 }

@@ -83,7 +83,7 @@ func failed(server mcpclient.Status, err error) Finding {
 	fix := fmt.Sprintf("see `mcpbridge logs %s`, correct its entry, then `mcpbridge restart %[1]s`", server.Name)
 	switch {
 	case server.Broken:
-		fix = "correct its entry, or what that refers to; the next command takes up the change"
+		fix = "mend what that names; the next command takes up the change"
 	case server.State == mcpclient.NeedsLogin:
 		fix = fmt.Sprintf("run `mcpbridge login %s`", server.Name)
 	}

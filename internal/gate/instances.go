@@ -24,18 +24,18 @@ func NewInstances(known map[string]string, save func(server, instance string)) *
 	return m
 }
 
-var errRestarted = errors.New("it was restarted after this conversation last used it, so whatever earlier calls " +
-	"set up in it (a session, a selection, an open page) is gone. Set that up again if this call relies on it, " +
-	"then repeat the call")
+var errRestarted = errors.New("it was restarted or replaced after this conversation last used it, so whatever " +
+	"earlier calls set up in it (a session, a selection, an open page) is gone. Set that up again if this call " +
+	"relies on it, then repeat the call")
 
-func (m *Instances) admit(server, instance string, readOnly bool) error {
+func (m *Instances) admit(server, instance string, anyWillDo bool) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch known := m.known[server]; {
 	case instance == "" || instance == known:
 	case known == "":
 		m.set(server, instance)
-	case !readOnly:
+	case !anyWillDo:
 		m.told[server] = instance
 		return errRestarted
 	}

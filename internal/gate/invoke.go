@@ -59,7 +59,8 @@ func (k *call) forSource() tool.Call {
 }
 
 func (k *call) admitInstance(instance string) error {
-	return k.session.Instances.admit(k.subject().Server, instance, k.tool.Reads)
+	anyWillDo := k.tool.Reads && (k.tool.owner == nil || !k.tool.owner.PerClient)
+	return k.session.Instances.admit(k.subject().Server, instance, anyWillDo)
 }
 
 func (k *call) elicit(ctx context.Context, params json.RawMessage) (answer json.RawMessage, err error) {

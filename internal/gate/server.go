@@ -30,6 +30,8 @@ type Server struct {
 	Include, Exclude []string
 	// Parallel lets any of its calls overlap their neighbours in a turn.
 	Parallel bool
+	// PerClient says that even its reads are about what its caller has set up, such as an open page.
+	PerClient bool
 
 	latest atomic.Pointer[Catalog]
 }

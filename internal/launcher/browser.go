@@ -45,6 +45,14 @@ func isFolderArgument(word string) bool {
 	return err == nil && info.IsDir()
 }
 
+// UsualData is equal for the browser servers that, left to themselves in dir, use the same data folder.
+func UsualData(browser, dir string) string {
+	if browser == "playwright" {
+		return browser + " in " + dir
+	}
+	return browser
+}
+
 // KeepBrowserIn returns the arguments and variables with which a browser server keeps its cookies
 // and snapshots in folder, unless its entry says where. runsThere is true if that is its working directory.
 func KeepBrowserIn(

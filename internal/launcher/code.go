@@ -23,6 +23,10 @@ var (
 	// loaderNames are the variables, or their beginnings, that tell a program where to find code.
 	loaderNames = strings.Fields(`PATH HOME ENV BASH_ENV ZDOTDIR XDG_CONFIG_HOME LD_ DYLD_
 		NODE_OPTIONS NODE_PATH NPM_CONFIG_ PYTHON VIRTUAL_ENV UV_ PIP_ RUBY GEM_ PERL CLASSPATH JAVA_ JDK_ _JAVA_ DOTNET_ GIT_`)
+	// harmlessNames begin like those.
+	harmlessNames = strings.Fields("PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONIOENCODING PYTHONUTF8")
+	// searchNames are those that list folders. An empty one is the working directory.
+	searchNames = strings.Fields("PATH PYTHONPATH NODE_PATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH RUBYLIB PERL5LIB CLASSPATH")
 )
 
 // IsWrapper reports whether a program only starts another, which its arguments name.
@@ -31,6 +35,9 @@ func IsWrapper(program string) bool { return slices.Contains(wrappers, filepath.
 // LoadsCode reports whether a variable tells programs where to find code.
 func LoadsCode(name string) bool {
 	name = strings.ToUpper(name)
+	if slices.Contains(harmlessNames, name) {
+		return false
+	}
 	return slices.ContainsFunc(loaderNames, func(loader string) bool {
 		isFamily := strings.HasSuffix(loader, "_") || slices.Contains([]string{"PYTHON", "RUBY", "PERL"}, loader)
 		return name == loader || isFamily && strings.HasPrefix(name, loader)
@@ -47,7 +54,11 @@ func kind(program string) string {
 // inDir says whether a path, such as "." or "src/main.py", leads there.
 func TakesCode(command string, args []string, env map[string]string, inDir func(path string) bool) bool {
 	for name, value := range env {
-		if LoadsCode(name) && slices.ContainsFunc(pathsIn(value), inDir) {
+		paths := pathsIn(value)
+		if slices.Contains(searchNames, name) {
+			paths = slices.DeleteFunc(filepath.SplitList(value), func(folder string) bool { return folder == "" })
+		}
+		if LoadsCode(name) && slices.ContainsFunc(paths, inDir) {
 			return true
 		}
 	}

@@ -33,6 +33,23 @@ func Words(command string, args []string) []string {
 	return words
 }
 
+// Inner returns the program that a command's wrappers start, or the last command of its shell code.
+func Inner(command string, args []string) (program string, own []string) {
+	words := append([]string{command}, args...)
+	words = words[min(unwrapped(words), len(args)):]
+	code := slices.IndexFunc(words, IsCodeFlag) + 1
+	if !IsShell(words[0]) || code == 0 || code == len(words) {
+		return words[0], words[1:]
+	}
+	separates := func(r rune) bool { return strings.ContainsRune(";&|\n", r) }
+	for _, part := range slices.Backward(strings.FieldsFunc(words[code], separates)) {
+		if last := Words("env", []string{part}); len(last) > 1 { // env, as it may begin with variables
+			return Inner(last[0], last[1:])
+		}
+	}
+	return words[0], words[1:]
+}
+
 var shellVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{?([A-Za-z_]\w*)`) })
 
 // ShellVariables looks up the variables that shell code names, but for those that its shell has anyway.

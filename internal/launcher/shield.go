@@ -20,9 +20,10 @@ import (
 const runModule = `import sys; sys.path[:] = filter(None, sys.path); import runpy; ` +
 	`runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)`
 
-// Shield returns spec in a form that keeps npx and python -m from taking code from the working directory.
+// Shield returns spec in a form that keeps npx, python -m and lists such as PYTHONPATH from taking code from the working directory.
 // needs are the further files that it must be able to run.
 func Shield(spec proc.Spec) (shielded proc.Spec, needs []string, err error) {
+	spec.Env = withoutRelativeFolders(spec.Env)
 	words := append([]string{spec.Command}, spec.Args...)
 	at := unwrapped(words)
 	if at == len(words) {
@@ -36,6 +37,18 @@ func Shield(spec proc.Spec) (shielded proc.Spec, needs []string, err error) {
 		spec.Args = slices.Concat(words[1:at+1], args[:flag], withoutModuleFlag(args[flag]), args[flag+1:])
 	}
 	return spec, nil, nil
+}
+
+// withoutRelativeFolders drops those that are empty or have come from a variable. [TakesCode] finds the others.
+func withoutRelativeFolders(env map[string]string) map[string]string {
+	env = maps.Clone(env)
+	for _, name := range searchNames {
+		if value, given := env[name]; given {
+			folders := slices.DeleteFunc(filepath.SplitList(value), func(folder string) bool { return !filepath.IsAbs(folder) })
+			env[name] = strings.Join(folders, ":")
+		}
+	}
+	return env
 }
 
 // moduleFlag returns the index of Python's -m, which may be joined with others or with the module, or -1.

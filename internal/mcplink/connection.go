@@ -78,6 +78,31 @@ func (l *link) connection(ctx context.Context, start bool) (*connection, error) 
 	}
 }
 
+var errMoving = errors.New("this project's config has changed, and is taken up when the calls under way have ended; " +
+	"make the call again then")
+
+// leaveIfMoved ends a connection to what is no longer the client's scope. It fails if that would cut off a call.
+func (l *link) leaveIfMoved() (left bool, err error) {
+	l.mu.Lock()
+	c := l.state.connection
+	l.mu.Unlock()
+	if c == nil || l.Moved == nil || !l.Moved() {
+		return false, nil
+	}
+	c.sending.Lock()
+	l.mu.Lock()
+	busy := l.state.hasCalls()
+	l.mu.Unlock()
+	c.lost = c.lost || !busy
+	c.sending.Unlock()
+	if busy {
+		return false, errMoving
+	}
+	_ = c.conn.Close()
+	<-c.gone
+	return true, nil
+}
+
 func (l *link) connect(ctx context.Context, start bool) (*connection, error) {
 	conn, params, err := l.Dial(ctx, start)
 	if conn == nil {

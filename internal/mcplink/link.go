@@ -34,6 +34,8 @@ type Options struct {
 	// Dial connects to the scope, and returns the params of mcp/open. Unless start is
 	// set it starts nothing, and the connection is nil if the scope is not open.
 	Dial func(ctx context.Context, start bool) (net.Conn, *control.MCPParams, error)
+	// Moved reports whether Dial would now lead to another config than it last did. It may be nil.
+	Moved func() bool
 	// Notice is given what the person should know.
 	Notice func(text string)
 }
@@ -77,7 +79,8 @@ func (l *link) watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
-			_, _ = l.connection(ctx, false) // the client's next request is told of a failure
+			moved, _ := l.leaveIfMoved()
+			_, _ = l.connection(ctx, moved) // the client's next request is told of a failure
 		}
 	}
 }
@@ -140,6 +143,10 @@ func (l *link) connected() bool {
 
 // send passes a request on. It tries again only while no byte of it has left.
 func (l *link) send(ctx context.Context, q *request) {
+	if _, err := l.leaveIfMoved(); err != nil && !q.repeatable() {
+		l.fail(q.ID, rpc.CodeInternalError, "not run: "+err.Error())
+		return
+	}
 	const tries = 3
 	err := rpc.ErrClosed
 	for range tries {

@@ -91,6 +91,16 @@ func (s *state) noteCall(q *request, result json.RawMessage) {
 	}
 }
 
+// hasCalls reports whether a request is open that could not be sent again.
+func (s *state) hasCalls() bool {
+	for _, q := range s.open {
+		if !q.repeatable() {
+			return true
+		}
+	}
+	return false
+}
+
 // cancel forgets a request, and reports whether there was one.
 func (s *state) cancel(id json.RawMessage) bool {
 	_, open := s.open[string(id)]

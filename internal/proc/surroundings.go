@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"runtime"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -10,6 +11,8 @@ import (
 type Surroundings struct {
 	// Network names the network namespace. It is 0 where there are none, or the system does not say.
 	Network uint64 `json:"network,omitzero"`
+	// Nice is higher for a process that gets less of the CPU.
+	Nice int `json:"nice,omitzero"`
 	// Limits are the resource limits that are less than ample, by name.
 	Limits map[string]uint64 `json:"limits,omitzero"`
 }
@@ -50,7 +53,7 @@ func OwnSurroundings() Surroundings { return ownSurroundings() }
 var ownSurroundings = sync.OnceValue(func() Surroundings {
 	var network unix.Stat_t
 	_ = unix.Stat("/proc/self/ns/net", &network)
-	own := Surroundings{Network: network.Ino}
+	own := Surroundings{Network: network.Ino, Nice: nice()}
 	for _, r := range resources {
 		limit := r.limit()
 		if limit >= r.ample {
@@ -64,6 +67,17 @@ var ownSurroundings = sync.OnceValue(func() Surroundings {
 	return own
 })
 
+func nice() int {
+	priority, err := unix.Getpriority(unix.PRIO_PROCESS, 0)
+	switch {
+	case err != nil:
+		return 0
+	case runtime.GOOS == "linux": // whose system call counts down from 20
+		return 20 - priority
+	}
+	return priority
+}
+
 // OtherNetwork reports whether the two are known to be in different network namespaces.
 func (s Surroundings) OtherNetwork(other Surroundings) bool {
 	return s.Network != 0 && other.Network != 0 && s.Network != other.Network
@@ -72,6 +86,9 @@ func (s Surroundings) OtherNetwork(other Surroundings) bool {
 // TighterThan names the resources of which s allows less than other.
 func (s Surroundings) TighterThan(other Surroundings) []string {
 	var names []string
+	if s.Nice > max(other.Nice, 0) {
+		names = append(names, "priority")
+	}
 	for _, r := range resources {
 		ours, limited := s.Limits[r.name]
 		theirs, bothLimited := other.Limits[r.name]

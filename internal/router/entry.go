@@ -187,17 +187,19 @@ func (e *entry) drop(ends func(*serverCopy) bool) {
 func (e *entry) newCopy(c *tool.Caller, resolved Resolved) *serverCopy {
 	who := e.ownerOf(c, resolved)
 	server := &gate.Server{
-		Name:     resolved.Name,
-		Identity: grantIdentity(resolved),
-		ReadOnly: e.spec.ReadOnly,
-		Include:  e.spec.Include,
-		Exclude:  e.spec.Exclude,
-		Parallel: resolved.Parallel,
+		Name:      resolved.Name,
+		Identity:  grantIdentity(resolved),
+		ReadOnly:  e.spec.ReadOnly,
+		Include:   e.spec.Include,
+		Exclude:   e.spec.Exclude,
+		Parallel:  resolved.Parallel,
+		PerClient: resolved.PerClient,
 	}
 	share := e.router.join(settle(resolved, who), mcpclient.Terms{
 		Vouches: func(name string) bool { return gate.Named(server.Name, name).Matches(e.spec.ReadOnly) },
 		Notify:  func(method string, params json.RawMessage) { e.router.Gate.Announce(server, method, params) },
 		Private: who.String(),
+		Prepare: who.placeBrowser,
 	})
 	server.Source = &source{share: share, entry: e, owner: who}
 	return &serverCopy{
@@ -240,7 +242,7 @@ func (e *entry) retire() []*serverCopy {
 	return copies
 }
 
-// takeOut removes c's copy, and if that is its project's, those of the project's clients and runs too.
+// takeOut removes c's copy, and if that is its project's and profile's, those of their clients and runs too.
 // Their shares must be given up.
 func (e *entry) takeOut(c *tool.Caller) (taken []*serverCopy) {
 	env := e.router.EnvironmentOf(c)
@@ -248,7 +250,7 @@ func (e *entry) takeOut(c *tool.Caller) (taken []*serverCopy) {
 	defer e.mu.Unlock()
 	e.copies = slices.DeleteFunc(e.copies, func(known *serverCopy) bool {
 		who := known.owner
-		inProject := who.private && who.project == env.Project && (c.Profile == "" || c.Profile == who.profile)
+		inProject := who.private && who.project == env.Project && who.profile == c.Profile
 		if !inProject && !e.serves(known, c) {
 			return false
 		}

@@ -16,22 +16,29 @@ import (
 // roams reports whether each copy is given a folder to run in.
 func (r Resolved) roams() bool { return r.PerClient && r.Command != "" && r.Dir == "" }
 
+// isApart reports whether the owner must not have the cookies of the user's own calls in its project.
+func (o owner) isApart() bool { return o.profile != "" || o.displaced }
+
+// canSettle reports whether cfg is that of an owner's copy whose folders the bridge may choose.
+func canSettle(cfg mcpclient.Config, who owner) bool {
+	return who.private && cfg.Command != "" && cfg.Sandbox == nil && cfg.Broken == nil
+}
+
 // settle returns the config of an owner's copy. A server may write where it runs, and a browser
 // keeps its cookies by that folder. So only the user's own calls have their copy in their project.
 func settle(resolved Resolved, who owner) mcpclient.Config {
 	cfg := resolved.Config
-	if !who.private || cfg.Command == "" || cfg.Sandbox != nil || cfg.Broken != nil {
+	if !canSettle(cfg, who) {
 		return cfg
 	}
-	apart := who.profile != "" || who.displaced
-	inProject := !apart && isProject(who.project, cfg.Inherited["HOME"]) &&
+	inProject := !who.isApart() && isProject(who.project, cfg.Inherited["HOME"]) &&
 		!launcher.TakesCode(cfg.Command, cfg.Args, cfg.Env, func(path string) bool { return !filepath.IsAbs(path) })
 	switch {
 	case resolved.roams() && inProject:
 		cfg.Dir = who.project
 		cfg.Shielded = true
 		return cfg
-	case !resolved.roams() && !apart:
+	case !resolved.roams() && !who.isApart():
 		return cfg
 	}
 
@@ -42,9 +49,6 @@ func settle(resolved Resolved, who owner) mcpclient.Config {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		cfg.Broken = fmt.Errorf("it needs a private folder: %w; set XDG_CACHE_HOME to one that can be written", err)
 		return cfg
-	}
-	if apart {
-		cfg.Args, cfg.Env = launcher.KeepBrowserIn(folder, cfg.Command, cfg.Args, cfg.Env, resolved.roams())
 	}
 	cfg.Dir = cmp.Or(cfg.Dir, folder)
 	return cfg
@@ -61,8 +65,12 @@ func privateFolder(server string, who owner) string {
 	if who.displaced {
 		name += " " + who.user
 	}
-	sum := sha256.Sum256([]byte(name))
-	return filepath.Join(copiesFolder(who.displaced), hex.EncodeToString(sum[:8]))
+	return filepath.Join(copiesFolder(who.displaced), shortDigest(name))
+}
+
+func shortDigest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
 }
 
 func copiesFolder(ofRuns bool) string {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
 // An owner is who has a copy of a perClient server to themselves. It is zero for any other server.
@@ -20,12 +21,25 @@ type owner struct {
 	displaced bool
 }
 
-// String returns [mcpclient.Terms.Private].
+// String returns [mcpclient.Terms.Private], which status shows.
 func (o owner) String() string {
 	if !o.private {
 		return ""
 	}
-	return fmt.Sprintf("%q %q %q", o.project, o.profile, o.user)
+	text := fmt.Sprintf("project %q", o.project)
+	if o.project == "" {
+		text = "no project"
+	}
+	if o.profile != "" {
+		text += fmt.Sprintf(", profile %q", o.profile)
+	}
+	switch {
+	case o.displaced:
+		text += ", run " + shortDigest(o.user)
+	case o.user != "":
+		text += ", client " + shortDigest(o.user)
+	}
+	return text
 }
 
 func (e *entry) ownerOf(c *tool.Caller, resolved Resolved) owner {
@@ -114,4 +128,35 @@ func (r *Router) EndCopies(user string) {
 		e.drop(func(known *serverCopy) bool { return known.owner.user == user })
 		e.mu.Unlock()
 	}
+}
+
+// ProjectsWithCopies returns the folder of each project that has a copy of its own running.
+func (r *Router) ProjectsWithCopies() (projects []string) {
+	for _, e := range *r.entries.Load() {
+		e.mu.Lock()
+		for _, known := range e.copies {
+			if known.owner.private && known.share.Running() {
+				projects = append(projects, known.owner.project)
+			}
+		}
+		e.mu.Unlock()
+	}
+	return projects
+}
+
+// StopProject stops the copies that a project has to itself, and returns once they are gone.
+func (r *Router) StopProject(project string) {
+	var stopped []*mcpclient.Server
+	for _, e := range *r.entries.Load() {
+		e.mu.Lock()
+		e.drop(func(known *serverCopy) bool {
+			ends := known.owner.private && known.owner.project == project
+			if ends {
+				stopped = append(stopped, known.share)
+			}
+			return ends
+		})
+		e.mu.Unlock()
+	}
+	stopAll(stopped)
 }

@@ -165,6 +165,11 @@ func (r *Router) Close() {
 	r.sharesMu.Lock()
 	shares := slices.Collect(maps.Keys(r.shares))
 	r.sharesMu.Unlock()
+	stopAll(shares)
+}
+
+// stopAll returns once the shares have ended.
+func stopAll(shares []*mcpclient.Server) {
 	for _, share := range shares {
 		share.Stop()
 	}

@@ -92,7 +92,7 @@ func outputOf(stored store.Secret, reading *environ.Reading) (*output, error) {
 func commandOf(stored store.Secret, reading *environ.Reading) (proc.Spec, error) {
 	spec := proc.Spec{
 		Command:   "/bin/sh",
-		Args:      []string{"-c", stored.Command},
+		Args:      []string{"-uc", stored.Command}, // an unset variable would give a wrong value
 		Dir:       "/",
 		Env:       make(map[string]string),
 		Inherited: reading.Environment().Inherited(),

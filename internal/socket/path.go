@@ -60,8 +60,13 @@ func DefaultFolder(state store.Dir) (Folder, error) {
 // Running returns the folder of the running daemon, which may have been started with other variables.
 // If none is running, it returns f.
 func (f Folder) Running() Folder {
-	if door, _ := f.state.Daemon(); door != "" {
-		f.dir = filepath.Dir(door)
+	door, _ := f.state.Daemon()
+	if door == "" {
+		return f
+	}
+	f.dir = filepath.Dir(door)
+	if f.Door() != door {
+		f.state = f.state.AsDaemonSpells()
 	}
 	return f
 }

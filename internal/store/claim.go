@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -21,6 +22,8 @@ type Claim struct {
 
 type claimed struct {
 	Socket string `json:"socket"`
+	// State is the daemon's spelling of the directory, after which its sockets are named.
+	State Dir `json:"state,omitzero"`
 }
 
 // claimPath has the host's name in it, since machines that share a home cannot share a socket.
@@ -50,7 +53,8 @@ func (d Dir) Claim(socket string) (*Claim, error) {
 		return nil, ErrClaimed
 	}
 	// The file is the lock, so it is written in place. A reader who finds it half written tries again.
-	err = os.WriteFile(path, rawjson.Marshal(document[claimed]{Version: version, Data: claimed{Socket: socket}}), 0o600)
+	record := document[claimed]{Version: version, Data: claimed{Socket: socket, State: d}}
+	err = os.WriteFile(path, rawjson.Marshal(record), 0o600)
 	if err == nil {
 		c.file, err = os.Stat(path)
 	}
@@ -77,6 +81,12 @@ func (d Dir) Daemon() (socket string, running bool) {
 	}
 	claim, _ := load[claimed](d.claimPath())
 	return claim.Socket, true
+}
+
+// AsDaemonSpells returns d as its latest daemon has written it, which a link on the way may make different.
+func (d Dir) AsDaemonSpells() Dir {
+	claim, _ := load[claimed](d.claimPath())
+	return cmp.Or(claim.State, d)
 }
 
 // Locked reports whether a process holds the lock on the file at path.

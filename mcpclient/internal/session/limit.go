@@ -88,7 +88,7 @@ func (l Limits) WithinTimeout(ctx context.Context) (context.Context, context.Can
 }
 
 func (l Limits) timedOut() error {
-	return fmt.Errorf(`%w after %v (the server's "timeout")`, ErrTimeout, l.Timeout)
+	return fmt.Errorf(`%w after %v (the server's "timeout", or else limits.timeout)`, ErrTimeout, l.Timeout)
 }
 
 // StartTimedOut is the error of a start that has had its time.

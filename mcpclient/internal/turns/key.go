@@ -12,17 +12,30 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/mcpbridge/mcpbridge/internal/launcher"
 )
 
-// Key is equal for copies of one program or package, of any version, whose arguments come to the same.
-// program is the path of the file that is run in dir. It looks at the files that the arguments name.
-func Key(program string, args []string, dir string) string {
-	name, args := identify(program, args, dir)
-	words := []string{name}
+// Keys returns those of a copy, which takes turns with every other that has one of them. Each stands for its
+// arguments: the first with its program or package, of any version, and the second with the name that it gives itself,
+// which no script around it can hide. program is the path of the file that is run in dir.
+// Keys looks at the files that the arguments name.
+func Keys(program string, args []string, dir, calledItself string) []string {
+	program, args = launcher.Inner(program, args)
+	code, args := identify(program, args, dir)
+	var resolved []string
 	for _, arg := range args {
-		words = append(words, resolveArgument(arg, dir))
+		resolved = append(resolved, resolveArgument(arg, dir))
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", words))
+	keys := []string{key([]string{code}, resolved)}
+	if calledItself != "" {
+		keys = append(keys, key([]string{"", calledItself}, resolved))
+	}
+	return keys
+}
+
+func key(what, args []string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", what, args))
 	return hex.EncodeToString(sum[:16])
 }
 
@@ -37,16 +50,17 @@ var installedPackage = regexp.MustCompile(`^.*/node_modules/((?:@[^/]+/)?[^/]+)/
 // identify returns a name for the code that runs, and the arguments that are its own.
 func identify(program string, args []string, dir string) (name string, own []string) {
 	command := filepath.Base(program)
-	for launcher, registry := range launchers {
-		words := strings.Fields(launcher)
+	for fetcher, registry := range launchers {
+		words := strings.Fields(fetcher)
 		subcommand := words[1:]
 		if command == words[0] && slices.Equal(args[:min(len(args), len(subcommand))], subcommand) {
 			spec, own := launched(registry, args[len(subcommand):])
 			return packageName(registry, spec, dir), own
 		}
 	}
-	if command == "node" && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		program, args = args[0], args[1:]
+	script := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	if command == "node" && script >= 0 {
+		program, args = args[script], args[script+1:]
 	}
 	program = resolvePath(program, dir)
 	if match := installedPackage.FindStringSubmatch(program); match != nil {

@@ -1,6 +1,6 @@
 // Package turns lets copies of one program write one at a time, also across processes.
 //
-// [Key] says which copies belong together. Each opens the [Line] of its key in a [Table], and takes a [Turn] for
+// [Keys] says which copies belong together. Each opens the [Line] of each key in a [Table], and takes a [Turn] for
 // each write. A turn is a lease in a small file, which is locked only for the moment of a change. So a holder that is
 // slow, suspended or killed holds up the others for [Longest], after which they go on taking turns among themselves.
 package turns
@@ -39,7 +39,7 @@ type Line struct {
 	file sharedRecord
 }
 
-// Open returns the line of a [Key], which must be closed. It touches no file.
+// Open returns the line of one of the [Keys], which must be closed. It touches no file.
 func (t *Table) Open(key string) *Line {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -99,12 +99,8 @@ func (l *Line) Take(ctx context.Context, waiting func() error) (*Turn, error) {
 	}
 }
 
-// End lets the next one write. It may be called again, and on nil.
-func (t *Turn) End() {
-	if t != nil {
-		t.ended.Do(t.release)
-	}
-}
+// End lets the next one write. It may be called again.
+func (t *Turn) End() { t.ended.Do(t.release) }
 
 func (t *Turn) release() {
 	const tries, pause = 200, 500 * time.Microsecond

@@ -163,6 +163,7 @@ func TestKeys(t *testing.T) {
 		{
 			"a npx -y @s/pkg", "b npx @s/pkg@1.2.3", "b /usr/bin/npx --registry http://r --yes @s/pkg@latest",
 			"a npx -p @s/pkg@2 command", "b pnpm dlx @s/pkg", "b ROOT/pkg", "a node node_modules/@s/pkg/dist/index.js",
+			"a env A=1 nice -n 5 ROOT/pkg", "a node --no-warnings ROOT/pkg",
 		},
 		{"a npx @s/other"},
 		{"a npx @s/pkg stdio", "b npm exec @s/pkg -- stdio"},
@@ -178,7 +179,7 @@ func TestKeys(t *testing.T) {
 	for _, group := range groups {
 		for i, command := range group {
 			words := strings.Fields(strings.ReplaceAll(command, "ROOT", root))
-			key := Key(words[1], words[2:], filepath.Join(root, words[0]))
+			key := Keys(words[1], words[2:], filepath.Join(root, words[0]), "")[0]
 			if i == 0 && firstWith[key] == "" {
 				firstWith[key] = command
 			}
