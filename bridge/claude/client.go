@@ -58,8 +58,8 @@ func New(credentials Credentials) (*Client, error) { return Options{}.New(creden
 func (opts Options) New(credentials Credentials) (*Client, error) {
 	if !credentials.HasKey() && len(opts.SDK) == 0 {
 		return nil, fmt.Errorf("%w: set %s, or %s for a gateway's token%s", ErrNoKey, keyName(), tokenName(),
-			advice.Pick(", or store it with `mcpbridge secret set`. A stored key is used only if no ANTHROPIC_ "+
-				"variable is set. Commands other than ask and chat work without one", ""))
+			advice.Pick(", or store it with `mcpbridge secret set`. A stored key is used only if no base URL or "+
+				"custom headers are set. Commands other than ask and chat work without one", ""))
 	}
 	if err := credentials.check(); err != nil {
 		return nil, err
