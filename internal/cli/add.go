@@ -80,8 +80,8 @@ func (o *addOptions) complete(name string, target []string) (err error) {
 	if err := o.sandbox.apply(&o.entry); err != nil {
 		return err
 	}
-	switch remote := o.entry.URL != ""; {
-	case remote && (o.env != nil || o.entry.Cwd != "") || !remote && o.headers != nil:
+	remote := o.entry.URL != ""
+	if remote && (o.env != nil || o.entry.Cwd != "") || !remote && o.headers != nil {
 		return tool.Usagef("--env and --cwd are for a command, and --header for a URL")
 	}
 	if o.scope, err = o.chosen(); err != nil {

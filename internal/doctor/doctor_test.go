@@ -59,7 +59,7 @@ func TestABrokenEntryAndARuleThatMatchesNothing(t *testing.T) {
 		Permissions: tool.Permissions{Deny: []string{"bridge__*", "flies__*"}},
 	}
 	testkit.Contains(t, examine(t, cfg),
-		"error: server a: [] ${TOKEN} has no value; correct its entry, or what that refers to",
+		"error: server a: [] ${TOKEN} has no value; mend what that names",
 		`the rule "flies__*" matches no tool`,
 		"!bridge__*")
 }
