@@ -29,7 +29,7 @@ func TestStdioOwnCopiesEndWithTheirClient(t *testing.T) {
 		closing, killed := u.lineClient(modern, "{}"), u.lineClient(modern, "{}")
 		first, second := closing.pidOfA(), killed.pidOfA()
 		distinct(t, "two clients", first, second)
-		testkit.Equal(t, strings.Count(u.ok("status", "--all"), "a (one client's)"), 2)
+		testkit.Equal(t, strings.Count(u.ok("status", "--all"), ", client "), 2)
 		u.configure(set(servers, "b", u.fake()), nil)
 		closing.hears(toolsChange)
 		same(t, "after an edit", closing.pidOfA(), first)
