@@ -14,7 +14,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/turns"
 )
 
-// Call runs a tool and returns the server's own result. The error is an
+// Call runs a tool and returns the server's own result, with its secrets masked if that is an error. The error is an
 // [*RPCError] if the server refused, and otherwise a [*CallError].
 func (s *Server) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 	return s.use(ctx, &call, (*session.Flight).CallTool)
@@ -60,6 +60,7 @@ func (s *Server) use(ctx context.Context, call *Call, do work) (json.RawMessage,
 		return nil, s.explain(err, nil)
 	}
 	p.finish(err)
+	result = s.sup.mask.Result(result, call.ForModel)
 	return s.withSandboxNote(p.flight.Sent(), result, s.explain(err, p.run))
 }
 
@@ -195,6 +196,9 @@ func (p *passage) finish(err error) {
 	}()
 }
 
+// Mask returns valid JSON from the server, such as an entry of a listing, with its credentials masked.
+func (s *Server) Mask(data json.RawMessage) json.RawMessage { return s.sup.mask.Credentials(data) }
+
 // explain masks the server's secrets in err, and says whether the request may have run. r is nil if it was not sent.
 func (s *Server) explain(err error, r *run) error {
 	if err == nil {
@@ -203,8 +207,8 @@ func (s *Server) explain(err error, r *run) error {
 	masker := s.sup.mask
 	if rpc, ok := errors.AsType[*RPCError](err); ok && r != nil { // else it refused the handshake
 		masked := &RPCError{Code: rpc.Code, Message: masker.Replace(rpc.Message)}
-		if data := []byte(masker.Replace(string(rpc.Data))); rawjson.Check(data) == nil {
-			masked.Data = data
+		if rawjson.Check(rpc.Data) == nil {
+			masked.Data = masker.ReplaceJSON(rpc.Data)
 		}
 		return masked
 	}

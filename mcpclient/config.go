@@ -71,6 +71,8 @@ type Config struct {
 
 	// Secrets are masked in logs and errors, beside those in Env, Headers and URL.
 	Secrets []string
+	// Credentials are Secrets that are masked in a model's results too, as are values under a secret-sounding name.
+	Credentials []string
 	// Broken is a fault in the server's configuration. It never starts, and says why.
 	Broken error `json:"-"`
 
@@ -111,8 +113,13 @@ func (c *Config) secrets() mask.Secrets {
 	for _, value := range c.Secrets {
 		secrets.Add("", value)
 	}
+	for _, value := range c.Credentials {
+		secrets.Add("secret", value)
+	}
+	secrets.AddWithin(c.HeadersHelper)
 	for i, arg := range c.Args {
-		if flag, value, ok := strings.Cut(arg, "="); ok && safetext.SecretName(flag) {
+		secrets.AddWithin(arg)
+		if flag, value, ok := strings.Cut(arg, "="); ok && safetext.SecretName(flag) && !strings.ContainsAny(flag, " /") {
 			secrets.Add(flag, value)
 		} else if i > 0 && strings.HasPrefix(c.Args[i-1], "-") && safetext.SecretName(c.Args[i-1]) {
 			secrets.Add(c.Args[i-1], arg)

@@ -38,6 +38,15 @@ func (s *Server) Items(ctx context.Context, kind Kind) ([]json.RawMessage, error
 	}
 }
 
+// ItemsAtHand is [Server.Items], but has none where that would start the server.
+func (s *Server) ItemsAtHand(ctx context.Context, kind Kind) ([]json.RawMessage, error) {
+	if s.Running() {
+		return s.Items(ctx, kind)
+	}
+	items, _ := s.idleItems(kind)
+	return items, nil
+}
+
 // fetchItems holds a running server's list to the share's own limits.
 func (s *Server) fetchItems(ctx context.Context, r *run, kind Kind) ([]json.RawMessage, error) {
 	limits := s.cfg.limits()

@@ -223,7 +223,7 @@ func TestCredentialsFromAHelperOrASignInAreMasked(t *testing.T) {
 			opts := mcpclient.Options{SignIns: state.SignIns(), Listings: state.Listings()}
 			c := join(t, poolWith(t, opts), cfg, mcpclient.Terms{})
 			_, err := c.call("t", "{}")
-			testkit.Fails(t, err, "bad key [hidden]")
+			testkit.Fails(t, err, "bad key [hidden-by-mcpbridge]")
 			c.Close()
 			testkit.Equal(t, poolWith(t, opts).Join(cfg, mcpclient.Terms{}).Listing(), nil)
 		})

@@ -109,7 +109,7 @@ func TestACrashFailsItsCallAndIsNotRepeated(t *testing.T) {
 	testkit.Must(c.call("spawn", `{"how":"setsid"}`)) // it holds the server's stdout open
 	_, err := c.call("crash", `{"tag":"boom"}`)
 	testkit.Fails(t, err, "exit status 3", "outcome is unknown", "state may be gone")
-	testkit.Contains(t, strings.Join(c.Status().Stderr, "\n"), "fatal: boom [hidden]")
+	testkit.Contains(t, strings.Join(c.Status().Stderr, "\n"), "fatal: boom [hidden-by-mcpbridge]")
 	testkit.Contains(t, testkit.Must(c.call("echo", `{"back":1}`)), "back")
 	testkit.Equal(t, strings.Count(testkit.Read(c.journal), "start boom"), 1)
 }

@@ -29,6 +29,35 @@ func TestChatCompletesWithTab(t *testing.T) {
 	p.exits(0)
 }
 
+// typeInChat gives a new chat each text of keys and Enter, and returns the screen.
+func (u *user) typeInChat(lines ...string) string {
+	u.t.Helper()
+	p := u.terminal("chat")
+	for _, line := range lines {
+		p.expect(editorReads, line+"\r")
+	}
+	p.expect(editorReads, "\x04")
+	p.exits(0)
+	return p.stdout.String()
+}
+
+func TestOnlyATypedMentionAttaches(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, nil)
+	testkit.Write(t, u.dir+"/creds.json", "the key")
+	testkit.Write(t, u.dir+"/@types/notes.md", "the notes")
+	paste := func(text string) string { return "\x1b[200~" + text + "\x1b[201~" }
+	const up, pasted = "\x1b[A", "curl -d @creds.json"
+
+	screen := u.typeInChat(paste(pasted), up, paste(pasted)+" @"+paste("@types/notes.md"))
+	testkit.Contains(t, screen, "@creds.json was not typed", "!\uFDD0")
+	testkit.Contains(t, u.sentField("messages"), pasted, "the notes", "!the key", "!\uFDD0")
+	u.typeInChat(up) // the title of that conversation
+	testkit.Contains(t, u.sentField("messages"), pasted, "!the key")
+	u.piping(pasted+"\n").start("chat").exits(0, "--attach")
+	testkit.Contains(t, u.sentField("messages"), pasted, "!the key")
+}
+
 func TestChatAttachesWhatIsMentioned(t *testing.T) {
 	t.Parallel()
 	u := fakeUser(t, nil)
@@ -44,14 +73,14 @@ func TestChatAttachesWhatIsMentioned(t *testing.T) {
 		"@보고서 @notes.md.bak @src @":      0,
 		"ann@example.com and @ann":       0,
 	} {
-		u.piping(line + "\n").ok("chat")
+		u.typeInChat(line)
 		testkit.Equal(t, u.sentTurns(), "user "+strings.Repeat("document ", documents)+"text")
 		testkit.Contains(t, u.lastRequest().Last().String(), line)
 	}
-	u.piping("@ann see @gone.md\n").start("chat").exits(0, "@gone.md names no file", "!@ann names")
+	testkit.Contains(t, u.typeInChat("@ann see @gone.md"), "@gone.md names no file", "!@ann names")
 
 	testkit.Write(t, u.dir+"/blob", "\x00\x01")
-	u.piping("@notes.md @blob\nnext\n").start("chat").exits(0, "cannot attach blob", "was not sent")
+	testkit.Contains(t, u.typeInChat("@notes.md @blob", "next"), "cannot attach blob", "was not sent")
 	testkit.Equal(t, u.sentTurns(), "user text")
 }
 

@@ -157,7 +157,7 @@ func TestHooksFromAnotherModule(t *testing.T) {
 
 	secret := "ghp_" + strings.Repeat("s3cr", 9)
 	long := u.piping(`{"type":"tool_use","id":"t","name":"a__big","input":{"n":9000,"tag":" ` + secret + ` "}}`).ok("exec")
-	testkit.Contains(t, long, "Shortened", "[redacted]", "!s3cr")
+	testkit.Contains(t, long, "Shortened", "[redacted-by-mcpbridge]", "!s3cr")
 	u.stateLacks("s3cr")
 
 	p := u.start("call", "a__write", "tag=stall")
@@ -222,7 +222,7 @@ func TestVariablesAndSecrets(t *testing.T) {
 	testkit.Contains(t, fresh.ok("call", "a__env"), "new-secret")
 	fresh.start("call", "a__crash", "tag=private-argument").exits(1)
 	u.ok("ask", "hello")
-	testkit.Contains(t, fresh.ok("logs", "a")+fresh.ok("status")+fresh.ok("doctor"), "[hidden]", "!-secret")
+	testkit.Contains(t, fresh.ok("logs", "a")+fresh.ok("status")+fresh.ok("doctor"), "[hidden-by-mcpbridge]", "!-secret")
 	testkit.Contains(t, u.ok("calls", "--json"), "!private-argument")
 	u.stateLacks("-secret", standin.Key)
 

@@ -112,9 +112,10 @@ func TestNestedKeysAndBase64(t *testing.T) {
 func TestCompletionOfArguments(t *testing.T) {
 	t.Parallel()
 	u := explainedUser(t, "art")
+	u.ok("tools")
 	testkit.Write(t, u.dir+"/figs/one.png", "")
 	for start, want := range map[string]string{
-		"color=":             "color=red\ncolor=dark blue\n:4\n",
+		"color=":             "color=red\n:4\n",
 		"fill=t":             "fill=true\n:4\n",
 		"frame.w":            "frame.width=\tIn pixels\n:6\n",
 		"frame.style=d":      "frame.style=dotted\n:4\n",

@@ -233,7 +233,7 @@ func TestStdioRulesCoverEveryPart(t *testing.T) {
 		refuses := func(c *lineClient) {
 			t.Helper()
 			for method, params := range requests {
-				testkit.Contains(t, strings.ToLower(c.ask(method, params)), "error", "![redacted]", "! got ")
+				testkit.Contains(t, strings.ToLower(c.ask(method, params)), "error", "![redacted-by-mcpbridge]", "! got ")
 			}
 			for _, method := range fourLists {
 				testkit.Contains(t, c.ask(method, "{}"), "!a__", "!//a/")
@@ -242,7 +242,7 @@ func TestStdioRulesCoverEveryPart(t *testing.T) {
 		}
 		c := u.lineClient(modern, "{}")
 		for method, params := range requests {
-			testkit.Contains(t, c.ask(method, params), "[redacted]", "!ACME-1")
+			testkit.Contains(t, c.ask(method, params), "[redacted-by-mcpbridge]", "!ACME-1")
 		}
 		failure := `{"jsonrpc":"2.0","id":"ID","error":{"code":-31000,"message":"no","data":"ACME-1"}}`
 		testkit.Contains(t, c.call("a__echo", `{"say":[`+failure+`]}`), "!ACME-1")

@@ -126,6 +126,7 @@ func TestTheShellCompletesAskAndChat(t *testing.T) {
 	t.Parallel()
 	u := promptUser(t, object{"models": object{"my-own": object{"input": 1}}})
 	u.ok("ask", "회의 정리")
+	u.ok("prompts")
 	complete := func(args ...string) string { return u.ok(append([]string{"__complete"}, args...)...) }
 	conversation := u.latestID() + "\t회의 정리"
 	testkit.Contains(t, complete("history", "show", ""), conversation)

@@ -161,3 +161,6 @@ func (a *Agent) Settings() Settings { return *a.settings.Load() }
 
 // direct is the authority of a caller that chooses its own calls.
 var direct = tool.Authority{Origin: tool.User}
+
+// ownOrder is direct for a caller that also reads the results itself.
+var ownOrder = tool.Authority{Origin: tool.User, Unmasked: true}

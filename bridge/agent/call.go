@@ -48,7 +48,7 @@ func (a *Agent) CallFields(
 }
 
 func (a *Agent) order(ctx context.Context, c *tool.Caller, request gate.Request) (json.RawMessage, error) {
-	ending := a.gate.Call(ctx, &gate.Session{Caller: c, Authority: direct}, request)
+	ending := a.gate.Call(ctx, &gate.Session{Caller: c, Authority: ownOrder}, request)
 	return ending.Result, ending.Err
 }
 
@@ -72,7 +72,7 @@ func (a *Agent) Script(ctx context.Context, c *tool.Caller, code string) (json.R
 	if strings.TrimSpace(code) == "" {
 		return nil, tool.Usagef("the script is empty; write JavaScript such as: return Object.keys(tools)")
 	}
-	session := &gate.Session{Caller: c, Authority: direct, OwnScript: true}
+	session := &gate.Session{Caller: c, Authority: ownOrder, OwnScript: true}
 	arguments := rawjson.With(nil, "code", rawjson.String(code))
 	ending := a.gate.Call(ctx, session, gate.Request{Name: builtin.ScriptTool, Arguments: arguments})
 	return ending.Result, ending.Err

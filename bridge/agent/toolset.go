@@ -60,6 +60,9 @@ func (o *Offer) ShowReturns() {
 // Listed returns the tool as an entry of its server's tools/list, or nil if the caller made the offer.
 func (o *Offer) Listed() json.RawMessage { return o.subject().JSON }
 
+// Invisible returns what the tool's server had written in invisible characters.
+func (o *Offer) Invisible() string { return o.subject().Invisible }
+
 // subject returns the tool as the rules see it.
 func (o *Offer) subject() *gate.Tool {
 	if o.of == nil { // the caller made the offer

@@ -25,6 +25,8 @@ type Caller struct {
 	Allow, Deny []string
 	// NoResources names servers whose resources this caller may neither list nor read.
 	NoResources []string
+	// AtHand lists only what is running or saved, and so starts no server.
+	AtHand bool
 	// Yes approves the calls that no rule speaks of.
 	Yes bool
 	// Timeout, if set, bounds each call in place of its server's.
@@ -74,6 +76,8 @@ type Authority struct {
 	Offered map[string]bool
 	// OfferedAll says that the model was given every tool that its caller sees.
 	OfferedAll bool
+	// Unmasked says that a [User] reads the result, and no model, so a server's credentials stay in it.
+	Unmasked bool
 	// Parent is the id of the call that made this one, if one did.
 	Parent string
 }

@@ -18,6 +18,8 @@ type Tool struct {
 	JSON json.RawMessage
 	// ReadOnly says that it changes nothing, and OpenWorld that it can carry data out all the same.
 	ReadOnly, OpenWorld bool
+	// Invisible is what its source had written in invisible characters, which JSON no longer has.
+	Invisible string
 }
 
 // A Listing is what a [Source] offers at one moment. It must not change once it has been returned.

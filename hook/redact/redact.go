@@ -16,10 +16,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpbridge/mcpbridge/hook"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 const (
-	mark       = "[redacted]"
+	mark       = safetext.Redacted
 	secretName = `(?:password|passwd|secret|api[_-]?key|(?:access|private|secret)[_-]?key|` +
 		`(?:access|auth|refresh|api|bot|session)[_-]?token|_token)`
 )

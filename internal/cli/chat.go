@@ -25,7 +25,7 @@ type chat struct {
 	runOptions
 	link  *link
 	total agent.Result
-	// read returns the next line that the user gives.
+	// read returns the next line that the user gives, which may hold [terminal.PastedAt].
 	read func() (string, error)
 }
 
@@ -114,7 +114,7 @@ func plainReader() func() (string, error) {
 			}
 		}
 		line, err := lines.Next()
-		return string(line), err
+		return terminal.MarkPasted(string(line)), err
 	}
 }
 
@@ -168,7 +168,7 @@ func (c *chat) say(ctx context.Context, m message) error {
 	flagged := c.attached
 	err := c.attachMentioned(m.text)
 	if err == nil {
-		err = c.setMessage(ctx, c.link, m)
+		err = c.setMessage(ctx, c.link, m.unmarked())
 	}
 	c.attached = flagged // they wait for a message that reaches a conversation
 	if err != nil {

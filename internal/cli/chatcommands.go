@@ -83,7 +83,7 @@ func (c *chat) take(ctx context.Context, line string) error {
 		if argument != "" && command.argument == "" {
 			return tool.Usagef("%s takes nothing after it; give it a line of its own", name)
 		}
-		return command.run(ctx, argument)
+		return command.run(ctx, terminal.Unmark(argument))
 	}
 	switch {
 	case !strings.HasPrefix(name, "/") || isPath(name):

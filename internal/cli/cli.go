@@ -44,6 +44,7 @@ func Main(args []string) int {
 		return a.checkDir()
 	}
 	root.SetArgs(args)
+	offerOnlySafeWords(root, args)
 	cmd, err := root.ExecuteC()
 	a.screen.EndRequest()
 	if err == nil {

@@ -21,12 +21,13 @@ func (a *app) completeServer(*cobra.Command, []string, string) (names []cobra.Co
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// describe gives up soon, since a person is waiting at a prompt.
+// describe starts no server and gives up soon, since a person is waiting at a prompt.
 func (a *app) describe(cmd *cobra.Command, name string) []control.ToolInfo {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
 	params := &control.DescribeParams{Name: name}
 	params.Profile = profileOf(cmd)
+	params.AtHand = true
 	result, _ := a.request(ctx, "tools/describe", params)
 	return decodeTools(result)
 }

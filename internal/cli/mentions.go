@@ -22,19 +22,22 @@ const (
 	bareName     = `(?:\\ |[^\s"])`
 )
 
-// attachMentioned attaches the files that a message names.
+// attachMentioned attaches the files that a message names after a typed @.
 func (o *runOptions) attachMentioned(text string) error {
 	var attached []string
-	mention := regexp.MustCompile(mentionStart + `@(?:"([^"\n]+)"|(` + bareName + `+))`)
+	mention := regexp.MustCompile(mentionStart + `([@` + terminal.PastedAt + `])(?:"([^"\n]+)"|(` + bareName + `+))`)
 	for _, match := range mention.FindAllStringSubmatch(text, -1) {
-		name := match[1]
+		typed, name := match[1] == "@", terminal.Unmark(match[2])
 		if name == "" {
-			name = withoutEnding(strings.ReplaceAll(match[2], `\ `, " "))
+			name = withoutEnding(strings.ReplaceAll(terminal.Unmark(match[3]), `\ `, " "))
 		}
 		path := localPath(name)
 		info, err := os.Stat(path)
 		switch {
-		case err != nil && match[1] == "" && !strings.ContainsAny(strings.TrimRight(name, "."), "./"): // as @ann
+		case !typed && err != nil:
+		case !typed:
+			hint("@%s was not typed, so it is sent as text. To attach the file, type the @ or use --attach.", name)
+		case err != nil && match[2] == "" && !strings.ContainsAny(strings.TrimRight(name, "."), "./"): // as @ann
 		case err != nil:
 			hint("@%s names no file here, so it is sent as text.", name)
 		case !info.Mode().IsRegular():
@@ -93,7 +96,7 @@ func completeMention(before string) (word string, completions []terminal.Complet
 		return "", nil
 	}
 	word = match[1]
-	folder, start := filepath.Split(match[2] + strings.ReplaceAll(match[3], `\ `, " "))
+	folder, start := filepath.Split(terminal.Unmark(match[2] + strings.ReplaceAll(match[3], `\ `, " ")))
 	entries, _ := os.ReadDir(localPath(folder))
 	for _, entry := range entries {
 		name := entry.Name()

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
 
 // A message is what the user says in one go: a text, which may follow an MCP prompt.
@@ -20,6 +21,15 @@ type message struct {
 	prompt    string
 	arguments promptArguments
 	text      string
+}
+
+// unmarked is the message as the user sees it.
+func (m message) unmarked() message {
+	plain := message{prompt: terminal.Unmark(m.prompt), text: terminal.Unmark(m.text), arguments: maps.Clone(m.arguments)}
+	for key, value := range m.arguments {
+		plain.arguments[key] = terminal.Unmark(value)
+	}
+	return plain
 }
 
 // title is the message as it would be typed in chat.

@@ -22,7 +22,11 @@ var efforts = []string{"low", "medium", "high", "xhigh", "max"}
 
 // completeRunFlags leaves file names to the flags that take a file.
 func (a *app) completeRunFlags(cmd *cobra.Command, opts *runOptions) {
-	prompts := func() []control.PromptInfo { return promptsAtHand(cmd.Context(), a.request, opts.params.Common) }
+	prompts := func() []control.PromptInfo {
+		common := opts.params.Common
+		common.AtHand = true
+		return promptsAtHand(cmd.Context(), a.request, common)
+	}
 	completers := map[string]cobra.CompletionFunc{
 		"resume":      offer(a.conversationChoices),
 		"model":       offer(a.modelChoices),
@@ -30,7 +34,7 @@ func (a *app) completeRunFlags(cmd *cobra.Command, opts *runOptions) {
 		"prompt":      offer(func() []terminal.Completion { return promptChoices(prompts()) }),
 		"tool-choice": a.completeToolChoice,
 		"allow":       a.completeTool,
-		"deny":        a.completeTool,
+		"deny":        a.completeToolOrServer,
 		"attach":      offerFiles,
 		"schema":      offerFiles,
 	}

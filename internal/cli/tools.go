@@ -59,6 +59,7 @@ func (a *app) tools() *cobra.Command {
 			case a.json:
 				return printJSON(tools[0].Definition)
 			default:
+				defer warnOfInvisible(tools[0])
 				return a.printTool(tools[0], params.Profile)
 			}
 		},
@@ -97,7 +98,16 @@ func access(tool control.ToolInfo) string {
 	return text
 }
 
+func warnOfInvisible(tools ...control.ToolInfo) {
+	for _, tool := range tools {
+		if tool.Invisible != "" {
+			hint("%s has invisible characters, which Claude does not get. They spell %.200q.", tool.Name, tool.Invisible)
+		}
+	}
+}
+
 func printTools(tools []control.ToolInfo) error {
+	defer warnOfInvisible(tools...)
 	rows := [][]string{{"TOOL", "ACCESS", "DESCRIPTION"}}
 	for _, tool := range tools {
 		rows = append(rows, []string{tool.Name, access(tool), tool.Summary})

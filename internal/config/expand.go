@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/launcher"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 // An expansion turns one entry into a server that can be started.
@@ -18,7 +19,8 @@ type expansion struct {
 	home   string
 	values values
 
-	secrets  []string
+	secrets, credentials []string // as in [mcpclient.Config]
+
 	usesBase bool
 	err      error
 }
@@ -97,8 +99,7 @@ func (x *expansion) value(ref reference) string {
 			"${env:NAME}, ${file:path} and ${input:id}; correct that, or write $${ for the text itself"))
 		return ""
 	}
-	value, set, err := x.values.lookup(ref.name, ref.fallback != "")
-	x.secrets = append(x.secrets, value)
+	value, set, err := x.lookup(ref.name, ref.fallback != "")
 	switch {
 	case err != nil:
 		x.fail(err)
@@ -109,6 +110,16 @@ func (x *expansion) value(ref reference) string {
 			"or write ${%[1]s:-default}", ref.name))
 	}
 	return value
+}
+
+// lookup gives a variable, and notes its value as one to mask.
+func (x *expansion) lookup(name string, hasDefault bool) (value string, set bool, err error) {
+	value, set, err = x.values.lookup(name, hasDefault)
+	x.secrets = append(x.secrets, value)
+	if value != "" && (safetext.CredentialName(name) || x.values.isStored(name)) {
+		x.credentials = append(x.credentials, value)
+	}
+	return value, set, err
 }
 
 // emptyReference returns a reference in text that has no value, or "".

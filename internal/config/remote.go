@@ -72,7 +72,7 @@ func (x *expansion) addHelper(cfg *mcpclient.Config, e Entry) {
 			return value, true, nil
 		}
 		hasDefault := strings.Contains(cfg.HeadersHelper, "${"+name+":-")
-		return x.values.lookup(name, hasDefault)
+		return x.lookup(name, hasDefault)
 	})
 	if err != nil {
 		x.fail(err)

@@ -85,7 +85,8 @@ func (e placedEntry) expand(from values) mcpclient.Config {
 			"give an absolute path, or write ./ before the variable"))
 	}
 	slices.Sort(x.secrets)
-	cfg.Secrets = x.secrets
+	slices.Sort(x.credentials)
+	cfg.Secrets, cfg.Credentials = x.secrets, x.credentials
 	cfg.Broken = x.err
 	if e.ceiling != nil {
 		x.keepWithin(&cfg, *e.ceiling)

@@ -14,6 +14,8 @@ import (
 type values interface {
 	// lookup gives a variable. A stored secret stands in for one that is unset, unless it has a default.
 	lookup(name string, hasDefault bool) (value string, set bool, err error)
+	// isStored reports whether a value that lookup gave is a stored secret.
+	isStored(name string) bool
 	// file gives a file's text.
 	file(path string) ([]byte, error)
 	// inherited gives the variables that a server has without naming them.
@@ -54,6 +56,11 @@ func (v callersValues) lookup(name string, hasDefault bool) (string, bool, error
 	return value, err == nil, err
 }
 
+func (v callersValues) isStored(name string) bool {
+	_, set, _ := v.reading.Lookup(name) // lookup has reported any error
+	return !set
+}
+
 func (v callersValues) file(path string) ([]byte, error) {
 	data, err := v.files.read(path, true)
 	if err != nil {
@@ -83,6 +90,7 @@ func (v blankValues) lookup(name string, hasDefault bool) (string, bool, error) 
 	return someValue, true, nil
 }
 
+func (blankValues) isStored(string) bool          { return false }
 func (blankValues) file(string) ([]byte, error)   { return []byte(someValue), nil }
 func (blankValues) inherited() map[string]string  { return nil }
 func (v blankValues) forEntry(placedEntry) values { return v }

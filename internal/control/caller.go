@@ -21,6 +21,7 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 		Servers:     params.Servers,
 		Allow:       params.Allow,
 		Deny:        params.Deny,
+		AtHand:      params.AtHand,
 		Environment: s.environment(params),
 		Timeout:     params.Timeout.Or(0),
 	}

@@ -31,6 +31,8 @@ type Common struct {
 	Servers []string `json:"servers,omitzero"`
 	Allow   []string `json:"allow,omitzero"`
 	Deny    []string `json:"deny,omitzero"`
+	// AtHand has a listing start no server.
+	AtHand bool `json:"atHand,omitzero"`
 
 	// Approve and Elicit offer to answer run/approve and run/elicit.
 	Approve bool `json:"approve,omitzero"`
@@ -84,6 +86,8 @@ type ToolInfo struct {
 	ReadOnly bool   `json:"readOnly"`
 	Deferred bool   `json:"deferred"`
 	Summary  string `json:"summary"`
+	// Invisible is what the server had written in invisible characters, which no model gets.
+	Invisible string `json:"invisible,omitzero"`
 	// Definition, for Claude, and Listed, the server's own entry, are there when one tool was asked for by name.
 	Definition json.RawMessage `json:"definition,omitzero"`
 	Listed     json.RawMessage `json:"listed,omitzero"`

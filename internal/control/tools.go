@@ -79,12 +79,13 @@ func (s *session) describe(ctx context.Context, c *tool.Caller, params *Describe
 	tools := make([]ToolInfo, len(set.Offers))
 	for i, o := range set.Offers {
 		tools[i] = ToolInfo{
-			Name:     o.Name,
-			Server:   o.Server,
-			Original: o.Original,
-			ReadOnly: o.ReadOnly,
-			Deferred: o.Deferred,
-			Summary:  Summary(o.Description),
+			Name:      o.Name,
+			Server:    o.Server,
+			Original:  o.Original,
+			ReadOnly:  o.ReadOnly,
+			Deferred:  o.Deferred,
+			Summary:   Summary(o.Description),
+			Invisible: o.Invisible(),
 		}
 		if params.Name != "" {
 			tools[i].Definition = o.AppendDefinition(nil, "")

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -58,6 +59,10 @@ func lint(subject string, offers []agent.Offer) []Finding {
 		}
 	}
 	for _, o := range offers {
+		if text := o.Invisible(); text != "" {
+			add(Warning, fmt.Sprintf("invisible characters, which Claude does not get, spell %.200q", text),
+				[]string{o.Name}, "remove the server if you do not trust it, and "+reportIt)
+		}
 		if o.Loose {
 			add(Warning, "schema past repair, "+o.Repairs[0], []string{o.Name}, reportIt)
 		} else if o.Repairs != nil {

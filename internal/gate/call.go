@@ -89,6 +89,9 @@ func (k *call) admit(ctx context.Context) error {
 	if err := k.beforeHooks(ctx); err != nil {
 		return err
 	}
+	if err := k.checkMasks(); err != nil {
+		return err
+	}
 	if k.needsApproval() {
 		if err := k.approveWhileWanted(ctx); err != nil {
 			return err

@@ -47,6 +47,9 @@ func (g *Gate) Items(ctx context.Context, c *tool.Caller, server string, list *L
 }
 
 func (g *Gate) items(ctx context.Context, c *tool.Caller, server string, list *List, need tool.Need) ([]Item, error) {
+	if c.AtHand {
+		need = tool.AtHand
+	}
 	catalog, release, err := g.leaseRelay(ctx, c, server, need)
 	if err != nil {
 		return nil, err
@@ -55,7 +58,7 @@ func (g *Gate) items(ctx context.Context, c *tool.Caller, server string, list *L
 	if !g.Shows(c, catalog, list.Part) {
 		return nil, nil
 	}
-	entries, err := catalog.owner.Source.(Relay).Items(ctx, list.Method)
+	entries, err := catalog.owner.Source.(Relay).Items(ctx, list.Method, need)
 	var items []Item
 	for _, entry := range entries {
 		if id := rawjson.Text(entry, list.ID); id != "" {

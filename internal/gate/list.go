@@ -72,6 +72,9 @@ func (g *Gate) StrictView(ctx context.Context, c *tool.Caller, need tool.Need) (
 }
 
 func (g *Gate) listAll(ctx context.Context, c *tool.Caller, names []string, need tool.Need) *View {
+	if c.AtHand {
+		need = tool.AtHand
+	}
 	catalogs := make([]*Catalog, len(names))
 	errs := make([]error, len(names))
 	var listing sync.WaitGroup

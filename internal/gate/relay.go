@@ -14,7 +14,7 @@ import (
 // A Relay is a source that is an MCP server, and so can have more than tools.
 type Relay interface {
 	// Items returns the entries of the list that an MCP method gives.
-	Items(ctx context.Context, method string) ([]json.RawMessage, error)
+	Items(ctx context.Context, method string, need tool.Need) ([]json.RawMessage, error)
 	// Request makes an MCP request that only reads.
 	Request(ctx context.Context, method string, params json.RawMessage, call tool.Call) (json.RawMessage, error)
 	// Subscribe passes on the params of each update of a resource, until stop is called.

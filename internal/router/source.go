@@ -40,25 +40,9 @@ func (s *source) List(ctx context.Context, need tool.Need) (*tool.Listing, error
 	if known := s.latest.Load(); known != nil && known.from == listing {
 		return known.to, nil
 	}
-	converted := &tool.Listing{
-		Tools:        convertTools(listing.Tools),
-		AppTools:     convertTools(listing.AppTools),
-		Instructions: listing.Instructions,
-		Resources:    listing.Resources,
-		Capabilities: listing.Capabilities,
-		Info:         listing.Info,
-		Skipped:      listing.Skipped,
-	}
+	converted := s.convert(listing)
 	s.latest.Store(&convertedListing{from: listing, to: converted})
 	return converted, nil
-}
-
-func convertTools(tools []*mcpclient.Tool) []tool.Tool {
-	converted := make([]tool.Tool, len(tools))
-	for i, t := range tools {
-		converted[i] = tool.Tool{Name: t.Name, JSON: t.JSON, ReadOnly: t.ReadOnly, OpenWorld: t.OpenWorld}
-	}
-	return converted
 }
 
 func (s *source) fetch(ctx context.Context, need tool.Need) (*mcpclient.Listing, error) {
@@ -115,15 +99,26 @@ func (s *source) isForApp(t tool.Tool) bool {
 }
 
 func (s *source) ListResources(ctx context.Context) (json.RawMessage, error) {
-	return withFailure(s.share.Resources(ctx))
+	resources, err := s.share.Resources(ctx)
+	resources, _ = s.forModel(resources)
+	return withFailure(resources, err)
 }
 
 func (s *source) ReadResource(ctx context.Context, uri string, call tool.Call) (json.RawMessage, error) {
 	return withFailure(s.share.ReadResource(ctx, uri, remoteCall(call)))
 }
 
-func (s *source) Items(ctx context.Context, method string) ([]json.RawMessage, error) {
-	return s.share.Items(ctx, mcpclient.Kind(method))
+func (s *source) Items(ctx context.Context, method string, need tool.Need) ([]json.RawMessage, error) {
+	fetch := s.share.Items
+	if need == tool.AtHand {
+		fetch = s.share.ItemsAtHand
+	}
+	listed, err := fetch(ctx, mcpclient.Kind(method))
+	items := make([]json.RawMessage, len(listed))
+	for i, item := range listed {
+		items[i], _ = s.forModel(item)
+	}
+	return items, err
 }
 
 func (s *source) Request(
@@ -139,6 +134,7 @@ func (s *source) Subscribe(ctx context.Context, uri string, updated func(json.Ra
 // remoteCall says who is asking, in mcpclient's terms.
 func remoteCall(call tool.Call) mcpclient.Call {
 	return mcpclient.Call{
+		ForModel:     call.Authority.Origin == tool.Model || !call.Authority.Unmasked,
 		Timeout:      call.Caller.Timeout,
 		Spent:        call.Spent,
 		Admit:        call.Admit,

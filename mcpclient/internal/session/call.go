@@ -21,6 +21,8 @@ type Call struct {
 	Arguments json.RawMessage // a JSON object
 	// ReadOnly lets the call overlap others on a stdio server, if all who share that agree.
 	ReadOnly bool
+	// ForModel has the server's credentials masked in a successful result too.
+	ForModel bool
 	// Timeout replaces the server's. It covers the queue and a start too, and progress does not extend it.
 	Timeout time.Duration
 	// Spent is the part of Timeout that the caller has used already.

@@ -191,7 +191,7 @@ func (f *Flight) progressed(params json.RawMessage) {
 	f.alive()
 	f.worked()
 	if f.call.Progress != nil && f.ctx.Err() == nil {
-		f.call.Progress(params)
+		f.call.Progress(f.conn.output.mask.Clean(params))
 	}
 }
 

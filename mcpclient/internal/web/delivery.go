@@ -91,7 +91,7 @@ type tracker struct {
 }
 
 func (t tracker) RoundTrip(request *http.Request) (*http.Response, error) {
-	t.mask.Learn(request.Header.Get("Authorization"))
+	t.mask.Learn("Authorization", request.Header.Get("Authorization"))
 	d := deliveryOf(request.Context())
 	if d == nil || d.reached() == stageAccepted {
 		d = new(delivery) // no one asks how far this one gets

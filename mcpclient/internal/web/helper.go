@@ -53,14 +53,14 @@ func (h *headersHelper) headers(ctx context.Context, refused *helpedHeaders) (*h
 	}
 	printed, err := h.run(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("its headersHelper failed: %w", err)
+		return nil, fmt.Errorf("its headersHelper failed: %w", mask.Unknown(err))
 	}
 	fresh, err := parseHeaders(printed)
 	if err != nil {
 		return nil, err
 	}
-	for _, value := range fresh.byName {
-		h.mask.Learn(value)
+	for name, value := range fresh.byName {
+		h.mask.Learn(name, value)
 	}
 	h.latest.Store(fresh)
 	return fresh, nil
