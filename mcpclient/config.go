@@ -119,7 +119,8 @@ func (c *Config) secrets() mask.Secrets {
 	secrets.AddWithin(c.HeadersHelper)
 	for i, arg := range c.Args {
 		secrets.AddWithin(arg)
-		if flag, value, ok := strings.Cut(arg, "="); ok && safetext.SecretName(flag) && !strings.ContainsAny(flag, " /") {
+		flag, value, ok := strings.Cut(arg, "=")
+		if ok && safetext.SecretName(flag) && !strings.ContainsAny(flag, " /") {
 			secrets.Add(flag, value)
 		} else if i > 0 && strings.HasPrefix(c.Args[i-1], "-") && safetext.SecretName(c.Args[i-1]) {
 			secrets.Add(c.Args[i-1], arg)

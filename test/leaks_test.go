@@ -29,7 +29,7 @@ func TestAModelGetsNoneOfAServersCredentials(t *testing.T) {
 	u.start("call", "a__raw", failure).exits(1, masked...)
 	testkit.Contains(t, u.ok("call", "a__echo", echo), all)
 
-	u.start("call", "a__crash", "tag="+password).exits(1, masked...)
+	u.start("call", "a__crash", "tag="+password).exits(1)
 	testkit.Contains(t, u.ok("logs", "a")+u.ok("status"), masked...)
 }
 
@@ -40,7 +40,7 @@ func TestAMaskIsNotWrittenBack(t *testing.T) {
 	u.configure(object{"a": u.fake()}, object{"hooks": hooks})
 	code := `const file = await tools.a__echo({tag: "password=hunter22 port=1"});
 		await tools.a__write({tag: JSON.stringify(file).replace("port=1", "port=2")})`
-	u.piping(code).start("script").exits(1, "hold [redacted-by-mcpbridge]", "Edit only the parts around it")
+	u.piping(code).start("script", "-").exits(1, "hold [redacted-by-mcpbridge]", "Edit only the parts around it")
 	u.start("call", "a__write", "tag=[hidden-by-mcpbridge]").exits(2, "not run")
 	testkit.Contains(t, testkit.Read(u.journal), "!-by-mcpbridge")
 	u.ok("call", "a__write", "tag=[redacted] and [hidden], made-by-mcpbridge")

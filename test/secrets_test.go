@@ -88,8 +88,9 @@ func TestAJobWithNoEnvironmentWorksFromStoredSecrets(t *testing.T) {
 	job := u.withNothing().in(u.home)
 	u.play(standin.Use("a__env", "{}"), done)
 	job.ok("ask", "go")
-	testkit.Contains(t, u.lastRequest().Body, `API_TOKEN=two\nlines-of-a-token\n`)
-	testkit.Contains(t, job.in("/").lineClient(false, "{}").call("a__env", "{}"), "lines-of-a-token")
+	testkit.Contains(t, u.lastRequest().Body, `API_TOKEN=[hidden-by-mcpbridge]\n`)
+	testkit.Contains(t, job.ok("call", "a__env"), "API_TOKEN=two\nlines-of-a-token\n")
+	testkit.Contains(t, job.in("/").lineClient(false, "{}").call("a__env", "{}"), "API_TOKEN=[hidden-by-mcpbridge]")
 	testkit.Contains(t, job.with("TOKEN=own").ok("call", "a__env"), "API_TOKEN=own")
 
 	testkit.Equal(t, u.ok("secret", "list"), "ANTHROPIC_API_KEY\nANTHROPIC_BASE_URL\nTOKEN\n")

@@ -25,11 +25,12 @@ type message struct {
 
 // unmarked is the message as the user sees it.
 func (m message) unmarked() message {
-	plain := message{prompt: terminal.Unmark(m.prompt), text: terminal.Unmark(m.text), arguments: maps.Clone(m.arguments)}
+	m.prompt, m.text = terminal.Unmark(m.prompt), terminal.Unmark(m.text)
+	m.arguments = maps.Clone(m.arguments)
 	for key, value := range m.arguments {
-		plain.arguments[key] = terminal.Unmark(value)
+		m.arguments[key] = terminal.Unmark(value)
 	}
-	return plain
+	return m
 }
 
 // title is the message as it would be typed in chat.

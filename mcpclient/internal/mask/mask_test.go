@@ -46,7 +46,7 @@ func TestACredentialIsFoundWhereverItStands(t *testing.T) {
 	const key = "hunter2hunter2"
 	for _, value := range []string{
 		"postgresql://ann:KEY@db/x", "--url=redis://:KEY@db", "Authorization: Bearer KEY", "https://h/?a=1&api_key=KEY",
-		`{"Authorization": "Bearer KEY"}`, "Server=db;Password=KEY;", "run --quiet --token KEY", "--env=API_KEY=KEY",
+		`{"Authorization": "Bearer KEY"}`, "Server=db;Password=KEY;", "run --quiet --token KEY", "--env=API_TOKEN=KEY",
 		"Basic " + base64.StdEncoding.EncodeToString([]byte("ann:"+key)),
 	} {
 		m := masker("", strings.ReplaceAll(value, "KEY", key))

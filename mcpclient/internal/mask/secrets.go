@@ -70,7 +70,7 @@ func (s *Secrets) add(value string, r rank) {
 }
 
 var embedded = sync.OnceValue(func() (patterns struct{ name, value, password, basic *regexp.Regexp }) {
-	patterns.name = regexp.MustCompile(`[\w-]+(?:=|\\?["']?: *)|(?:^|\s)--?[\w-]+ +`)
+	patterns.name = regexp.MustCompile(`[\w-]+(?:=|\\?["']?: *)|\B--?[\w-]+ +`)
 	patterns.value = regexp.MustCompile(`^\\?["']?(?i:(?:bearer|basic|token) +)?([^\s"'\\;&,$(){}]+)`)
 	patterns.password = regexp.MustCompile(`://[^\s:/@]*:([^\s/]+|[^\s/\d][^\s@]*)@`)
 	patterns.basic = regexp.MustCompile(`\bBasic ([\w+/]+=*)`)
