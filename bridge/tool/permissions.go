@@ -1,6 +1,6 @@
 package tool
 
-// Permissions are globs over tool names. Deny beats Ask, and Ask beats Allow.
+// Permissions are rules, each TOOL or TOOL(CONDITION, …) with a glob for TOOL. Deny beats Ask, and Ask beats Allow.
 type Permissions struct {
 	Allow []string `json:"allow,omitzero"`
 	Ask   []string `json:"ask,omitzero"`
@@ -10,6 +10,9 @@ type Permissions struct {
 // An Approval asks a person whether a call may run with exactly these arguments.
 type Approval struct {
 	Invocation
+	// Rule is the one that asks, if any does. Why says that or another reason in words, and may be empty.
+	Rule string `json:"rule,omitzero"`
+	Why  string `json:"why,omitzero"`
 	// Choices are the answers on offer.
 	Choices []Choice `json:"choices"`
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/definition"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 )
@@ -18,8 +19,19 @@ func (a *app) serverFlag(cmd *cobra.Command, common *control.Common) {
 }
 
 func ruleFlags(cmd *cobra.Command, common *control.Common) {
-	cmd.Flags().StringSliceVar(&common.Allow, "allow", nil, "let tools that match `glob` run without approval")
-	cmd.Flags().StringSliceVar(&common.Deny, "deny", nil, "hide and refuse tools that match `glob`")
+	cmd.Flags().Var(rulesFlag{&common.Allow}, "allow", "let calls that meet this `rule` run without approval")
+	cmd.Flags().Var(rulesFlag{&common.Deny}, "deny", "refuse calls that meet this `rule`")
+}
+
+// A rulesFlag may be repeated, and takes several rules with commas between them.
+type rulesFlag struct{ rules *[]string }
+
+func (f rulesFlag) String() string { return strings.Join(*f.rules, ",") }
+func (rulesFlag) Type() string     { return "stringSlice" } // so that completion offers it again
+
+func (f rulesFlag) Set(list string) error {
+	*f.rules = append(*f.rules, policy.SplitList(list)...)
+	return nil
 }
 
 func (a *app) tools() *cobra.Command {

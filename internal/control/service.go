@@ -151,6 +151,11 @@ func inScope[P any, PP interface {
 	} else if err := s.scope.ServesProject(c.Environment.Project); err != nil {
 		return nil, &rpc.Error{Code: CodeWrongDaemon, Message: err.Error()}
 	}
+	if common.Client != nil {
+		if err := s.scope.Router().Gate.CheckDeny(ctx, c); err != nil {
+			return nil, err
+		}
+	}
 	return run(ctx, c, params)
 }
 

@@ -67,7 +67,7 @@ func Examine(ctx context.Context, r *router.Router, c *tool.Caller) ([]Finding, 
 		}
 		findings = append(findings, working(server, skipped[server.Name], offers[server.Name])...)
 	}
-	for _, glob := range r.Gate.IdleRules(view, r.Agent.Settings().Pinned) {
+	for _, glob := range r.Gate.IdleRules(c, view, r.Agent.Settings().Pinned) {
 		findings = append(findings, Finding{
 			Level:   Warning,
 			Subject: "permissions",

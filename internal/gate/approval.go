@@ -9,86 +9,34 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/advice"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 )
-
-// subject returns the tool that the rules and a person judge.
-func (k *call) subject() *Tool {
-	if k.target != nil {
-		return k.target.tool
-	}
-	return k.tool
-}
-
-func (k *call) grant() tool.Grant {
-	return tool.Grant{Tool: k.subject().FullName, Identity: k.subject().owner.Identity}
-}
-
-func (k *call) ruleUnder(st *state) rule {
-	if k.relayed != nil {
-		return st.ruleForPart(k.session.Caller, k.relayed.catalog, k.relayed.Part)
-	}
-	own := st.ruleFor(k.session.Caller, k.tool)
-	if k.target == nil {
-		return own
-	}
-	resources := st.ruleForResources(k.session.Caller, k.target.catalog)
-	if own >= askRule {
-		return max(own, resources)
-	}
-	return resources // to allow the bridge's own tool is not to allow every server's resources
-}
-
-// decide applies the rules, and the defaults where none speaks.
-func (k *call) decide() error {
-	k.rules = k.gate.state.Load()
-	if k.rules.closed {
-		k.record.Decision = tool.Invalid
-		return ErrClosed
-	}
-	k.rule = k.ruleUnder(k.rules)
-	k.record.Decision = k.decision()
-	if k.rule == denyRule {
-		return DeniedError(k.subject())
-	}
-	return nil
-}
 
 // needsApproval reports whether a person has yet to decide.
 func (k *call) needsApproval() bool { return k.record.Decision == tool.Unapproved }
 
-// decision is Unapproved for a call that a person must be asked about.
-func (k *call) decision() tool.Decision {
-	switch {
-	case k.rule == denyRule:
-		return tool.Denied
-	case k.rule == askRule:
-		return tool.Unapproved
-	case k.rule == allowRule:
-		return tool.Allowed
-	case k.session.Authority.Origin == tool.User:
-		return tool.Direct
-	case k.subject().harmless:
-		return tool.Harmless
-	case k.session.Caller.Yes:
-		return tool.Assumed
-	case k.remembered():
-		return tool.Remembered
-	}
-	return tool.Unapproved
-}
-
-func (k *call) remembered() bool {
-	for _, store := range []tool.GrantStore{k.session.Grants, k.lastingGrants()} {
-		if store != nil && store.Has(k.grant()) {
+// remembered is [policy.Call.Remembered].
+func (k *call) remembered(v policy.Verdict) bool {
+	for _, store := range []tool.GrantStore{k.session.Grants, k.lastingGrants(v)} {
+		if store != nil && store.Has(k.grantUnder(v)) {
 			return true
 		}
 	}
 	return false
 }
 
+// grantUnder keeps an answer for a tool from standing for one to a rule on its arguments.
+func (k *call) grantUnder(v policy.Verdict) tool.Grant {
+	grant := k.grant()
+	if v.Conditional {
+		grant.Identity += " under " + v.Rule
+	}
+	return grant
+}
+
 // lastingGrants is nil under an ask rule, which an "always" would override.
-func (k *call) lastingGrants() tool.GrantStore {
-	if k.rule == askRule {
+func (k *call) lastingGrants(v policy.Verdict) tool.GrantStore {
+	if v.Effect == policy.Ask {
 		return nil
 	}
 	return k.gate.opts.Grants
@@ -122,7 +70,7 @@ func (k *call) approve(ctx context.Context) error {
 	if k.starting != nil && k.starting.Err() != nil { // during the question before
 		return context.Cause(k.starting)
 	}
-	if k.remembered() { // perhaps by the answer to the question before
+	if k.remembered(k.verdict) { // perhaps by the answer to the question before
 		k.record.Decision = tool.Remembered
 		return nil
 	}
@@ -137,14 +85,14 @@ func (k *call) approve(ctx context.Context) error {
 	if answer.Choice == tool.Stop {
 		k.session.stop.raise(answer.Reason)
 	}
-	if k.ruleUnder(k.gate.state.Load()) == denyRule { // the rules changed meanwhile
-		k.record.Decision = tool.Denied
-		return DeniedError(k.subject())
-	}
 	if answer.Choice != tool.Once && answer.Choice != tool.ThisConversation && answer.Choice != tool.Always {
 		return declined(answer.Reason)
 	}
 	k.record.Decision = tool.Approved
+	if err := k.confirm(); err != nil { // the rules may have changed meanwhile
+		return err
+	}
+	k.noteApproval()
 	if err := k.remember(answer.Choice); err != nil {
 		c.Notify("the answer holds for this call only, as it could not be saved: " + err.Error())
 	}
@@ -156,10 +104,12 @@ func (k *call) question() tool.Approval {
 	approval.Tool = k.subject().FullName
 	approval.Server = k.subject().Server
 	approval.Name = k.subject().Name
+	approval.Rule = k.verdict.Rule
+	approval.Why = k.verdict.Why
 	if k.session.Grants != nil {
 		approval.Choices = append(approval.Choices, tool.ThisConversation)
 	}
-	if k.lastingGrants() != nil {
+	if k.lastingGrants(k.verdict) != nil {
 		approval.Choices = append(approval.Choices, tool.Always)
 	}
 	approval.Choices = append(approval.Choices, tool.No, tool.Stop)
@@ -169,10 +119,10 @@ func (k *call) question() tool.Approval {
 // remember keeps a yes for as long as was asked, or else as long as it can.
 func (k *call) remember(choice tool.Choice) error {
 	switch {
-	case choice == tool.Always && k.lastingGrants() != nil:
-		return k.lastingGrants().Add(k.grant())
+	case choice == tool.Always && k.lastingGrants(k.verdict) != nil:
+		return k.lastingGrants(k.verdict).Add(k.grantUnder(k.verdict))
 	case choice != tool.Once && k.session.Grants != nil:
-		return k.session.Grants.Add(k.grant())
+		return k.session.Grants.Add(k.grantUnder(k.verdict))
 	}
 	return nil
 }
@@ -184,16 +134,22 @@ func declined(reason string) error {
 	return errors.New("the user declined this call: " + reason)
 }
 
+// remedy says why a call needs approval, and how it could do without.
 func (k *call) remedy() string {
+	name, why := k.subject().FullName, k.verdict.Why
+	how := advice.Pick("pass --yes or --allow "+name, "set Caller.Approve, or add "+name+" to Permissions.Allow")
 	switch {
-	case k.rule == askRule:
-		return "it is under an ask rule, so " + advice.Pick(
-			"run it from a terminal or change permissions.ask", "set Caller.Approve or change Permissions.Ask")
+	case k.verdict.Effect == policy.Ask && k.verdict.IsDefault():
+		how = advice.Pick("or run it from a terminal", "or set Caller.Approve")
+	case k.verdict.Effect == policy.Ask:
+		how = advice.Pick("run it from a terminal or change permissions.ask", "set Caller.Approve or change Permissions.Ask")
 	case k.session.Remedy != "":
-		return strings.ReplaceAll(k.session.Remedy, "%s", k.subject().FullName)
+		how = strings.ReplaceAll(k.session.Remedy, "%s", name)
 	}
-	return advice.Pick("pass --yes or --allow "+k.subject().FullName,
-		"set Caller.Approve, or add "+k.subject().FullName+" to Permissions.Allow")
+	if why == "" {
+		return how
+	}
+	return why + "; " + how
 }
 
 // AwaitingAnswer bounds the wait for a person's answer by limit, which is the config's limits.approval.

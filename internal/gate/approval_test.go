@@ -24,12 +24,13 @@ func TestWhichRuleDecides(t *testing.T) {
 		caller         tool.Caller
 		want           tool.Decision
 	}{
-		"allow":                    {rules: tool.Permissions{Allow: all}, want: tool.Allowed},
-		"allow takes no bare name": {rules: tool.Permissions{Allow: []string{"write"}}, want: tool.Unapproved},
-		"deny takes a bare name":   {rules: tool.Permissions{Deny: []string{"wr*"}}, want: tool.Denied},
-		"ask beats allow":          {rules: tool.Permissions{Allow: all, Ask: all}, want: tool.Unapproved},
-		"deny beats ask":           {rules: tool.Permissions{Ask: all, Deny: all}, want: tool.Denied},
-		"yes":                      {caller: tool.Caller{Yes: true}, want: tool.Assumed},
+		"allow":                               {rules: tool.Permissions{Allow: all}, want: tool.Allowed},
+		"allow takes no bare glob":            {rules: tool.Permissions{Allow: []string{"wr*"}}, want: tool.Unapproved},
+		"allow takes the only tool of a name": {rules: tool.Permissions{Allow: []string{"write"}}, want: tool.Allowed},
+		"deny takes a bare name":              {rules: tool.Permissions{Deny: []string{"wr*"}}, want: tool.Denied},
+		"ask beats allow":                     {rules: tool.Permissions{Allow: all, Ask: all}, want: tool.Unapproved},
+		"deny beats ask":                      {rules: tool.Permissions{Ask: all, Deny: all}, want: tool.Denied},
+		"yes":                                 {caller: tool.Caller{Yes: true}, want: tool.Assumed},
 		"ask beats yes": {
 			rules:  tool.Permissions{Ask: all},
 			caller: tool.Caller{Yes: true},
@@ -49,9 +50,8 @@ func TestWhichRuleDecides(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := gate.New(gate.Options{})
 			g.Apply(gate.Config{
-				Entries:     map[string]gate.Entry{"db": &gate.Server{Name: "db", Source: new(database)}},
-				Permissions: c.rules,
-				Profiles:    map[string]gate.Profile{"ci": {Permissions: c.profile}},
+				Entries: map[string]gate.Entry{"db": &gate.Server{Name: "db", Source: new(database)}},
+				Policy:  policyOf(c.rules, map[string]gate.Profile{"ci": {Permissions: c.profile}}),
 			})
 			testkit.Equal(t, decisionOnWrite(t, g, modelSession(&c.caller)), c.want)
 		})
@@ -86,7 +86,7 @@ func TestWhatAnAlwaysHoldsFor(t *testing.T) {
 			g := gate.New(gate.Options{Grants: grantSet{}})
 			apply := func(identity string, rules tool.Permissions) {
 				server := &gate.Server{Name: "db", Source: new(database), Identity: identity}
-				g.Apply(gate.Config{Entries: map[string]gate.Entry{"db": server}, Permissions: rules})
+				g.Apply(gate.Config{Entries: map[string]gate.Entry{"db": server}, Policy: policyOf(rules, nil)})
 			}
 			apply("first", tool.Permissions{})
 			testkit.Equal(t, decisionOnWrite(t, g, modelSession(answering(tool.Always))), tool.Approved)

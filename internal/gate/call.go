@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/panics"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 )
 
 // Call takes one call through the gate.
@@ -40,8 +41,9 @@ type call struct {
 	release func()
 	spent   time.Duration // on finding the tool
 
-	rules *state // as of the decision
-	rule  rule
+	rules   *state // as of the decision
+	verdict policy.Verdict
+	hooked  bool // the hooks have had its arguments
 }
 
 // run takes a prepared call the rest of the way, and records what happened.
@@ -92,6 +94,11 @@ func (k *call) admit(ctx context.Context) error {
 	if err := k.checkMasks(); err != nil {
 		return err
 	}
+	if k.hooked = len(k.rules.Hooks) > 0; k.hooked {
+		if err := k.decide(); err != nil {
+			return err
+		}
+	}
 	if k.needsApproval() {
 		if err := k.approveWhileWanted(ctx); err != nil {
 			return err
@@ -99,6 +106,11 @@ func (k *call) admit(ctx context.Context) error {
 	}
 	if err := k.checkStopped(); err != nil { // by the answer for a neighbour, while the hooks ran
 		return err
+	}
+	if _, confirmsLater := k.subject().owner.Source.(Relay); !confirmsLater {
+		if err := k.confirm(); err != nil {
+			return err
+		}
 	}
 	k.session.Caller.Emit(tool.Event{
 		Type:   tool.EventCall,

@@ -19,11 +19,13 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/panics"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 )
 
 // Reserved is the server name of the bridge's own tools.
-const Reserved = "bridge"
+const Reserved = policy.Reserved
 
 // Options connect a Gate to its surroundings. All may be left zero.
 type Options struct {
@@ -32,6 +34,10 @@ type Options struct {
 	Record func(tool.Record)
 	// Grants keeps the "always" answers.
 	Grants tool.GrantStore
+	// Suspended returns why a model may not write now, or nil.
+	Suspended func() error
+	// Environment is that of a caller who brings none.
+	Environment *environ.Environment
 }
 
 // Config is what a Gate guards, and how.
@@ -39,10 +45,10 @@ type Config struct {
 	// Entries are the user's servers, by name.
 	Entries map[string]Entry
 	// Builtins have the bridge's own tools, which are fixed.
-	Builtins    []*Server
-	Permissions tool.Permissions
-	Hooks       []HookEntry
-	Profiles    map[string]Profile
+	Builtins []*Server
+	Hooks    []HookEntry
+	// Policy is nil for no rules.
+	Policy *policy.Policy
 }
 
 // A Gate is safe for concurrent use.
@@ -61,6 +67,9 @@ type state struct {
 
 // New returns a Gate with no tools.
 func New(opts Options) *Gate {
+	if opts.Suspended == nil {
+		opts.Suspended = func() error { return nil }
+	}
 	g := &Gate{opts: opts}
 	g.Apply(Config{})
 	return g
@@ -68,6 +77,7 @@ func New(opts Options) *Gate {
 
 // Apply puts cfg in force. The entries that it replaces may be retired once it has returned.
 func (g *Gate) Apply(cfg Config) {
+	cfg.Policy = cmp.Or(cfg.Policy, new(policy.Policy))
 	g.state.Store(&state{Config: cfg, names: slices.Sorted(maps.Keys(cfg.Entries))})
 	g.tellWatches(News{})
 }
@@ -76,7 +86,9 @@ func (g *Gate) Apply(cfg Config) {
 var ErrClosed = errors.New("the bridge is closed")
 
 // Close refuses every later request.
-func (g *Gate) Close() { g.state.Store(&state{closed: true}) }
+func (g *Gate) Close() {
+	g.state.Store(&state{Config: Config{Policy: new(policy.Policy)}, closed: true})
+}
 
 // Serves reports whether a server of that name is configured.
 func (g *Gate) Serves(name string) bool { return g.state.Load().Entries[name] != nil }
@@ -87,13 +99,7 @@ func (g *Gate) Check(c *tool.Caller) error {
 	if st.closed {
 		return ErrClosed
 	}
-	if err := st.checkProfile(c); err != nil {
-		return err
-	}
-	if err := CheckGlobs(c.Allow); err != nil {
-		return err
-	}
-	return CheckGlobs(c.Deny)
+	return st.Policy.Check(c)
 }
 
 // CheckServer reports why c cannot choose the named server.
@@ -101,7 +107,7 @@ func (g *Gate) CheckServer(c *tool.Caller, name string) error {
 	if err := g.Check(c); err != nil {
 		return err
 	}
-	if st := g.state.Load(); st.Entries[name] == nil || !st.inProfile(c, name) {
+	if st := g.state.Load(); st.Entries[name] == nil || !st.Policy.HasServer(c, name) {
 		return st.unknownServer(c, name)
 	}
 	return nil
@@ -147,7 +153,7 @@ func (st *state) seenBy(c *tool.Caller) []string {
 		return st.names
 	}
 	return slices.DeleteFunc(slices.Clone(st.names), func(name string) bool {
-		return !st.inProfile(c, name) || len(c.Servers) > 0 && !slices.Contains(c.Servers, name)
+		return !st.Policy.HasServer(c, name) || len(c.Servers) > 0 && !slices.Contains(c.Servers, name)
 	})
 }
 

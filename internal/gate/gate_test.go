@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
 
@@ -33,8 +34,12 @@ func (d *database) Call(_ context.Context, call tool.Call) (json.RawMessage, err
 	return tool.TextResult("done"), nil
 }
 
+func policyOf(rules tool.Permissions, profiles map[string]gate.Profile) *policy.Policy {
+	return testkit.Must(policy.New(policy.Config{Permissions: rules, Profiles: profiles}))
+}
+
 func guard(g *gate.Gate, db *database, rules tool.Permissions) *gate.Gate {
-	g.Apply(gate.Config{Entries: map[string]gate.Entry{"db": &gate.Server{Name: "db", Source: db}}, Permissions: rules})
+	g.Apply(gate.Config{Entries: map[string]gate.Entry{"db": &gate.Server{Name: "db", Source: db}}, Policy: policyOf(rules, nil)})
 	return g
 }
 

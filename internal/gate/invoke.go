@@ -38,9 +38,7 @@ func (k *call) forSource() tool.Call {
 		Caller:    session.Caller,
 		Authority: session.Authority,
 		Spent:     k.spent,
-	}
-	if session.Instances != nil {
-		call.Admit = k.admitInstance
+		Admit:     k.admitTo,
 	}
 	if session.Caller.Elicit != nil {
 		call.Elicit = k.elicit
@@ -58,7 +56,11 @@ func (k *call) forSource() tool.Call {
 	return call
 }
 
-func (k *call) admitInstance(instance string) error {
+// admitTo is the last step before a server gets the call, which may have waited in its queue.
+func (k *call) admitTo(instance string) error {
+	if err := k.confirm(); err != nil || k.session.Instances == nil {
+		return err
+	}
 	anyWillDo := k.tool.Reads && (k.tool.owner == nil || !k.tool.owner.PerClient)
 	return k.session.Instances.admit(k.subject().Server, instance, anyWillDo)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/registry"
 )
@@ -48,18 +49,13 @@ func (c *Catalog) partTool(part Part) *Tool {
 	return t
 }
 
-func (st *state) ruleForPart(c *tool.Caller, catalog *Catalog, part Part) rule {
-	if part == Resources {
-		return st.ruleForResources(c, catalog)
-	}
-	return st.ruleFor(c, catalog.partTool(part))
-}
-
 // Shows reports whether c may see what a part of the server holds, with no one asked.
 // An ask rule hides resources, whose names can tell what they hold, and not prompts.
 func (g *Gate) Shows(c *tool.Caller, catalog *Catalog, part Part) bool {
-	rule := g.state.Load().ruleForPart(c, catalog, part)
-	return rule < askRule || rule == askRule && part == Prompts
+	if part == Resources {
+		return g.standingOfResources(c, catalog) < policy.Ask
+	}
+	return !g.Denies(c, catalog.partTool(part))
 }
 
 var errOnlyTools = errors.New("it has only tools")

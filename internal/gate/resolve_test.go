@@ -25,7 +25,7 @@ func gateOf(sources map[string]tool.Source) *gate.Gate {
 		entries[name] = &gate.Server{Name: name, Source: source}
 	}
 	g := gate.New(gate.Options{})
-	g.Apply(gate.Config{Entries: entries, Profiles: map[string]gate.Profile{"ci": {Servers: []string{"a"}}}})
+	g.Apply(gate.Config{Entries: entries, Policy: policyOf(tool.Permissions{}, map[string]gate.Profile{"ci": {Servers: []string{"a"}}})})
 	return g
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -60,10 +61,6 @@ func (k *call) forward(ctx context.Context) error {
 		resources: catalog.owner.Source.(tool.Resources),
 	}
 	k.target.tool.harmless = k.target.tool.harmless || forward.Harmless
-	if k.ruleUnder(k.gate.state.Load()) == denyRule {
-		k.record.Decision = tool.Denied
-		return ErrNoResources
-	}
 	return nil
 }
 
@@ -96,34 +93,43 @@ func (g *Gate) ListResources(ctx context.Context, c *tool.Caller, server string)
 		return nil, err
 	}
 	defer release()
-	switch g.state.Load().ruleForResources(c, catalog) {
-	case denyRule:
+	switch g.standingOfResources(c, catalog) {
+	case policy.Deny:
 		return nil, ErrNoResources
-	case askRule:
+	case policy.Ask:
 		return nil, ErrAsks
+	default:
 	}
 	return catalog.owner.Source.(tool.Resources).ListResources(ctx)
 }
 
 // HasResources reports whether a server has resources that c is not denied.
 func (g *Gate) HasResources(c *tool.Caller, catalog *Catalog) bool {
-	return catalog.Listing.Resources && g.state.Load().ruleForResources(c, catalog) != denyRule
+	return catalog.Listing.Resources && g.standingOfResources(c, catalog) != policy.Deny
 }
 
-// ruleForResources is the rule on the server's resources as a whole. They can
-// hold whatever its reading tools return, so a stricter rule on one of those wins.
-func (st *state) ruleForResources(c *tool.Caller, catalog *Catalog) rule {
+// standingOfResources is the rule on the server's resources as a whole.
+func (g *Gate) standingOfResources(c *tool.Caller, catalog *Catalog) policy.Effect {
 	if slices.Contains(c.NoResources, catalog.Server) {
-		return denyRule
+		return policy.Deny
 	}
-	strictest := st.ruleFor(c, catalog.resourceTool())
-	for _, t := range catalog.Tools {
-		markedAsWriting := !t.Reads && rawjson.Get(t.JSON, "annotations", "readOnlyHint") != nil
-		if onTool := st.ruleFor(c, t); !markedAsWriting && onTool >= askRule {
-			strictest = max(strictest, onTool)
-		}
+	rules := g.state.Load().Policy
+	strictest := rules.Standing(c, &catalog.resourceTool().judged)
+	for _, t := range catalog.readingTools() {
+		strictest = max(strictest, rules.Standing(c, t))
 	}
 	return strictest
+}
+
+// readingTools returns those that are not marked as writing. Resources can hold whatever they return,
+// so a restriction on one of them holds for the resources too.
+func (c *Catalog) readingTools() (tools []*policy.Tool) {
+	for _, t := range c.Tools {
+		if t.Reads || rawjson.Get(t.JSON, "annotations", "readOnlyHint") == nil {
+			tools = append(tools, &t.judged)
+		}
+	}
+	return tools
 }
 
 // resourceTool stands for reading the server's resources, to the rules and to a person.
@@ -131,10 +137,14 @@ func (c *Catalog) resourceTool() *Tool {
 	t := Named(c.Server, "resources")
 	t.owner = c.owner
 	t.Reads = true
+	t.judged.Listed = resourcesListed
 	// A URI can carry data out of a server that reaches the open world.
 	t.harmless = !slices.ContainsFunc(c.Tools, func(t *Tool) bool { return t.Reads && !t.harmless })
 	return t
 }
+
+// resourcesListed gives rules the key by which a resource is read.
+var resourcesListed = json.RawMessage(`{"inputSchema":{"properties":{"uri":{}}}}`)
 
 // MayBe reports whether uri is that of a listed resource, or may be one of a listed template.
 func MayBe(listed json.RawMessage, uri string) bool {

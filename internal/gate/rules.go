@@ -1,57 +1,30 @@
 package gate
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/glob"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 )
 
-// A rule is what the permissions say of a tool, from the least strict.
-type rule int
-
-const (
-	noRule rule = iota
-	allowRule
-	askRule
-	denyRule
-)
-
-func (st *state) ruleFor(c *tool.Caller, t *Tool) rule {
-	profile := st.Profiles[c.Profile].Permissions
-	switch {
-	case st.denies(c, t):
-		return denyRule
-	case t.Matches(st.Permissions.Ask) || t.Matches(profile.Ask):
-		return askRule
-	case t.matchesFully(st.Permissions.Allow) || t.matchesFully(profile.Allow) || t.matchesFully(c.Allow):
-		return allowRule
-	}
-	return noRule
-}
-
-func (st *state) denies(c *tool.Caller, t *Tool) bool {
-	return t.disabled || t.Matches(st.Permissions.Deny) || t.Matches(c.Deny) || st.profileDenies(c, t)
-}
+// A Profile is looked up for each call, so an edit also binds the requests that are under way.
+type Profile = policy.Profile
 
 // Denies reports whether t may be neither shown to c nor run for it.
-func (g *Gate) Denies(c *tool.Caller, t *Tool) bool { return g.state.Load().denies(c, t) }
+func (g *Gate) Denies(c *tool.Caller, t *Tool) bool {
+	return g.state.Load().Policy.Hides(c, &t.judged).Effect == policy.Deny
+}
 
 // DeniedError says that a rule stands against t.
 func DeniedError(t *Tool) error { return fmt.Errorf("%s is denied by the user's rules", t.FullName) }
 
-// Matches reports whether a glob matches the tool's full name or its bare one. Allow rules use
-// matchesFully, or a server could name a tool so that it falls under another server's rule.
-func (t *Tool) Matches(globs []string) bool {
-	return t.matchesFully(globs) || slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, t.Name) })
-}
-
-func (t *Tool) matchesFully(globs []string) bool {
-	return slices.ContainsFunc(globs, func(pattern string) bool {
-		return glob.Match(pattern, t.FullName) || t.qualified != t.FullName && glob.Match(pattern, t.qualified)
-	})
-}
+// Matches reports whether a glob matches any spelling of the tool's name.
+func (t *Tool) Matches(globs []string) bool { return t.judged.Matches(globs) }
 
 // CheckGlobs reports the first glob that is not valid.
 func CheckGlobs(globs []string) error {
@@ -63,29 +36,83 @@ func CheckGlobs(globs []string) error {
 	return nil
 }
 
-// IdleRules returns the globs of the permissions, and those of others, that match no tool in view.
-func (g *Gate) IdleRules(view *View, others []string) []string {
-	tools := g.builtins()
-	for _, catalog := range view.Catalogs {
-		tools = append(tools, catalog.Tools...)
-		if catalog.Listing.Resources {
-			tools = append(tools, catalog.resourceTool())
-		}
-		if catalog.Offers(string(Prompts)) {
-			tools = append(tools, catalog.partTool(Prompts))
-		}
-		tools = append(tools, catalog.AppTools...)
+// Rules returns those that hold for c.
+func (g *Gate) Rules(c *tool.Caller) []policy.Listed { return g.state.Load().Policy.Rules(c) }
+
+// subjects returns all that a rule can name in the catalog.
+func (c *Catalog) subjects() (tools []*policy.Tool) {
+	all := slices.Concat(c.Tools, c.AppTools)
+	if c.Listing.Resources {
+		all = append(all, c.resourceTool())
 	}
-	var idle []string
-	check := func(globs []string, matches func(*Tool, []string) bool) {
-		for _, glob := range globs {
-			if !slices.ContainsFunc(tools, func(t *Tool) bool { return matches(t, []string{glob}) }) {
-				idle = append(idle, glob)
+	if c.Offers(string(Prompts)) {
+		all = append(all, c.partTool(Prompts))
+	}
+	for _, t := range all {
+		tools = append(tools, &t.judged)
+	}
+	return tools
+}
+
+// subjectsIn adds the bridge's own to those of the catalogs.
+func (g *Gate) subjectsIn(catalogs []*Catalog) []*policy.Tool {
+	tools := []*policy.Tool{&Named(Reserved, "call_tool").judged} // which only MCP clients have
+	for _, t := range g.builtins() {
+		tools = append(tools, &t.judged)
+	}
+	for _, catalog := range catalogs {
+		tools = append(tools, catalog.subjects()...)
+	}
+	return tools
+}
+
+// known is [policy.Call.Known]. It begins with the named server's.
+func (g *Gate) known(c *tool.Caller, first string) iter.Seq[*policy.Tool] {
+	return func(yield func(*policy.Tool) bool) {
+		others := slices.DeleteFunc(slices.Clone(g.state.Load().names), func(name string) bool { return name == first })
+		for _, names := range [][]string{{first}, others} {
+			view := g.listAll(context.Background(), c, names, tool.AtHand)
+			unlisted := slices.ContainsFunc(view.Catalogs, func(c *Catalog) bool { return c.Listing == nothing })
+			if (unlisted || len(view.Failed) > 0) && !yield(nil) {
+				return
+			}
+			for _, t := range g.subjectsIn(view.Catalogs) {
+				if !yield(t) {
+					return
+				}
 			}
 		}
 	}
-	rules := g.state.Load().Permissions
-	check(rules.Allow, (*Tool).matchesFully)
-	check(slices.Concat(rules.Ask, rules.Deny, others), (*Tool).Matches)
+}
+
+// IdleRules returns the rules that c should know to match no tool in view, and the globs of others that do not.
+func (g *Gate) IdleRules(c *tool.Caller, view *View, others []string) []string {
+	tools := g.subjectsIn(view.Catalogs)
+	idle := g.state.Load().Policy.Idle(c, tools)
+	for _, pattern := range others {
+		if !slices.ContainsFunc(tools, func(t *policy.Tool) bool { return t.Matches([]string{pattern}) }) {
+			idle = append(idle, pattern)
+		}
+	}
 	return idle
+}
+
+// CheckDeny refuses a deny rule of c's own that matches no tool, unless a server that has failed may have that.
+func (g *Gate) CheckDeny(ctx context.Context, c *tool.Caller) error {
+	if len(c.Deny) == 0 {
+		return nil
+	}
+	if err := g.Check(c); err != nil {
+		return err
+	}
+	st := g.state.Load()
+	var idle string
+	for _, need := range []tool.Need{tool.AtHand, tool.ToShow} {
+		view := g.listAll(ctx, c, st.seenBy(&tool.Caller{Profile: c.Profile}), need)
+		idle = st.Policy.IdleDeny(c, g.subjectsIn(view.Catalogs))
+		if idle == "" || need == tool.ToShow && len(view.Failed) > 0 {
+			return nil
+		}
+	}
+	return tool.UsageError{Err: errors.New("--deny " + idle + " matches no tool; compare it with `mcpbridge tools`")}
 }

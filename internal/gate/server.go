@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/panics"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/registry"
 )
 
@@ -28,6 +29,8 @@ type Server struct {
 	ReadOnly []string
 	// Include, if not nil, and Exclude are globs that choose the tools that exist.
 	Include, Exclude []string
+	// Folders, if set, is [policy.Place.Folders].
+	Folders func() []string
 	// Parallel lets any of its calls overlap their neighbours in a turn.
 	Parallel bool
 	// PerClient says that even its reads are about what its caller has set up, such as an open page.
@@ -53,20 +56,16 @@ type Tool struct {
 	// Memo is for the layer above to keep what it has worked out from the tool.
 	Memo atomic.Value
 
-	qualified string // server__tool with the tool's own name, however it was changed
-	harmless  bool   // read-only, and unable to carry data out
-	disabled  bool
-	owner     *Server
+	judged   policy.Tool
+	harmless bool // read-only, and unable to carry data out
+	owner    *Server
 }
 
 // Named returns as much of a tool as the rules look at.
 func Named(server, name string) *Tool {
-	return &Tool{
-		Tool:      tool.Tool{Name: name},
-		FullName:  registry.Name(server, name),
-		Server:    server,
-		qualified: server + "__" + name,
-	}
+	t := &Tool{Tool: tool.Tool{Name: name}, FullName: registry.Name(server, name), Server: server}
+	t.judged = policy.Tool{Server: server, Name: name, FullName: t.FullName}
+	return t
 }
 
 // A Catalog is one listing of a server. It never changes.
@@ -134,7 +133,9 @@ func (s *Server) newTool(listed tool.Tool) *Tool {
 	t.Reads = vouched || listed.ReadOnly
 	_, composes := s.Source.(Composer)
 	t.harmless = composes || vouched || listed.ReadOnly && !listed.OpenWorld
-	t.disabled = t.Matches(s.Exclude) || s.Include != nil && !t.Matches(s.Include)
+	t.judged.Listed = listed.JSON
+	t.judged.Include = s.Include
+	t.judged.Exclude = s.Exclude
 	t.owner = s
 	return t
 }

@@ -10,8 +10,19 @@ import (
 // Match is [path.Match] without a special meaning for slashes.
 // A name also matches itself, whatever characters it has.
 func Match(pattern, name string) bool {
+	if !strings.HasPrefix(name, Prefix(pattern)) {
+		return false
+	}
 	matched, _ := path.Match(hideSlashes(pattern), hideSlashes(name))
 	return matched || pattern == name
+}
+
+// Prefix returns the text that every match begins with.
+func Prefix(pattern string) string {
+	if special := strings.IndexAny(pattern, `*?[\`); special >= 0 {
+		return pattern[:special]
+	}
+	return pattern
 }
 
 func hideSlashes(text string) string { return strings.ReplaceAll(text, "/", "\x00") }

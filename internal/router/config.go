@@ -9,6 +9,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/hooks"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -19,6 +20,9 @@ type Config struct {
 	// Sources are further tools, by the name of the server that they appear under.
 	Sources     map[string]tool.Source
 	Permissions tool.Permissions
+	// RuleSources and Protected are as Sources and Protected in [policy.Config].
+	RuleSources map[string]string
+	Protected   []string
 	Hooks       []tool.Hook
 	// HookResolvers give further hooks, which come after those.
 	HookResolvers []HookResolver
@@ -57,9 +61,15 @@ func (s Server) For(env *environ.Environment) Resolved {
 // A HookResolver gives a hook program for one caller, and says which other callers have the same.
 type HookResolver func(*environ.Environment) (hooks.Spec, *environ.Reading)
 
-// Validate reports what is wrong with the names and globs in c.
+// Validate reports what is wrong with the names, globs and rules in c.
 func (c Config) Validate() error {
-	globs := slices.Concat(c.Permissions.Allow, c.Permissions.Ask, c.Permissions.Deny, c.Pinned)
+	_, err := c.policy()
+	return err
+}
+
+// policy returns that of a config which is valid.
+func (c Config) policy() (*policy.Policy, error) {
+	globs := slices.Clone(c.Pinned)
 	names := slices.Sorted(maps.Keys(c.Sources))
 	for _, server := range c.Servers {
 		names = append(names, server.Name)
@@ -67,29 +77,35 @@ func (c Config) Validate() error {
 	}
 	for name, source := range c.Sources {
 		if source == nil {
-			return tool.Usagef("the source %q is nil", name)
+			return nil, tool.Usagef("the source %q is nil", name)
 		}
 	}
-	for name, profile := range c.Profiles {
-		if name == "" {
-			return tool.Usagef("each profile needs a name")
-		}
-		globs = slices.Concat(globs, profile.Permissions.Allow, profile.Permissions.Ask, profile.Permissions.Deny)
+	if _, unnamed := c.Profiles[""]; unnamed {
+		return nil, tool.Usagef("each profile needs a name")
 	}
 	for name, profile := range c.ByProfile {
 		if err := profile.Check(); err != nil {
-			return tool.Usagef("profile %q: %w", name, err)
+			return nil, tool.Usagef("profile %q: %w", name, err)
 		}
 	}
 	seen := make(map[string]bool)
 	for _, name := range names {
 		if name == gate.Reserved {
-			return tool.Usagef("the server name %q is reserved for the bridge's own tools; rename that server", name)
+			return nil, tool.Usagef("the server name %q is reserved for the bridge's own tools; rename that server", name)
 		}
 		if name == "" || seen[name] {
-			return tool.Usagef("each server needs a name of its own, and %q is not one", name)
+			return nil, tool.Usagef("each server needs a name of its own, and %q is not one", name)
 		}
 		seen[name] = true
 	}
-	return gate.CheckGlobs(globs)
+	if err := gate.CheckGlobs(globs); err != nil {
+		return nil, err
+	}
+	return policy.New(policy.Config{
+		Permissions: c.Permissions,
+		Profiles:    c.Profiles,
+		Sources:     c.RuleSources,
+		Servers:     names,
+		Protected:   c.Protected,
+	})
 }

@@ -186,16 +186,18 @@ func (e *entry) drop(ends func(*serverCopy) bool) {
 
 func (e *entry) newCopy(c *tool.Caller, resolved Resolved) *serverCopy {
 	who := e.ownerOf(c, resolved)
+	cfg := settle(resolved, who)
 	server := &gate.Server{
 		Name:      resolved.Name,
 		Identity:  grantIdentity(resolved),
 		ReadOnly:  e.spec.ReadOnly,
 		Include:   e.spec.Include,
 		Exclude:   e.spec.Exclude,
+		Folders:   foldersOf(cfg),
 		Parallel:  resolved.Parallel,
 		PerClient: resolved.PerClient,
 	}
-	share := e.router.join(settle(resolved, who), mcpclient.Terms{
+	share := e.router.join(cfg, mcpclient.Terms{
 		Vouches: func(name string) bool { return gate.Named(server.Name, name).Matches(e.spec.ReadOnly) },
 		Notify:  func(method string, params json.RawMessage) { e.router.Gate.Announce(server, method, params) },
 		Private: who.String(),

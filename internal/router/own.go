@@ -56,7 +56,7 @@ func ownServer(name string, source tool.Source) *gate.Server {
 	program, _ := os.Executable()
 	identity := grantIdentity(Resolved{Config: mcpclient.Config{Command: program}})
 	checked := &checkedSource{Source: source, name: name}
-	server := &gate.Server{Name: name, Source: checked, Identity: identity}
+	server := &gate.Server{Name: name, Source: checked, Identity: identity, Folders: foldersOf(mcpclient.Config{})}
 	if resources, has := source.(tool.Resources); has {
 		server.Source = withResources{checked, resources}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -53,6 +54,7 @@ type Router struct {
 // New returns a Router with no servers.
 func New(pool *mcpclient.Pool, opts Options) *Router {
 	opts.Environment = cmp.Or(opts.Environment, environ.Bare())
+	opts.Gate.Environment = opts.Environment
 	opts.Runs = cmp.Or(opts.Runs, new(Runs))
 	r := &Router{Gate: gate.New(opts.Gate), pool: pool, opts: opts, shares: make(map[*mcpclient.Server]bool)}
 	r.entries.Store(new(map[string]*entry))
@@ -83,7 +85,8 @@ func (r *Router) Apply(cfg Config) error { return r.ApplyAndRestart(cfg, Restart
 
 // ApplyAndRestart is [Router.Apply], but for the copies that restart names.
 func (r *Router) ApplyAndRestart(cfg Config, restart Restart) error {
-	if err := cfg.Validate(); err != nil {
+	rules, err := cfg.policy()
+	if err != nil {
 		return err
 	}
 	var outgoing []*serverCopy
@@ -92,7 +95,7 @@ func (r *Router) ApplyAndRestart(cfg Config, restart Restart) error {
 			outgoing = append(outgoing, e.takeOut(restart.Caller)...)
 		}
 	}
-	err := r.replace(cfg)
+	err = r.replace(cfg, rules)
 	// One that is the same to the pool is restarted there, so that the calls in its queue go on.
 	incoming := r.holdAll(restart.Caller, restart.Servers)
 	for _, old := range outgoing {
@@ -105,7 +108,7 @@ func (r *Router) ApplyAndRestart(cfg Config, restart Restart) error {
 	return err
 }
 
-func (r *Router) replace(cfg Config) error {
+func (r *Router) replace(cfg Config, rules *policy.Policy) error {
 	r.applying.Lock()
 	defer r.applying.Unlock()
 	if r.closed {
@@ -128,11 +131,10 @@ func (r *Router) replace(cfg Config) error {
 	r.Agent.Apply(cfg.Settings)
 	r.entries.Store(&entries)
 	r.Gate.Apply(gate.Config{
-		Entries:     guarded,
-		Builtins:    r.Agent.Builtins(),
-		Permissions: cfg.Permissions,
-		Hooks:       hooks,
-		Profiles:    cfg.Profiles,
+		Entries:  guarded,
+		Builtins: r.Agent.Builtins(),
+		Hooks:    hooks,
+		Policy:   rules,
 	})
 	retireHooks()
 	succession.retire(old)

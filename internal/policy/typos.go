@@ -1,0 +1,75 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpbridge/mcpbridge/internal/glob"
+	"github.com/mcpbridge/mcpbridge/internal/spelling"
+)
+
+// A suspect is a restriction that misses a tool, and may have been meant for it.
+type suspect struct {
+	*rule
+	// meant is what it nearly spells.
+	meant string
+}
+
+func (s suspect) why() string {
+	return fmt.Sprintf("%s matches nothing, and nearly spells %s; correct or remove it", s.named(), s.meant)
+}
+
+// nearlySpelt returns the name or the key of a tool that a restriction misses by a slip, or "".
+func (p *Policy) nearlySpelt(r *rule, t *Tool) string {
+	if r.covers(t) {
+		key := r.missingKey(t)
+		if key == "" {
+			return ""
+		}
+		if meant := spelling.Nearest(key, t.schemaKeys()); meant != "" {
+			return "the key " + meant
+		}
+		return ""
+	}
+	if slices.ContainsFunc(r.tools.globs, func(pattern string) bool { return p.nearlyNames(pattern, t) }) {
+		return t.FullName
+	}
+	return ""
+}
+
+// nearlyNames takes a slip in the server's name, in the tool's, or between them.
+func (p *Policy) nearlyNames(pattern string, t *Tool) bool {
+	isServer := func(word string) bool {
+		return word == t.Server || !slices.Contains(p.servers, word) && near(word, t.Server)
+	}
+	if isServer(pattern) || nearTool(pattern, t.Name) {
+		return true
+	}
+	for i, r := range pattern {
+		if !strings.ContainsRune("_./:- ", r) {
+			continue
+		}
+		server, name := pattern[:i], strings.TrimLeft(pattern[i:], "_./:- ")
+		if (isServer(server) || server == "*" && !strings.Contains(name, "*")) && nearTool(name, t.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+func near(word, name string) bool { return spelling.Nearest(word, []string{name}) != "" }
+
+// nearTool compares a pattern that ends in * with the beginnings of the name that end a word.
+func nearTool(pattern, name string) bool {
+	start, open := strings.CutSuffix(pattern, "*")
+	if glob.Match(strings.ToLower(pattern), strings.ToLower(name)) || near(start, name) {
+		return true
+	}
+	for i, r := range name {
+		if open && (r == '_' || r == '-') && near(start, name[:i]) {
+			return true
+		}
+	}
+	return false
+}
