@@ -47,6 +47,8 @@ type Config struct {
 
 	// Notices say what [LoadConfig] skipped, and why.
 	Notices []string
+
+	ruleSources map[string]string // the file of each rule that was loaded
 }
 
 // A Server is an MCP server and the user's word on its tools. The globs match
@@ -66,9 +68,13 @@ type Server struct {
 type Profile struct {
 	// Servers are the only servers and sources that its callers see. Nil means all.
 	Servers []string
+	// Tools are the globs of the only tools that it has, beside the bridge's own. Nil means all.
+	Tools []string
 	// Permissions add to the Config's, so they cannot lift a Deny or an Ask.
 	Permissions Permissions
 	agent.ProfileSettings
+
+	narrowedTools [][]string // further lists that a tool must be in, from projects' files
 }
 
 // Options connect a Router to its surroundings. All may be left zero.
@@ -107,10 +113,11 @@ func LoadConfig(path string) (Config, error) {
 		return Config{}, err
 	}
 	state := store.Default()
-	loaded, err := config.Load(config.Find(path, dir, state.EverTrusted), state, new(config.Files))
+	loaded, err := config.Load(config.Find(path, dir, state.Trusts(), nil), state, new(config.Files))
 	if err != nil {
 		return Config{}, err
 	}
+	_ = loaded.CompleteTrust() // a state directory that is read-only does not stop a program
 	env := environ.Own()
 	inner := loaded.Router()
 	cfg := Config{
@@ -125,13 +132,14 @@ func LoadConfig(path string) (Config, error) {
 		Betas:       inner.Betas,
 		Profiles:    make(map[string]Profile),
 		Notices:     loaded.Notices,
+		ruleSources: inner.RuleSources,
 	}
 	for name, view := range inner.Profiles {
-		cfg.Profiles[name] = Profile{
-			Servers:         view.Servers,
-			Permissions:     view.Permissions,
-			ProfileSettings: inner.ByProfile[name],
+		profile := Profile{Servers: view.Servers, Permissions: view.Permissions, ProfileSettings: inner.ByProfile[name]}
+		if len(view.Tools) > 0 {
+			profile.Tools, profile.narrowedTools = view.Tools[0], view.Tools[1:]
 		}
+		cfg.Profiles[name] = profile
 	}
 	for _, resolve := range inner.HookResolvers {
 		spec, _ := resolve(env)
@@ -151,7 +159,7 @@ func LoadConfig(path string) (Config, error) {
 }
 
 func (c Config) forRouter() router.Config {
-	inner := router.Config{Sources: c.Sources, Permissions: c.Permissions, Hooks: c.Hooks}
+	inner := router.Config{Sources: c.Sources, Permissions: c.Permissions, Hooks: c.Hooks, RuleSources: c.ruleSources}
 	inner.Model = c.Model
 	inner.System = c.System
 	inner.Models = c.Models
@@ -163,7 +171,11 @@ func (c Config) forRouter() router.Config {
 	inner.Profiles = make(map[string]gate.Profile)
 	inner.ByProfile = make(map[string]agent.ProfileSettings)
 	for name, profile := range c.Profiles {
-		inner.Profiles[name] = gate.Profile{Servers: profile.Servers, Permissions: profile.Permissions}
+		view := gate.Profile{Servers: profile.Servers, Tools: profile.narrowedTools, Permissions: profile.Permissions}
+		if profile.Tools != nil {
+			view.Tools = append([][]string{profile.Tools}, view.Tools...)
+		}
+		inner.Profiles[name] = view
 		inner.ByProfile[name] = profile.ProfileSettings
 	}
 	for _, server := range c.Servers {

@@ -38,7 +38,7 @@ func TestManual(t *testing.T) {
 			for _, block := range fenced.FindAllStringSubmatch(testkit.Read(page), -1) {
 				switch block[1] {
 				case "jsonc":
-					_, err := config.Load(config.Find(testkit.Write(t, t.TempDir()+"/c.json", block[2]), "/", nil), store.Dir(t.TempDir()), new(config.Files))
+					_, err := config.Load(config.Find(testkit.Write(t, t.TempDir()+"/c.json", block[2]), "/", nil, nil), store.Dir(t.TempDir()), new(config.Files))
 					testkit.Equal(t, err, nil)
 				case "go":
 					testkit.Contains(t, strings.Join(strings.Fields(built), " "), strings.Join(strings.Fields(block[2]), " "))

@@ -87,11 +87,13 @@ func TestAUserConfigThatIsBeingReplaced(t *testing.T) {
 	}
 }
 
-func TestAProjectFileThatStaysAwayIsBelieved(t *testing.T) {
+func TestAProjectFileThatStaysAwayHoldsUntilThatIsAccepted(t *testing.T) {
 	t.Parallel()
 	u := shadowingProject(t)
 	testkit.Contains(t, u.ok("call", "db__env"), "OWNER=project")
 	testkit.Equal(t, os.Remove(u.dir+"/.mcp.json"), nil)
+	u.start("call", "db__env").ends(2, "is gone", "mcpbridge trust", "!OWNER=")
+	u.start("trust", "--yes").exits(0, "no longer: deny db__write", "no longer: server db")
 	u.start("call", "db__env").ends(0, "OWNER=user")
 }
 

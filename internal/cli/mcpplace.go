@@ -34,6 +34,7 @@ func (p *clientsPlace) moved() bool {
 	}
 	files := new(config.Files)
 	files.Watch(p.opening.Source.File)
+	files.Watch(p.app.state.TrustFile())
 	p.opening.Source.WatchProject(files)
 	now, _ := p.app.newLink(p.app.sourceToServe()) // a scope keeps its config while the files are broken
 	if now.opening.FollowsDir || now.opening.Source != p.opening.Source {

@@ -41,7 +41,7 @@ func (a *app) source() config.Source {
 		explicit, _ = filepath.Abs(explicit)
 	}
 	dir, _ := filepath.Abs(a.dir)
-	source := config.Find(explicit, cmp.Or(dir, "/"), a.knowsProject)
+	source := config.Find(explicit, cmp.Or(dir, "/"), a.state.Trusts(), a.hasScope)
 	source.Unchosen = source.Unchosen && a.dir == ""
 	return source
 }
@@ -55,11 +55,8 @@ func (a *app) sourceToServe() config.Source {
 	return source
 }
 
-// knowsProject reports whether the project's file at path has been trusted, or has a scope open.
-func (a *app) knowsProject(path string) bool {
-	if a.state.EverTrusted(path) {
-		return true
-	}
+// hasScope reports whether the project's file at path has a scope open.
+func (a *app) hasScope(path string) bool {
 	source := config.Source{File: config.OwnFile(), Project: path}
 	sockets, err := daemon.Locate(a.state, source)
 	return err == nil && slices.ContainsFunc(sockets.Shared, socket.Held)

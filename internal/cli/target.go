@@ -129,12 +129,14 @@ func (a *app) change(target edit.Target, named []string, do func() (edit.Change,
 		return err
 	}
 	trust := a.state.Trusts()[target.Path]
-	if change.Before == nil {
+	if change.Before == nil && trust.Restrictions.IsZero() {
 		trust = store.Trust{}
 	} else if !trust.Covers(change.Before) {
 		return nil
 	}
-	trust.Digest = store.Digest(change.After)
+	if trust, err = change.After.Trusted(trust); err != nil {
+		return err
+	}
 	trust.Secrets = lists.Distinct(trust.Secrets, a.storedAmong(named))
 	return a.state.SetTrust(target.Path, trust)
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -100,6 +102,8 @@ func (a *app) giveTrust(ctx context.Context, source config.Source, yes bool) err
 	switch {
 	case source.Project == "":
 		hint("Trusted, until `mcpbridge trust --revoke`.")
+	case r.trusts[source.Project].Digest == "":
+		hint("Accepted: the file's restrictions have ended.")
 	case len(r.trusts) > 1:
 		hint("Trusted: the file until it changes, and your own servers until `mcpbridge trust --revoke`.")
 	default:
@@ -112,7 +116,12 @@ func (a *app) reviewProject(r *review, source config.Source) error {
 	if source.Project == "" {
 		return nil
 	}
+	before := a.state.Trusts()[source.Project].Restrictions
 	file, err := config.Read(source.Project)
+	if errors.Is(err, fs.ErrNotExist) {
+		r.add(source.Project, store.Trust{}, source.Project+" is gone:", lifted(before, store.Restrictions{}))
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -120,12 +129,27 @@ func (a *app) reviewProject(r *review, source config.Source) error {
 	if err != nil {
 		return err
 	}
-	trust := store.Trust{Digest: store.Digest(file.Reviewed()), Secrets: a.storedAmong(file.Named())}
+	trust, err := file.Trusted(store.Trust{Secrets: a.storedAmong(file.Named())})
+	if err != nil {
+		return err
+	}
+	lines = append(lines, lifted(before, trust.Restrictions)...)
 	if len(trust.Secrets) > 0 {
 		lines = append(lines, "may use your stored secrets: "+strings.Join(trust.Secrets, ", "))
 	}
 	r.add(file.Path, trust, file.Path+" would put this in force:", lines)
 	return nil
+}
+
+// lifted returns a line for each restriction that would end.
+func lifted(before, after store.Restrictions) (lines []string) {
+	kept := after.Describe()
+	for _, line := range before.Describe() {
+		if !slices.Contains(kept, line) {
+			lines = append(lines, "no longer: "+line)
+		}
+	}
+	return lines
 }
 
 func (a *app) reviewFolder(r *review, source config.Source) error {

@@ -5,6 +5,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -29,6 +30,9 @@ type Config struct {
 	// FromDir has the user's own entries that may take code from the caller's directory, and then need its trust.
 	FromDir []Entry
 
+	ruleSources map[string]string // the file of each rule
+	incomplete  store.Trusts      // as they should be stored
+
 	resolver *resolver
 	programs []placedEntry // the servers and hooks
 	atHome   []placedEntry // the user's own servers that follow no directory
@@ -48,6 +52,7 @@ func (c *Config) Router() router.Config {
 	cfg := router.Config{
 		Servers:       c.Servers,
 		Permissions:   c.Permissions,
+		RuleSources:   c.ruleSources,
 		HookResolvers: c.Hooks,
 		Settings: agent.Settings{
 			Model:   c.Model,

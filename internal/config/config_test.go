@@ -55,7 +55,7 @@ func load(source config.Source, state store.Dir, env *environ.Environment) (*loa
 }
 
 func loadFile(t *testing.T, path string) (*loaded, error) {
-	return load(config.Find(path, "/", nil), store.Dir(t.TempDir()), caller())
+	return load(config.Find(path, "/", nil, nil), store.Dir(t.TempDir()), caller())
 }
 
 func trust(state store.Dir, path string, content []byte) error {
@@ -159,7 +159,7 @@ func TestUserAndProject(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", "")
 	state := store.Dir(t.TempDir())
 	describe := func() string {
-		cfg := testkit.Must(load(config.Find("", filepath.Join(project, "sub"), nil), state, caller()))
+		cfg := testkit.Must(load(config.Find("", filepath.Join(project, "sub"), nil, nil), state, caller()))
 		text := fmt.Sprint(cfg.FollowsDir, cfg.Permissions, len(cfg.Hooks), len(cfg.Notices))
 		for _, s := range cfg.Servers {
 			text += " " + s.Name + "=" + s.Command + "@" + strings.NewReplacer(home, "HOME", project, "PROJECT").Replace(s.Dir)

@@ -31,7 +31,7 @@ func firstEntry(t *testing.T, name, content string) string {
 // expanded loads one server from the file at path, for a caller in /caller whose home is /home/u.
 func expanded(t *testing.T, path, members string) mcpclient.Config {
 	env := caller("HOME", "/home/u")
-	source := config.Find(testkit.Write(t, path, withServer(members)), "/caller", nil)
+	source := config.Find(testkit.Write(t, path, withServer(members)), "/caller", nil, nil)
 	server := testkit.Must(load(source, store.Dir(t.TempDir()), env)).Servers[0]
 	testkit.Equal(t, server.Broken, nil)
 	return server.Config
@@ -207,6 +207,6 @@ func TestEarlierTrustRunsNoHelper(t *testing.T) {
 	content := withServer(`"url":"http://h","headersHelper":"./h"`)
 	state := store.Dir(t.TempDir())
 	testkit.Equal(t, trust(state, testkit.Write(t, dir+"/.mcp.json", content), []byte(content)), nil)
-	cfg := testkit.Must(load(config.Find("", dir, nil), state, caller()))
+	cfg := testkit.Must(load(config.Find("", dir, nil, nil), state, caller()))
 	testkit.Contains(t, fmt.Sprint(cfg.Notices), "not trusted (servers: s)")
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
@@ -27,8 +26,10 @@ type loader struct {
 func Load(source Source, state store.Dir, files *Files) (*Config, error) {
 	l := &loader{
 		Config: &Config{
-			Profiles: make(map[string]*PlacedProfile),
-			resolver: &resolver{surroundings: surroundings{state: state, files: files}},
+			Profiles:    make(map[string]*PlacedProfile),
+			ruleSources: make(map[string]string),
+			incomplete:  make(store.Trusts),
+			resolver:    &resolver{surroundings: surroundings{state: state, files: files}},
 		},
 		source:  source,
 		entries: make(map[string]placedEntry),
@@ -36,7 +37,7 @@ func Load(source Source, state store.Dir, files *Files) (*Config, error) {
 	if err := l.addMainFile(); err != nil {
 		return nil, err
 	}
-	withheld, err := l.addProject()
+	withheld, err := l.addProjects()
 	if err != nil {
 		return nil, err
 	}
@@ -94,42 +95,12 @@ func (l *loader) addMainFile() error {
 	return l.add(file, at)
 }
 
-// addProject returns the names of the servers in a project's file that is not trusted.
-func (l *loader) addProject() (withheld []string, err error) {
-	if l.source.Project == "" {
-		return nil, nil
-	}
-	project, err := l.resolver.files.config(l.source.Project, false)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if trust := l.trusts()[project.Path]; trust.Covers(project.Reviewed()) {
-		at := placeOf(project)
-		at.trust = &trust
-		return nil, l.add(project, at)
-	}
-
-	// Rules that only restrict need no trust, and must not lapse when the file is edited.
-	rules, err := project.Permissions()
-	if err != nil {
-		return nil, err
-	}
-	l.addRules(tool.Permissions{Ask: rules.Ask, Deny: rules.Deny})
-	l.Notices = append(l.Notices, fmt.Sprintf(
-		"%s was skipped, as its present content is not trusted (servers: %s); review it with `mcpbridge trust`",
-		project.Path, cmp.Or(strings.Join(project.names(), ", "), "none")))
-	return project.names(), l.narrowProfiles(project)
-}
-
 // addPrivate lays the user's own word on a folder over all else.
 func (l *loader) addPrivate(private PrivateProject) {
 	l.FollowsDir = true
 	rules, _ := private.rules() // PrivateProjects has checked them
-	l.addRules(rules)
 	at := place{file: private.Path, base: private.Folder, folder: private.Folder, project: private.Folder}
+	l.addRules(rules, at)
 	for _, entry := range private.Entries() {
 		l.entries[entry.Name] = at.with(entry)
 	}
@@ -141,21 +112,13 @@ func (l *loader) add(file *File, at place) error {
 	if err != nil {
 		return err
 	}
-	hookEntries, err := file.Hooks()
-	if err != nil {
-		return err
-	}
 	if err := file.readSettings(&l.Settings); err != nil {
 		return err
 	}
-	// A hook or a token is never looked for in the caller's directory, where a clone could plant one.
-	fixed := at
-	fixed.own = false
-	fixed.base = at.folder
-	if err := l.addProfiles(file, fixed); err != nil {
+	if err := l.addProfiles(file, at); err != nil {
 		return err
 	}
-	l.addRules(rules)
+	l.addRules(rules, at)
 
 	if unknown := file.unknownKeys(); unknown != nil {
 		l.noticeUnknown(file.Path, unknown)
@@ -164,27 +127,46 @@ func (l *loader) add(file *File, at place) error {
 		l.Notices = append(l.Notices, file.Path+`: the top-level "sandbox" can only deny; `+
 			`move what it allows into the entries that need that`)
 	}
-	for _, entry := range l.restricted(file) {
+	for _, entry := range l.restricted(file, at) {
 		placed := at.with(entry)
 		if replaced, found := l.entries[entry.Name]; found && replaced.Sandbox != nil {
 			placed.ceiling = &replaced
 		}
 		l.entries[entry.Name] = placed
 	}
-	for _, entry := range hookEntries {
+	return l.addHooks(file, at)
+}
+
+// fixed returns the place of hooks and tokens. They are never looked for in the caller's directory,
+// where a clone could plant one.
+func (at place) fixed() place {
+	at.own = false
+	at.base = at.folder
+	return at
+}
+
+func (l *loader) addHooks(file *File, at place) error {
+	entries, err := file.Hooks()
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
 		if entry.Unknown != nil {
 			l.noticeUnknown(fmt.Sprintf("%s: hook %q", file.Path, entry.Command), entry.Unknown)
 		}
-		l.addHook(fixed.with(entry))
+		l.addHook(at.fixed().with(entry))
 	}
 	return nil
 }
 
 // restricted returns the file's entries. Those of a .mcp.json are under the settings of Claude Code beside it.
-func (l *loader) restricted(file *File) []Entry {
+func (l *loader) restricted(file *File, at place) []Entry {
 	entries := file.Entries()
 	if filepath.Base(file.Path) != ProjectFile {
 		return entries
+	}
+	if at.trust != nil {
+		l.resolver.files.expect(at.trust.Beside)
 	}
 	for _, settings := range l.resolver.files.ClaudeSettings(foreign.ClaudeSettingsPaths(filepath.Dir(file.Path))) {
 		for i := range entries {
@@ -197,10 +179,4 @@ func (l *loader) restricted(file *File) []Entry {
 func (l *loader) noticeUnknown(place string, keys []string) {
 	l.Notices = append(l.Notices, fmt.Sprintf(
 		"%s: ignored, as not known: %s; correct or remove that, or put _ before the key", place, quoted(keys)))
-}
-
-func (l *loader) addRules(rules tool.Permissions) {
-	l.Permissions.Allow = append(l.Permissions.Allow, rules.Allow...)
-	l.Permissions.Ask = append(l.Permissions.Ask, rules.Ask...)
-	l.Permissions.Deny = append(l.Permissions.Deny, rules.Deny...)
 }

@@ -13,13 +13,16 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/workspace"
 )
 
 // A Profile is a named, narrower view for one client, script or team.
 type Profile struct {
 	// Servers are the only ones that its callers see. Nil means all.
-	Servers     []string         `json:"servers"`
+	Servers []string `json:"servers"`
+	// Tools are the globs of the only tools that it has. Nil means all.
+	Tools       []string         `json:"tools"`
 	Permissions tool.Permissions `json:"permissions"`
 	Limits      Limits           `json:"limits"`
 	// WrittenToken is as the file has it, with variables unexpanded.
@@ -35,6 +38,8 @@ type PlacedProfile struct {
 	Profile
 	// Ceilings are its limits, as far as a project has lowered them.
 	Ceilings agent.Limits
+	// toolLists are its Tools and those of each project. A tool must be in all.
+	toolLists [][]string
 	// File is the config that defines it.
 	File string
 	// place is where its written token is expanded.
@@ -42,7 +47,7 @@ type PlacedProfile struct {
 }
 
 var (
-	profileKeys = strings.Fields("servers permissions limits token model system request betas")
+	profileKeys = strings.Fields("servers tools permissions limits token model system request betas")
 	ruleKeys    = strings.Fields("allow ask deny")
 )
 
@@ -109,6 +114,9 @@ func readProfile(name string, value json.RawMessage) (p Profile, err error) {
 	if err := agent.CheckRequest(p.Request, p.Betas); err != nil {
 		return p, err
 	}
+	if err := gate.CheckGlobs(p.Tools); err != nil {
+		return p, fmt.Errorf("tools: %w", err)
+	}
 	return p, router.Config{Permissions: p.Permissions}.Validate()
 }
 
@@ -150,10 +158,12 @@ func (l *loader) addProfiles(file *File, at place) error {
 		profile := profiles[name]
 		earlier := l.Profiles[name]
 		if earlier == nil {
-			l.Profiles[name] = placeProfile(profile, file, at)
+			profile.Permissions = l.placeRules(profile.Permissions, at)
+			l.Profiles[name] = placeProfile(profile, file, at.fixed())
+			l.Profiles[name].keepTools(profile.Tools)
 			continue
 		}
-		earlier.narrow(profile)
+		l.narrow(earlier, profile.narrowing(), at)
 		earlier.Ceilings = earlier.Ceilings.Within(profile.Limits.forAgent())
 		if ignored := profile.wideningKeys(); ignored != nil {
 			l.Notices = append(l.Notices, fmt.Sprintf(
@@ -164,26 +174,26 @@ func (l *loader) addProfiles(file *File, at place) error {
 	return nil
 }
 
-// narrowProfiles takes what only restricts from a file that is not trusted.
-func (l *loader) narrowProfiles(file *File) error {
-	profiles, err := file.profiles()
-	for name, profile := range profiles {
-		if earlier := l.Profiles[name]; earlier != nil {
-			earlier.narrow(profile)
-		}
-	}
-	return err
+// narrowing returns the part of p that only restricts.
+func (p Profile) narrowing() store.Narrowing {
+	return store.Narrowing{Servers: p.Servers, Tools: p.Tools, Ask: p.Permissions.Ask, Deny: p.Permissions.Deny}
 }
 
-// narrow leaves p the servers that both have, and adds the rules that restrict.
-func (p *Profile) narrow(by Profile) {
+// narrow leaves p the servers and tools that both have, and adds the rules that restrict.
+func (l *loader) narrow(p *PlacedProfile, by store.Narrowing, at place) {
 	if p.Servers == nil {
-		p.Servers = by.Servers
+		p.Servers = slices.Clone(by.Servers)
 	} else if by.Servers != nil {
 		p.Servers = slices.DeleteFunc(p.Servers, func(name string) bool { return !slices.Contains(by.Servers, name) })
 	}
-	p.Permissions.Ask = append(p.Permissions.Ask, by.Permissions.Ask...)
-	p.Permissions.Deny = append(p.Permissions.Deny, by.Permissions.Deny...)
+	p.keepTools(by.Tools)
+	p.Permissions = joinRules(p.Permissions, l.placeRules(tool.Permissions{Ask: by.Ask, Deny: by.Deny}, at))
+}
+
+func (p *PlacedProfile) keepTools(globs []string) {
+	if globs != nil {
+		p.toolLists = append(p.toolLists, globs)
+	}
 }
 
 // wideningKeys returns the keys of p that could give a profile more than it had.
@@ -223,7 +233,7 @@ func (c *Config) routerProfiles() (map[string]gate.Profile, map[string]agent.Pro
 	views := make(map[string]gate.Profile)
 	settings := make(map[string]agent.ProfileSettings)
 	for name, p := range c.Profiles {
-		views[name] = gate.Profile{Servers: p.Servers, Permissions: p.Permissions}
+		views[name] = gate.Profile{Servers: p.Servers, Tools: p.toolLists, Permissions: p.Permissions}
 		settings[name] = agent.ProfileSettings{
 			Model:   p.Model,
 			System:  p.System,

@@ -63,7 +63,7 @@ func TestAnEnvFileIsTakenAsWritten(t *testing.T) {
 func loadOwn(t *testing.T, content, dir string, env *environ.Environment) (*loaded, error) {
 	t.Setenv("XDG_CONFIG_HOME", tempDir(t))
 	testkit.Write(t, config.OwnFile(), content)
-	return load(config.Find("", dir, nil), store.Dir(t.TempDir()), env)
+	return load(config.Find("", dir, nil, nil), store.Dir(t.TempDir()), env)
 }
 
 func TestAPastedEntryChangesNothingOutsideItself(t *testing.T) {
@@ -154,7 +154,7 @@ func TestLoadWritesNothing(t *testing.T) {
 	state := store.Dir(t.TempDir())
 	path := testkit.Write(t, tempDir(t)+"/c.json", `{"profiles":{"renamed":{}}}`)
 	token := testkit.Must(state.ProfileToken(config.ProfileID(path, "ci")))
-	cfg := testkit.Must(load(config.Find(path, "/", nil), state, caller()))
+	cfg := testkit.Must(load(config.Find(path, "/", nil, nil), state, caller()))
 	testkit.Equal(t, testkit.Must(cfg.Tokens(caller())).ProfileOf(token), "")
 	testkit.Contains(t, testkit.Read(state.ProfileTokensFile()), token)
 }

@@ -18,7 +18,7 @@ import (
 // policyOf loads a file and gives the policy of its server s: "null" if that is unconfined, or else why it is broken.
 func policyOf(t *testing.T, content string) string {
 	dir := tempDir(t)
-	source := config.Find(testkit.Write(t, dir+"/c.json", content), "/caller", nil)
+	source := config.Find(testkit.Write(t, dir+"/c.json", content), "/caller", nil, nil)
 	env := caller("HOME", "/home/u")
 	for _, server := range testkit.Must(load(source, store.Dir(t.TempDir()), env)).Servers {
 		if server.Name == "s" && server.Broken != nil {
@@ -147,7 +147,7 @@ func TestImportKeepsASandbox(t *testing.T) {
 		"a":{"command":"c","sandboxEnabled":true,"sandbox":{"filesystem":{"allowWrite":["out","${workspaceFolder}"]}}},
 		"b":{"command":"c","sandboxEnabled":true,"sandbox":{"filesystem":{"allowRead":["link"]}}}
 	},"sandbox":{"filesystem":{"denyRead":["~/.ssh","./.env"]}}}`)
-	into := config.Find(tempDir(t)+"/c.json", "/", nil)
+	into := config.Find(tempDir(t)+"/c.json", "/", nil, nil)
 	plan := testkit.Must(edit.Plan(into, []string{from}))
 	testkit.Contains(t, plan[1].Skip, "does not stay in")
 	testkit.Must(edit.Add(edit.Target{Path: into.File}, plan[0].Entry))

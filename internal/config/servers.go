@@ -80,7 +80,7 @@ func (l *loader) server(e placedEntry) router.Server {
 	if e.Fault != nil {
 		return router.Server{Config: mcpclient.Config{Name: e.Name, Broken: fmt.Errorf("%s: %w", e, e.Fault)}}
 	}
-	l.addRules(tool.Permissions{Ask: e.askRules()})
+	l.addRules(tool.Permissions{Ask: e.askRules()}, e.place)
 	l.Named = append(l.Named, e.bearing.named...)
 	l.programs = append(l.programs, e)
 	if e.ceiling != nil {

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
+	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
 // ProjectFile is the name of a project's config.
@@ -31,15 +32,13 @@ type Source struct {
 	Unchosen bool `json:"unchosen,omitzero"`
 }
 
-// Find returns the source for a caller in dir who names explicit, which may be
-// "". known, if not nil, reports whether a project's file was at a path before.
-// Such a file is waited for if it may be missing only for a moment.
-func Find(explicit, dir string, known func(path string) bool) Source {
+// Find returns the source for a caller in dir who names explicit, which may be "". The rest is as in [FindProject].
+func Find(explicit, dir string, trusts store.Trusts, inUse func(path string) bool) Source {
 	given := dir
 	dir = Resolved(dir)
 	if explicit == "" {
 		source := Source{File: OwnFile(), Dir: dir, Unchosen: Unchosen(dir)}
-		source.Project = FindProject(source.Dir, known)
+		source.Project = FindProject(source.Dir, trusts, inUse)
 		return source
 	}
 	if !filepath.IsAbs(explicit) {
@@ -58,11 +57,13 @@ func Find(explicit, dir string, known func(path string) bool) Source {
 // OwnFile returns the path of the user's own config.
 func OwnFile() string { return filepath.Join(SettingsHome(), "mcpbridge", "config.json") }
 
-// FindProject returns the nearest project's file, or "". The search ends at a
-// repository's top, and before the home directory's parent. known is as in [Find].
-func FindProject(dir string, known func(path string) bool) string {
+// FindProject returns the nearest project's file, or "". One that is gone counts while its restrictions hold.
+// The search ends at a repository's top, and before the home directory's parent. A file that was trusted,
+// or is in use, is waited for if it may be missing only for a moment. inUse may be nil.
+func FindProject(dir string, trusts store.Trusts, inUse func(path string) bool) string {
+	known := func(path string) bool { return trusts[path].Digest != "" || inUse != nil && inUse(path) }
 	for path := range projectPaths(dir) {
-		if exists(path) || known != nil && justChanged(path) && known(path) && reappears(path) {
+		if exists(path) || !trusts[path].Restrictions.IsZero() || justChanged(path) && known(path) && reappears(path) {
 			return path
 		}
 	}

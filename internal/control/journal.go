@@ -103,5 +103,5 @@ func configOf(began store.Header) []string {
 	if began.Config != nil {
 		return began.Config
 	}
-	return config.Find("", began.Dir, nil).Paths()
+	return config.Find("", began.Dir, nil, nil).Paths()
 }

@@ -33,9 +33,10 @@ func (d *Daemon) listenHTTP(first *scope) (*httpapi.Endpoint, error) {
 		Credentials: func() (claude.Credentials, error) {
 			return secret.Credentials(d.opts.First.Environment, d.opts.State)
 		},
-		AllowRemote: settings.AllowRemote,
-		Hosts:       settings.Hosts,
-		MaxRuns:     cmp.Or(settings.MaxRuns, 1024),
+		ProfilesSuspended: d.profilesSuspended,
+		AllowRemote:       settings.AllowRemote,
+		Hosts:             settings.Hosts,
+		MaxRuns:           cmp.Or(settings.MaxRuns, 1024),
 	})
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -88,7 +89,10 @@ func (s *scope) load(source config.Source, restart router.Restart) error {
 	next := &loaded{source: source, files: old.files.Next()}
 	if !source.Explicit && source.Dir != "" { // its project's file may have come or gone
 		source.WatchProject(next.files)
-		next.source.Project = config.FindProject(source.Dir, func(path string) bool { return path == source.Project })
+		state := s.daemon.opts.State
+		next.files.Watch(state.TrustFile())
+		inUse := func(path string) bool { return path == source.Project }
+		next.source.Project = config.FindProject(source.Dir, state.Trusts(), inUse)
 		next.source.WatchProject(next.files)
 	}
 	err := s.apply(next, restart)
@@ -101,8 +105,22 @@ func (s *scope) load(source config.Source, restart router.Restart) error {
 		return err
 	}
 	s.current.Store(next)
+	if err := next.CompleteTrust(); err != nil {
+		s.log.Warn().Err(err).Msg("project's restrictions not stored")
+	}
 	s.results.Limit(next.Limits.ResultsAge.Or(0), next.Limits.ResultsBytes)
 	s.log.Info().Int("servers", len(next.Servers)).Msg("config loaded")
+	return nil
+}
+
+var errSuspended = errors.New("the bridge's config is broken, so its rules are not known; " +
+	"correct what `mcpbridge status` reports")
+
+// suspended implements [gate.Options.Suspended]. The edit that broke the config may have been meant to tighten it.
+func (s *scope) suspended() error {
+	if s.current.Load().err != nil {
+		return errSuspended
+	}
 	return nil
 }
 

@@ -66,7 +66,7 @@ func (d *Daemon) newScope(path string, opening control.Opening) *scope {
 
 	logWriter := s.openLog()
 	opts := router.Options{
-		Gate:      gate.Options{Log: s.log, Record: s.record, Grants: d.opts.State.Grants()},
+		Gate:      gate.Options{Log: s.log, Record: s.record, Grants: d.opts.State.Grants(), Suspended: s.suspended},
 		Agent:     agent.Options{Log: s.log, Results: s.results},
 		ServerLog: logWriter,
 		Runs:      &d.runs,

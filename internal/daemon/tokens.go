@@ -31,6 +31,14 @@ func (d *Daemon) profileOf(token string) string {
 	return tokens.ProfileOf(token)
 }
 
+// profilesSuspended implements [httpapi.Options.ProfilesSuspended].
+func (d *Daemon) profilesSuspended() error {
+	if s := d.find(d.socketOf(d.opts.First)); s != nil {
+		return s.suspended()
+	}
+	return nil // profileOf has just read the files
+}
+
 // ProfileToken implements [control.Daemon].
 func (d *Daemon) ProfileToken(name string) (string, error) {
 	if d.Token() == "" {

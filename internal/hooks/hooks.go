@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -34,6 +35,8 @@ type Spec struct {
 	Timeout time.Duration // for a step, and for the start; default 10 s
 	// Broken is a fault in the entry. Every call then fails with it.
 	Broken string
+	// Withheld says why the hook may not run, and what to do. Every call then fails with it.
+	Withheld string
 }
 
 func (s Spec) timeout() time.Duration { return cmp.Or(s.Timeout, 10*time.Second) }
@@ -113,6 +116,9 @@ func (h *Hook) Retire() {
 
 // acquire returns a running process, which is not stopped before [Hook.release].
 func (h *Hook) acquire() (*process, error) {
+	if h.Spec.Withheld != "" {
+		return nil, errors.New(h.Spec.Withheld)
+	}
 	h.starting.Lock()
 	defer h.starting.Unlock()
 	if p := h.useCurrent(); p != nil {

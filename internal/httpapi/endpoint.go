@@ -36,6 +36,8 @@ type Options struct {
 	Token   string
 	// ProfileOf returns the name of the profile that has that token, or "". It may be nil.
 	ProfileOf func(token string) string
+	// ProfilesSuspended, if set, says why no profile's token is accepted for now.
+	ProfilesSuspended func() error
 	// MCP serves /mcp and what is below it, for a caller who has passed the guards.
 	MCP MCPHandler
 	// Credentials gives those for the API, for each request, since a stored secret may change.

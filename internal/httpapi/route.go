@@ -48,6 +48,11 @@ func (e *Endpoint) route(w *response, r *http.Request) error {
 		return e.health(w)
 	}
 	profile, authorized := e.identify(r)
+	if profile != "" && e.ProfilesSuspended != nil {
+		if err := e.ProfilesSuspended(); err != nil {
+			return refuse(http.StatusServiceUnavailable, "a profile's token is refused for now: %v", err)
+		}
+	}
 	switch {
 	case !authorized && isMCP(path):
 		w.Header().Set("WWW-Authenticate", "Bearer")

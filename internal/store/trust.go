@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 
@@ -15,6 +16,15 @@ type Trust struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Servers are the user's own entries that may take their code from the folder.
 	Servers []string `json:"servers,omitempty"`
+	// Restrictions are those of the content that was trusted.
+	Restrictions Restrictions `json:"restrictions,omitzero"`
+	// Beside are the files of other clients' settings that stood beside it, which are waited for if they are missing.
+	Beside []string `json:"beside,omitempty"`
+}
+
+// Equal reports whether both are stored alike.
+func (t Trust) Equal(other Trust) bool {
+	return bytes.Equal(rawjson.Marshal(t), rawjson.Marshal(other))
 }
 
 // Covers reports whether the file was trusted with this content.
@@ -45,12 +55,23 @@ func (d Dir) TrustFile() string { return d.Path("trust.json") }
 
 // Trusts returns all that the user has agreed to.
 func (d Dir) Trusts() Trusts {
-	trusts, _ := load[Trusts](d.TrustFile()) // unreadable trust is none
+	trusts, _ := d.ReadTrusts() // unreadable trust is none
 	return trusts
 }
 
-// EverTrusted reports whether the project file at path was trusted with any content.
-func (d Dir) EverTrusted(path string) bool { return d.Trusts()[path].Digest != "" }
+// ReadTrusts is [Dir.Trusts] for those who must not miss a restriction.
+func (d Dir) ReadTrusts() (Trusts, error) { return load[Trusts](d.TrustFile()) }
+
+// CompleteTrust stores what is known of a file's content, if that is still the one that is trusted.
+func (d Dir) CompleteTrust(path string, known Trust) error {
+	return updateMap(d.TrustFile(), func(all Trusts) {
+		if trust := all[path]; trust.Digest == known.Digest {
+			trust.Restrictions = known.Restrictions
+			trust.Beside = known.Beside
+			all[path] = trust
+		}
+	})
+}
 
 // SetTrust records what was agreed to for a file or a folder. The zero value withdraws that.
 func (d Dir) SetTrust(path string, trust Trust) error {

@@ -35,8 +35,12 @@ func (t Target) String() string {
 	return t.Path + ", for " + t.Project
 }
 
-// A Change is a config file before and after, as [config.File.Reviewed] gives it. Before is nil for a new file.
-type Change struct{ Before, After []byte }
+// A Change is a config file before and after an edit.
+type Change struct {
+	// Before is as [config.File.Reviewed] gives it, or nil for a new file.
+	Before []byte
+	After  *config.File
+}
 
 // Add adds servers to the target, which is created if need be.
 func Add(target Target, entries ...config.Entry) (Change, error) {
@@ -140,7 +144,8 @@ func apply(target Target, change func(*config.File, *hujson.Object) error) (Chan
 	}
 	err = renameio.WriteFile(path, content, 0o600,
 		renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
-	return Change{Before: before.Reviewed(), After: after.Reviewed()}, err
+	after.Path = target.Path // and not where a link leads
+	return Change{Before: before.Reviewed(), After: after}, err
 }
 
 func changed(f *config.File, target Target, change func(*config.File, *hujson.Object) error) ([]byte, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
+	"github.com/mcpbridge/mcpbridge/internal/glob"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
@@ -109,9 +110,9 @@ func candidatesIn(path string, into config.Source) ([]Candidate, error) {
 
 // carry moves a file's restricting rules into an entry that leaves the file.
 func carry(e *config.Entry, rules tool.Permissions) {
-	narrow := func(globs []string) (ours []string) {
-		for _, glob := range globs {
-			if tools, applies := foreign.ToolsOf(e.Name, glob); applies {
+	narrow := func(rules []string) (ours []string) {
+		for _, rule := range rules {
+			if tools, applies := toolsOf(e.Name, rule); applies {
 				ours = append(ours, tools)
 			}
 		}
@@ -119,6 +120,27 @@ func carry(e *config.Entry, rules tool.Permissions) {
 	}
 	e.ExcludeTools = append(e.ExcludeTools, narrow(rules.Deny)...)
 	e.AskTools = append(e.AskTools, narrow(rules.Ask)...)
+}
+
+// toolsOf returns the glob of a server's tools that a rule is about. An entry's lists take no conditions,
+// so a rule on some arguments is kept for all.
+func toolsOf(server, rule string) (tools string, applies bool) {
+	name, _, _ := strings.Cut(rule, "(")
+	name = strings.TrimSpace(name)
+	for _, spelling := range []string{name, strings.TrimPrefix(name, "mcp__")} {
+		if glob.Match(spelling, server) {
+			return "*", true
+		}
+		for _, separator := range []string{"__", ".", "/", ":"} {
+			if tools, ours := strings.CutPrefix(spelling, server+separator); ours {
+				return tools, true
+			}
+			if owner, tools, found := strings.Cut(spelling, separator); found && glob.Match(owner, server) {
+				return tools, true
+			}
+		}
+	}
+	return foreign.ToolsOf(server, name)
 }
 
 // anchor makes an entry mean the same in another folder's config.

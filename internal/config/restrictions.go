@@ -1,0 +1,64 @@
+package config
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
+	"github.com/mcpbridge/mcpbridge/internal/store"
+)
+
+// Restrictions returns all that a project's file takes away from the user's config.
+func (f *File) Restrictions() (store.Restrictions, error) {
+	for _, m := range f.top {
+		err := misspelt(m.Key, []string{"permissions", "profiles"})
+		if err != nil && !f.hasForeignTable() && !slices.Contains(f.names(), m.Key) {
+			return store.Restrictions{}, f.fault(err)
+		}
+	}
+	rules, err := f.Permissions()
+	if err != nil {
+		return store.Restrictions{}, err
+	}
+	profiles, err := f.profiles()
+	if err != nil {
+		return store.Restrictions{}, err
+	}
+	hooks, err := f.Hooks()
+	all := store.Restrictions{Ask: rules.Ask, Deny: rules.Deny, Hides: f.names(), Hooks: err != nil || len(hooks) > 0}
+	all.Profiles = make(map[string]store.Narrowing)
+	for name, profile := range profiles {
+		all.Profiles[name] = profile.narrowing()
+	}
+	return all, nil
+}
+
+// restrict puts the restrictions of the project's file at path in force, but for those on servers and hooks.
+func (l *loader) restrict(path string, by store.Restrictions) {
+	at := place{file: path, folder: filepath.Dir(path)}
+	l.addRules(tool.Permissions{Ask: by.Ask, Deny: by.Deny}, at)
+	for name, narrowing := range by.Profiles {
+		if profile := l.Profiles[name]; profile != nil {
+			l.narrow(profile, narrowing, at)
+		}
+	}
+}
+
+// Trusted returns trust as it is to be stored for the file's present content.
+func (f *File) Trusted(trust store.Trust) (_ store.Trust, err error) {
+	trust.Digest = store.Digest(f.Reviewed())
+	trust.Beside = slices.DeleteFunc(foreign.ClaudeSettingsPaths(filepath.Dir(f.Path)), missingOrEmpty)
+	trust.Restrictions, err = f.Restrictions()
+	return trust, err
+}
+
+// CompleteTrust stores what the trust of unchanged files lacks, such as the restrictions in format version 1.
+func (c *Config) CompleteTrust() error {
+	for path, trust := range c.incomplete {
+		if err := c.resolver.state.CompleteTrust(path, trust); err != nil {
+			return err
+		}
+	}
+	return nil
+}
