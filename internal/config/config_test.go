@@ -177,7 +177,7 @@ func TestUserAndProject(t *testing.T) {
 	testkit.Equal(t, trust(state, file, []byte(content)), nil)
 	testkit.Equal(t, describe(), "false {[*] [] [u p]} 2 0 db=theirs@PROJECT x=c@HOME")
 	testkit.Write(t, file, content+" ")
-	testkit.Equal(t, describe(), untrusted)
+	testkit.Equal(t, describe(), "false {[] [] [u p]} 2 1 x=c@HOME") // the second hook refuses every call
 }
 
 func TestEditsKeepComments(t *testing.T) {

@@ -83,13 +83,13 @@ func (f *Files) expect(paths []string) { f.expected = append(f.expected, paths..
 
 // present reports whether there is a file at path, which is watched from now on.
 func (f *Files) present(path string) bool {
-	_, _ = f.read(path) // for its wait
+	_, _ = f.read(path, false) // for its wait
 	return exists(path)
 }
 
 // read returns a file's content. One that is expected is waited for while it, or its folder, may be being replaced.
-func (f *Files) read(path string) ([]byte, error) {
-	if slices.Contains(f.expected, path) && missingOrEmpty(path) {
+func (f *Files) read(path string, expected bool) ([]byte, error) {
+	if (expected || slices.Contains(f.expected, path)) && missingOrEmpty(path) {
 		folder := filepath.Dir(path)
 		retryWhileReplaced(folder, func() bool { return exists(folder) })
 		reappears(path)
@@ -102,7 +102,7 @@ func (f *Files) read(path string) ([]byte, error) {
 func (f *Files) config(path string, own bool) (file *File, err error) {
 	retryWhileReplaced(path, func() bool {
 		var content []byte
-		content, err = f.read(path)
+		content, err = f.read(path, false)
 		file, err = parseRead(path, content, err, own)
 		return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrEmpty)
 	})
@@ -112,7 +112,7 @@ func (f *Files) config(path string, own bool) (file *File, err error) {
 // ClaudeSettings reads those of the files that say something about MCP, or cannot be read.
 func (f *Files) ClaudeSettings(paths []string) (all []foreign.ClaudeSettings) {
 	for _, path := range paths {
-		content, err := f.read(path)
+		content, err := f.read(path, false)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			continue
 		}
