@@ -18,6 +18,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/fakemcp"
 	"github.com/mcpbridge/mcpbridge/internal/standin"
+	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
@@ -54,6 +55,31 @@ func TestLoadConfig(t *testing.T) {
 
 	_, err = bridge.LoadConfig(testkit.Write(t, home+"/broken.json", `{"mcpservers":{}}`))
 	testkit.Fails(t, err, "broken.json", `did you mean "mcpServers"`)
+}
+
+func TestLoadConfigKeepsWhatAProjectThatIsGoneRestricted(t *testing.T) {
+	home := testkit.Must(filepath.EvalSymlinks(t.TempDir()))
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("XDG_STATE_HOME", "")
+	t.Chdir(filepath.Dir(testkit.Write(t, home+"/project/readme", "")))
+	command, args := fakemcp.Command()
+	testkit.Write(t, home+"/.config/mcpbridge/config.json", fmt.Sprintf(`{
+		"mcpServers": {"a": {"command": %q, "args": [%q]}},
+		"profiles": {"ci": {"tools": ["a__echo", "a__env"]}}}`, command, args[0]))
+	testkit.Equal(t, store.Default().SetTrust(home+"/project/.mcp.json", store.Trust{
+		Digest: "earlier",
+		Restrictions: store.Restrictions{
+			Deny:     []string{"a__write"},
+			Profiles: map[string]store.Narrowing{"ci": {Tools: []string{"a__echo", "a__read"}}},
+		},
+	}), nil)
+
+	router := open(t, testkit.Must(bridge.LoadConfig("")), bridge.Options{})
+	_, err := router.Call(t.Context(), nil, "a__write", nil)
+	testkit.Fails(t, err, "a__write")
+	tools := testkit.Must(router.Tools(t.Context(), &bridge.Caller{Profile: "ci"}, bridge.DeferNever))
+	testkit.Contains(t, tools.JSON(), "a__echo", "!a__env", "!a__read")
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
