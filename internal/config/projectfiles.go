@@ -131,8 +131,8 @@ func (l *loader) withhold(p *projectFile) {
 	l.Notices = append(l.Notices, notice)
 
 	if p.trust.Restrictions.Hooks || p.trust.Digest != "" && p.present.Hooks {
-		spec := hooks.Spec{Command: p.path, Withheld: fmt.Sprintf(
-			"no call runs without the hooks of %s, which is not as it was trusted; review that with %s", p.path, command)}
+		const why = "no call runs without the hooks of %s, which is not as it was trusted; review that with %s"
+		spec := hooks.Spec{Command: p.path, Withheld: fmt.Sprintf(why, p.path, command)}
 		l.Hooks = append(l.Hooks, func(env *environ.Environment) (hooks.Spec, *environ.Reading) {
 			return spec, env.Read()
 		})
