@@ -38,7 +38,7 @@ var refusedWrites = [][]string{
 func TestNoFileLetsARefusedCallRun(t *testing.T) {
 	t.Parallel()
 	contents := []string{
-		"{}", "{", "[]", " ", `{"permisions": {"deny": ["a__write"]}}`, `{"permissions": {"deny": "a__write"}}`,
+		"{}", "{", "[]", " ", `{"permission": {"deny": ["a__write"]}}`, `{"permissions": {"deny": "a__write"}}`,
 		`{"permissions": {"deny": ["a__write(tag"]}}`, `{"profiles": {"few": {"server": []}}}`,
 		`{"permissions": {"allow": ["*"]}, "profiles": {"few": {"servers": ["c"]}, "some": {"tools": ["*"]}}}`,
 	}
