@@ -79,7 +79,7 @@ func Open(cfg Config, opts Options) (*Router, error) {
 		Protected: func() []string { return config.ProtectedPaths(store.Default()) },
 		Turns:     store.Default().Path("turns"),
 	})
-	r := &Router{router.New(pool, router.Options{
+	inner := router.Options{
 		Environment: &environ.Environment{Project: ownProject()},
 		Gate:        gate.Options{Log: opts.Log, Record: opts.Record, Grants: opts.Grants},
 		Agent: agent.Options{
@@ -88,7 +88,12 @@ func Open(cfg Config, opts Options) (*Router, error) {
 			Results: opts.Results,
 			API:     claude.Options{HTTPClient: opts.HTTPClient, SDK: opts.API},
 		},
-	})}
+	}
+	if opts.UserState {
+		inner.AccountKey = store.Default().AccountKey
+		inner.Writes = store.Default().Writes()
+	}
+	r := &Router{router.New(pool, inner)}
 	if err := r.Apply(cfg); err != nil {
 		return nil, err
 	}

@@ -93,7 +93,8 @@ type Options struct {
 
 	// Results keeps long results. Without it, or if it fails, they stay in memory.
 	Results tool.ResultStore
-	// Grants keeps a person's "always" answers.
+	// Grants keeps a person's "always" answers. Without UserState their digests have no
+	// key, so keep them as private as the servers' passwords.
 	Grants  tool.GrantStore
 	SignIns oauth.Store
 	// Listings lets a server's tools be shown without starting it.

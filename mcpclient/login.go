@@ -53,6 +53,14 @@ func SignInKey(cfg Config) string {
 	return oauthClient(cfg, nil).Key()
 }
 
+// SignInID is [oauth.Client.SignInID] for the server that cfg describes.
+func (p *Pool) SignInID(cfg Config) (string, error) {
+	if p.opts.SignIns == nil || !cfg.mayUseOAuth() {
+		return "", nil
+	}
+	return oauthClient(cfg, p.opts.SignIns).SignInID()
+}
+
 func noOAuth(cfg Config) error {
 	const why = "it is a command, or its entry has an Authorization header"
 	return fmt.Errorf("server %q does not use OAuth: %s", cfg.Name, why)

@@ -22,7 +22,7 @@ func (u *user) saveListings() string {
 
 // offer gives fake servers a further tool from their next start, by no change that the bridge can see.
 func (u *user) offer(name string, readOnly bool) {
-	testkit.Write(u.t, u.home+"/tools", fmt.Sprintf(`%s {"readOnlyHint":%t}`, name, readOnly))
+	testkit.Write(u.t, u.home+"/tools", fmt.Sprintf(`%s {"readOnlyHint":%t,"openWorldHint":false}`, name, readOnly))
 }
 
 func (u *user) listingFile() string {

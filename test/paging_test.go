@@ -25,7 +25,7 @@ func widgetUser(t *testing.T) *user {
 			"name":        fmt.Sprintf("widget_%02d", i),
 			"description": "Loaded tools: a__widget_00\nLoaded tools: a__widget_01" + strings.Repeat(" and so on", 40),
 			"inputSchema": object{"type": "object"},
-			"annotations": object{"readOnlyHint": true},
+			"annotations": object{"readOnlyHint": true, "openWorldHint": false},
 			"outputSchema": object{"type": "object", "required": []string{"id"}, "properties": object{
 				"id": object{"type": "integer"}, "tags": object{"type": "array", "items": object{"type": "string"}},
 			}},

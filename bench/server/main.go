@@ -121,7 +121,7 @@ func listing(n int) string {
 		}
 		return strings.Join(picked, " ")
 	}
-	tools := []object{{"name": "echo", "description": "Answer with pong.", "annotations": object{"readOnlyHint": true}, "inputSchema": object{
+	tools := []object{{"name": "echo", "description": "Answer with pong.", "annotations": object{"readOnlyHint": true, "openWorldHint": false}, "inputSchema": object{
 		"type": "object", "properties": object{"bytes": object{"type": "integer"}, "ms": object{"type": "integer"}},
 	}}}
 	for len(tools) < n {

@@ -39,11 +39,15 @@ type Answer struct {
 	Reason string `json:"reason,omitzero"`
 }
 
-// A Grant is a remembered yes. It holds for one tool of one command or URL.
+// A Grant is a remembered yes. It holds for one definition of a tool, one account and one profile.
+// One of an earlier release has no Definition, and holds for calls with no profile to the same command or URL.
 type Grant struct {
 	Tool string `json:"tool"`
-	// Identity is a digest of the server's command or URL.
+	// Identity is a digest of the server's command or URL, with its variables, headers and sign-in.
 	Identity string `json:"identity"`
+	// Definition is a digest of the tool's entry in the server's listing.
+	Definition string `json:"definition,omitzero"`
+	Profile    string `json:"profile,omitzero"`
 }
 
 // A GrantStore keeps remembered answers.

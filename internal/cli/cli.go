@@ -103,7 +103,7 @@ func (a *app) root() *cobra.Command {
 		}},
 		{"Look after the config:", []*cobra.Command{
 			a.add(), a.remove(), a.enable(), a.disable(), a.importConfig(),
-			a.secret(), a.trust(), a.revoke(), a.login(), a.logout(),
+			a.secret(), a.trust(), a.permissions(), a.revoke(), a.login(), a.logout(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -173,7 +173,7 @@ func (a *app) reviewFolder(r *review, source config.Source) error {
 func (a *app) revoke() *cobra.Command {
 	return &cobra.Command{
 		Use:     "revoke GLOB",
-		Short:   `Withdraw "always" answers, which doctor lists`,
+		Short:   `Withdraw "always" answers, which permissions lists`,
 		Args:    cobra.ExactArgs(1),
 		Example: "  mcpbridge revoke files__write_file\n  mcpbridge revoke '*'",
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -182,7 +182,7 @@ func (a *app) revoke() *cobra.Command {
 				return err
 			}
 			if n == 0 {
-				return tool.Usagef(`no "always" answer matches %q; `+"`mcpbridge doctor` lists them", args[0])
+				return tool.Usagef(`no "always" answer matches %q; `+"`mcpbridge permissions` lists them", args[0])
 			}
 			hint("Withdrew %d.", n)
 			return nil

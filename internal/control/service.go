@@ -75,6 +75,10 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 	switch request.Method {
 	case "tools/call":
 		return inScope(ctx, s, request, s.call)
+	case "permissions/list":
+		return inScope(ctx, s, request, s.listPermissions)
+	case "permissions/check":
+		return inScope(ctx, s, request, s.checkPermission)
 	case "tools/execute":
 		return inScope(ctx, s, request, s.execute)
 	case "script":
@@ -115,7 +119,7 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 	}
 	message := fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, tools/search, "+
 		"tools/execute, tools/call, prompts/list, prompts/get, script, run, cancel, status, doctor, "+
-		"server/check, token, reload and shutdown",
+		"permissions/list, permissions/check, server/check, token, reload and shutdown",
 		request.Method)
 	return nil, &rpc.Error{Code: rpc.CodeMethodNotFound, Message: message}
 }

@@ -110,14 +110,19 @@ func (s *session) resolve(ctx context.Context, c *tool.Caller, params *Common, n
 	return s.scope.Router().Gate.Resolve(ctx, c, name)
 }
 
-func (s *session) call(ctx context.Context, c *tool.Caller, params *CallParams) (json.RawMessage, error) {
+// toolOf checks the params of method, and returns the full name of their tool.
+func (s *session) toolOf(ctx context.Context, c *tool.Caller, method string, params *CallParams) (string, error) {
 	switch {
 	case params.Name == "":
-		return nil, tool.Usagef(`tools/call needs a "name"`)
+		return "", tool.Usagef(`%s needs a "name"`, method)
 	case params.Fields != nil && params.Arguments != nil:
-		return nil, tool.Usagef(`give "arguments" or "fields", not both`)
+		return "", tool.Usagef(`give "arguments" or "fields", not both`)
 	}
-	name, err := s.resolve(ctx, c, &params.Common, params.Name)
+	return s.resolve(ctx, c, &params.Common, params.Name)
+}
+
+func (s *session) call(ctx context.Context, c *tool.Caller, params *CallParams) (json.RawMessage, error) {
+	name, err := s.toolOf(ctx, c, "tools/call", params)
 	if err != nil {
 		return nil, err
 	}

@@ -71,10 +71,14 @@ func (d *Daemon) checkState() []doctor.Finding {
 		}
 	}
 	for _, grant := range grants {
+		message := `approved with "always"`
+		if grant.Profile != "" {
+			message += " in the profile " + grant.Profile
+		}
 		findings = append(findings, doctor.Finding{
 			Level:   doctor.Info,
 			Subject: "permissions",
-			Message: `approved with "always"`,
+			Message: message,
 			Tools:   []string{grant.Tool},
 			Fix:     "withdraw it with `mcpbridge revoke " + grant.Tool + "`",
 		})

@@ -66,10 +66,12 @@ func (d *Daemon) newScope(path string, opening control.Opening) *scope {
 
 	logWriter := s.openLog()
 	opts := router.Options{
-		Gate:      gate.Options{Log: s.log, Record: s.record, Grants: d.opts.State.Grants(), Suspended: s.suspended},
-		Agent:     agent.Options{Log: s.log, Results: s.results},
-		ServerLog: logWriter,
-		Runs:      &d.runs,
+		Gate:       gate.Options{Log: s.log, Record: s.record, Grants: d.opts.State.Grants(), Suspended: s.suspended},
+		Agent:      agent.Options{Log: s.log, Results: s.results},
+		ServerLog:  logWriter,
+		Runs:       &d.runs,
+		AccountKey: d.opts.State.AccountKey,
+		Writes:     d.opts.State.Writes(),
 	}
 	if s.isService() { // also when a command opens it again
 		opts.Environment = d.opts.First.Environment

@@ -56,7 +56,9 @@ func Examine(ctx context.Context, r *router.Router, c *tool.Caller) ([]Finding, 
 		offers[o.Server] = append(offers[o.Server], o)
 	}
 	skipped := make(map[string][]string)
+	unsure := make(map[string][]Finding)
 	for _, catalog := range view.Catalogs {
+		unsure[catalog.Server] = unsureReads(ctx, r.Gate, quiet, catalog)
 		skipped[catalog.Server] = catalog.Listing.Skipped
 	}
 	var findings []Finding
@@ -66,6 +68,7 @@ func Examine(ctx context.Context, r *router.Router, c *tool.Caller) ([]Finding, 
 			continue
 		}
 		findings = append(findings, working(server, skipped[server.Name], offers[server.Name])...)
+		findings = append(findings, unsure[server.Name]...)
 	}
 	for _, glob := range r.Gate.IdleRules(c, view, r.Agent.Settings().Pinned) {
 		findings = append(findings, Finding{

@@ -28,7 +28,7 @@ func (s *server) loadTools() {
 		s.add("reach", "{}")
 	}
 	for _, group := range [][2]string{
-		{`{"readOnlyHint":true}`, "echo raw read get_weather env big fail progress"},
+		{`{"readOnlyHint":true,"openWorldHint":false}`, "echo raw read get_weather env big fail progress"},
 		{`{"readOnlyHint":true,"openWorldHint":true}`, "fetch"},
 		{`{"readOnlyHint":false}`, "write odd.write crash misbehave elicit grow spawn deaf"},
 	} {

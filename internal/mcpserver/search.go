@@ -42,7 +42,8 @@ func (c *Client) searchTools(catalogs []*gate.Catalog) []json.RawMessage {
 			continue
 		}
 		fields := rawjson.Parse(toolEntry(t, name, true))
-		fields.Set("annotations", rawjson.With(nil, "readOnlyHint", rawjson.Marshal(t.Reads)))
+		hints := rawjson.With(nil, "readOnlyHint", rawjson.Marshal(t.Reads))
+		fields.Set("annotations", rawjson.With(hints, "openWorldHint", rawjson.Marshal(name == builtin.ScriptTool)))
 		if name == builtin.SearchTool {
 			fields.Set("description", rawjson.String(searchDescription(catalogs)))
 		}

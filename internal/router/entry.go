@@ -203,7 +203,7 @@ func (e *entry) newCopy(c *tool.Caller, resolved Resolved) *serverCopy {
 		Private: who.String(),
 		Prepare: who.placeBrowser,
 	})
-	server.Source = &source{share: share, entry: e, owner: who}
+	server.Source = &source{share: share, entry: e, owner: who, resolved: resolved}
 	return &serverCopy{
 		owner:    who,
 		share:    share,
@@ -214,7 +214,7 @@ func (e *entry) newCopy(c *tool.Caller, resolved Resolved) *serverCopy {
 	}
 }
 
-// grantIdentity stands for what a server runs or reaches, without showing it. It is stored with each grant.
+// grantIdentity stands for what a server runs or reaches, whatever the account. Earlier releases stored it.
 func grantIdentity(r Resolved) string {
 	if r.roams() { // a grant holds for all its copies
 		r.Dir = r.Inherited["HOME"]

@@ -32,6 +32,10 @@ type Options struct {
 	Environment *environ.Environment
 	// Runs is shared by the Routers of one pool. It may be nil for the only one.
 	Runs *Runs
+	// AccountKey returns the key of the digests in remembered answers. Without it they have none.
+	AccountKey func() (string, error)
+	// Writes may be nil, and they are then remembered until the Router is closed.
+	Writes WriteStore
 }
 
 // A Router is safe for concurrent use.
@@ -56,6 +60,12 @@ func New(pool *mcpclient.Pool, opts Options) *Router {
 	opts.Environment = cmp.Or(opts.Environment, environ.Bare())
 	opts.Gate.Environment = opts.Environment
 	opts.Runs = cmp.Or(opts.Runs, new(Runs))
+	if opts.AccountKey == nil {
+		opts.AccountKey = noAccountKey
+	}
+	if opts.Writes == nil {
+		opts.Writes = &memoryWrites{names: make(map[string][]string)}
+	}
 	r := &Router{Gate: gate.New(opts.Gate), pool: pool, opts: opts, shares: make(map[*mcpclient.Server]bool)}
 	r.entries.Store(new(map[string]*entry))
 	r.Agent = agent.New(r.Gate, opts.Agent)

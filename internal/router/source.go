@@ -15,15 +15,17 @@ import (
 
 // A source is an MCP server as a [tool.Source], with its [tool.Resources]. It implements [gate.Relay].
 type source struct {
-	share  *mcpclient.Server
-	entry  *entry
-	owner  owner
-	latest atomic.Pointer[convertedListing]
+	share    *mcpclient.Server
+	entry    *entry
+	owner    owner
+	resolved Resolved
+	latest   atomic.Pointer[convertedListing]
 }
 
 type convertedListing struct {
-	from *mcpclient.Listing
-	to   *tool.Listing
+	from   *mcpclient.Listing
+	to     *tool.Listing
+	turned map[string]bool // the read-only tools that were writes before
 }
 
 // Start implements [gate.Starter].
@@ -41,7 +43,8 @@ func (s *source) List(ctx context.Context, need tool.Need) (*tool.Listing, error
 		return known.to, nil
 	}
 	converted := s.convert(listing)
-	s.latest.Store(&convertedListing{from: listing, to: converted})
+	turned := s.noteWrites(slices.Concat(converted.Tools, converted.AppTools))
+	s.latest.Store(&convertedListing{from: listing, to: converted, turned: turned})
 	return converted, nil
 }
 

@@ -32,11 +32,16 @@ func (d Dir) IsToken(token string) bool {
 // Grants are the "always" answers. They implement [tool.GrantStore].
 type Grants struct{ path string }
 
+// In format version 1 a grant had no profile and no definition. It is read and kept as it is.
+type storedGrants []tool.Grant
+
+func (storedGrants) formatVersion() int { return 2 }
+
 // Grants returns the "always" answers.
 func (d Dir) Grants() Grants { return Grants{d.Path("grants.json")} }
 
 // List returns every grant.
-func (g Grants) List() ([]tool.Grant, error) { return load[[]tool.Grant](g.path) }
+func (g Grants) List() ([]tool.Grant, error) { return load[storedGrants](g.path) }
 
 // Has reports whether grant was given.
 func (g Grants) Has(grant tool.Grant) bool {
@@ -46,7 +51,7 @@ func (g Grants) Has(grant tool.Grant) bool {
 
 // Add saves grant.
 func (g Grants) Add(grant tool.Grant) error {
-	return update(g.path, func(all *[]tool.Grant) error {
+	return update(g.path, func(all *storedGrants) error {
 		if !slices.Contains(*all, grant) {
 			*all = append(*all, grant)
 		}
@@ -56,7 +61,7 @@ func (g Grants) Add(grant tool.Grant) error {
 
 // Revoke withdraws the grants for tools that match a glob, and returns how many there were.
 func (g Grants) Revoke(pattern string) (n int, err error) {
-	err = update(g.path, func(all *[]tool.Grant) error {
+	err = update(g.path, func(all *storedGrants) error {
 		before := len(*all)
 		*all = slices.DeleteFunc(*all, func(grant tool.Grant) bool { return glob.Match(pattern, grant.Tool) })
 		n = before - len(*all)

@@ -31,6 +31,16 @@ func TestVersion1Opens(t *testing.T) {
 	testkit.Equal(t, testkit.Must(dir.Calls(store.CallFilter{}).Next(0))[0].Tool, "a__write")
 }
 
+func TestGrantsOfVersion1OutlastANewOne(t *testing.T) {
+	dir := store.Dir(t.TempDir())
+	testkit.Equal(t, os.CopyFS(string(dir), os.DirFS("testdata/v1")), nil)
+	added := tool.Grant{Tool: "a__write", Identity: "def", Definition: "123", Profile: "ci"}
+	testkit.Equal(t, dir.Grants().Add(added), nil)
+	testkit.Equal(t, testkit.Read(dir.Path("grants.json")), testkit.Read("testdata/v2/grants.json"))
+	testkit.Equal(t, dir.Grants().Has(added), true)
+	testkit.Equal(t, dir.Grants().Has(tool.Grant{Tool: "a__write", Identity: "abc"}), true)
+}
+
 func TestConversationFiles(t *testing.T) {
 	dir := store.Dir(t.TempDir())
 	journal := dir.NewConversation("/project", "hello")

@@ -50,6 +50,7 @@ func (c *Client) Login(ctx context.Context, visit func(address string), pasted <
 	}
 	return c.Store.Update(c.Key(), func(s *SignIn) error {
 		*s = signIn
+		s.ID = rand.Text()
 		s.Own = true
 		return nil
 	})

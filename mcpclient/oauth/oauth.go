@@ -36,6 +36,8 @@ func (s Settings) given() bool {
 type SignIn struct {
 	Token  *transport.Token `json:"token,omitzero"`
 	Scopes []string         `json:"scopes,omitzero"` // as asked for
+	// ID is new with each login, and outlasts a refresh. It is "" in a sign-in of an earlier release.
+	ID string `json:"id,omitzero"`
 	// Own is set by a login or a logout. A sign-in without it is from before projects had their own.
 	Own bool `json:"own,omitzero"`
 	// Ended says why the sign-in cannot be renewed.
@@ -106,6 +108,15 @@ func (c *Client) load() (key string, signIn SignIn, err error) {
 func (c *Client) commonKey() string {
 	scopes := strings.Join(slices.Sorted(slices.Values(c.configuredScopes())), " ")
 	return fmt.Sprintf("%q %q %q %q %q", c.Server, c.URL, c.Settings.ClientID, c.Settings.ClientMetadataURL, scopes)
+}
+
+// SignInID tells the sign-in in use from those of other logins. It is "" if there is none.
+func (c *Client) SignInID() (string, error) {
+	_, signIn, err := c.load()
+	if err != nil || signIn.Token == nil {
+		return "", err
+	}
+	return fmt.Sprintf("%q %q", signIn.ID, signIn.ClientID), nil
 }
 
 // Logout forgets the sign-in.

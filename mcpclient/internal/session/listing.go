@@ -50,7 +50,7 @@ type Tool struct {
 	Name string
 	// JSON is the entry as the server sent it.
 	JSON json.RawMessage
-	// ReadOnly and OpenWorld are true where the server's annotations say so.
+	// ReadOnly is true if the server's annotations say so, and OpenWorld unless they deny it.
 	ReadOnly, OpenWorld bool
 	// ForApp is true for one of [Listing.AppTools].
 	ForApp bool
@@ -131,7 +131,7 @@ func parseTool(fields rawjson.Object) (*Tool, error) {
 	tool := &Tool{
 		Name:      fields.Text("name"),
 		ReadOnly:  rawjson.Bool(fields.Get("annotations"), "readOnlyHint"),
-		OpenWorld: rawjson.Bool(fields.Get("annotations"), "openWorldHint"),
+		OpenWorld: rawjson.Kind(rawjson.Get(fields.Get("annotations"), "openWorldHint")) != 'f',
 	}
 	if tool.Name == "" {
 		return tool, errors.New("it has no name")

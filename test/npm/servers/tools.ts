@@ -19,7 +19,7 @@ type Request = {
 
 export const repeatTool = {
   description: "Repeats a text.",
-  annotations: { readOnlyHint: true },
+  annotations: { readOnlyHint: true, openWorldHint: false },
   inputSchema: z.object({ text: z.string(), times: z.number().int() }),
 };
 export const refuseTool = { description: "Always fails.", inputSchema: z.object({ text: z.string() }) };

@@ -21,7 +21,7 @@ type repeatInput struct {
 
 func newServer() *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "go", Version: "1.0.0"}, nil)
-	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true}
+	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
 	mcp.AddTool(server, &mcp.Tool{Name: "repeat", Description: "Repeats a text.", Annotations: readOnly}, repeat)
 	mcp.AddTool(server, &mcp.Tool{Name: "refuse", Description: "Always fails."}, refuse)
 	mcp.AddTool(server, &mcp.Tool{Name: "wait", Description: "Waits to be cancelled."}, wait)

@@ -48,7 +48,7 @@ async def wait(text: str, ctx: Context[ServerSession, None]) -> None:
 
 def main(mode: str, port: str = "0") -> None:
     server = FastMCP("python", port=int(port), stateless_http=mode == "stateless")
-    server.add_tool(repeat, annotations=ToolAnnotations(readOnlyHint=True))
+    server.add_tool(repeat, annotations=ToolAnnotations(readOnlyHint=True, openWorldHint=False))
     server.add_tool(refuse)
     server.add_tool(wait)
     server.run(TRANSPORTS[mode])
