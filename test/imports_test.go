@@ -62,7 +62,7 @@ var mayImport = map[string]string{
 
 	// These are the ways in. None of them goes through the library's front door.
 	"internal/socket": "bridge/tool internal/config internal/store",
-	"internal/doctor": "bridge/agent bridge/tool internal/router mcpclient",
+	"internal/doctor": "bridge/agent bridge/tool internal/gate internal/router mcpclient",
 	"internal/httpapi": `bridge/agent bridge/claude bridge/tool bridge/translate internal/builtin internal/gate
 		internal/router registry`,
 	"internal/mcpserver": `bridge/tool bridge/translate internal/builtin internal/definition internal/gate

@@ -48,6 +48,12 @@ func (q *request) approve(ctx context.Context, approval tool.Approval) (tool.Ans
 			`{"remember":{"type":"boolean","title":"Allow this tool until the client disconnects","default":false}}`)
 	}
 	message := fmt.Sprintf("Allow %s with these arguments?\n%s", approval.Tool, rawjson.Indent(approval.Arguments))
+	if approval.Rule != "" {
+		message += "\nRule: " + approval.Rule
+	}
+	if approval.Why != "" {
+		message += "\nWhy: " + approval.Why
+	}
 	answer, err := q.ask(ctx, rawjson.Object{
 		{Key: "message", Value: rawjson.String(safetext.Block(message))},
 		{Key: "requestedSchema", Value: rawjson.With(json.RawMessage(`{"type":"object"}`), "properties", properties)},

@@ -40,7 +40,8 @@ func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answ
 	width, height := screenSize(p.tty)
 	call := preview.New(approval.Arguments, preview.Display{Columns: width, Colour: decorated(p.tty)})
 	question := call.Question("Approve " + approval.Tool + "?")
-	folded, whole := call.Folded(max(height-len(question)-frameRows, 4))
+	grounds := groundRows(approval, width)
+	folded, whole := call.Folded(max(height-len(question)-len(grounds)-frameRows, 4))
 	var unseen []string
 	if !whole {
 		unseen = call.All()
@@ -48,6 +49,7 @@ func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answ
 	p.say("\n")
 	p.sayWrapped("", "Server "+safetext.Exact(approval.Server)+", tool "+safetext.Exact(approval.Name)+":")
 	p.sayRows(folded)
+	p.sayRows(grounds)
 	view := "[v] view all"
 	for rest := restForNew; ; rest = restForNext {
 		p.sayRows(question)
@@ -75,6 +77,17 @@ func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answ
 		}
 		p.say("%s is not one of the choices.\n", preview.Spell(line))
 	}
+}
+
+// groundRows says why the question is asked.
+func groundRows(approval tool.Approval, width int) (rows []string) {
+	if approval.Rule != "" {
+		rows = preview.Wrap("Rule: "+safetext.Exact(approval.Rule), width)
+	}
+	if approval.Why != "" {
+		rows = append(rows, preview.Wrap("Why: "+safetext.Exact(approval.Why), width)...)
+	}
+	return rows
 }
 
 // choiceRows lists the choices on offer, in whole lines.
