@@ -155,3 +155,10 @@ func TestPermissionsListsAndChecks(t *testing.T) {
 
 	testkit.Contains(t, u.approves("a__read", "y").stdout.String(), "Rule: a__read")
 }
+
+func TestAnMCPClientsQuestionNamesTheRule(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, object{"permissions": object{"ask": []string{"a__rea*"}}})
+	_, c := u.serveMCP()
+	c.takingQuestions().inSession().beginCall("a__read", object{}).await("Rule: a__rea*")
+}

@@ -34,7 +34,7 @@ func (a *app) permissions() *cobra.Command {
 			}
 			rows := [][]string{{"EFFECT", "RULE", "SOURCE"}}
 			for _, rule := range list.Rules {
-				rows = append(rows, []string{string(rule.Effect), rule.Rule, rule.Source})
+				rows = append(rows, []string{rule.Effect, rule.Rule, rule.Source})
 			}
 			return printTable(rows, "RULE", "EFFECT")
 		},

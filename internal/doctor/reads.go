@@ -13,7 +13,7 @@ import (
 func unsureReads(ctx context.Context, g *gate.Gate, c *tool.Caller, catalog *gate.Catalog) []Finding {
 	var fullNames, names []string
 	for _, t := range catalog.Tools {
-		if !t.ReadOnly || !t.OpenWorld || rawjson.Bool(t.JSON, "annotations", "openWorldHint") {
+		if !t.ReadOnly || !t.MayBeOpen() {
 			continue
 		}
 		request := gate.Request{Name: t.FullName, Arguments: []byte("{}")}
