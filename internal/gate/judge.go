@@ -51,7 +51,7 @@ func (k *call) verdictUnder(st *state) policy.Verdict {
 	}
 	catalog := k.resourcesOf()
 	if catalog == nil {
-		return st.Policy.Decide(asked)
+		return k.explainClaim(st.Policy.Decide(asked))
 	}
 	if slices.Contains(c.NoResources, catalog.Server) {
 		return policy.Verdict{Decision: tool.Denied, Effect: policy.Deny}
