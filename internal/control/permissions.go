@@ -61,7 +61,8 @@ func (s *session) checkPermission(ctx context.Context, c *tool.Caller, params *C
 			return definition.Mend(t, input)
 		}
 	}
-	judged, err := s.scope.Router().Gate.Judge(ctx, &gate.Session{Caller: c}, request)
+	asModel := &gate.Session{Caller: c, Authority: tool.Authority{OfferedAll: true}}
+	judged, err := s.scope.Router().Gate.Judge(ctx, asModel, request)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,8 @@ func unsureReads(ctx context.Context, g *gate.Gate, c *tool.Caller, catalog *gat
 			continue
 		}
 		request := gate.Request{Name: t.FullName, Arguments: []byte("{}")}
-		verdict, err := g.Judge(ctx, &gate.Session{Caller: c}, request)
+		asModel := &gate.Session{Caller: c, Authority: tool.Authority{OfferedAll: true}}
+		verdict, err := g.Judge(ctx, asModel, request)
 		if err == nil && verdict.Decision == tool.Unapproved && verdict.Rule == "" {
 			fullNames = append(fullNames, t.FullName)
 			names = append(names, t.Name)
