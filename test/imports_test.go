@@ -69,7 +69,8 @@ var mayImport = map[string]string{
 		internal/router internal/rpc mcpclient registry`,
 	"internal/mcplink": "internal/control internal/mcpserver internal/rpc",
 	"internal/control": `internal/mcpserver bridge/agent bridge/claude bridge/tool bridge/translate internal/config internal/doctor
-		internal/gate internal/router internal/rpc internal/secret internal/store mcpclient`,
+		internal/gate internal/router internal/rpc internal/secret internal/store mcpclient
+		internal/definition internal/policy`,
 	"internal/daemon": `internal/mcpserver bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
 		internal/httpapi internal/router internal/socket internal/store internal/upgrade mcpclient
 		bridge/claude internal/secret`,

@@ -76,7 +76,7 @@ func (t *Tool) MayBeOpen() bool {
 	return t.OpenWorld && !rawjson.Bool(t.JSON, "annotations", "openWorldHint")
 }
 
-// noteApproval takes a yes to accept a claim to only read. An MCP client may say yes by itself, so its does not.
+// noteApproval accepts the tool's claim to only read, but not for an MCP client, which may say yes by itself.
 func (k *call) noteApproval() {
 	c, t := k.session.Caller, k.subject()
 	if c.Via == "mcp" || !k.turnedReadOnly() {
