@@ -119,3 +119,35 @@ func TestWritesToARestartedServerWaitUntilTheModelKnows(t *testing.T) {
 	testkit.Equal(t, turn("write", "read", "write"), "read")
 	testkit.Equal(t, turn("write"), "write")
 }
+
+// renaming is a hook that replaces a call's arguments.
+type renaming struct {
+	tool.Hook
+	arguments string
+}
+
+func (h renaming) Before(context.Context, tool.Invocation) (json.RawMessage, error) {
+	return json.RawMessage(h.arguments), nil
+}
+
+func (renaming) After(context.Context, tool.Invocation, json.RawMessage) (json.RawMessage, error) {
+	return nil, nil
+}
+
+func TestARuleJudgesWhatTheHooksHaveMade(t *testing.T) {
+	const fine, forbidden = `{"table":"notes"}`, `{"table":"users"}`
+	for _, c := range []struct {
+		sent, made string
+		want       tool.Decision
+	}{{fine, forbidden, tool.Denied}, {forbidden, fine, tool.Direct}, {forbidden, forbidden, tool.Denied}} {
+		g := gate.New(gate.Options{})
+		g.Apply(gate.Config{
+			Entries: map[string]gate.Entry{"db": &gate.Server{Name: "db", Source: new(database)}},
+			Hooks:   []gate.HookEntry{gate.FixedHook{Hook: renaming{arguments: c.made}}},
+			Policy:  policyOf(tool.Permissions{Deny: []string{"db(table:users)"}}, nil),
+		})
+		session := &gate.Session{Caller: new(tool.Caller), Authority: tool.Authority{Origin: tool.User}}
+		ending := g.Call(t.Context(), session, gate.Request{Name: "db__write", Arguments: []byte(c.sent)})
+		testkit.Equal(t, ending.Record.Decision, c.want)
+	}
+}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -61,7 +62,7 @@ func (p *Policy) newBinding(c *tool.Caller, t *Tool) *binding {
 		}
 	}
 	for _, text := range t.Exclude {
-		rules = append(slices.Clip(rules), &rule{text: text, effect: Deny, tools: newToolPattern(text), excludes: true})
+		rules = append(slices.Clip(rules), exclusion(text))
 	}
 	switch {
 	case !p.HasServer(c, t.Server):
@@ -97,4 +98,15 @@ func (p *Policy) suspects(rules []*rule, t *Tool) (suspects []suspect) {
 		}
 	}
 	return suspects
+}
+
+// exclusion returns an item of excludeTools as a rule. One whose conditions are another client's excludes its whole tool.
+func exclusion(text string) *rule {
+	r, err := parseRule(text, Deny)
+	if err != nil {
+		name, _, _ := strings.Cut(text, "(")
+		r = &rule{text: text, effect: Deny, tools: newToolPattern(name)}
+	}
+	r.excludes = true
+	return r
 }
