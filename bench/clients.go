@@ -24,10 +24,13 @@ const (
 )
 
 // A load is so many calls, with so many in flight, for results of a size.
-type load struct{ calls, callers, bytes int }
+type load struct {
+	calls, callers, bytes int
+	arguments             string // further ones, each after a comma
+}
 
 func (l load) request(p protocol, id int) []byte {
-	return fmt.Appendf(nil, string(p)+"\n", id, `{"bytes":`+strconv.Itoa(l.bytes)+"}")
+	return fmt.Appendf(nil, string(p)+"\n", id, `{"bytes":`+strconv.Itoa(l.bytes)+l.arguments+"}")
 }
 
 func (l load) verify(answer []byte) {

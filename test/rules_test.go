@@ -41,7 +41,7 @@ func growTree(t *testing.T, root string, seed uint64) *tree {
 	}
 	for _, folder := range folders {
 		for _, name := range []string{"l0", "l1", "l2", "caf\u00e9"} {
-			target := filepath.Join(root, pick(tr, folders), pick(tr, []string{"", "", "f", "new", "l0"}))
+			target := filepath.Join(root, pick(tr.Rand, folders), pick(tr.Rand, []string{"", "", "f", "new", "l0"}))
 			if tr.IntN(2) == 0 {
 				target = testkit.Must(filepath.Rel(filepath.Join(root, folder), target))
 			}
@@ -51,17 +51,15 @@ func growTree(t *testing.T, root string, seed uint64) *tree {
 	return tr
 }
 
-func pick(tr *tree, choices []string) string { return choices[tr.IntN(len(choices))] }
-
 // spelling returns some path that starts in a folder of the tree.
 func (tr *tree) spelling() string {
-	path := pick(tr, []string{"open", "open", "open", "shut", "other"})
+	path := pick(tr.Rand, []string{"open", "open", "open", "shut", "other"})
 	for range tr.IntN(4) {
-		path += pick(tr, []string{"/", "/", "//"}) + pick(tr, tr.names)
+		path += pick(tr.Rand, []string{"/", "/", "//"}) + pick(tr.Rand, tr.names)
 	}
-	path += pick(tr, []string{"/f", "/f", "/new", "/l1", ""})
+	path += pick(tr.Rand, []string{"/f", "/f", "/new", "/l1", ""})
 	whole := tr.root + "/" + path
-	return pick(tr, []string{path, "./" + path, "~/tree/" + path, whole, whole, "file://" + whole, " " + whole, `"` + whole + `"`})
+	return pick(tr.Rand, []string{path, "./" + path, "~/tree/" + path, whole, whole, "file://" + whole, " " + whole, `"` + whole + `"`})
 }
 
 // outside describes all that is not in the open folder.

@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -273,4 +274,28 @@ func TestAnchorAndSplitList(t *testing.T) {
 	testkit.Equal(t, w.write(rules, `{"n":1,"path":"/my (new), [x]/out/a"}`).Decision, tool.Allowed)
 	testkit.Equal(t, rules.Allow[1], "a(n~./x)")
 	testkit.Equal(t, strings.Join(policy.SplitList(`a, b(x:1, y:\)),c`), "|"), `a|b(x:1, y:\))|c`)
+}
+
+func BenchmarkDecide(b *testing.B) {
+	w := newWorld(b)
+	conditions := []string{"path:/srv/data%d/**", "url:https://*.site%d.test/**", "text:drop %d*", "*:**/*.key%d", "path~/tmp/%d-[a-z]+"}
+	large := strings.Repeat(`if (a < b) { return \"x/y\"; } // so it goes\n`, 1<<20/44)
+	for _, count := range []int{0, 20, 200} {
+		var rules tool.Permissions
+		for i := range count {
+			rules.Deny = append(rules.Deny, fmt.Sprintf("files("+conditions[i%len(conditions)]+")", i))
+		}
+		p := w.policy(rules)
+		for _, text := range []string{"hello", large} {
+			call := w.call(w.tools[0], `{"path":"/usr/share/doc/a.txt","url":"https://example.com/a","text":"`+text+`"}`)
+			for name, origin := range map[string]tool.Origin{"user": tool.User, "model": tool.Model} {
+				call.Origin = origin
+				b.Run(fmt.Sprintf("%d rules/%d bytes/%s", count, len(text), name), func(b *testing.B) {
+					for b.Loop() {
+						p.Decide(call)
+					}
+				})
+			}
+		}
+	}
 }
