@@ -15,6 +15,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/hooks"
+	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
@@ -49,6 +50,7 @@ type Config struct {
 	Notices []string
 
 	ruleSources map[string]string // the file of each rule that was loaded
+	protected   []string          // its files, and the like
 }
 
 // A Server is an MCP server and the user's word on its tools. The globs match
@@ -134,6 +136,7 @@ func LoadConfig(path string) (Config, error) {
 		Profiles:    make(map[string]Profile),
 		Notices:     loaded.Notices,
 		ruleSources: inner.RuleSources,
+		protected:   inner.Protected,
 	}
 	for name, view := range inner.Profiles {
 		profile := Profile{Servers: view.Servers, Permissions: view.Permissions, ProfileSettings: inner.ByProfile[name]}
@@ -161,6 +164,7 @@ func LoadConfig(path string) (Config, error) {
 
 func (c Config) forRouter() router.Config {
 	inner := router.Config{Sources: c.Sources, Permissions: c.Permissions, Hooks: c.Hooks, RuleSources: c.ruleSources}
+	inner.Protected = lists.Distinct(config.OwnPaths(store.Default()), c.protected)
 	inner.Model = c.Model
 	inner.System = c.System
 	inner.Models = c.Models

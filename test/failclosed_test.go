@@ -19,7 +19,6 @@ func restrictingProject(t *testing.T) *user {
 	u := newUser(t)
 	servers := object{"a": u.fake(), "b": u.fake(), "c": u.fake(), "db": u.fake(), "free": u.fake()}
 	u.configure(servers, object{"profiles": object{"few": object{}, "some": object{}, "ruled": object{}}})
-	u.ok("tools") // so that each rule is known to match a tool
 	return u.project("project", object{"db": set(u.fake(), "excludeTools", []string{"write"})}, object{
 		"permissions": object{"deny": []string{"a__write", "b__write(tag:no*)"}},
 		"profiles": object{

@@ -15,7 +15,7 @@ const leaves = `internal/advice internal/buildinfo internal/grep internal/httpst
 	internal/panics internal/proc internal/rawjson
 	internal/safetext internal/script internal/shape internal/spelling internal/stamp internal/webproxy internal/wire
 	internal/columns internal/markdown internal/sandbox internal/glob internal/textblock internal/lists
-	internal/launcher internal/environ internal/bounded`
+	internal/launcher internal/environ internal/bounded internal/links`
 
 // mayImport has, for every other package, what it may import of ours. docs/architecture.md gives the reasons.
 var mayImport = map[string]string{
@@ -33,7 +33,8 @@ var mayImport = map[string]string{
 	"mcpclient/internal/listcache": "mcpclient/internal/mask mcpclient/internal/session",
 
 	"bridge/tool":        "",
-	"internal/gate":      "bridge/tool registry",
+	"internal/policy":    "bridge/tool registry",
+	"internal/gate":      "bridge/tool internal/policy registry",
 	"internal/hookrpc":   "",
 	"internal/hooks":     "bridge/tool internal/hookrpc",
 	"internal/rpc":       "",
@@ -49,12 +50,12 @@ var mayImport = map[string]string{
 	"bridge/agent":        "bridge/claude bridge/tool bridge/translate internal/builtin internal/definition internal/gate",
 
 	// These put the two together.
-	"internal/router":         "bridge/agent bridge/tool internal/gate internal/hooks mcpclient",
+	"internal/router":         "bridge/agent bridge/tool internal/gate internal/hooks internal/policy mcpclient",
 	"internal/store":          "bridge/agent bridge/tool mcpclient mcpclient/oauth",
 	"internal/secret":         "bridge/claude internal/store",
 	"internal/config/foreign": "",
 	"internal/config": `bridge/agent bridge/claude bridge/tool internal/config/foreign internal/gate internal/hooks
-		internal/router internal/secret internal/store internal/workspace mcpclient mcpclient/oauth`,
+		internal/policy internal/router internal/secret internal/store internal/workspace mcpclient mcpclient/oauth`,
 	"internal/config/edit": "bridge/tool internal/config internal/config/foreign",
 	"internal/upgrade":     "internal/config internal/store mcpclient",
 	"bridge": `bridge/agent bridge/claude bridge/tool internal/config internal/gate internal/router internal/store
@@ -76,7 +77,7 @@ var mayImport = map[string]string{
 		bridge/claude internal/secret`,
 	"internal/terminal": "bridge/agent bridge/tool internal/control internal/preview",
 	"internal/preview":  "",
-	"internal/cli": `internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
+	"internal/cli": `internal/policy internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
 		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
 		internal/definition internal/store internal/terminal internal/upgrade mcpclient registry
 		internal/config/edit internal/config/foreign internal/secret`,

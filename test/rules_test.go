@@ -197,6 +197,9 @@ func TestConditionsInFlags(t *testing.T) {
 	_ = u.start("ask", "go", "--allow", "a__echo,a__write(tag:yes, tag:y*)").Wait()
 	testkit.Contains(t, testkit.Read(u.journal), "start yes", "!start no")
 	testkit.Contains(t, u.ok("tools", "--deny", "a__write(tag:no)"), "a__write")
+	u.configure(object{"a": u.fake()}, rules("deny", "mcp__a__write(tag:no)"))
+	u.ok("call", "a__write", "tag=yes")
+	u.start("call", "a__write", "tag=no").exits(1, "the deny rule mcp__a__write(tag:no)")
 	u.start("tools", "--deny", "a__nothing").exits(2, "a__nothing matches no tool")
 }
 

@@ -31,7 +31,8 @@ type Config struct {
 	FromDir []Entry
 
 	ruleSources map[string]string // the file of each rule
-	incomplete  store.Trusts      // as they should be stored
+	protected   []string
+	incomplete  store.Trusts // as they should be stored
 
 	resolver *resolver
 	programs []placedEntry // the servers and hooks
@@ -53,6 +54,7 @@ func (c *Config) Router() router.Config {
 		Servers:       c.Servers,
 		Permissions:   c.Permissions,
 		RuleSources:   c.ruleSources,
+		Protected:     c.protected,
 		HookResolvers: c.Hooks,
 		Settings: agent.Settings{
 			Model:   c.Model,

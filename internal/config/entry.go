@@ -179,7 +179,7 @@ func (e *Entry) EachText(visit func(text *string, arg int)) {
 	}
 }
 
-var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, ` `, `[ ]`)
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `(`, `\(`, `)`, `\)`, ` `, `[ ]`)
 
 // askRules returns the entry's AskTools as permissions.
 func (e Entry) askRules() (globs []string) {

@@ -65,7 +65,7 @@ func (f *File) Located() []Located { return f.entries }
 
 // Foreign returns the file as another client's.
 func (f *File) Foreign() foreign.File {
-	theirs := foreign.File{Path: f.Path, Top: f.top, Ours: f.own}
+	theirs := foreign.File{Path: f.Path, Top: f.top, Ours: f.own, OurRules: f.hasOurRules()}
 	for _, entry := range f.entries {
 		theirs.Entries = append(theirs.Entries, entry.Value)
 	}

@@ -28,6 +28,7 @@ func Load(source Source, state store.Dir, files *Files) (*Config, error) {
 		Config: &Config{
 			Profiles:    make(map[string]*PlacedProfile),
 			ruleSources: make(map[string]string),
+			protected:   append(OwnPaths(state), source.Paths()...),
 			incomplete:  make(store.Trusts),
 			resolver:    &resolver{surroundings: surroundings{state: state, files: files}},
 		},

@@ -123,9 +123,12 @@ func (s *Sandbox) describe() string {
 	return cmp.Or(strings.Join(parts, ", "), "none of your files, and no network")
 }
 
+// OwnPaths returns the folders of the user's state and config.
+func OwnPaths(state store.Dir) []string { return []string{string(state), filepath.Dir(OwnFile())} }
+
 // ProtectedPaths returns the user's config and state, which no sandbox opens.
 func ProtectedPaths(state store.Dir) []string {
-	paths := []string{string(state), filepath.Dir(OwnFile())}
+	paths := OwnPaths(state)
 	for _, path := range paths {
 		_ = os.MkdirAll(path, 0o700) // a folder can be covered only if it is there; if it is not, the sandbox says so
 	}

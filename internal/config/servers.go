@@ -8,8 +8,8 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
-	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/hooks"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/workspace"
@@ -76,7 +76,7 @@ func (l *loader) admit(e placedEntry) bool {
 }
 
 func (l *loader) server(e placedEntry) router.Server {
-	e.fail(gate.CheckGlobs(e.askRules()))
+	e.fail(policy.CheckRules(tool.Permissions{Ask: e.askRules()}))
 	if e.Fault != nil {
 		return router.Server{Config: mcpclient.Config{Name: e.Name, Broken: fmt.Errorf("%s: %w", e, e.Fault)}}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -168,8 +169,17 @@ func (f *File) rules() (rules tool.Permissions, err error) {
 			return rules, fmt.Errorf(`permissions: %w; it takes the lists "allow", "ask" and "deny"`, err)
 		}
 	}
+	if !f.hasOurRules() { // its entries have taken on those that restrict them
+		hasConditions := func(rule string) bool { return strings.Contains(rule, "(") }
+		for _, list := range []*[]string{&rules.Allow, &rules.Ask, &rules.Deny} {
+			*list = slices.DeleteFunc(*list, hasConditions)
+		}
+	}
 	return rules, cmp.Or(checkPlace(f.top, "allow", "ask", "deny"), router.Config{Permissions: rules}.Validate())
 }
+
+// hasOurRules is false for Claude Code's settings, whose conditions are about its own tools.
+func (f *File) hasOurRules() bool { return filepath.Base(filepath.Dir(f.Path)) != ".claude" }
 
 // Hooks returns the file's hooks, in order.
 func (f *File) Hooks() ([]Entry, error) {

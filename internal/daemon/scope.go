@@ -66,7 +66,13 @@ func (d *Daemon) newScope(path string, opening control.Opening) *scope {
 
 	logWriter := s.openLog()
 	opts := router.Options{
-		Gate:       gate.Options{Log: s.log, Record: s.record, Grants: d.opts.State.Grants(), Suspended: s.suspended},
+		Gate: gate.Options{
+			Log:       s.log,
+			Record:    s.record,
+			Grants:    d.opts.State.Grants(),
+			Suspended: s.suspended,
+			Refresh:   s.Refresh,
+		},
 		Agent:      agent.Options{Log: s.log, Results: s.results},
 		ServerLog:  logWriter,
 		Runs:       &d.runs,

@@ -43,7 +43,11 @@ type call struct {
 
 	rules   *state // as of the decision
 	verdict policy.Verdict
-	hooked  bool // the hooks have had its arguments
+	arrived time.Time
+	// writesEnded is that count as of the decision. wrote is set once this call is in it.
+	writesEnded int64
+	wrote       bool
+	hooked      bool // the hooks have had its arguments
 }
 
 // run takes a prepared call the rest of the way, and records what happened.
@@ -131,6 +135,9 @@ func (k *call) send(ctx context.Context) (json.RawMessage, error) {
 		result, refusal = k.invoke(ctx)
 		return nil
 	})
+	if k.wrote {
+		writes.ended.Add(1)
+	}
 	if bug != nil {
 		k.record.Outcome = tool.Unknown
 		return nil, fmt.Errorf("%s: %w. Its outcome is unknown; check before repeating it", k.record.Tool, bug)

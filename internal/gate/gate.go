@@ -34,6 +34,8 @@ type Options struct {
 	Record func(tool.Record)
 	// Grants keeps the "always" answers.
 	Grants tool.GrantStore
+	// Refresh picks up a changed config, for a call that has waited.
+	Refresh func()
 	// Suspended returns why a model may not write now, or nil.
 	Suspended func() error
 	// Environment is that of a caller who brings none.

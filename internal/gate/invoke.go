@@ -58,8 +58,15 @@ func (k *call) forSource() tool.Call {
 
 // admitTo is the last step before a server gets the call, which may have waited in its queue.
 func (k *call) admitTo(instance string) error {
-	if err := k.confirm(); err != nil || k.session.Instances == nil {
+	if err := k.confirm(); err != nil {
 		return err
+	}
+	if !k.tool.Reads && !k.wrote {
+		k.wrote = true
+		writes.begun.Add(1)
+	}
+	if k.session.Instances == nil {
+		return nil
 	}
 	anyWillDo := k.tool.Reads && (k.tool.owner == nil || !k.tool.owner.PerClient)
 	return k.session.Instances.admit(k.subject().Server, instance, anyWillDo)

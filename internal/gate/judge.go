@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -96,6 +97,7 @@ func (k *call) decide() error {
 		k.record.Decision = tool.Invalid
 		return ErrClosed
 	}
+	k.writesEnded = writes.ended.Load()
 	k.verdict = k.verdictUnder(k.rules)
 	k.record.Decision = k.verdict.Decision
 	if k.verdict.Effect != policy.Deny {
@@ -120,10 +122,19 @@ func (k *call) denial() error {
 
 var errNeedsApprovalNow = errors.New("it came to need approval while it waited; make the call again")
 
+// writes counts those that servers have been sent, and those that are over. One may move a link.
+var writes struct{ begun, ended atomic.Int64 }
+
 // confirm judges a call that was let through again, if the rules or the disk may have changed since.
 func (k *call) confirm() error {
+	const moment = 5 * time.Millisecond
+	waited := time.Since(k.arrived) > moment
+	if waited && k.gate.opts.Refresh != nil {
+		k.gate.opts.Refresh()
+	}
 	st := k.gate.state.Load()
-	if st.closed || st == k.rules && !k.verdict.Fleeting && k.gate.opts.Suspended() == nil {
+	diskMayDiffer := k.verdict.Fleeting && writes.begun.Load() != k.writesEnded
+	if st.closed || st == k.rules && !waited && !diskMayDiffer {
 		return nil
 	}
 	now := k.verdictUnder(st)

@@ -28,6 +28,7 @@ func (g *Gate) prepare(ctx context.Context, session *Session, request Request) *
 		Decision: tool.Invalid,
 		Outcome:  tool.NotRun,
 	}
+	k.arrived = k.record.Began
 	k.err = panics.Catch(&g.opts.Log, func() error { return k.resolve(ctx, request) })
 	if session.Caller.Timeout > 0 {
 		k.spent = time.Since(k.record.Began)

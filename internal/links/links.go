@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Follow returns where an absolute path leads. If it ends in a link, which a move acts on
+// Follow returns where a path leads from a folder that has no links. If it ends in a link, which a move acts on
 // itself, the place of that comes first. It is not sure of a loop, nor of a process's own links in /proc.
-func Follow(written string) (targets []string, sure bool) {
+func Follow(folder, written string) (targets []string, sure bool) {
 	const mostLinks = 40
-	at, rest := "/", written
+	at, rest := folder, written
 	missing := "" // a place under which there is nothing
 	for followed := 0; rest != ""; {
 		var name string

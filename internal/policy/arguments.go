@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -51,13 +52,15 @@ type value struct {
 	raw  json.RawMessage
 	// named is false if it was found by [anyKey]. Most such values are no path and no URL, so doubt counts for less.
 	named bool
+	// isURL is set if its key says that it is one.
+	isURL bool
 	// opaque is set for an object, which no pattern can read.
 	opaque bool
 	number bool
 
-	decoded, joined *string
-	asPath          *pathReadings
-	asURL           *urlReadings
+	decoded, joined, begin *string
+	asPath                 *pathReadings
+	asURL                  *urlReadings
 }
 
 func (v *value) text() string {
@@ -71,6 +74,37 @@ func (v *value) text() string {
 		v.decoded = &text
 	}
 	return *v.decoded
+}
+
+// isLong is true of a value that is worth judging by its ends before it is decoded.
+func (v *value) isLong() bool { return len(v.raw) > 8*longestPath && !v.number && !v.opaque }
+
+// piece decodes a part of a long value, less any escape that it cuts.
+func (v *value) piece(from, to int) string {
+	const longestEscape = len(`\ud83d\ude00`)
+	isCut := func(at int) bool { return at > 1 && slices.Contains(v.raw[max(0, at-longestEscape):at], '\\') }
+	for from < to && isCut(from) {
+		from++
+	}
+	for from < to && to < len(v.raw)-1 && isCut(to) {
+		to--
+	}
+	return rawjson.Text(slices.Concat([]byte{'"'}, v.raw[from:to], []byte{'"'}))
+}
+
+// cannotBegin reports whether a long value, with or without its leading space and quotes, is known to fail a test
+// that looks at so many bytes.
+func (v *value) cannotBegin(length int, test func(start string) bool) bool {
+	if !v.isLong() {
+		return false
+	}
+	if v.begin == nil {
+		v.begin = new(v.piece(1, 512))
+	}
+	start := *v.begin
+	trimmed := strings.TrimLeftFunc(start, func(r rune) bool { return r <= ' ' || unicode.IsSpace(r) })
+	bare := strings.TrimLeft(trimmed, `"'`)
+	return len(bare) > length+utf8.UTFMax && !test(start) && !test(trimmed) && !test(bare)
 }
 
 func (v *value) trimmed() string { return strings.TrimSpace(v.text()) }
@@ -128,6 +162,9 @@ func (a *arguments) under(c *condition) given {
 		}
 	} else {
 		a.addUnder(&found, a.members, c.key)
+		for _, v := range found.values {
+			v.isURL = strings.Contains(c.folded, "uri") || strings.Contains(c.folded, "url")
+		}
 	}
 	a.found = append(a.found, keyed{key, found})
 	return found

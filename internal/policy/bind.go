@@ -80,7 +80,7 @@ func (b *binding) take(rules []*rule, t *Tool) {
 		switch {
 		case !r.covers(t):
 		case r.effect == Deny && r.conditions == nil:
-			b.hidden = r.verdict()
+			b.hidden = stricter(b.hidden, r.verdict())
 		case r.effect != Allow || r.missingKey(t) == "": // a decoy allows nothing
 			b.rules = append(b.rules, r)
 		}

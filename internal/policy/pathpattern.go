@@ -106,7 +106,7 @@ func (p *pathPattern) place(at *Place) *placedFolder {
 		folder = cmp.Or(at.Project, at.Home) + folder[1:]
 	}
 	placed := &placedFolder{home: at.Home, project: at.Project, epoch: at.Epoch}
-	targets, _ := at.Follow(path.Clean(folder))
+	targets, _ := at.Follow("/", path.Clean(folder))
 	for _, spelling := range slices.Compact(append([]string{path.Clean(folder)}, targets...)) {
 		spelling = strings.TrimSuffix(spelling, "/")
 		placed.paths = append(placed.paths, spelling)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"net/url"
 	"path"
 	"slices"
@@ -15,10 +16,11 @@ import (
 type Place struct {
 	// Home is where ~ leads, and Project where a pattern's ./ does. That is "" for a caller who has none.
 	Home, Project string
-	// Folders returns where the server may take a relative path to start. There are none for a remote one.
+	// Folders returns where the server may take a relative path to start, after their links. A remote one has none.
 	Folders func() []string
-	// Follow returns where the links of an absolute path lead. It is not sure if that depends on who follows them.
-	Follow func(path string) (targets []string, sure bool)
+	// Follow returns where the links of a path lead, from a folder that has none.
+	// It is not sure if that depends on who follows them.
+	Follow func(folder, path string) (targets []string, sure bool)
 	// Epoch changes when the links in the folders of patterns are to be followed again.
 	Epoch int64
 }
@@ -32,10 +34,7 @@ type pathReadings struct {
 	doubtful, elusive bool
 }
 
-const (
-	longestPath = 4096
-	longestName = 255
-)
+const longestPath = 4096
 
 func (v *value) path() *pathReadings {
 	if v.asPath != nil {
@@ -43,41 +42,51 @@ func (v *value) path() *pathReadings {
 	}
 	v.args.usedDisk = true
 	v.asPath = new(pathReadings)
-	if endsInLongName(v.raw) {
+	if v.isTooLong() {
 		v.asPath.doubtful = true
 		return v.asPath
 	}
-	v.asPath.read(v.text(), v.args)
+	v.asPath.read(v.text(), v)
 	if bare := strings.Trim(v.trimmed(), `"'`); len(bare) != len(v.text()) { // as some servers have it
-		v.asPath.read(bare, v.args)
+		v.asPath.read(bare, v)
 	}
 	return v.asPath
 }
 
-// endsInLongName spares most long texts their decoding. Only a file: URL, or a path with
-// something to trim, can end so and still name a file.
-func endsInLongName(raw []byte) bool {
-	const longestEscape = len(`\u0000`)
-	if len(raw) < longestPath*longestEscape {
+// isTooLong spares most long texts their decoding, as their end alone is more than a path can have.
+func (v *value) isTooLong() bool {
+	if !v.cannotBegin(len("file:"), isFileURL) {
 		return false
 	}
-	start, end := strings.ToLower(string(raw[:64])), string(raw[len(raw)-longestName*longestEscape-2:])
-	isPlain := !strings.Contains(start, "file") && !strings.Contains(start+end, `\u`)
-	return isPlain && !strings.Contains(end, "/") && len(strings.Trim(end, ` "'\tnrf`)) > len(end)/2
+	end := v.piece(len(v.raw)-longestPath*3/2, len(v.raw)-1)
+	return len(strings.Trim(path.Clean("/"+strings.TrimSpace(end)), `"'`)) > longestPath
 }
 
-func (r *pathReadings) read(text string, args *arguments) {
+func isFileURL(text string) bool {
+	return len(text) > len("file:") && strings.EqualFold(text[:len("file:")], "file:")
+}
+
+func (r *pathReadings) read(text string, v *value) {
 	text, _, cut := strings.Cut(text, "\x00")
-	r.doubtful = r.doubtful || cut
-	if scheme, _, found := strings.Cut(text[:min(len(text), longestScheme)], ":/"); found && isScheme(scheme) {
+	scheme, _, hasScheme := strings.Cut(text[:min(len(text), longestScheme)], "://")
+	r.doubtful = r.doubtful || cut || hasScheme && isScheme(scheme) && !isFileURL(text)
+	if isFileURL(text) {
 		u, err := url.Parse(text)
-		isFile := err == nil && u.Scheme == "file"
-		r.elusive = r.elusive || err != nil && strings.EqualFold(scheme, "file")
-		r.doubtful = r.doubtful || !isFile || u.Host != "" && u.Host != "localhost"
-		if isFile {
-			text = u.Path
+		if err != nil {
+			r.elusive = r.elusive || !strings.HasPrefix(text[len("file:"):], " ")
+			return
+		}
+		r.doubtful = r.doubtful || u.Host != "" && u.Host != "localhost"
+		r.place(cmp.Or(u.Path, u.Opaque), v.args)
+		if v.isURL { // else a server may well take it for a relative path
+			return
 		}
 	}
+	r.place(text, v.args)
+}
+
+// place adds a path from each folder at which it may start.
+func (r *pathReadings) place(text string, args *arguments) {
 	if text == "~" || strings.HasPrefix(text, "~/") {
 		text = args.place.Home + text[1:]
 	}
@@ -86,7 +95,7 @@ func (r *pathReadings) read(text string, args *arguments) {
 		return
 	}
 	if path.IsAbs(text) {
-		r.follow(text, args.place)
+		r.follow("/", text, args.place)
 		return
 	}
 	r.doubtful = r.doubtful || strings.HasPrefix(text, "~") // another user's home
@@ -96,14 +105,14 @@ func (r *pathReadings) read(text string, args *arguments) {
 		r.add(path.Clean("/" + text))
 	}
 	for _, folder := range args.folders() {
-		r.follow(folder+"/"+text, args.place)
+		r.follow(folder, text, args.place)
 	}
 }
 
-// follow adds an absolute path before and after its links. A server may take out ".." before it follows them, or not.
-func (r *pathReadings) follow(written string, place *Place) {
+// follow adds a path before and after its links. A server may take out ".." before it follows them, or not.
+func (r *pathReadings) follow(folder, written string, place *Place) {
 	clean := path.Clean(written)
-	r.add(clean)
+	r.add(path.Join(folder, clean))
 	spellings := []string{clean}
 	if strings.Contains(written, "..") && len(written) <= longestPath {
 		spellings = append(spellings, written)
@@ -112,12 +121,13 @@ func (r *pathReadings) follow(written string, place *Place) {
 		spellings = append(spellings, norm.NFC.String(clean), norm.NFD.String(clean))
 	}
 	for _, spelling := range spellings {
-		targets, sure := place.Follow(spelling)
+		targets, sure := place.Follow(folder, spelling)
 		r.elusive = r.elusive || !sure
+		if len(targets) == 1 && targets[0] == path.Join(folder, spelling) {
+			continue
+		}
 		for _, target := range targets {
-			if target != spelling {
-				r.add(target)
-			}
+			r.add(target)
 		}
 	}
 }
@@ -139,18 +149,10 @@ func (a *arguments) folders() []string {
 	}
 	a.bases = slices.Clip(a.place.Folders())
 	for _, m := range a.members {
-		if !slices.Contains(folderKeys, strings.ToLower(m.Key)) {
-			continue
-		}
-		switch folder := rawjson.Text(m.Value); {
-		case folder == "~" || strings.HasPrefix(folder, "~/"):
-			a.bases = append(a.bases, a.place.Home+folder[1:])
-		case path.IsAbs(folder):
-			a.bases = append(a.bases, folder)
-		default:
-			for _, base := range a.place.Folders() {
-				a.bases = append(a.bases, base+"/"+folder)
-			}
+		if slices.Contains(folderKeys, strings.ToLower(m.Key)) {
+			given := new(pathReadings)
+			given.place(rawjson.Text(m.Value), &arguments{place: a.place})
+			a.bases = append(a.bases, given.paths...)
 		}
 	}
 	return a.bases

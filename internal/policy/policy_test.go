@@ -80,17 +80,19 @@ func TestHowValuesFit(t *testing.T) {
 		{
 			"path:./reports/**",
 			[]string{
-				`"reports"`, `"reports/new/b"`, `"~/shop/reports/a"`, `"HOME/shop//reports/./a"`, `"file://HOME/shop/r%65ports/a"`,
+				`"reports"`, `"reports/new/b"`, `"~/shop/reports/a"`, `"HOME/shop//reports/./a"`,
 				`"real/../reports/a"`, `["reports/a","reports/b"]`, `"reports/a b"`, `"reports/R&D"`,
 			},
 			[]string{
 				`"reports/out/key"`, `"reports/dangling"`, `"reports/out/../x"`, `"reports/out/back"`, `"REPORTS/a"`, `"~/secret/back"`,
 				`["reports/a","/etc/passwd"]`, `"reports/a; rm -rf x"`, `"reports/loop"`, `{"a":1}`, `"~root/x"`, `" reports/a"`,
 				`"reports/cafe\u0301/key"`, `"reports/a\u0000"`, `"/proc/self/cwd/a"`, `"https://example.com/a"`,
-				`"reports/none/../out/key"`,
+				`"reports/none/../out/key"`, `"file://HOME/shop/r%65ports/a"`, `"` + strings.Repeat(`a \\ \n/`, 9000) + `"`,
 			},
 			[]string{`"reports2/a"`, `"reports/../a"`, `"/etc/passwd"`, `"~/reports/a"`, `""`},
 		},
+		{"url:./reports/", []string{`"file://HOME/shop/r%65ports/a"`}, nil, []string{`"file:///etc/passwd"`}},
+		{"text:drop*", nil, []string{`"\n \u0064rop` + strings.Repeat(" table", 9000) + `"`}, []string{`"` + strings.Repeat("a drop", 9000) + `"`}},
 		{"path:./alias/*", []string{`"alias/a"`, `"real/b"`}, nil, []string{`"real/deep/a"`, `"real"`}},
 		{
 			"path:**/*.pem",
@@ -170,6 +172,8 @@ func TestKeys(t *testing.T) {
 		{deny("*(edits.file:/etc/**)"), `{"Edits":[{"file":"a"},{"FILE":"/etc/a"}]}`, tool.Denied},
 		{deny("*(url:!https://example.com)"), `{"path":"a"}`, tool.Unapproved},
 		{deny("*(*:~/secret)"), `{"a":{"b":[1,"reports/out/key"]}}`, tool.Denied},
+		{deny("*(*:~/secret)"), `{"a":"` + strings.Repeat("long/", 9000) + strings.Repeat(`..\/`, 9001) + `secret"}`, tool.Denied},
+		{deny("*(*:~/secret)"), `{"a":"` + strings.Repeat("long/", 9000) + `secret"}`, tool.Unapproved},
 		{deny("*(*:~/secret/**)"), `{"files":{"../secret/key":"x"}}`, tool.Denied},
 		{deny("*(*:~/secret/**)"), `{"text":"see https://example.com and ~root","other":"https://example.com"}`, tool.Unapproved},
 		{deny("*(*:https://evil.test)"), `{"text":"https://example.com is good","other":"note: x"}`, tool.Unapproved},
@@ -214,7 +218,7 @@ func TestARestrictionThatNearlySpellsAToolStopsIt(t *testing.T) {
 			testkit.Contains(t, w.write(rules, `{}`).Why, typo, "matches nothing")
 		}
 	}
-	for _, other := range []string{"files__read_file", "web__write_file", "files__move_*", "mail__*", "files__write_file(mode:777)"} {
+	for _, other := range []string{"files__read_file", "web__write_file", "files__move_*", "mail__*", "a__write_file", "a.write_file", "files__write_file(mode:777)"} {
 		testkit.Equal(t, w.write(deny(other), `{}`).Decision, tool.Unapproved)
 	}
 	w.tools = append(w.tools, &policy.Tool{Server: "web", Name: "write_files", FullName: "web__write_files"})

@@ -22,12 +22,18 @@ func parseText(written string) textPattern {
 }
 
 func (p textPattern) surely(v *value) bool {
-	return p.isNumber(v) || p.fits(v.text(), func(run string) bool { return operators(run) == 0 && !climbs(run) })
+	isPlain := func(run string) bool { return operators(run) == 0 && !climbs(run) }
+	return !v.cannotBegin(len(p.pieces[0]), p.begins) && (p.isNumber(v) || p.fits(v.text(), isPlain))
 }
 
 func (p textPattern) maybe(v *value) bool {
+	if v.cannotBegin(len(p.pieces[0]), p.begins) {
+		return false
+	}
 	return p.isNumber(v) || p.fits(v.text(), anyRun) || p.fits(v.trimmed(), anyRun)
 }
+
+func (p textPattern) begins(text string) bool { return strings.HasPrefix(text, p.pieces[0]) }
 
 func (p textPattern) isNumber(v *value) bool { return v.number && v.text() == p.number }
 

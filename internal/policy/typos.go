@@ -43,7 +43,10 @@ func (p *Policy) nearlyNames(pattern string, t *Tool) bool {
 	isServer := func(word string) bool {
 		return word == t.Server || !slices.Contains(p.servers, word) && near(word, t.Server)
 	}
-	if isServer(pattern) || nearTool(pattern, t.Name) {
+	namesServer := func(between string) bool {
+		return strings.Contains(pattern, between) && !strings.Contains(t.Name, between)
+	}
+	if isServer(pattern) || !slices.ContainsFunc(separators, namesServer) && nearTool(pattern, t.Name) {
 		return true
 	}
 	for i, r := range pattern {

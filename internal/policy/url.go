@@ -24,6 +24,11 @@ func isScheme(word string) bool {
 	return word != "" && strings.Contains(letters, word[:1]) && strings.Trim(word, letters+"0123456789+.-") == ""
 }
 
+func mayHaveScheme(start string) bool {
+	scheme, _, _ := strings.Cut(asBrowsersDo.Replace(start), ":")
+	return scheme == "" || isScheme(scheme)
+}
+
 var usualPorts = map[string]string{"http": "80", "https": "443", "ws": "80", "wss": "443", "ftp": "21"}
 
 // splitURL takes apart what follows a URL's scheme and slashes.
@@ -90,13 +95,13 @@ func (v *value) url() *urlReadings {
 	}
 	r := &urlReadings{doubtful: true}
 	v.asURL = r
-	if start := v.raw[:min(len(v.raw), longestPath)]; !v.named && !slices.Contains(start, ':') {
+	if v.cannotBegin(longestScheme, mayHaveScheme) {
 		return r
 	}
 	text := v.text()
 	trimmed := strings.TrimFunc(text, func(r rune) bool { return r <= ' ' })
 	scheme, rest, _ := strings.Cut(trimmed, ":")
-	scheme = strings.ToLower(asBrowsersDo.Replace(scheme[:min(len(scheme), longestScheme)]))
+	scheme = strings.ToLower(asBrowsersDo.Replace(scheme))
 	if !isScheme(scheme) || rest == "" {
 		return r
 	}

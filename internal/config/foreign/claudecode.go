@@ -25,6 +25,8 @@ type ClaudeSettings struct {
 	Err    error // why they could not be read
 	// Local is true for servers that are not from a .mcp.json.
 	Local bool
+	// judged is true if the bridge applies the rules that have conditions as they are.
+	judged bool
 }
 
 // ClaudeSettingsPaths returns the files of Claude Code's settings for a folder.
@@ -45,8 +47,8 @@ func (s ClaudeSettings) Restrict(e *Server) {
 		e.disable(key, s.Path)
 	}
 	rules := s.Values.Get("permissions")
-	e.ExcludeTools = append(e.ExcludeTools, claudeTools(e.Name, rawjson.Get(rules, "deny"))...)
-	e.AskTools = append(e.AskTools, claudeTools(e.Name, rawjson.Get(rules, "ask"))...)
+	e.ExcludeTools = append(e.ExcludeTools, s.tools(e.Name, rawjson.Get(rules, "deny"))...)
+	e.AskTools = append(e.AskTools, s.tools(e.Name, rawjson.Get(rules, "ask"))...)
 }
 
 // listAgainst returns the key of a list that keeps the server from running, or "".
@@ -81,15 +83,15 @@ func (e *Server) listedIn(list []byte) bool {
 
 var notInClaudeName = lazyRegexp(`[^A-Za-z0-9_-]`)
 
-// claudeTools returns a server's tools among rules such as "mcp__server" and "mcp__server__tool".
-func claudeTools(server string, rules []byte) (globs []string) {
+// tools returns a server's tools among rules such as "mcp__server" and "mcp__server__tool".
+func (s ClaudeSettings) tools(server string, rules []byte) (globs []string) {
 	if rules == nil {
 		return nil
 	}
 	server = notInClaudeName().ReplaceAllString(server, "_")
 	for _, rule := range rawjson.Texts(rules) {
 		rest, isMCP := strings.CutPrefix(rule, "mcp__")
-		if !isMCP {
+		if !isMCP || s.judged && strings.Contains(rest, "(") {
 			continue
 		}
 		rest, _, _ = strings.Cut(rest, "(") // a rule on some arguments is kept for all

@@ -23,6 +23,8 @@ type File struct {
 	Entries []json.RawMessage
 	// Ours is set for the user's own config. What one entry holds says nothing of the others there.
 	Ours bool
+	// OurRules is true if the conditions in its permissions are the bridge's.
+	OurRules bool
 }
 
 // A Dialect is a client whose files need more than other key names.

@@ -35,7 +35,7 @@ func Unenforced(key string) error {
 // Restrict applies the restrictions that stand in the file, outside the entries.
 func (f File) Restrict(e *Server) {
 	f.applyServerLists(e)
-	ClaudeSettings{Path: f.Path, Values: f.Top}.Restrict(e)
+	ClaudeSettings{Path: f.Path, Values: f.Top, judged: f.OurRules}.Restrict(e)
 	f.applyZedRules(e)
 	switch f.Dialect() {
 	case Opencode:
