@@ -68,7 +68,8 @@ func credentialsIn(paths []string, at *Place) string {
 		folded := fold(path)
 		isPlace := func(p *pathPattern) bool { return p.folded.matchIn(p.place(at).folded, folded) }
 		isExample := slices.Contains(notCredentials, folded[strings.LastIndex(folded, "/")+1:])
-		if !isExample && slices.ContainsFunc(credentialPlaces(), isPlace) {
+		isText := strings.Contains(path, "\n") // which may well speak of such a place
+		if !isExample && !isText && slices.ContainsFunc(credentialPlaces(), isPlace) {
 			return path
 		}
 	}

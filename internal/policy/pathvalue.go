@@ -71,18 +71,23 @@ func (r *pathReadings) read(text string, v *value) {
 	scheme, _, hasScheme := strings.Cut(text[:min(len(text), longestScheme)], "://")
 	r.doubtful = r.doubtful || cut || hasScheme && isScheme(scheme) && !isFileURL(text)
 	if isFileURL(text) {
-		u, err := url.Parse(text)
-		if err != nil {
-			r.elusive = r.elusive || !strings.HasPrefix(text[len("file:"):], " ")
-			return
-		}
-		r.doubtful = r.doubtful || u.Host != "" && u.Host != "localhost"
-		r.place(cmp.Or(u.Path, u.Opaque), v.args)
-		if v.isURL { // else a server may well take it for a relative path
-			return
-		}
+		r.placeURL(text, v.args)
+	}
+	if isFileURL(text) && v.isURL { // under another key, a server may well take it for a relative path
+		return
 	}
 	r.place(text, v.args)
+}
+
+func (r *pathReadings) placeURL(text string, args *arguments) {
+	u, err := url.Parse(asBrowsersDo.Replace(text))
+	if err != nil {
+		r.doubtful = true
+		r.elusive = r.elusive || strings.HasPrefix(text[len("file:"):], "/") && !strings.Contains(text, "\n")
+		return
+	}
+	r.doubtful = r.doubtful || u.Host != "" && u.Host != "localhost"
+	r.place(cmp.Or(u.Path, u.Opaque), args)
 }
 
 // place adds a path from each folder at which it may start.

@@ -251,6 +251,8 @@ func TestDefaults(t *testing.T) {
 		{"*", `{"path":"api/.env.local"}`, policy.Ask},
 		{"*", `{"path":".env.example"}`, policy.Allow},
 		{"*", `{"text":"put it in .env"}`, policy.Allow},
+		{"*", `{"text":"Keys\nare in ~/.ssh/config","other":"File:\n 100%"}`, policy.Allow},
+		{"*", `{"path":"a\nb/../.env"}`, policy.Ask},
 		{"*(path:./.env)", `{"path":".env"}`, policy.Allow},
 		{"*(path:~/.aws/**)", `{"path":"~/.aws/config"}`, policy.Allow},
 		{"*(path:./.env)", `{"path":".env","other":"~/.aws/config"}`, policy.Ask},
