@@ -24,13 +24,10 @@ const (
 )
 
 // A load is so many calls, with so many in flight, for results of a size.
-type load struct {
-	calls, callers, bytes int
-	arguments             string // further ones, each after a comma
-}
+type load struct{ calls, callers, bytes int }
 
 func (l load) request(p protocol, id int) []byte {
-	return fmt.Appendf(nil, string(p)+"\n", id, `{"bytes":`+strconv.Itoa(l.bytes)+l.arguments+"}")
+	return fmt.Appendf(nil, string(p)+"\n", id, `{"bytes":`+strconv.Itoa(l.bytes)+"}")
 }
 
 func (l load) verify(answer []byte) {

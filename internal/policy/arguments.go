@@ -201,7 +201,7 @@ func (a *arguments) addUnder(found *given, object rawjson.Object, key string) {
 }
 
 func sameKey(a, b string) bool {
-	return strings.EqualFold(a, b) || !(isASCII(a) && isASCII(b)) && fold(a) == fold(b)
+	return strings.EqualFold(a, b) || (!isASCII(a) || !isASCII(b)) && fold(a) == fold(b)
 }
 
 // add takes raw, or what it has under the key below.
