@@ -160,7 +160,8 @@ func (c *Conn) parseTool(fields rawjson.Object) (*Tool, error) {
 
 // judgedAs reports whether the rules that let other run would let t, which may be nil.
 func (t *Tool) judgedAs(other *Tool) bool {
-	return t != nil && t.ReadOnly == other.ReadOnly && t.OpenWorld == other.OpenWorld && t.ForApp == other.ForApp
+	return t != nil && t.ReadOnly == other.ReadOnly && t.ForApp == other.ForApp &&
+		(!t.ReadOnly || t.OpenWorld == other.OpenWorld)
 }
 
 func (t *Tool) header(params rawjson.Object) http.Header {
