@@ -120,7 +120,7 @@ func LoadConfig(path string) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	_ = loaded.CompleteTrust() // a state directory that is read-only does not stop a program
+	_ = loaded.Remember() // a state directory that is read-only does not stop a program
 	env := environ.Own()
 	inner := loaded.Router()
 	cfg := Config{

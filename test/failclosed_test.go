@@ -197,3 +197,20 @@ func TestImportKeepsRulesInEverySpelling(t *testing.T) {
 		}
 	}
 }
+
+func TestTheUsersOwnRulesOutlastTheirFile(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.configure(object{}, rules("deny", "a__write"))
+	project := u.project("project", object{"a": u.fake()}, nil)
+	project.start("call", "a__write").exits(1, "denied")
+	testkit.Equal(t, os.Remove(u.config), nil)
+	project.start("call", "a__write").exits(1, "denied", "is gone")
+	u.ok("stop", "--all")
+	project.start("call", "a__write").exits(2, "is gone", "write {}")
+
+	testkit.Write(t, u.config, "{}")
+	project.ok("call", "a__write")
+	testkit.Equal(t, os.Remove(u.config), nil)
+	project.ok("call", "--no-daemon", "a__write")
+}

@@ -31,8 +31,11 @@ type Config struct {
 	FromDir []Entry
 
 	ruleSources map[string]string // the file of each rule
-	protected   []string
-	incomplete  store.Trusts // as they should be stored
+	// ownFile is the user's config, if that was found unnamed, and ownRestricts whether its loss would lift something.
+	ownFile      string
+	ownRestricts bool
+	protected    []string
+	incomplete   store.Trusts // as they should be stored
 
 	resolver *resolver
 	programs []placedEntry // the servers and hooks

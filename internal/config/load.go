@@ -80,6 +80,9 @@ func placeOf(file *File) place {
 func (l *loader) addMainFile() error {
 	file, err := l.resolver.files.config(l.source.File, l.source.UserFile())
 	if errors.Is(err, fs.ErrNotExist) && !l.source.Explicit {
+		if l.resolver.state.WasRestricting(l.source.File) {
+			return tool.Usagef("%s is gone, and it had restrictions; put it back, or write {} there to end them", l.source.File)
+		}
 		return nil
 	}
 	if err != nil {
@@ -93,7 +96,12 @@ func (l *loader) addMainFile() error {
 		at.own = true
 		at.base = cmp.Or(l.source.Dir, os.DevNull) // under which there is nothing
 	}
-	return l.add(file, at)
+	if err := l.add(file, at); err != nil || l.source.Explicit {
+		return err
+	}
+	l.ownFile = file.Path
+	l.ownRestricts = len(l.Permissions.Ask)+len(l.Permissions.Deny)+len(l.Hooks)+len(l.Projects) > 0
+	return nil
 }
 
 // addPrivate lays the user's own word on a folder over all else.

@@ -139,7 +139,7 @@ func (l *loader) withhold(p *projectFile) {
 	}
 }
 
-// noteIncomplete keeps what [Config.CompleteTrust] is to store.
+// noteIncomplete keeps what [Config.Remember] is to store.
 func (l *loader) noteIncomplete(p *projectFile) {
 	if complete, err := p.file.Trusted(p.trust); err == nil && !complete.Equal(p.trust) {
 		l.incomplete[p.path] = complete

@@ -53,8 +53,14 @@ func (f *File) Trusted(trust store.Trust) (_ store.Trust, err error) {
 	return trust, err
 }
 
-// CompleteTrust stores what the trust of unchanged files lacks, such as the restrictions in format version 1.
-func (c *Config) CompleteTrust() error {
+// Remember stores what must be known once a file is changed or gone: whether the user's own restricts
+// any call, and what the trust of unchanged files lacks, such as the restrictions in format version 1.
+func (c *Config) Remember() error {
+	if c.ownFile != "" {
+		if err := c.resolver.state.NoteRestricting(c.ownFile, c.ownRestricts); err != nil {
+			return err
+		}
+	}
 	for path, trust := range c.incomplete {
 		if err := c.resolver.state.CompleteTrust(path, trust); err != nil {
 			return err

@@ -105,8 +105,8 @@ func (s *scope) load(source config.Source, restart router.Restart) error {
 		return err
 	}
 	s.current.Store(next)
-	if err := next.CompleteTrust(); err != nil {
-		s.log.Warn().Err(err).Msg("project's restrictions not stored")
+	if err := next.Remember(); err != nil {
+		s.log.Warn().Err(err).Msg("restrictions not stored")
 	}
 	s.results.Limit(next.Limits.ResultsAge.Or(0), next.Limits.ResultsBytes)
 	s.log.Info().Int("servers", len(next.Servers)).Msg("config loaded")

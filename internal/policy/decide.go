@@ -206,7 +206,7 @@ func (p *Policy) defaults(call *Call, b *binding, args *arguments, allowing []*r
 	if call.Suspended != nil && !call.Reads {
 		return Verdict{Effect: Deny, Rule: "default: a broken config", Why: call.Suspended.Error()}
 	}
-	v := stricter(p.ownFiles(args), credentials(call, args, allowing))
+	v := stricter(p.ownFiles(call, args), credentials(call, args, allowing))
 	if v.Effect == NoEffect && b.wantsPerson() {
 		return Verdict{Effect: Ask, Rule: "default: " + interactionKey, Why: "its server wants a person to approve each call"}
 	}

@@ -32,18 +32,32 @@ func restrictions(texts []string) (patterns []*pathPattern) {
 
 var everyString = &condition{key: anyKey}
 
-// ownFiles refuses a call that names the bridge's own config or state.
-func (p *Policy) ownFiles(args *arguments) Verdict {
+// ownFiles refuses a call that names the bridge's own config or state, and a write that could move them away.
+func (p *Policy) ownFiles(call *Call, args *arguments) Verdict {
 	for _, v := range args.under(everyString).values {
 		for _, own := range p.protected {
-			if own.maybe(v) {
-				why := fmt.Sprintf("%q may be in the bridge's own config or state (%s), which is not for a model; "+
+			if own.maybe(v) || !call.Reads && own.isBelow(v) {
+				why := fmt.Sprintf("%q may reach the bridge's own config or state (%s), which is not for a model; "+
 					"the user can use `mcpbridge call` for that", shorten(v.text()), unescape(own.text))
 				return Verdict{Effect: Deny, Rule: "default: the bridge's own files", Why: why, Conditional: true}
 			}
 		}
 	}
 	return Verdict{}
+}
+
+// isBelow reports whether the value names a folder above the pattern's. The home
+// folder and the project, and those above them, do not count, as many writes name them.
+func (p *pathPattern) isBelow(v *value) bool {
+	at := v.args.place
+	within := func(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
+	for _, reading := range v.path().paths {
+		isAbove := slices.ContainsFunc(p.place(at).paths, func(own string) bool { return within(own, reading) })
+		if isAbove && reading != at.Home && within(reading, at.Home) && !within(at.Project, reading) {
+			return true
+		}
+	}
+	return false
 }
 
 func shorten(text string) string { return strings.ToValidUTF8(text[:min(len(text), 200)], "") }

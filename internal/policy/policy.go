@@ -68,6 +68,7 @@ func New(cfg Config) (p *Policy, err error) {
 			return nil, tool.Usagef("profile %q: %w", name, err)
 		}
 	}
+	p.protected = restrictions([]string{"./.mcp.json"}) // also one that is not there yet
 	for _, path := range cfg.Protected {
 		p.protected = append(p.protected, restrictions([]string{Escape(path)})...)
 	}

@@ -246,6 +246,9 @@ func TestDefaults(t *testing.T) {
 	}{
 		{"*", `{"path":"~/.config/mcpbridge/config.json"}`, policy.Deny},
 		{"*(path:~/.config/mcpbridge/**)", `{"path":"../.config/mcpbridge/new"}`, policy.Deny},
+		{"*", `{"path":"~/.config"}`, policy.Deny},
+		{"*", `{"path":".mcp.json"}`, policy.Deny},
+		{"*", `{"path":"~/.config/other","text":".","other":"~"}`, policy.Allow},
 		{"*", `{"a":[{"b":"~/.ssh/id_ed25519"}]}`, policy.Ask},
 		{"*(path:./**)", `{"path":".env"}`, policy.Ask},
 		{"*", `{"path":"api/.env.local"}`, policy.Ask},
