@@ -10,7 +10,6 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
-	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
@@ -77,41 +76,4 @@ func showAs(greeting *rawjson.Object, info json.RawMessage) {
 		return
 	}
 	greeting.Set("_meta", rawjson.With(greeting.Get("_meta"), mcp.MetaKeyServerInfo, info))
-}
-
-// capabilities returns all that may come with a server that is added later, or else those of the one that is shown.
-func (c *Client) capabilities(catalogs []*gate.Catalog) json.RawMessage {
-	offers := func(capability ...string) bool {
-		switch {
-		case c.view.Search:
-			return false
-		case c.merged():
-			return true
-		case len(catalogs) != 1:
-			return false
-		}
-		unknown := catalogs[0].Listing.Capabilities == nil
-		return unknown || catalogs[0].Offers(capability...)
-	}
-	changes := json.RawMessage(`{"listChanged":true}`)
-	all := rawjson.Object{{Key: "tools", Value: changes}}
-	if offers("prompts") {
-		all.Set("prompts", changes)
-	}
-	if offers("resources") {
-		all.Set("resources", rawjson.With(changes, "subscribe", rawjson.Marshal(offers("resources", "subscribe"))))
-	}
-	for _, capability := range []string{"logging", "completions"} {
-		if offers(capability) {
-			all.Set(capability, empty)
-		}
-	}
-	return all.JSON()
-}
-
-func (c *Client) instructions(catalogs []*gate.Catalog) string {
-	if !c.merged() && len(catalogs) == 1 {
-		return catalogs[0].Listing.Instructions
-	}
-	return c.scope.Router.Agent.Instructions(&c.caller, catalogs)
 }
