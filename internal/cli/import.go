@@ -20,6 +20,7 @@ import (
 )
 
 type importOptions struct {
+	edit.Options
 	yes, dryRun, pick bool
 	servers           []string
 }
@@ -43,6 +44,7 @@ func (a *app) importConfig() *cobra.Command {
 	cmd.Flags().BoolVar(&opts.dryRun, "dry-run", false, "only show what would be taken")
 	cmd.Flags().StringArrayVar(&opts.servers, "server", nil, "take only this `server`; may be repeated")
 	cmd.Flags().BoolVar(&opts.pick, "pick", false, "ask about each server")
+	cmd.Flags().BoolVar(&opts.Shared, "shared", false, "run one copy of a server for all projects, and tell it no project")
 	cmd.MarkFlagsMutuallyExclusive("pick", "yes")
 	return cmd
 }
@@ -56,7 +58,7 @@ func (a *app) runImport(ctx context.Context, files []string, opts importOptions)
 	if opts.pick && person == nil {
 		return tool.Usagef("--pick needs a terminal; name the servers with --server")
 	}
-	plan, err := a.planImport(source, files, opts.yes || opts.dryRun || person != nil)
+	plan, err := a.planImport(source, files, opts.Options, opts.yes || opts.dryRun || person != nil)
 	if err != nil {
 		return err
 	}
@@ -66,10 +68,10 @@ func (a *app) runImport(ctx context.Context, files []string, opts importOptions)
 	if err := a.printPlan(plan); err != nil || opts.dryRun {
 		return err
 	}
-	var entries []config.Entry
+	var entries []edit.Candidate
 	for _, c := range plan {
-		if c.Skip == "" && (!opts.pick || person.Confirm(ctx, "Add "+safetext.Exact(c.Name)+"?")) {
-			entries = append(entries, c.Entry)
+		if c.Skip == "" && (!opts.pick || person.Confirm(ctx, "Add "+safetext.Exact(rowOf(c).title())+"?")) {
+			entries = append(entries, c)
 		}
 	}
 	if len(entries) == 0 {
@@ -80,8 +82,12 @@ func (a *app) runImport(ctx context.Context, files []string, opts importOptions)
 		hint("Nothing was added. --pick or --server chooses among them.")
 		return errShown
 	}
-	if _, err := edit.Add(edit.Target{Path: source.File}, entries...); err != nil {
+	wasOpen := edit.OthersCanRead(source.File)
+	if _, err := edit.Write(source.File, entries); err != nil {
 		return err
+	}
+	if wasOpen && !edit.OthersCanRead(source.File) {
+		hint("Only you can read %s now, since it has entries from a private file.", source.File)
 	}
 	a.recordPath(false)
 	hint("Added %d to %s. `mcpbridge doctor` checks them.", len(entries), source.File)
@@ -108,15 +114,15 @@ func onlyNamed(plan []edit.Candidate, names []string) ([]edit.Candidate, error) 
 }
 
 // planImport fails for a named file that is wrong. Of those that it finds by itself, it skips such a one.
-func (a *app) planImport(source config.Source, named []string, reviewed bool) ([]edit.Candidate, error) {
+func (a *app) planImport(source config.Source, named []string, opts edit.Options, reviewed bool) ([]edit.Candidate, error) {
 	if len(named) > 0 {
 		path, err := filepath.Abs(named[0])
 		if err != nil {
 			return nil, err
 		}
-		return edit.Plan(source, []string{path})
+		return edit.Plan(source, []string{path}, opts)
 	}
-	plan, err := edit.Plan(source, a.discover(source, reviewed))
+	plan, err := edit.Plan(source, a.discover(source, reviewed), opts)
 	if err != nil && plan != nil {
 		hint("mcpbridge: skipped %s", err)
 		return plan, nil
@@ -127,7 +133,7 @@ func (a *app) planImport(source config.Source, named []string, reviewed bool) ([
 // discover takes a project's files only if someone agrees, since they may have come with a clone.
 func (a *app) discover(source config.Source, reviewed bool) []string {
 	files := edit.UserConfigs()
-	for _, path := range foreign.ProjectConfigs(source.Dir, files) {
+	for _, path := range foreign.ProjectConfigs(edit.Clients(), source.Dir) {
 		if reviewed {
 			files = append(files, path)
 		} else {
@@ -140,16 +146,35 @@ func (a *app) discover(source config.Source, reviewed bool) []string {
 type planRow struct {
 	Name    string   `json:"name"`
 	From    string   `json:"from"`
+	Project string   `json:"project,omitzero"`
 	Runs    string   `json:"runs"`
 	Skip    string   `json:"skip,omitzero"`
 	Ignored []string `json:"ignored,omitempty"`
 }
 
+func rowOf(c edit.Candidate) planRow {
+	return planRow{
+		Name:    c.Name,
+		From:    c.From,
+		Project: c.Project,
+		Runs:    c.Describe(),
+		Skip:    c.Skip,
+		Ignored: slices.Concat(c.Unknown, c.Unused),
+	}
+}
+
+func (r planRow) title() string {
+	if r.Project == "" {
+		return r.Name
+	}
+	return r.Name + " for " + r.Project
+}
+
 func (r planRow) String() string {
 	if r.Skip != "" {
-		return "- " + r.Name + ": skipped, " + r.Skip
+		return "- " + r.title() + ": skipped, " + r.Skip
 	}
-	line := "+ " + r.Name + ": " + r.Runs
+	line := "+ " + r.title() + ": " + r.Runs
 	if len(r.Ignored) > 0 {
 		line += " (keys not taken: " + strings.Join(r.Ignored, ", ") + ")"
 	}
@@ -160,13 +185,7 @@ func (a *app) printPlan(plan []edit.Candidate) error {
 	rows := []planRow{}
 	var text strings.Builder
 	for i, c := range plan {
-		row := planRow{
-			Name:    c.Name,
-			From:    c.From,
-			Runs:    c.Describe(),
-			Skip:    c.Skip,
-			Ignored: slices.Concat(c.Unknown, c.Unused),
-		}
+		row := rowOf(c)
 		rows = append(rows, row)
 		if i == 0 || plan[i-1].From != c.From {
 			text.WriteString(safetext.Exact(c.From) + "\n")

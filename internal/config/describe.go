@@ -37,6 +37,9 @@ func (e Entry) details() (details []string) {
 	}
 	add("runs for its headers:", e.HeadersHelper)
 	add("in", e.Cwd)
+	if e.Roots {
+		details = append(details, "(with roots)")
+	}
 	if e.Sandbox != nil {
 		add("sandbox:", e.Sandbox.describe())
 	}

@@ -56,6 +56,7 @@ func (e placedEntry) survey() bearing {
 	if plain.HeadersHelper != "" {
 		b.takesCode = b.follows && launcher.TakesCode("sh", []string{"-c", plain.HeadersHelper}, plain.Env, inDir)
 	}
+	b.follows = b.follows || e.Roots // which gives it no code to run
 	b.exposes = slices.ContainsFunc(plain.Args, func(arg string) bool {
 		path := pathIn(arg)
 		return strings.Contains(arg, someFolder) || b.runsThere && isDotted(path) && inside(x.path(path), someFolder)

@@ -27,6 +27,8 @@ type Entry struct {
 	EnvFile string            `json:"envFile,omitzero"`
 	Cwd     string            `json:"cwd,omitzero"`
 	Sandbox *Sandbox          `json:"sandbox,omitzero"`
+	// Roots has the server told its caller's folders, so it follows the directory.
+	Roots bool `json:"roots,omitzero"`
 
 	URL           string            `json:"url,omitzero"`
 	Type          string            `json:"type,omitzero"` // "sse", or "" to find out

@@ -38,6 +38,9 @@ func readEntry(value json.RawMessage, d foreign.Dialect, timeoutUnit unitRule) E
 	}
 	e.fail(checkPlace(r.left, "permissions", "allow", "ask", "deny"))
 	e.Parallel = r.flag("parallel", false)
+	if r.kind("roots") != '[' { // another client's list of folders is a restriction
+		e.Roots = r.flag("roots", false)
+	}
 	r.readPerClient()
 	r.readSwitches()
 	r.readCommand(d)

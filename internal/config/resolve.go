@@ -98,7 +98,7 @@ func (e placedEntry) workingDir(x *expansion, plain Entry) string {
 	switch {
 	case plain.Cwd != "":
 		return x.path(plain.Cwd)
-	case !e.own || e.bearing.follows:
+	case !e.own || e.bearing.runsThere:
 		return x.path(".")
 	case exists(x.home):
 		return x.home

@@ -148,7 +148,7 @@ func TestImportKeepsASandbox(t *testing.T) {
 		"b":{"command":"c","sandboxEnabled":true,"sandbox":{"filesystem":{"allowRead":["link"]}}}
 	},"sandbox":{"filesystem":{"denyRead":["~/.ssh","./.env"]}}}`)
 	into := config.Find(tempDir(t)+"/c.json", "/", nil, nil)
-	plan := testkit.Must(edit.Plan(into, []string{from}))
+	plan := testkit.Must(edit.Plan(into, []string{from}, edit.Options{}))
 	testkit.Contains(t, plan[1].Skip, "does not stay in")
 	testkit.Must(edit.Add(edit.Target{Path: into.File}, plan[0].Entry))
 

@@ -3,6 +3,7 @@ package edit
 import (
 	"cmp"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -22,20 +23,14 @@ func outerSettings(f *config.File, dir string) []foreign.ClaudeSettings {
 	return nil
 }
 
-// projectCandidates returns the servers that Claude Code keeps by directory. Only those of dir are taken.
-func projectCandidates(f *config.File, dir string) []Candidate {
+// projectCandidates returns the servers that a file keeps by directory, as Claude Code's does.
+func projectCandidates(f *config.File) (found []Candidate) {
 	projects := claudeProjects(f)
-	here := nearestProject(projects, dir)
-	var found []Candidate
-	for _, project := range slices.Sorted(maps.Keys(projects)) {
-		for _, entry := range projects[project].Entries() {
-			anchor(&entry, project)
-			if entry.Command != "" && entry.Cwd == "" {
-				entry.Cwd = project
-			}
-			c := Candidate{Entry: entry, From: f.Path}
-			if project != here {
-				c.Skip = "it belongs to " + project + "; run `mcpbridge import` there"
+	for _, key := range slices.Sorted(maps.Keys(projects)) {
+		folder := config.WithHome(key)
+		for _, c := range candidatesOf(projects[key], config.Resolved(folder), "projects", key) {
+			if info, err := os.Stat(folder); err != nil || !info.IsDir() || !filepath.IsAbs(folder) {
+				c.Skip = "its project's folder is not there"
 			}
 			found = append(found, c)
 		}
@@ -61,13 +56,13 @@ func nearestProject(projects map[string]*config.File, dir string) string {
 
 // claudeSettingsFor returns every place that restricts the servers of one of Claude Code's files in dir.
 func claudeSettingsFor(f *config.File, dir string) []foreign.ClaudeSettings {
-	paths := slices.Concat(foreign.ClaudeSettingsPaths(config.Home()), foreign.ClaudeSettingsPaths(dir))
+	paths := slices.Concat(foreign.ClaudeUserSettings(config.Home()), foreign.ClaudeSettingsPaths(dir))
 	all := new(config.Files).ClaudeSettings(paths)
 	user := f
 	local := filepath.Base(f.Path) != config.ProjectFile
 	if !local {
 		var err error
-		user, err = config.Read(filepath.Join(config.Home(), foreign.ClaudeUserFile))
+		user, err = config.Read(foreign.ClaudeUserPath(config.Home()))
 		if err != nil {
 			return all
 		}

@@ -26,6 +26,8 @@ type Target struct {
 	Path string
 	// Project is a key of the file's "projects", or "".
 	Project string
+	// private leaves the file to its owner alone, whatever its mode was.
+	private bool
 }
 
 func (t Target) String() string {
@@ -45,29 +47,75 @@ type Change struct {
 // Add adds servers to the target, which is created if need be.
 func Add(target Target, entries ...config.Entry) (Change, error) {
 	return apply(target, func(f *config.File, root *hujson.Object) error {
-		table := []string{"mcpServers"}
-		if found := f.Located(); len(found) > 0 && (len(found[0].Table) == 0 || found[0].Table[0] == "servers") {
-			table = found[0].Table
-		}
-		depth := len(target.keys())
-		object := create(root, table, depth)
-		outer := strings.Repeat("  ", depth+len(table))
 		for _, entry := range entries {
-			if slices.Contains(names(f), entry.Name) {
-				return fmt.Errorf("there is a server named %q already; remove it first, or choose another name", entry.Name)
-			}
-			if err := f.CheckNew(entry); err != nil {
+			if err := add(f, root, len(target.keys()), entry); err != nil {
 				return err
 			}
-			text := rawjson.Indent(rawjson.Marshal(entry))
-			value, err := hujson.Parse(bytes.ReplaceAll(text, []byte("\n"), []byte("\n  "+outer)))
-			if err != nil {
-				return err
-			}
-			appendMember(object, entry.Name, value, outer)
 		}
 		return nil
 	})
+}
+
+// Write adds the candidates that are not skipped to the file, each under its project, in one step.
+// If one is from a file that others cannot read, they cannot read this one afterwards.
+func Write(path string, plan []Candidate) (Change, error) {
+	plan = slices.DeleteFunc(slices.Clone(plan), func(c Candidate) bool { return c.Skip != "" })
+	private := slices.ContainsFunc(plan, func(c Candidate) bool { return !OthersCanRead(c.From) })
+	return apply(Target{Path: path, private: private}, func(f *config.File, root *hujson.Object) error {
+		projects, err := f.PrivateProjects()
+		if err != nil {
+			return err
+		}
+		for _, c := range plan {
+			part, target := f, Target{}
+			if c.Project != "" {
+				target.Project = keyOf(projects, c.Project)
+				part = f.Project(target.Project)
+			}
+			if err := add(part, create(root, target.keys(), 0), len(target.keys()), c.Entry); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// OthersCanRead reports whether the file's mode lets all users read it.
+func OthersCanRead(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&0o004 != 0
+}
+
+// keyOf returns how a folder is written among the projects.
+func keyOf(projects []config.PrivateProject, folder string) string {
+	for _, p := range projects {
+		if config.Resolved(p.Folder) == folder {
+			return p.Key
+		}
+	}
+	return folder
+}
+
+// add puts an entry among the servers of a part of a file, which is depth levels from the top.
+func add(f *config.File, part *hujson.Object, depth int, entry config.Entry) error {
+	if slices.Contains(names(f), entry.Name) {
+		return fmt.Errorf("there is a server named %q already; remove it first, or choose another name", entry.Name)
+	}
+	if err := f.CheckNew(entry); err != nil {
+		return err
+	}
+	table := []string{"mcpServers"}
+	if found := f.Located(); len(found) > 0 && (len(found[0].Table) == 0 || found[0].Table[0] == "servers") {
+		table = found[0].Table
+	}
+	outer := strings.Repeat("  ", depth+len(table))
+	text := rawjson.Indent(rawjson.Marshal(entry))
+	value, err := hujson.Parse(bytes.ReplaceAll(text, []byte("\n"), []byte("\n  "+outer)))
+	if err != nil {
+		return err
+	}
+	appendMember(create(part, table, depth), entry.Name, value, outer)
+	return nil
 }
 
 // Remove takes a server out of the target. The comments around it stay.
@@ -142,8 +190,7 @@ func apply(target Target, change func(*config.File, *hujson.Object) error) (Chan
 	if err != nil {
 		return Change{}, err
 	}
-	err = renameio.WriteFile(path, content, 0o600,
-		renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
+	err = replace(path, content, target.private)
 	after.Path = target.Path // and not where a link leads
 	return Change{Before: before.Reviewed(), After: after}, err
 }
@@ -171,4 +218,20 @@ func changed(f *config.File, target Target, change func(*config.File, *hujson.Ob
 		return bytes.ReplaceAll(root.Pack(), []byte("\n"), []byte("\r\n")), nil
 	}
 	return root.Pack(), nil
+}
+
+func replace(path string, content []byte, private bool) error {
+	mode := renameio.WithExistingPermissions()
+	if private {
+		mode = renameio.WithStaticPermissions(0o600)
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), mode)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }

@@ -20,61 +20,116 @@ import (
 // A Candidate is a server that an import found.
 type Candidate struct {
 	config.Entry
-	From string
-	// Skip says why it is not taken, or is empty.
-	Skip string
+	// From is its file, and Client the name of the program that reads that, or "".
+	From, Client string
+	// Keys lead to the entry in its file. The last is its name there.
+	Keys []string
+	// Project is the one folder that it is for, with its links followed, or "".
+	Project string
+	// Skip says why it is not taken, or is empty. Present is true if that is because the same entry is there.
+	Skip    string
+	Present bool
+}
+
+// Options say how to plan.
+type Options struct {
+	// Shared gives a server that is for all projects one copy, rather than one in each.
+	Shared bool
+	// Connect plans for a client that goes on using the servers. An entry whose name is taken becomes NAME-CLIENT.
+	Connect bool
+}
+
+type planner struct {
+	Options
+	into config.Source
+	// taken has the servers of the file, and those that are to join them.
+	taken []Candidate
 }
 
 // Plan says what importing files into the source's own would do. Nothing there is replaced.
 // It returns what it could read, with the faults of the rest.
-func Plan(into config.Source, files []string) ([]Candidate, error) {
-	taken := make(map[string]config.Entry)
-	target, err := config.Read(into.File)
-	if err == nil {
-		for _, entry := range target.Entries() {
-			taken[entry.Name] = entry
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, config.ErrEmpty) {
+func Plan(into config.Source, files []string, opts Options) ([]Candidate, error) {
+	p := planner{Options: opts, into: into}
+	if err := p.readTaken(); err != nil {
 		return nil, err
 	}
 	var plan []Candidate
 	var faults []error
 	for _, path := range files {
-		found, err := candidatesIn(path, into)
+		found, err := p.candidatesIn(path)
 		faults = append(faults, err)
 		for _, c := range found {
-			c.Skip = cmp.Or(c.Skip, c.obstacle(taken))
-			if c.Skip == "" {
-				taken[c.Name] = c.Entry
-			}
-			plan = append(plan, c)
+			plan = append(plan, p.admit(c))
 		}
 	}
 	return plan, errors.Join(faults...)
 }
 
-// obstacle says why the entry cannot join those that are taken, or returns "".
-func (e Candidate) obstacle(taken map[string]config.Entry) string {
-	other, clash := taken[e.Name]
-	switch {
-	case e.Fault != nil:
-		return e.Fault.Error()
-	case e.Command == "" && e.URL == "":
-		return "it has no command or URL"
-	case clash && e.Same(other):
-		return "it is there already"
-	case clash:
-		return "another server has that name"
+func (p *planner) readTaken() error {
+	file, err := config.Read(p.into.File)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, config.ErrEmpty) {
+		return nil
+	} else if err != nil {
+		return err
 	}
-	return ""
+	projects, err := file.PrivateProjects()
+	for _, entry := range file.Entries() {
+		p.taken = append(p.taken, Candidate{Entry: entry})
+	}
+	for _, project := range projects {
+		for _, entry := range project.Entries() {
+			p.taken = append(p.taken, Candidate{Entry: entry, Project: config.Resolved(project.Folder)})
+		}
+	}
+	return err
+}
+
+// admit lets the candidate join those that are taken, or says why it cannot.
+func (p *planner) admit(c Candidate) Candidate {
+	other := p.rival(c)
+	if p.Connect && other != nil && !c.is(*other) {
+		c.Name += "-" + c.Client
+		other = p.rival(c)
+	}
+	switch {
+	case c.Skip != "":
+	case c.Fault != nil:
+		c.Skip = c.Fault.Error()
+	case c.Command == "" && c.URL == "":
+		c.Skip = "it has no command or URL"
+	case other == nil:
+		p.taken = append(p.taken, c)
+	case c.is(*other):
+		c.Skip, c.Present = "it is there already", true
+	case c.Command == other.Command && c.URL == other.URL && slices.Equal(c.Args, other.Args):
+		c.Skip = "it is there already, with other settings"
+	default:
+		c.Skip = "another server has that name"
+	}
+	return c
+}
+
+func (c Candidate) is(other Candidate) bool { return c.Project == other.Project && c.Same(other.Entry) }
+
+// rival returns the server that has the candidate's name in its place, or nil.
+func (p *planner) rival(c Candidate) *Candidate {
+	for i, other := range p.taken {
+		if other.Name == c.Name && other.Project == c.Project {
+			return &p.taken[i]
+		}
+	}
+	return nil
 }
 
 var errHooks = errors.New(`the file's "hooks" guard it, and are not imported; copy both by hand`)
 
-// UserConfigs returns the other clients' configs that this user has.
-func UserConfigs() []string { return foreign.UserConfigs(config.Home(), config.SettingsHome()) }
+// Clients returns the other clients, with this user's paths.
+func Clients() []foreign.Client { return foreign.Clients(config.Home(), config.SettingsHome()) }
 
-func candidatesIn(path string, into config.Source) ([]Candidate, error) {
+// UserConfigs returns the other clients' configs that this user has.
+func UserConfigs() []string { return foreign.UserConfigs(Clients()) }
+
+func (p *planner) candidatesIn(path string) ([]Candidate, error) {
 	file, err := config.Read(path)
 	if err != nil {
 		return nil, err
@@ -83,29 +138,64 @@ func candidatesIn(path string, into config.Source) ([]Candidate, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A directory's own servers come first, as they hide the user's in Claude Code.
-	found := projectCandidates(file, into.Dir)
-	moves := !slices.Contains(UserConfigs(), path) && config.BaseOf(path) != config.BaseOf(into.File)
-	for _, entry := range file.Entries() {
-		if moves {
-			anchor(&entry, config.BaseOf(path))
-		}
-		found = append(found, Candidate{Entry: entry, From: path})
+	client, project := foreign.Owner(Clients(), path)
+	if project != "" {
+		project = config.Resolved(project)
 	}
-	settings := outerSettings(file, into.Dir)
+	found := append(projectCandidates(file), candidatesOf(file, project)...)
 	for i := range found {
-		entry := &found[i].Entry
-		carry(entry, rules)
+		c := &found[i]
+		c.Client = client.Name
+		carry(&c.Entry, rules)
 		if len(rawjson.List(file.Foreign().Top.Get("hooks"))) > 0 {
-			entry.Fault = cmp.Or(entry.Fault, errHooks)
+			c.Fault = cmp.Or(c.Fault, errHooks)
 		}
-		for _, s := range settings {
-			entry.Restrict(s.Restrict)
+		for _, s := range outerSettings(file, cmp.Or(c.Project, p.into.Dir)) {
+			c.Restrict(s.Restrict)
 		}
-		entry.ExcludeTools = lists.Distinct(entry.ExcludeTools)
-		entry.AskTools = lists.Distinct(entry.AskTools)
+		c.ExcludeTools = lists.Distinct(c.ExcludeTools)
+		c.AskTools = lists.Distinct(c.AskTools)
+		p.place(c, client)
 	}
 	return found, nil
+}
+
+// candidatesOf returns the servers of a file, or of the part of one that keys lead to.
+func candidatesOf(f *config.File, project string, keys ...string) (found []Candidate) {
+	for _, entry := range f.Entries() {
+		table := f.Located()[slices.Index(names(f), entry.Name)].Table
+		at := slices.Concat(keys, table, []string{entry.Name})
+		found = append(found, Candidate{Entry: entry, From: f.Path, Keys: at, Project: project})
+	}
+	return found
+}
+
+// place has a server run where its client ran it, and know of that place what it knew.
+func (p *planner) place(c *Candidate, client foreign.Client) {
+	inProjects := c.Client != "" && c.Client != foreign.ClaudeDesktop
+	follows := inProjects && c.Project == "" && !p.Shared && p.into.UserFile()
+	runs := c.Command != "" || c.HeadersHelper != ""
+	if follows && runs {
+		c.Cwd = cmp.Or(c.Cwd, ".")
+	}
+	if follows || c.Project != "" {
+		c.Roots = c.Roots || client.Roots
+		if c.Client == foreign.Claude && runs {
+			c.Env["CLAUDE_PROJECT_DIR"] = cmp.Or(c.Env["CLAUDE_PROJECT_DIR"], "${workspaceFolder}")
+		}
+	}
+
+	switch base := config.BaseOf(p.into.File); {
+	case c.Project == base:
+		c.Project = ""
+	case c.Project != "":
+		anchor(&c.Entry, c.Project)
+	case c.Client == "" && config.BaseOf(c.From) != base:
+		anchor(&c.Entry, config.BaseOf(c.From))
+	}
+	if c.Project != "" && filepath.Base(p.into.File) == config.ProjectFile {
+		c.Skip = cmp.Or(c.Skip, "it belongs to "+c.Project+"; import it into your own config")
+	}
 }
 
 // carry moves a file's restricting rules into an entry that leaves the file.
