@@ -12,6 +12,7 @@ package mcpclient
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -57,6 +58,13 @@ type Config struct {
 
 	// Serve runs a server inside this process, on the stdio protocol.
 	Serve func(ctx context.Context, in io.Reader, out io.Writer) error `json:"-"`
+
+	// Roots is the array with which roots/list is answered. Nil offers none.
+	Roots json.RawMessage
+	// Extensions are those that the server is told its client has, as in MCP's capabilities.
+	Extensions json.RawMessage
+	// ListsAlike says that the tools which it has listed in another Dir may be shown until it has started in this one.
+	ListsAlike bool
 
 	// Parallel lets a stdio server run anything beside anything.
 	Parallel bool

@@ -13,9 +13,10 @@ import (
 
 // sessionConfig says how a run of cfg reaches its server. It may look at files.
 func (s *supervisor) sessionConfig(cfg Config) session.Config {
+	offer := session.Offer{Roots: cfg.Roots, Extensions: cfg.Extensions}
 	if cfg.URL != "" {
 		reach := webConfig(cfg, s.pool.opts.SignIns, s.mask)
-		return session.Config{Web: &reach, SSE: cfg.SSE, NeedsSession: cfg.inSession}
+		return session.Config{Web: &reach, SSE: cfg.SSE, NeedsSession: cfg.inSession, Offer: offer}
 	}
 	command := cfg.process(cfg.Command, cfg.Args, cfg.Env)
 	var unshielded error
@@ -33,7 +34,7 @@ func (s *supervisor) sessionConfig(cfg Config) session.Config {
 		}
 		return s.startChild(cfg, child, fail)
 	}
-	return session.Config{Serve: cfg.Serve, Command: command, Start: start}
+	return session.Config{Serve: cfg.Serve, Command: command, Start: start, Offer: offer}
 }
 
 func webConfig(cfg Config, signIns oauth.Store, masker *mask.Masker) web.Config {

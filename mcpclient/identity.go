@@ -20,6 +20,9 @@ type identity struct {
 	digest string
 	// anyDir is the digest without the directory.
 	anyDir string
+	// plain names the listing that stands in for this one's, if that is for a client with extensions.
+	plain string
+	roots string
 	// folder tells the working directory from a later one at the same path.
 	folder stamp.Stamp
 	// umask is "" for this process's, and where no process is started.
@@ -37,14 +40,31 @@ func (c Config) identity() identity {
 	}
 	id := identity{
 		digest:   c.digest(program, c.Dir),
-		anyDir:   c.digest(program, ""),
+		anyDir:   c.withoutDir().digest(program, ""),
+		roots:    string(c.Roots),
 		folder:   stamp.Folder(c.Dir),
 		shielded: c.Shielded && c.Command != "",
 	}
 	if c.Umask != nil && (c.Command != "" || c.HeadersHelper != "") {
 		id.umask = c.Umask.String()
 	}
+	if c.Extensions != nil {
+		c.Extensions = nil
+		id.plain = c.digest(program, c.Dir)
+		if c.ListsAlike {
+			id.plain = c.withoutDir().digest(program, "")
+		}
+	}
 	return id
+}
+
+// withoutDir leaves out the variables that only say where a server runs, if its tools do not depend on that.
+func (c Config) withoutDir() Config {
+	if c.ListsAlike {
+		c.Env = maps.Clone(c.Env)
+		maps.DeleteFunc(c.Env, func(_, value string) bool { return value == c.Dir })
+	}
+	return c
 }
 
 // digest must stay as it is from release to release, or saved listings are lost.
@@ -76,6 +96,9 @@ func (c Config) digest(program, dir string) string {
 		if c.Sandbox != nil {
 			parts += fmt.Sprintf(" in a sandbox %q", *c.Sandbox)
 		}
+	}
+	if c.Roots != nil || c.Extensions != nil {
+		parts += fmt.Sprintf(" offered %t %s", c.Roots != nil, c.Extensions)
 	}
 	return digest(c.Name + "\x00" + parts)
 }

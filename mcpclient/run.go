@@ -111,6 +111,7 @@ func (r *run) connect(ctx context.Context, cfg Config, dialer *session.Dialer) (
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	began := time.Now()
 	conn, err := dialer.Dial(ctx)
 	if err != nil {
 		return nil, err
@@ -118,11 +119,15 @@ func (r *run) connect(ctx context.Context, cfg Config, dialer *session.Dialer) (
 	r.conn = conn
 	r.sup.work.Go(conn.FollowLists)
 	listing, err := conn.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.AwaitRoots(ctx, time.Since(began))
 	// Some servers add tools once they know the client. A cold start must list those too.
-	if err == nil && r.takeOutdated() {
+	if r.takeOutdated() {
 		return conn.List(ctx)
 	}
-	return listing, err
+	return listing, nil
 }
 
 // startContext ends after the longest StartTimeout of those who share the server by then.

@@ -13,7 +13,7 @@ import (
 
 // snapshot returns the saved lists if they still hold, and are within the share's limits. It looks at files.
 func (s *Server) snapshot() *listcache.Snapshot {
-	saved := s.sup.saved.Load()
+	saved := s.sup.saved.Best()
 	if !saved.Current() || s.cfg.limits().CheckListing(saved.Listing) != nil || saved.Files != s.cfg.fileStamps() {
 		return nil
 	}

@@ -73,14 +73,16 @@ func newSupervisor(pool *Pool, id identity, cfg Config, terms Terms) *supervisor
 	s.life, s.stop = context.WithCancelCause(context.Background())
 	s.limits.Store(new(cfg.limits()))
 	s.saved = pool.lists.Open(listcache.Copy{
-		Server:    cfg.Name,
-		Key:       id.digest,
-		AnyDirKey: id.anyDir,
-		Private:   terms.Private != "",
-		InMemory:  cfg.Serve != nil, // which starts at once, and changes with this program
-		Mask:      s.mask,
-		Log:       s.log,
-		Changed:   s.savedChanged,
+		Server:     cfg.Name,
+		Key:        id.digest,
+		AnyDirKey:  id.anyDir,
+		PlainKey:   id.plain,
+		Private:    terms.Private != "",
+		ListsAlike: cfg.ListsAlike,
+		InMemory:   cfg.Serve != nil, // which starts at once, and changes with this program
+		Mask:       s.mask,
+		Log:        s.log,
+		Changed:    s.savedChanged,
 	})
 	if cfg.Broken != nil {
 		s.health.lastErr = cfg.Broken

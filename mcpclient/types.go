@@ -29,9 +29,6 @@ const (
 // TLS names PEM files: a CA to trust beside the system's, and a client's Cert and its Key. All may be left empty.
 type TLS = web.TLS
 
-// LongestSaved is the age at which a saved listing is no longer shown.
-const LongestSaved = session.LongestLife
-
 // A SavedListing lets a server's tools be shown without starting it.
 type SavedListing = listcache.Stored
 

@@ -35,6 +35,9 @@ type Caller struct {
 	// Environment is what a client of the daemon has brought from its shell. The library does not need it.
 	Environment *environ.Environment
 
+	// Offer returns what an MCP client has to tell its servers at present. It must not block.
+	Offer func() Offer
+
 	// Approve asks a person whether a call may run. An error is a no.
 	Approve func(context.Context, Approval) (Answer, error)
 	// Elicit answers a server's elicitation/create with its result.
@@ -44,6 +47,14 @@ type Caller struct {
 	Events func(Event)
 	// Activity asks for more events, for a person who watches: what is being waited for, and a script's inner results.
 	Activity bool
+}
+
+// An Offer is what an MCP client has to tell its servers, as JSON. Callers with other offers get other copies.
+type Offer struct {
+	// Roots is an array. If it is "", a server that takes roots gets those of its config.
+	Roots string
+	// Extensions is an object, or "".
+	Extensions string
 }
 
 // UnknownClient is the Client of an MCP client that cannot be told from others.

@@ -24,6 +24,10 @@ type Failure struct {
 	Err    error
 }
 
+func (f Failure) Error() string { return fmt.Sprintf("server %q failed: %v", f.Server, f.Err) }
+
+func (f Failure) Unwrap() error { return f.Err }
+
 // View waits until each server that c sees has a listing or has failed.
 func (g *Gate) View(ctx context.Context, c *tool.Caller, need tool.Need) (*View, error) {
 	for {
@@ -42,14 +46,17 @@ func (g *Gate) View(ctx context.Context, c *tool.Caller, need tool.Need) (*View,
 	}
 }
 
-// ViewWithin is [Gate.View], but counts a server that takes longer than patience as failed.
+// ViewWithin is [Gate.View], but a server whose start takes longer than patience has its last listing, or has failed.
 func (g *Gate) ViewWithin(ctx context.Context, c *tool.Caller, patience time.Duration) (*View, error) {
 	if err := g.Check(c); err != nil {
 		return nil, err
 	}
-	waiting, cancel := context.WithTimeoutCause(ctx, patience, ErrSlow)
-	defer cancel()
-	view := g.listAll(waiting, c, g.Servers(c), tool.ToShow)
+	view := g.listEach(c, g.Servers(c), func(s *Server) (*Catalog, error) {
+		if source, hurries := s.Source.(Hurrier); hurries {
+			return g.catalogOf(s, func() (*tool.Listing, error) { return source.ListWithin(ctx, patience) })
+		}
+		return g.catalog(ctx, s, tool.ToShow)
+	})
 	return view, context.Cause(ctx)
 }
 
@@ -66,7 +73,7 @@ func (g *Gate) StrictView(ctx context.Context, c *tool.Caller, need tool.Need) (
 		return nil, err
 	}
 	if len(c.Servers) > 0 && view.Failed != nil {
-		return nil, fmt.Errorf("server %q failed: %w", view.Failed[0].Server, view.Failed[0].Err)
+		return nil, view.Failed[0]
 	}
 	return view, nil
 }
@@ -75,6 +82,10 @@ func (g *Gate) listAll(ctx context.Context, c *tool.Caller, names []string, need
 	if c.AtHand {
 		need = tool.AtHand
 	}
+	return g.listEach(c, names, func(s *Server) (*Catalog, error) { return g.catalog(ctx, s, need) })
+}
+
+func (g *Gate) listEach(c *tool.Caller, names []string, list func(*Server) (*Catalog, error)) *View {
 	catalogs := make([]*Catalog, len(names))
 	errs := make([]error, len(names))
 	var listing sync.WaitGroup
@@ -86,7 +97,7 @@ func (g *Gate) listAll(ctx context.Context, c *tool.Caller, names []string, need
 			}
 			defer release()
 			defer g.reportStart(c, server)()
-			catalogs[i], errs[i] = g.catalog(ctx, server, need)
+			catalogs[i], errs[i] = list(server)
 		})
 	}
 	listing.Wait()

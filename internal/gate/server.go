@@ -2,13 +2,16 @@ package gate
 
 import (
 	"context"
+	"hash/maphash"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/panics"
 	"github.com/mcpbridge/mcpbridge/internal/policy"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/registry"
 )
 
@@ -45,6 +48,11 @@ func (s *Server) Lease(*tool.Caller) (*Server, func()) { return s, func() {} }
 // A Starter is a source that can begin to get ready before it is called.
 type Starter interface{ Start() }
 
+// A Hurrier is a source that can do with an old listing, or fail with [ErrSlow], once its start has taken patience.
+type Hurrier interface {
+	ListWithin(ctx context.Context, patience time.Duration) (*tool.Listing, error)
+}
+
 // A Tool is a source's tool under the name by which callers know it.
 type Tool struct {
 	tool.Tool
@@ -59,6 +67,17 @@ type Tool struct {
 	judged   policy.Tool
 	harmless bool // read-only, and unable to carry data out
 	owner    *Server
+	digest   atomic.Uint64
+}
+
+var seed = maphash.MakeSeed()
+
+// Digest stands for the tool's name and definition, however that is spelled.
+func (t *Tool) Digest() uint64 {
+	if t.digest.Load() == 0 {
+		t.digest.Store(maphash.String(seed, t.FullName+string(rawjson.Canonical(t.JSON))))
+	}
+	return t.digest.Load()
 }
 
 // Named returns as much of a tool as the rules look at.
@@ -91,9 +110,13 @@ var nothing = new(tool.Listing)
 
 // catalog lists the server's tools. The catalog is empty if nothing is at hand.
 func (g *Gate) catalog(ctx context.Context, s *Server, need tool.Need) (*Catalog, error) {
+	return g.catalogOf(s, func() (*tool.Listing, error) { return s.Source.List(ctx, need) })
+}
+
+func (g *Gate) catalogOf(s *Server, list func() (*tool.Listing, error)) (*Catalog, error) {
 	var listing *tool.Listing
 	err := panics.Catch(&g.opts.Log, func() (err error) {
-		listing, err = s.Source.List(ctx, need)
+		listing, err = list()
 		return err
 	})
 	if err != nil {

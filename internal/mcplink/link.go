@@ -112,6 +112,8 @@ func (l *link) fromClient(ctx context.Context, line []byte) {
 		l.answerQuestion(m)
 	case m.Method == string(mcp.MethodNotificationCancelled):
 		l.cancel(m)
+	case m.Method == mcp.MethodNotificationRootsListChanged:
+		l.tell(m)
 	case m.Method != "" && m.ID == nil: // no other notification means anything to the bridge
 	case kind != '"' && kind != '0':
 		l.fail(nil, rpc.CodeInvalidRequest,
@@ -195,6 +197,16 @@ func (l *link) cancel(notification wire.Message) {
 	l.mu.Unlock()
 	if known && c != nil {
 		c.send(wire.Message{Method: "cancel", Params: rawjson.With(nil, "id", id)})
+		c.send(notification)
+	}
+}
+
+// tell passes a notification on, if there is a daemon to hear it.
+func (l *link) tell(notification wire.Message) {
+	l.mu.Lock()
+	c := l.state.connection
+	l.mu.Unlock()
+	if c != nil {
 		c.send(notification)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"slices"
-	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -42,14 +41,13 @@ func (c *Client) digest(of *change, catalogs []*gate.Catalog) uint64 {
 			_, _ = fmt.Fprintf(&hash, "%q %s %t", catalog.Server, catalog.Identity(), unknown)
 		}
 	}
+	var tools uint64 // in whatever order
 	if of.part == "" {
-		tools := c.shownTools(catalogs)
-		slices.SortFunc(tools, func(a, b *gate.Tool) int { return strings.Compare(a.FullName, b.FullName) })
-		for _, t := range tools {
-			_, _ = hash.Write(rawjson.Canonical(t.JSON)) // a saved listing is spelled otherwise
+		for _, t := range c.shownTools(catalogs) {
+			tools += t.Digest()
 		}
 	}
-	return hash.Sum64()
+	return hash.Sum64() + tools
 }
 
 func (c *Client) digests(ctx context.Context) map[*change]uint64 {

@@ -11,7 +11,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,7 +68,8 @@ type Client struct {
 
 	handshake atomic.Pointer[terms]
 	logLevel  atomic.Pointer[mcp.LoggingLevel]
-	waited    atomic.Bool // a list has waited in vain for a slow server
+	offer     offer
+	waited    atomic.Bool // a list of prompts or resources has waited in vain for a slow server
 	late      sync.Map    // the items of each lateList
 }
 
@@ -79,7 +79,9 @@ func newClient(scope Scope, view View, caller tool.Caller, origin tool.Origin, r
 	if view.Server != "" {
 		caller.Servers = []string{view.Server}
 	}
-	return &Client{scope: scope, gate: scope.Router.Gate, view: view, caller: caller, origin: origin, rounds: rounds}
+	c := &Client{scope: scope, gate: scope.Router.Gate, view: view, caller: caller, origin: origin, rounds: rounds}
+	c.caller.Offer = func() tool.Offer { return c.offer.current().Offer }
+	return c
 }
 
 // remember makes c a client that lasts beyond one request. It must then be released.
@@ -115,6 +117,9 @@ func (c *Client) handle(ctx context.Context, q *request) (json.RawMessage, *rpc.
 func (c *Client) dispatch(ctx context.Context, q *request) (json.RawMessage, error) {
 	if !q.readTerms(c) {
 		return askLibrary(ctx, q) // which says what is wrong
+	}
+	if q.modern() {
+		c.introduce(q.meta.Get(mcp.MetaKeyClientInfo), q.capabilities)
 	}
 	switch method := mcp.MCPMethod(q.Method); {
 	case method == mcp.MethodToolsCall:
@@ -152,40 +157,6 @@ func (c *Client) setLogLevel(level mcp.LoggingLevel) error {
 	}
 	c.logLevel.Store(&level)
 	return nil
-}
-
-// How long a list of several servers waits for a slow one. The client gets a list_changed when that is ready.
-const (
-	firstPatience = 5 * time.Second
-	laterPatience = time.Second
-)
-
-func (c *Client) patience() time.Duration {
-	if c.waited.Load() {
-		return laterPatience
-	}
-	return firstPatience
-}
-
-// catalogs returns those of the client's servers. Among several, one that is broken or slow is left out.
-func (c *Client) catalogs(ctx context.Context) ([]*gate.Catalog, error) {
-	if !c.merged() {
-		view, err := c.gate.StrictView(ctx, &c.caller, tool.ToShow)
-		if err != nil {
-			return nil, err
-		}
-		return view.Catalogs, nil
-	}
-	view, err := c.gate.ViewWithin(ctx, &c.caller, c.patience())
-	if err != nil {
-		return nil, err
-	}
-	for _, failed := range view.Failed {
-		if errors.Is(failed.Err, gate.ErrSlow) {
-			c.waited.Store(true)
-		}
-	}
-	return view.Catalogs, nil
 }
 
 // catalogsAtHand returns what is known of the client's servers without waiting.

@@ -64,6 +64,7 @@ func Connect(ctx context.Context, scope Scope, caller tool.Caller, opts ConnOpti
 	c := &Conn{peer: withdrawingPeer{peer}, resumed: opts.Resumed, listens: make(map[string]context.CancelFunc)}
 	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	c.client = newClient(scope, opts.View, caller, tool.User, newRounds(c.life))
+	c.client.offer.mayHaveRoots = true
 	c.client.remedy = "add %s to permissions.allow in the bridge's config, or give `mcpbridge mcp` --yes"
 	if err := c.client.check(); err != nil {
 		c.end()
@@ -95,6 +96,9 @@ func (c *Conn) Handle(ctx context.Context, m wire.Message) (json.RawMessage, err
 	switch {
 	case m.Method == string(mcp.MethodNotificationCancelled):
 		c.stopListen(q.params.Get("requestId"))
+		return nil, nil
+	case m.Method == mcp.MethodNotificationRootsListChanged:
+		c.client.forgetRoots()
 		return nil, nil
 	case m.ID == nil:
 		return nil, nil

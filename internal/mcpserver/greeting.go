@@ -48,8 +48,9 @@ func (c *Client) greet(ctx context.Context, q *request) (json.RawMessage, error)
 	greeting := rawjson.Parse(result)
 	if !q.modern() {
 		c.handshake.Store(&terms{version: greeting.Text("protocolVersion"), capabilities: q.params.Get("capabilities")})
+		c.introduce(q.params.Get("clientInfo"), q.params.Get("capabilities"))
 	}
-	catalogs, err := c.catalogs(ctx)
+	catalogs, err := c.catalogsWithin(ctx, c.patience().greeting)
 	if err != nil {
 		return nil, err
 	}

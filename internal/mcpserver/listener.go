@@ -86,6 +86,9 @@ func (l *listener) tellChanges(ctx context.Context, news []gate.News) {
 		if !begun || ctx.Err() != nil {
 			return
 		}
+		if !slices.ContainsFunc(news, func(n gate.News) bool { return n.Server == "" || n.Method == c.method }) {
+			continue
+		}
 		l.known[c] = l.client.digest(c, catalogs)
 		changed := l.known[c] != before || l.client.announced(c, catalogs, news)
 		if changed && l.wants(c) {

@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -22,7 +23,10 @@ func (c *Client) items(ctx context.Context, l *gate.List) ([]gate.Item, error) {
 	if !c.merged() {
 		return c.gate.Items(ctx, &c.caller, c.view.Server, l)
 	}
-	patience := c.patience()
+	patience := c.patience().list
+	if c.waited.Load() {
+		patience = min(patience, time.Second)
+	}
 	items := gate.Gather(c.gate.Servers(&c.caller), func(server string) []gate.Item {
 		return c.itemsWithin(ctx, server, l, patience)
 	})

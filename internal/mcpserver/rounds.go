@@ -31,11 +31,15 @@ func (c *Client) inRounds(ctx context.Context, q *request, do work) (json.RawMes
 	if q.modern() && q.params.Get("requestState") != nil {
 		return c.rounds.resume(ctx, c, q)
 	}
-	if rawjson.Get(q.capabilities, "elicitation") == nil {
-		return do(ctx, q)
+	needsRoots := c.needsRoots(q)
+	if needsRoots {
+		do = c.withRoots(do)
 	}
-	if q.modern() {
+	if q.modern() && (needsRoots || q.elicits()) {
 		return c.rounds.start(ctx, c, q, do)
+	}
+	if !q.elicits() {
+		return do(ctx, q)
 	}
 	q.ask = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
 		ctx, cancel := gate.AwaitingAnswer(ctx, c.scope.Approval())
@@ -44,6 +48,8 @@ func (c *Client) inRounds(ctx context.Context, q *request, do work) (json.RawMes
 	}
 	return do(ctx, q)
 }
+
+func (q *request) elicits() bool { return rawjson.Get(q.capabilities, "elicitation") != nil }
 
 // rounds holds the calls that wait for a client's answer.
 type rounds struct {
@@ -75,6 +81,7 @@ type pausable struct {
 
 // A question has its own way back, so that no other takes its answer.
 type question struct {
+	method string
 	params json.RawMessage
 	answer chan json.RawMessage
 }
@@ -95,8 +102,10 @@ func (r *rounds) start(ctx context.Context, c *Client, q *request, do work) (jso
 	p.current.Store(q)
 	own := *q
 	own.peer = p
-	own.ask = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
-		return p.Call(ctx, elicitMethod, params)
+	if q.elicits() {
+		own.ask = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
+			return p.Call(ctx, elicitMethod, params)
+		}
 	}
 	r.running.Go(func() {
 		defer close(p.done)
@@ -131,7 +140,7 @@ const answerKey = "mcpbridge"
 func (r *rounds) pause(c *Client, q *request, p *pausable) json.RawMessage {
 	state := rand.Text()
 	p.subject = subjectOf(c, q)
-	asked := rawjson.Object{{Key: "method", Value: rawjson.String(elicitMethod)}, {Key: "params", Value: p.open.params}}
+	asked := rawjson.Object{{Key: "method", Value: rawjson.String(p.open.method)}, {Key: "params", Value: p.open.params}}
 	ctx, cancel := gate.AwaitingAnswer(r.life, c.scope.Approval())
 	p.resumed = cancel
 	r.mu.Lock()
@@ -196,8 +205,8 @@ func (p *pausable) Notify(method string, params json.RawMessage) {
 }
 
 // Call ends the open request with a question, and returns the answer in the next.
-func (p *pausable) Call(ctx context.Context, _ string, params json.RawMessage) (json.RawMessage, error) {
-	asked := question{params: params, answer: make(chan json.RawMessage, 1)}
+func (p *pausable) Call(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+	asked := question{method: method, params: params, answer: make(chan json.RawMessage, 1)}
 	select {
 	case p.questions <- asked:
 	case <-ctx.Done():

@@ -9,10 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
-// foldersOf is [gate.Server.Folders]: a server's directory, and each folder in its arguments. It looks once a second.
+// foldersOf is [gate.Server.Folders]: a server's directory, roots and folder arguments. It looks once a second.
 func foldersOf(cfg mcpclient.Config) func() []string {
 	if cfg.URL != "" {
 		return nil
@@ -34,7 +35,11 @@ func foldersOf(cfg mcpclient.Config) func() []string {
 
 func findFolders(cfg mcpclient.Config) (folders []string) {
 	dir, _ := filepath.Abs(cfg.Dir)
-	for _, arg := range append([]string{dir}, cfg.Args...) {
+	words := append([]string{dir}, cfg.Args...)
+	for _, root := range rawjson.List(cfg.Roots) {
+		words = append(words, "root="+rootPath(root))
+	}
+	for _, arg := range words {
 		_, value, _ := strings.Cut(arg, "=")
 		path := cmp.Or(value, arg)
 		if !filepath.IsAbs(path) {

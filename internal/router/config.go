@@ -36,6 +36,9 @@ type Server struct {
 	PerClient bool
 	// These are as in [gate.Server].
 	ReadOnly, Include, Exclude []string
+	// TakesRoots has it told a caller's roots, or else the folder Root.
+	TakesRoots bool
+	Root       string
 	// Resolve, if set, gives the server for one caller. It may read files and run commands.
 	Resolve func(*environ.Environment) Resolved
 }

@@ -36,6 +36,7 @@ type entry struct {
 // A serverCopy is an entry as some callers have it.
 type serverCopy struct {
 	owner  owner
+	offer  tool.Offer
 	share  *mcpclient.Server
 	server *gate.Server
 
@@ -48,7 +49,8 @@ type serverCopy struct {
 // serves reports whether c would get this very copy. The caller holds the entry's mu.
 func (e *entry) serves(known *serverCopy, c *tool.Caller) bool {
 	reading := known.resolved.Reading
-	return (reading == nil || reading.Fits(e.router.EnvironmentOf(c))) && known.owner == e.ownerOf(c, known.resolved)
+	fits := reading == nil || reading.Fits(e.router.EnvironmentOf(c))
+	return fits && known.owner == e.ownerOf(c, known.resolved) && known.offer == e.offerOf(c)
 }
 
 // Lease implements [gate.Entry].
@@ -186,7 +188,8 @@ func (e *entry) drop(ends func(*serverCopy) bool) {
 
 func (e *entry) newCopy(c *tool.Caller, resolved Resolved) *serverCopy {
 	who := e.ownerOf(c, resolved)
-	cfg := settle(resolved, who)
+	offer := e.offerOf(c)
+	cfg := e.withOffer(settle(resolved, who), offer)
 	server := &gate.Server{
 		Name:      resolved.Name,
 		Identity:  grantIdentity(resolved),
@@ -204,11 +207,14 @@ func (e *entry) newCopy(c *tool.Caller, resolved Resolved) *serverCopy {
 		Prepare: who.placeBrowser,
 	})
 	server.Source = &source{share: share, entry: e, owner: who, resolved: resolved}
+	caller := tool.Caller{Environment: c.Environment, Profile: c.Profile, Client: c.Client, Run: c.Run}
+	caller.Offer = func() tool.Offer { return offer }
 	return &serverCopy{
 		owner:    who,
+		offer:    offer,
 		share:    share,
 		server:   server,
-		caller:   tool.Caller{Environment: c.Environment, Profile: c.Profile, Client: c.Client, Run: c.Run},
+		caller:   caller,
 		resolved: resolved,
 		lastUsed: time.Now(),
 	}

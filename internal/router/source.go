@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -35,7 +36,19 @@ func (s *source) Start() { s.share.Start() }
 func (s *source) Running() bool { return s.share.Status().State == mcpclient.Ready }
 
 func (s *source) List(ctx context.Context, need tool.Need) (*tool.Listing, error) {
-	listing, err := s.fetch(ctx, need)
+	return s.converted(s.fetch(ctx, need))
+}
+
+// ListWithin implements [gate.Hurrier].
+func (s *source) ListWithin(ctx context.Context, patience time.Duration) (*tool.Listing, error) {
+	listing, err := s.share.ShowWithin(ctx, patience)
+	if errors.Is(err, mcpclient.ErrSlow) {
+		return nil, gate.ErrSlow
+	}
+	return s.converted(listing, err)
+}
+
+func (s *source) converted(listing *mcpclient.Listing, err error) (*tool.Listing, error) {
 	if listing == nil {
 		return nil, err
 	}

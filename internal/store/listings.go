@@ -42,9 +42,10 @@ func (l Listings) Forget(server string) {
 	l.deleteIf(func(file os.FileInfo) bool { return strings.HasPrefix(file.Name(), listingPrefix(server)) })
 }
 
-// DeleteExpired deletes the listings that are too old to be shown.
+// DeleteExpired deletes the listings that are too old even to stand in for a slow server's.
 func (l Listings) DeleteExpired() {
-	l.deleteIf(func(file os.FileInfo) bool { return time.Since(file.ModTime()) > mcpclient.LongestSaved })
+	const keptFor = 90 * 24 * time.Hour
+	l.deleteIf(func(file os.FileInfo) bool { return time.Since(file.ModTime()) > keptFor })
 }
 
 func (l Listings) deleteIf(doomed func(os.FileInfo) bool) {

@@ -45,6 +45,10 @@ type Copy struct {
 	// under AnyDirKey, which private copies read. Others read Key, as their tools may depend on the directory.
 	Key, AnyDirKey string
 	Private        bool
+	// ListsAlike lets it borrow the tools that were saved under AnyDirKey.
+	ListsAlike bool
+	// PlainKey, if set, is that of another config, whose tools are better than none.
+	PlainKey string
 	// InMemory keeps its lists out of the store.
 	InMemory bool
 	// Mask keeps lists that hold a credential out of the store.
@@ -60,9 +64,10 @@ type View struct {
 	copy  Copy
 	slots []*slot // it reads the first
 
-	loading sync.Once
-	closed  bool // guarded by Cache.mu
-	work    sync.WaitGroup
+	loading   sync.Once
+	borrowing sync.Map // each key's func() *Snapshot, which looks in the store once
+	closed    bool     // guarded by Cache.mu
+	work      sync.WaitGroup
 }
 
 // Open returns a View, which must be closed.
@@ -141,9 +146,13 @@ func (v *View) Snapshot() *Snapshot {
 func (v *View) SaveListing(listing *session.Listing, files string) {
 	v.update(func(old *Snapshot) *Snapshot {
 		next := &Snapshot{Listing: listing, Files: files, expires: session.Expires(listing)}
-		if old != nil && old.Files == files {
-			next.items = old.items
+		if old == nil || old.Files != files {
+			return next
 		}
+		if !old.Current() && !next.Current() && sameListing(old.Listing, listing) { // not worth a write
+			return old
+		}
+		next.items = old.items
 		return next
 	})
 }
@@ -209,7 +218,7 @@ func (v *View) put(s *slot, snapshot *Snapshot) {
 			v.work.Go(other.copy.Changed)
 		}
 	}
-	if s.stored && (v.copy.Private || s == v.slots[0]) { // most servers never have a private copy
+	if s.stored && (v.copy.Private || v.copy.ListsAlike || s == v.slots[0]) { // most servers never have a private copy
 		v.work.Go(func() { v.store(s) })
 	}
 }
@@ -220,7 +229,7 @@ func (v *View) store(s *slot) {
 	v.cache.mu.Lock()
 	snapshot := s.snapshot
 	v.cache.mu.Unlock()
-	if !snapshot.Current() || v.holdsCredential(snapshot.stored().texts()) {
+	if snapshot == nil || v.holdsCredential(snapshot.stored().texts()) {
 		v.cache.store.Delete(s.server, s.key)
 	} else if err := v.cache.store.Save(s.server, s.key, snapshot.stored()); err != nil {
 		v.copy.Log.Warn().Err(err).Msg("the listing was not saved")

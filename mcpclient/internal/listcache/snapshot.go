@@ -60,3 +60,7 @@ func (i Items) serves(list Items) bool {
 func SameItems(a, b []json.RawMessage) bool {
 	return slices.EqualFunc(a, b, func(x, y json.RawMessage) bool { return rawjson.Equal(x, y) })
 }
+
+func sameListing(a, b *session.Listing) bool {
+	return session.SameEntries(a, b) && a.Instructions == b.Instructions && rawjson.Equal(a.Capabilities, b.Capabilities)
+}

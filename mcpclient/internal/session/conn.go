@@ -32,6 +32,7 @@ type Conn struct {
 	fail context.CancelCauseFunc
 
 	// Set while connecting.
+	offer     Offer
 	transport transport.Interface
 	stdio     *stdio      // nil over HTTP
 	web       *web.Client // nil over stdio
@@ -43,8 +44,9 @@ type Conn struct {
 	ids      atomic.Int64
 	answered atomic.Int64 // answers to calls, and reports of their progress
 
-	listed atomic.Bool // it has answered tools/list
-	stray  atomic.Pointer[strayError]
+	listed        atomic.Bool // it has answered tools/list
+	askedForRoots atomic.Bool
+	stray         atomic.Pointer[strayError]
 
 	items     itemCache
 	promised  atomic.Pointer[json.RawMessage] // the filter of list changes that it has acknowledged
@@ -213,6 +215,9 @@ func (c *Conn) Notified(ctx context.Context, method string, params json.RawMessa
 
 // Asked implements [web.Peer].
 func (c *Conn) Asked(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, *failure.RPCError) {
+	if method == string(mcp.MethodListRoots) && c.offer.Roots != nil {
+		return c.roots(), nil
+	}
 	switch mcp.MCPMethod(method) {
 	case mcp.MethodPing:
 		return json.RawMessage("{}"), nil

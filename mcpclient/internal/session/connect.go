@@ -41,6 +41,7 @@ func (d *Dialer) Dial(ctx context.Context) (*Conn, error) {
 // attempt runs setUp on a new conn, which it disposes of on failure.
 func (d *Dialer) attempt(setUp func(*Conn) error) (*Conn, error) {
 	c := newConn(d.Owner, d.Output)
+	c.offer = d.Config.Offer
 	if err := setUp(c); err != nil {
 		d.closing.Go(c.Close)
 		return nil, c.withStraySince(time.Time{}, err)

@@ -78,6 +78,9 @@ func (e unanswerableError) Error() string {
 }
 
 func (f *Flight) answer(request json.RawMessage) (json.RawMessage, error) {
+	if rawjson.Text(request, "method") == string(mcp.MethodListRoots) && f.conn.offer.Roots != nil {
+		return f.conn.roots(), nil
+	}
 	if method := rawjson.Text(request, "method"); method != string(mcp.MethodElicitationCreate) {
 		return nil, unanswerableError{method: method}
 	}

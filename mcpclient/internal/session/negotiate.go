@@ -20,7 +20,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/web"
 )
 
-// Roots and sampling are deprecated, and not offered.
+// Sampling is deprecated, and not offered. Roots are part of an [Offer].
 const clientCapabilities = `{"elicitation":{"form":{},"url":{}}}`
 
 // A handshake is what initialize offers.
@@ -113,7 +113,8 @@ func (c *Conn) negotiate(ctx context.Context, greeting *tap, h handshake, era cl
 	var request mcp.InitializeRequest
 	request.Params.ProtocolVersion = h.version
 	request.Params.ClientInfo = mcp.Implementation{Name: "mcpbridge", Version: buildinfo.Version()}
-	if err := json.Unmarshal([]byte(h.capabilities), &request.Params.Capabilities); err != nil {
+	offered := c.offer.addTo([]byte(h.capabilities))
+	if err := json.Unmarshal(offered, &request.Params.Capabilities); err != nil {
 		return err
 	}
 	greeting.Interface = c.transport
@@ -124,8 +125,8 @@ func (c *Conn) negotiate(ctx context.Context, greeting *tap, h handshake, era cl
 	c.version = result.ProtocolVersion
 	c.hello = greeting.result
 	if c.Modern() {
-		extensions := rawjson.Object{{Key: tasksExtension, Value: json.RawMessage("{}")}}
-		capabilities := rawjson.With([]byte(h.capabilities), "extensions", extensions.JSON())
+		extensions := rawjson.With(c.offer.Extensions, tasksExtension, json.RawMessage("{}"))
+		capabilities := rawjson.With(offered, "extensions", extensions)
 		c.meta = rawjson.Object{
 			{Key: mcp.MetaKeyProtocolVersion, Value: rawjson.String(c.version)},
 			{Key: mcp.MetaKeyClientCapabilities, Value: capabilities},

@@ -22,6 +22,7 @@ type Config struct {
 	SSE bool
 	// NeedsSession has the handshake used even if the server speaks a later version.
 	NeedsSession bool
+	Offer        Offer
 
 	Serve func(ctx context.Context, in io.Reader, out io.Writer) error
 
