@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/proc"
@@ -58,9 +59,10 @@ func (c Config) identity() identity {
 	return id
 }
 
-// withoutDir leaves out the variables that only say where a server runs, if its tools do not depend on that.
+// withoutDir leaves out the arguments and variables that only say where a server runs, if its tools do not depend on that.
 func (c Config) withoutDir() Config {
 	if c.ListsAlike {
+		c.Args = slices.DeleteFunc(slices.Clone(c.Args), func(arg string) bool { return arg == c.Dir })
 		c.Env = maps.Clone(c.Env)
 		maps.DeleteFunc(c.Env, func(_, value string) bool { return value == c.Dir })
 	}

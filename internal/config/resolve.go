@@ -139,6 +139,7 @@ func (r *resolver) server(e placedEntry, env *environ.Environment) router.Resolv
 		loader := e.loaderInEnvFile(cfg)
 		takesCode := e.bearing.takesCode || loader != ""
 		cfg.Shielded = e.bearing.runsThere && !takesCode
+		cfg.ListsAlike = e.Cwd == "." && !takesCode
 		if takesCode && !slices.Contains(r.folderTrust.Servers, e.Name) && !from.reading.Consented() {
 			cfg.Broken = e.untrusted(loader)
 		}

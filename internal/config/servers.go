@@ -95,11 +95,13 @@ func (l *loader) server(e placedEntry) router.Server {
 	}
 	resolver := l.resolver
 	return router.Server{
-		Config:   mcpclient.Config{Name: e.Name},
-		ReadOnly: e.ReadOnly,
-		Include:  e.IncludeTools,
-		Exclude:  e.ExcludeTools,
-		Resolve:  func(env *environ.Environment) router.Resolved { return resolver.server(e, env) },
+		Config:     mcpclient.Config{Name: e.Name},
+		ReadOnly:   e.ReadOnly,
+		Include:    e.IncludeTools,
+		Exclude:    e.ExcludeTools,
+		TakesRoots: e.Roots,
+		Root:       e.base,
+		Resolve:    func(env *environ.Environment) router.Resolved { return resolver.server(e, env) },
 	}
 }
 
