@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [agents]
+
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, noctx, nolintlint, revive, unconvert, unparam, wastedassign]

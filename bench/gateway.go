@@ -21,6 +21,7 @@ func (l *lab) gateway() {
 		{work: "MCP on HTTP, one client", load: load{calls: 2000, callers: 1}, target: 1.5},
 		{work: "MCP on HTTP, 1 MB result", load: load{calls: 30, callers: 1, bytes: 1_000_000}},
 		{work: "MCP on stdio, one client", load: load{calls: 2000, callers: 1}, stdio: true},
+		{work: "MCP on stdio, `mcp SERVER`", load: load{calls: 2000, callers: 1}, stdio: true, oneServer: true, target: 1.5},
 	} {
 		if wanted(row.work) {
 			l.scope(func() { row.run(l) })
@@ -33,6 +34,8 @@ type gatewayRow struct {
 	load  load
 	stdio bool // for mcpbridge and the server alone; mcp-hub has only HTTP
 
+	oneServer bool // `mcp s`, where a tool keeps its name
+
 	target       float64 // 0 for none
 	memoryTarget float64 // if set, a row of memory follows
 }
@@ -40,8 +43,12 @@ type gatewayRow struct {
 func (r gatewayRow) run(l *lab) {
 	s := l.trivial(1)
 	var ours, alone func() mcpConn
+	words, line := []string{"mcp"}, oursLine
+	if r.oneServer {
+		words, line = []string{"mcp", "s"}, directLine
+	}
 	if r.stdio {
-		ours = func() mcpConn { return l.dialStdio(s.ourCommand("mcp"), r.load) }
+		ours = func() mcpConn { return l.dialStdio(s.ourCommand(words...), r.load) }
 		alone = func() mcpConn { return l.dialStdio(l.command(nil, "server"), r.load) }
 	} else {
 		s.serve()
@@ -54,7 +61,7 @@ func (r gatewayRow) run(l *lab) {
 	hub := func() mcpConn { return l.dialSSE(hubAddress, r.load) }
 
 	times := medians(
-		r.load.asMCPClients(oursLine, ours),
+		r.load.asMCPClients(line, ours),
 		r.load.asMCPClients(hubLine, hub),
 		r.load.asMCPClients(directLine, alone),
 	)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 
@@ -42,12 +43,16 @@ func (h *home) project(name string) string {
 	return dir
 }
 
-// run returns the stdout of any program, run as this user in a project.
-func (h *home) run(project, program string, args ...string) string {
-	env := []string{"HOME=" + h.path(""), "XDG_RUNTIME_DIR=" + h.path("run")}
-	cmd := h.lab.command(env, append([]string{program}, args...)...)
+// command is any program, as this user in a project.
+func (h *home) command(project string, env []string, words ...string) *exec.Cmd {
+	cmd := h.lab.command(append([]string{"HOME=" + h.path(""), "XDG_RUNTIME_DIR=" + h.path("run")}, env...), words...)
 	cmd.Dir = project
-	return h.lab.output(cmd)
+	return cmd
+}
+
+// run returns a program's stdout.
+func (h *home) run(project, program string, args ...string) string {
+	return h.lab.output(h.command(project, nil, append([]string{program}, args...)...))
 }
 
 // ours runs this home's version of mcpbridge in a project.

@@ -18,6 +18,8 @@ var (
 	only   = flag.String("only", "", "run only the rows that match this regexp, and draw no chart")
 
 	revision = flag.String("released", "8096b1b", "the git revision of the released version, to compare with")
+
+	agentsOnly = flag.Bool("agents-offline", false, "the benchmark gives this to its copy in a network namespace")
 )
 
 func wanted(name string) bool { return regexp.MustCompile(*only).MatchString(name) }
@@ -26,6 +28,10 @@ func main() {
 	flag.Parse()
 	lab := newLab()
 	defer lab.close()
+	if *agentsOnly {
+		lab.agentRows()
+		return
+	}
 	_, cpu, _ := strings.Cut(regexp.MustCompile(`model name.*`).FindString(string(readFile("/proc/cpuinfo"))), ": ")
 	fmt.Printf("%s, %d cores, %s/%s, %s, Node %s; medians of %d rounds\n", cpu, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH,
 		runtime.Version(), strings.TrimSpace(lab.run(nil, "node", "--version")), *rounds)
@@ -34,6 +40,7 @@ func main() {
 		check(os.WriteFile("../docs/speed.svg", chart(outcomes), 0o666))
 	}
 	lab.gateway()
+	agents()
 	lab.everyday()
 	lab.proportions()
 }

@@ -86,7 +86,7 @@ var mayImport = map[string]string{
 
 // standsAlone reports whether a package may import nothing of ours, not even a leaf.
 func standsAlone(name string) bool {
-	return slices.Contains([]string{"registry", "internal/standin", "internal/fakemcp", "internal/testkit", "test"}, name)
+	return slices.Contains([]string{"registry", "internal/standin", "internal/fakemcp", "internal/agentkit", "internal/testkit", "test"}, name)
 }
 
 func TestImportDirections(t *testing.T) {
