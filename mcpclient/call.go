@@ -43,6 +43,7 @@ func (s *Server) use(ctx context.Context, call *Call, do work) (json.RawMessage,
 		defer share.Release()
 		return share.use(ctx, call, do)
 	}
+	call.Patient = call.Patient && !s.cfg.StrictTimeout
 	p := &passage{Server: s, call: call, limit: s.cfg.limits().ForCall(call)}
 	if err := p.enterQueue(ctx); err != nil {
 		return nil, s.explain(err, nil)
@@ -188,8 +189,12 @@ func (p *passage) finish(err error) {
 		return
 	}
 	go func() {
-		if answered := lingering.Wait(); !answered && !p.call.ReadOnly {
+		switch answered := lingering.Wait(); {
+		case answered:
+		case !p.call.ReadOnly:
 			p.run.check(p.Server)
+		case p.call.Patient: // its caller's clock may have run out in place of ours
+			time.AfterFunc(p.limit.Patience-time.Since(p.flight.Sent()), func() { p.run.check(p.Server) })
 		}
 		p.turn.End()
 		over()

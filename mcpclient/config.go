@@ -76,6 +76,8 @@ type Config struct {
 	Idle         time.Duration // without use, after which a server that has only read stops; default 30 min
 	MaxMessage   int           // bytes; default 64 MiB
 	MaxTools     int           // default 10,000
+	// StrictTimeout makes Timeout hold for a call that is Patient, too.
+	StrictTimeout bool
 
 	// Secrets are masked in logs and errors, beside those in Env, Headers and URL.
 	Secrets []string

@@ -94,7 +94,7 @@ func (s *supervisor) awaitCheck(ctx context.Context, limit *session.TimeLimit) e
 	if s.phase != suspect || s.run.conn.Awaited(s.run.suspected) {
 		return nil
 	}
-	until := time.Now().Add(min(pingWait+limit.Patience, time.Until(limit.Deadline)))
+	until := time.Now().Add(min(pingWait+limit.Left(time.Now()), time.Until(limit.Deadline)))
 	for s.phase == suspect && s.life.Err() == nil && ctx.Err() == nil {
 		if !time.Now().Before(until) {
 			return fmt.Errorf("%w: it has not answered a ping since an earlier call timed out, "+

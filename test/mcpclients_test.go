@@ -175,7 +175,7 @@ func (c *sdkClient) usesTools(u *user) {
 	testkit.Contains(t, c.call("modern__repeat", object{"text": "ab", "times": 2}), "abab")
 	testkit.Contains(t, c.call("modern__refuse", object{"text": "tea"}), "no stock of tea", `"isError":true`)
 	testkit.Contains(t, c.call("old__elicit", object{}), `\"size\":7`)
-	testkit.Equal(t, c.await("question", 1), `"Which size?"`)
+	testkit.Equal(t, c.await("question", 1), `"The server \"old\" asks: Which size?"`)
 }
 
 func (c *sdkClient) cancels(u *user) {

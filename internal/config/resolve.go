@@ -123,6 +123,7 @@ func (r *resolver) server(e placedEntry, env *environ.Environment) router.Resolv
 	from := r.valuesOf(env, e.place)
 	cfg := r.program(e, from)
 	cfg.Timeout = cmp.Or(e.Timeout, r.limits.Timeout).Or(0)
+	cfg.StrictTimeout = e.Timeout != 0
 	cfg.MaxTimeout = cmp.Or(e.MaxTimeout, r.limits.MaxTimeout).Or(0)
 	cfg.StartTimeout = cmp.Or(e.StartTimeout, r.limits.StartTimeout).Or(0)
 	cfg.Idle = r.limits.Idle.Or(0)

@@ -79,6 +79,9 @@ func (k *call) approve(ctx context.Context) error {
 	}
 	k.record.Decision = tool.Declined
 	answer, err := c.Approve(ctx, k.question())
+	if err != nil && k.session.Remedy != "" { // a program answers, which may have no one to ask
+		err = fmt.Errorf("%w. If no one was asked, tell the user: %s", err, k.remedy())
+	}
 	if err != nil {
 		return fmt.Errorf("%s got no approval: %w", k.subject().FullName, err)
 	}

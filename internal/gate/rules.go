@@ -56,7 +56,10 @@ func (c *Catalog) subjects() (tools []*policy.Tool) {
 
 // subjectsIn adds the bridge's own to those of the catalogs.
 func (g *Gate) subjectsIn(catalogs []*Catalog) []*policy.Tool {
-	tools := []*policy.Tool{&Named(Reserved, "call_tool").judged} // which only MCP clients have
+	var tools []*policy.Tool
+	for _, name := range []string{"call_tool", "call_read_only_tool", "read_instructions"} { // only MCP clients have these
+		tools = append(tools, &Named(Reserved, name).judged)
+	}
 	for _, t := range g.builtins() {
 		tools = append(tools, &t.judged)
 	}

@@ -83,7 +83,7 @@ func (s *state) answered(q *request, answer wire.Message) (forClient bool) {
 
 func (s *state) noteCall(q *request, result json.RawMessage) {
 	name := rawjson.Text(q.Params, "name")
-	if name == mcpserver.CallTool {
+	if name == mcpserver.CallTool || name == mcpserver.ReadOnlyCallTool {
 		name = rawjson.Text(q.Params, "arguments", "name")
 	}
 	if !s.called[name] && len(s.called) < mostCalled && !rawjson.Bool(result, "isError") {

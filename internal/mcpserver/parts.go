@@ -69,11 +69,12 @@ func (c *Client) relay(
 	for _, hop := range []string{"_meta", "inputResponses", "requestState"} {
 		params.Take(hop)
 	}
-	return c.gate.Relay(ctx, c.session(q, c.origin), gate.Relayed{
+	relayed := gate.Relayed{
 		Server: server,
 		Part:   part,
 		Method: q.Method,
 		Params: wire.OneLine(params.JSON()),
 		Passed: q.passed(c),
-	})
+	}
+	return c.askingForPages(ctx, q, func() gate.Ending { return c.gate.Relay(ctx, c.session(q, c.origin), relayed) })
 }

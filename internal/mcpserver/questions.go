@@ -27,14 +27,20 @@ func (q *request) takes(mode string) bool {
 	return rawjson.Get(modes, mode) != nil || mode == "form" && rawjson.Get(modes, "url") == nil
 }
 
-// elicit passes a server's question on.
-func (q *request) elicit(ctx context.Context, _ string, params json.RawMessage) (json.RawMessage, error) {
+// elicit passes a server's question on. The client names only the bridge, so among several the text names the server.
+func (c *Client) elicit(
+	ctx context.Context, q *request, server string, params json.RawMessage,
+) (json.RawMessage, error) {
 	mode := cmp.Or(rawjson.Text(params, "mode"), "form")
 	if !q.takes(mode) {
 		return nil, fmt.Errorf("the client takes no question in %s mode", mode)
 	}
 	if mode == "url" && !q.modern() && rawjson.Get(params, "elicitationId") == nil {
 		params = rawjson.With(params, "elicitationId", rawjson.String(rand.Text()))
+	}
+	if c.merged() {
+		message := fmt.Sprintf("The server %q asks: %s", server, rawjson.Text(params, "message"))
+		params = rawjson.With(params, "message", rawjson.String(message))
 	}
 	return q.ask(ctx, params)
 }
@@ -58,9 +64,12 @@ func (q *request) approve(ctx context.Context, approval tool.Approval) (tool.Ans
 		{Key: "message", Value: rawjson.String(safetext.Block(message))},
 		{Key: "requestedSchema", Value: rawjson.With(json.RawMessage(`{"type":"object"}`), "properties", properties)},
 	}.JSON())
-	switch {
-	case err != nil || rawjson.Text(answer, "action") != "accept":
+	switch action := rawjson.Text(answer, "action"); {
+	case err != nil:
 		return tool.Answer{Choice: tool.No}, err
+	case action != "accept": // nothing in the answer tells who gave it
+		return tool.Answer{Choice: tool.No},
+			fmt.Errorf("the MCP client answered %q, for its user or, if it runs unattended, by itself", action)
 	case mayRemember && rawjson.Bool(answer, "content", "remember"):
 		return tool.Answer{Choice: tool.ThisConversation}, nil
 	}

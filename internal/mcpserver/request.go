@@ -99,7 +99,7 @@ func sendLog(peer Peer, least mcp.LoggingLevel, params json.RawMessage) {
 // finish gives a result what the client's era asks of it.
 func (q *request) finish(result json.RawMessage, c *Client) json.RawMessage {
 	if !q.modern() {
-		return q.forHandshakeEra(result)
+		return q.inOlderTerms(result)
 	}
 	fields := rawjson.Parse(result)
 	if fields.Get("resultType") == nil {
@@ -121,20 +121,6 @@ func (q *request) cacheable() bool {
 	return strings.HasSuffix(q.Method, "/list") || q.Method == string(mcp.MethodResourcesRead)
 }
 
-// forHandshakeEra turns structured content that is no object, which came with 2026-07-28, into text.
-func (q *request) forHandshakeEra(result json.RawMessage) json.RawMessage {
-	structured := rawjson.Get(result, "structuredContent")
-	if structured == nil || rawjson.Kind(structured) == '{' || q.Method != string(mcp.MethodToolsCall) {
-		return result
-	}
-	fields := rawjson.Parse(result)
-	fields.Take("structuredContent")
-	if len(rawjson.List(fields.Get("content"))) == 0 {
-		fields.Set("content", rawjson.Get(tool.TextResult(string(structured)), "content"))
-	}
-	return fields.JSON()
-}
-
 // failure words err for the client. A server's own error keeps its code and data.
 func (q *request) failure(err error) *rpc.Error {
 	if own, ok := errors.AsType[*rpc.Error](err); ok {
@@ -149,8 +135,12 @@ func (q *request) failure(err error) *rpc.Error {
 		if refusal.Data != nil {
 			failure.Data = &refusal.Data
 		}
-		if q.modern() && refusal.Code == mcp.RESOURCE_NOT_FOUND {
+		switch {
+		case refusal.Code == mcp.RESOURCE_NOT_FOUND && !q.has(notFoundErrors):
 			failure.Code = mcp.INVALID_PARAMS
+		case refusal.Code == mcp.URL_ELICITATION_REQUIRED && !q.has(urlErrors):
+			failure.Code = mcp.INTERNAL_ERROR
+			failure.Message = pagesInWords(refusal)
 		}
 		return failure
 	}

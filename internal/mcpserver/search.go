@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,22 +20,36 @@ import (
 
 // With [View.Search], a client gets a few tools that find and call all the others.
 
-// CallTool is the name of the tool through which such a client calls the others.
-const CallTool = gate.Reserved + "__call_tool"
+// Such a client calls the others through these. It may let the one that only reads run without asking.
+const (
+	CallTool         = gate.Reserved + "__call_tool"
+	ReadOnlyCallTool = gate.Reserved + "__call_read_only_tool"
+)
+
+const callSchema = `{"type": "object", "required": ["name"], "additionalProperties": false,
+	"properties": {"name": {"type": "string"}, "arguments": {"type": "object"}}}`
 
 const callToolEntry = `{
 	"name": "` + CallTool + `",
 	"description": "Call a tool that ` + builtin.SearchTool + ` has shown, with arguments that fit its inputSchema.",
-	"inputSchema": {"type": "object", "required": ["name"],
-		"properties": {"name": {"type": "string"}, "arguments": {"type": "object"}}}}`
+	"inputSchema": ` + callSchema + `}`
 
-// searchBuiltins are the bridge's own tools that such a client has beside CallTool.
+const readOnlyCallToolEntry = `{
+	"name": "` + ReadOnlyCallTool + `",
+	"description": "Like ` + CallTool + `, for a tool that only reads. It refuses any other.",
+	"annotations": {"readOnlyHint": true},
+	"inputSchema": ` + callSchema + `}`
+
+// searchBuiltins are the bridge's own tools that such a client has beside those two.
 var searchBuiltins = []string{builtin.SearchTool, builtin.ScriptTool, builtin.ReadResultTool}
 
 func (c *Client) searchTools(catalogs []*gate.Catalog) []json.RawMessage {
 	var entries []json.RawMessage
-	if !c.deniesCallTool() {
+	if c.callsThrough(CallTool) {
 		entries = append(entries, json.RawMessage(callToolEntry))
+	}
+	if c.callsThrough(ReadOnlyCallTool) {
+		entries = append(entries, json.RawMessage(readOnlyCallToolEntry))
 	}
 	for _, name := range searchBuiltins {
 		t := c.gate.Builtin(name)
@@ -52,8 +67,16 @@ func (c *Client) searchTools(catalogs []*gate.Catalog) []json.RawMessage {
 	return entries
 }
 
-func (c *Client) deniesCallTool() bool {
-	return c.gate.Denies(&c.caller, gate.Named(gate.Reserved, "call_tool"))
+// callsThrough reports whether name is a call tool that the client has. A rule that denies CallTool denies both.
+func (c *Client) callsThrough(name string) bool {
+	return (name == CallTool || name == ReadOnlyCallTool) && !c.deniesOwn(CallTool) && !c.deniesOwn(name)
+}
+
+func (c *Client) callToolFor(t *gate.Tool) string {
+	if t.Reads && c.callsThrough(ReadOnlyCallTool) {
+		return ReadOnlyCallTool
+	}
+	return CallTool
 }
 
 func searchDescription(catalogs []*gate.Catalog) string {
@@ -63,27 +86,52 @@ func searchDescription(catalogs []*gate.Catalog) string {
 	}
 	return "Find tools of these servers: " + strings.Join(servers, ", ") + ". " +
 		"Give a tool's name, or keywords for its action and object. " +
-		"It returns definitions to use with " + CallTool + ". " + builtin.SearchAgain
+		"It returns definitions, each with the tool to call it through as callWith. " + builtin.SearchAgain
 }
 
 func (c *Client) callInSearch(ctx context.Context, q *request, name string) (json.RawMessage, error) {
 	request := gate.Request{Name: name, Arguments: q.params.Get("arguments"), Mend: mendModelArguments}
 	switch {
-	case name == CallTool && !c.deniesCallTool():
-		request.Name = rawjson.Text(request.Arguments, "name")
-		request.Arguments = rawjson.Get(request.Arguments, "arguments")
+	case c.callsThrough(name):
+		request = innerRequest(name, request.Arguments)
 	case !slices.Contains(searchBuiltins, name):
 		return nil, tool.Usagef("no tool is named %q here; find tools with %s, and call them with %s",
 			name, builtin.SearchTool, CallTool)
 	}
 	ending := c.call(ctx, q, tool.Model, request)
 	switch {
+	case needsPage(ending.SourceErr) != nil: // which is for the client, not for its model
+		return nil, protocolError(ending)
 	case ending.Err != nil:
 		return tool.ErrorResult(ending.Err), nil //nolint:nilerr // a model is to read it
 	case request.Name == builtin.SearchTool:
 		return c.withDefinitions(ctx, ending.Result), nil
 	}
 	return c.shortened(ending), nil
+}
+
+// innerRequest returns the call that the arguments of a call tool ask for.
+func innerRequest(through string, arguments json.RawMessage) gate.Request {
+	fields := rawjson.Parse(arguments)
+	request := gate.Request{Name: rawjson.Text(fields.Take("name")), Arguments: fields.Take("arguments")}
+	request.Mend = mendModelArguments
+	if through == ReadOnlyCallTool {
+		request.Mend = mendForReading
+	}
+	const form = `{"name": TOOL, "arguments": {all of that tool's arguments}}`
+	if len(fields) > 0 {
+		request.Refusal = tool.Usagef("%s has no place for %q; give it %s", through, fields[0].Key, form)
+	} else if request.Name == "" {
+		request.Refusal = tool.Usagef("%s needs a tool's name; give it %s", through, form)
+	}
+	return request
+}
+
+func mendForReading(t *gate.Tool, arguments json.RawMessage) (json.RawMessage, error) {
+	if !t.Reads {
+		return nil, fmt.Errorf("%s is not read-only; call it with %s", t.FullName, CallTool)
+	}
+	return mendModelArguments(t, arguments)
 }
 
 // mendModelArguments also takes an object that a model has written as a string. A server's tool gets no
@@ -113,6 +161,7 @@ func (c *Client) withDefinitions(ctx context.Context, result json.RawMessage) js
 			fields.Take("icons")
 			fields.Take("_meta")
 			fields.Take("outputSchema")
+			fields.Set("callWith", rawjson.String(c.callToolFor(tools[at])))
 			if returns := definition.Returns(tools[at]); returns != "" {
 				fields.Set("description", definition.Extend(fields.Get("description"), returns))
 			}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -22,10 +24,10 @@ func (c *Client) listTools(ctx context.Context, q *request) (json.RawMessage, er
 	if err != nil {
 		return nil, err
 	}
+	entries := c.instructionsTools(catalogs)
 	if c.view.Search {
-		return listOf("tools", c.searchTools(catalogs)), nil
+		return listOf("tools", append(c.searchTools(catalogs), entries...)), nil
 	}
-	var entries []json.RawMessage
 	for _, t := range c.shownTools(catalogs) {
 		entries = append(entries, toolEntry(t, c.toolName(t), q.modern()))
 	}
@@ -84,6 +86,9 @@ func (c *Client) callTool(ctx context.Context, q *request) (json.RawMessage, err
 	if name == "" {
 		return nil, tool.Usagef(`tools/call needs a "name"`)
 	}
+	if name == instructionsTool && c.merged() && !c.deniesOwn(name) {
+		return c.readInstructions(ctx, rawjson.Text(q.params.Get("arguments"), "server"))
+	}
 	if c.view.Search {
 		return c.callInSearch(ctx, q, name)
 	}
@@ -109,7 +114,17 @@ func (c *Client) call(ctx context.Context, q *request, origin tool.Origin, reque
 		session.Instances = c.instances
 		defer c.instances.EndTurn()
 	}
-	return c.gate.Call(ctx, session, request)
+	ending := c.askingForPages(ctx, q, func() gate.Ending { return c.gate.Call(ctx, session, request) })
+	if refusal := needsPage(ending.SourceErr); refusal != nil && !q.has(urlErrors) {
+		ending.Result = tool.ErrorResult(fmt.Errorf("server %q: %s", ending.Record.Server, pagesInWords(refusal)))
+		ending.SourceErr = nil
+	}
+	return ending
+}
+
+// deniesOwn reports whether a rule denies one of the tools that only MCP clients have.
+func (c *Client) deniesOwn(name string) bool {
+	return c.gate.Denies(&c.caller, gate.Named(gate.Reserved, strings.TrimPrefix(name, gate.Reserved+"__")))
 }
 
 // session returns the gate's view of a request.
@@ -128,7 +143,9 @@ func (c *Client) session(q *request, origin tool.Origin) *gate.Session {
 		caller.Approve = q.approve
 	}
 	if q.ask != nil {
-		caller.Elicit = q.elicit
+		caller.Elicit = func(ctx context.Context, server string, params json.RawMessage) (json.RawMessage, error) {
+			return c.elicit(ctx, q, server, params)
+		}
 	}
 	return session
 }

@@ -153,6 +153,7 @@ func remoteCall(call tool.Call) mcpclient.Call {
 		ForModel:     call.Authority.Origin == tool.Model || !call.Authority.Unmasked,
 		Timeout:      call.Caller.Timeout,
 		Spent:        call.Spent,
+		Patient:      call.Caller.Via == "mcp",
 		Admit:        call.Admit,
 		Notice:       call.Caller.Notify,
 		Caller:       person(call.Caller),

@@ -27,6 +27,8 @@ type Call struct {
 	Timeout time.Duration
 	// Spent is the part of Timeout that the caller has used already.
 	Spent time.Duration
+	// Patient says that the caller gives up by a clock of its own. Only the server's MaxTimeout then bounds the call.
+	Patient bool
 
 	// Admit is given the server's [Listing]'s Instance just before the call is sent. An error keeps it from being sent.
 	Admit func(instance string) error

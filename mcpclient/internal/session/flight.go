@@ -225,6 +225,7 @@ func (f *Flight) lateTimeLeft() time.Duration {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	limit := f.limit
+	limit.patient = false // its caller has left
 	limit.Deadline = f.sent.Add(limit.whole)
 	return limit.Left(f.sign)
 }

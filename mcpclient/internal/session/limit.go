@@ -104,6 +104,7 @@ type TimeLimit struct {
 
 	whole   time.Duration // which ends at Deadline
 	callers bool          // the call gave it, in place of the server's
+	patient bool          // silence does not end the call while its caller waits
 }
 
 // ForCall starts the time of a call.
@@ -111,6 +112,8 @@ func (l Limits) ForCall(call *Call) TimeLimit {
 	limit := TimeLimit{Patience: l.Timeout, whole: max(l.MaxTimeout, l.Timeout)}
 	if call.Timeout > 0 {
 		limit = TimeLimit{Patience: call.Timeout, whole: call.Timeout, callers: true}
+	} else if call.Patient {
+		limit = TimeLimit{Patience: l.Timeout, whole: l.MaxTimeout, patient: true}
 	}
 	limit.Deadline = time.Now().Add(limit.whole - call.Spent)
 	return limit
@@ -118,6 +121,9 @@ func (l Limits) ForCall(call *Call) TimeLimit {
 
 // Left returns the time that remains to a call whose last sign of life was at sign.
 func (l *TimeLimit) Left(sign time.Time) time.Duration {
+	if l.patient {
+		return time.Until(l.Deadline)
+	}
 	return min(l.Patience-time.Since(sign), time.Until(l.Deadline))
 }
 
@@ -126,7 +132,7 @@ func (l *TimeLimit) Exceeded() error {
 	switch {
 	case l.callers:
 		return fmt.Errorf("%w after %v (the call's timeout)", ErrTimeout, l.whole)
-	case l.whole > l.Patience && !time.Now().Before(l.Deadline):
+	case l.patient, l.whole > l.Patience && !time.Now().Before(l.Deadline):
 		return fmt.Errorf(`%w after %v (the server's "maxTimeout")`, ErrTimeout, l.whole)
 	}
 	return Limits{Timeout: l.Patience}.timedOut()
