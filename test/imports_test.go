@@ -56,8 +56,9 @@ var mayImport = map[string]string{
 	"internal/config/foreign": "",
 	"internal/config": `bridge/agent bridge/claude bridge/tool internal/config/foreign internal/gate internal/hooks
 		internal/policy internal/router internal/secret internal/store internal/workspace mcpclient mcpclient/oauth`,
-	"internal/config/edit": "bridge/tool internal/config internal/config/foreign",
-	"internal/upgrade":     "internal/config internal/store mcpclient",
+	"internal/config/edit":    "bridge/tool internal/config internal/config/foreign",
+	"internal/config/clients": "bridge/tool internal/config internal/config/edit internal/config/foreign internal/store",
+	"internal/upgrade":        "internal/config internal/store mcpclient",
 	"bridge": `bridge/agent bridge/claude bridge/tool internal/config internal/gate internal/router internal/store
 		internal/hooks internal/upgrade mcpclient mcpclient/oauth`,
 
@@ -80,7 +81,7 @@ var mayImport = map[string]string{
 	"internal/cli": `internal/policy internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
 		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
 		internal/definition internal/store internal/terminal internal/upgrade mcpclient registry
-		internal/config/edit internal/config/foreign internal/secret`,
+		internal/config/clients internal/config/edit internal/config/foreign internal/secret`,
 	"cmd/mcpbridge": "internal/cli",
 }
 

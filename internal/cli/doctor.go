@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/internal/config/clients"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
@@ -35,6 +36,9 @@ func (a *app) doctor() *cobra.Command {
 			}
 			if err != nil {
 				return err
+			}
+			if params.Profile == "" { // they may name servers outside it
+				report.Findings = append(report.Findings, a.checkClients(clients.Names()...)...)
 			}
 			report.Findings = append(report.Findings, a.checkKey())
 			if a.json {

@@ -48,6 +48,8 @@ type Entry struct {
 	Parallel     bool     `json:"parallel,omitzero"`
 	PerClient    *bool    `json:"perClient,omitzero"`
 	Disabled     bool     `json:"disabled,omitzero"`
+	// Connected is true if a client's entry asks for it by name, so no project's file replaces or hides it.
+	Connected bool `json:"connected,omitzero"`
 
 	// Fault says why the server may be neither started nor imported, and what to do.
 	Fault error `json:"-"`

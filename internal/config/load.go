@@ -47,6 +47,7 @@ func Load(source Source, state store.Dir, files *Files) (*Config, error) {
 		withheld = slices.DeleteFunc(withheld, func(name string) bool { return slices.Contains(private.names(), name) })
 	}
 
+	withheld = slices.DeleteFunc(withheld, l.keepsConnected)
 	l.addServers(withheld)
 	l.noticeUnknownServers(withheld)
 	l.resolver.limits = l.Limits
@@ -137,7 +138,10 @@ func (l *loader) add(file *File, at place) error {
 			`move what it allows into the entries that need that`)
 	}
 	for _, entry := range l.restricted(file, at) {
-		placed := at.with(entry)
+		if l.keepsConnected(entry.Name) {
+			continue
+		}
+		placed := l.placeOfEntry(entry, at).with(entry)
 		if replaced, found := l.entries[entry.Name]; found && replaced.Sandbox != nil {
 			placed.ceiling = &replaced
 		}

@@ -43,10 +43,11 @@ func startsBridge(program string, args []string, dir string) bool {
 		}
 		args = args[1:]
 	}
-	return len(args) > 0 && args[0] == "mcp" && isBridge(program, dir)
+	return len(args) > 0 && args[0] == "mcp" && IsBridge(program, dir)
 }
 
-func isBridge(program, dir string) bool {
+// IsBridge reports whether a command that starts in dir is mcpbridge.
+func IsBridge(program, dir string) bool {
 	name, _, _ := strings.Cut(filepath.Base(program), "@") // go run takes a version
 	if name == "mcpbridge" {
 		return true

@@ -41,6 +41,7 @@ func readEntry(value json.RawMessage, d foreign.Dialect, timeoutUnit unitRule) E
 	if r.kind("roots") != '[' { // another client's list of folders is a restriction
 		e.Roots = r.flag("roots", false)
 	}
+	e.Connected = r.flag("connected", false)
 	r.readPerClient()
 	r.readSwitches()
 	r.readCommand(d)

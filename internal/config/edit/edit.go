@@ -126,14 +126,7 @@ func Remove(target Target, name string) (Change, error) {
 			return errNoServer(f, name)
 		}
 		object := descend(root, f.Located()[at].Table)
-		at = member(object, name)
-		gone := object.Members[at]
-		object.Members = slices.Delete(object.Members, at, at+1)
-		next := &object.AfterExtra
-		if at < len(object.Members) {
-			next = &object.Members[at].Name.BeforeExtra
-		}
-		*next = slices.Concat(comments(gone.Name.BeforeExtra, *next), comments(gone.Value.AfterExtra, *next), *next)
+		removeMember(object, member(object, name))
 		return nil
 	})
 }

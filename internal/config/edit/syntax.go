@@ -62,3 +62,14 @@ func create(object *hujson.Object, keys []string, depth int) *hujson.Object {
 	}
 	return object
 }
+
+// removeMember keeps the comments around it.
+func removeMember(object *hujson.Object, at int) {
+	gone := object.Members[at]
+	object.Members = slices.Delete(object.Members, at, at+1)
+	next := &object.AfterExtra
+	if at < len(object.Members) {
+		next = &object.Members[at].Name.BeforeExtra
+	}
+	*next = slices.Concat(comments(gone.Name.BeforeExtra, *next), comments(gone.Value.AfterExtra, *next), *next)
+}
