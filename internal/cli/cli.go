@@ -26,6 +26,7 @@ type app struct {
 	dir        string
 	noDaemon   bool
 	json       bool
+	onlyServer string // the SERVER of mcp
 
 	state  store.Dir
 	screen terminal.Screen

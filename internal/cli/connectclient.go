@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/clients"
 	"github.com/mcpbridge/mcpbridge/internal/control"
@@ -39,6 +42,9 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 	}
 	if _, err := a.load(); err != nil { // it would take the client's servers down with it
 		return err
+	}
+	if filepath.Base(bridge.Source.File) == config.ProjectFile {
+		return tool.Usagef("private servers do not belong in %s; leave out --config", bridge.Source.File)
 	}
 	plan, err := bridge.Connect(client, shared)
 	if err != nil {
@@ -109,7 +115,7 @@ func (a *app) startMoved(ctx context.Context, plan *clients.Plan) error {
 				return err
 			}
 		case status.State == mcpclient.Starting:
-			hint("%s has not answered yet, so the client's first request may lack its tools.", m.Server)
+			hint("%s has not listed its tools yet, so the client's first request may lack them.", m.Server)
 		default:
 			hint("%s does not start: %s", m.Server, status.Error)
 		}
@@ -119,6 +125,10 @@ func (a *app) startMoved(ctx context.Context, plan *clients.Plan) error {
 
 // startAsClient starts a server as an MCP client would have it, and says how it stands.
 func (a *app) startAsClient(ctx context.Context, name string) mcpclient.Status {
+	isIt := func(e config.Entry) bool { return e.Name == name }
+	if cfg, err := a.load(); err == nil && slices.ContainsFunc(cfg.FromDir, isIt) {
+		return mcpclient.Status{State: mcpclient.Starting} // it takes code from the directory, and only its client may choose that
+	}
 	params := &control.CheckParams{Name: name}
 	params.Timeout = config.Duration(checkPatience)
 	var checked control.Checked
@@ -155,7 +165,7 @@ func (a *app) runDisconnect(ctx context.Context, client string, opts clientOptio
 	for _, r := range returns {
 		steps = append(steps, r.Step)
 	}
-	err = a.printSteps(steps, func(s clients.Step) string { return "goes back to the client, as " + s.Runs })
+	err = a.printSteps(steps, func(s clients.Step) string { return "goes back to the client" })
 	if len(returns) == 0 {
 		hint("There is nothing to put back: %s is not connected.", client)
 		return err

@@ -32,6 +32,7 @@ func (a *app) mcp() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				params.Server = args[0]
+				a.onlyServer = args[0]
 			}
 			if params.Server != "" && (params.Search || params.Servers != nil) {
 				return tool.Usagef("SERVER shows one server as it is; leave it out to use --search or --server")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/config/clients"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
@@ -47,9 +48,10 @@ func (a *app) source() config.Source {
 }
 
 // sourceToServe has no directory where a service manager or a desktop client has started the command.
+// A connected server runs there all the same, as it did for its client.
 func (a *app) sourceToServe() config.Source {
 	source := a.source()
-	if source.Unchosen {
+	if source.Unchosen && !clients.IsConnected(source.File, a.onlyServer) {
 		return source.Nowhere()
 	}
 	return source

@@ -111,6 +111,12 @@ func (all servers) find(name, project string) (server, bool) {
 	return server{}, false
 }
 
+// IsConnected reports whether a client asks for the server of that name in the config at path.
+func IsConnected(path, name string) bool {
+	all, _ := readServers(path) // loading it reports a fault
+	return slices.ContainsFunc(all, func(s server) bool { return s.Name == name && s.Connected })
+}
+
 // overlap reports whether some directory has the servers of both projects. "" is all of them.
 func overlap(a, b string) bool {
 	down, _ := filepath.Rel(a, b)

@@ -65,7 +65,6 @@ func planReturn(c store.Connection) (Return, error) {
 	if present, found := all.find(c.Server, c.Project); found {
 		now = present.Entry
 	}
-	r.Runs = now.Describe()
 	if !isStubOf(r.from, c) {
 		r.Skip = "the client's entry is its own again, or gone"
 		if r.stays = !rawjson.Equal(r.from, c.Original) || !now.Same(moved); r.stays {

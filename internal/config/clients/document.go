@@ -59,42 +59,51 @@ func withEntry(file *config.File, keys []string, want json.RawMessage) (*config.
 	return edited, nil
 }
 
-func (d *document) first(matches func(member) bool) (member, bool) {
+// last returns the last member that matches. One inside another counts only if that does not.
+func (d *document) last(matches func(member) bool) (last member, found bool) {
 	all, err := d.members(d.text)
 	d.fault = cmp.Or(d.fault, err)
-	if at := slices.IndexFunc(all, matches); at >= 0 && err == nil {
-		return all[at], true
+	for _, m := range all {
+		if d.fault == nil && m.start >= last.end && matches(m) {
+			last, found = m, true
+		}
 	}
-	return member{}, false
+	return last, found
 }
 
 func (d *document) set(path []string, value json.RawMessage) {
-	if m, found := d.first(func(m member) bool { return !m.header && slices.Equal(m.path, path) }); found {
+	if m, found := d.last(func(m member) bool { return !m.header && slices.Equal(m.path, path) }); found {
 		d.splice(m, m.start, m.end, d.pair(path[m.depth:], value))
 		return
 	}
 	d.remove(path) // TOML may have it as a table, or in dotted keys
-	entry := path[:len(path)-1]
-	m, found := d.first(func(m member) bool {
-		return m.under(entry) && len(m.path) > len(entry) && !m.header && m.depth < len(path)
-	})
-	if !found {
-		return
+	isSibling := func(m member) bool {
+		return m.under(path[:len(path)-1]) && len(m.path) >= len(path) && m.depth < len(path) && !m.header
 	}
-	// The new member takes the line of its first sibling, whose comment stays beside it.
-	gap := " "
+	if m, found := d.last(isSibling); found {
+		d.insertAfter(m, d.pair(path[m.depth:], value))
+	}
+}
+
+// insertAfter adds a member, on a line of its own if m has one.
+func (d *document) insertAfter(m member, pair string) {
+	at, gap, comma := m.end, " ", ""
+	if m.braced {
+		comma = ","
+	}
 	if indent, alone := d.indent(m.start); alone {
 		gap = d.newline + indent
+		_, bare := d.comments(d.text[at:])
+		if rest, _, _ := strings.Cut(bare, d.newline); strings.TrimSpace(rest) == "" {
+			at += len(rest) // m keeps its comment
+		}
 	}
-	if m.braced {
-		gap = "," + gap
-	}
-	d.text = d.text[:m.start] + d.pair(path[m.depth:], value) + gap + d.text[m.start:]
+	d.text = d.text[:m.end] + comma + d.text[m.end:at] + gap + pair + d.text[at:]
 }
 
 func (d *document) remove(path []string) {
 	for {
-		m, found := d.first(func(m member) bool { return m.under(path) })
+		m, found := d.last(func(m member) bool { return m.under(path) })
 		if !found {
 			return
 		}
