@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpbridge/mcpbridge/internal/standin"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
@@ -213,4 +214,63 @@ func TestTheUsersOwnRulesOutlastTheirFile(t *testing.T) {
 	project.ok("call", "a__write")
 	testkit.Equal(t, os.Remove(u.config), nil)
 	project.ok("call", "--no-daemon", "a__write")
+}
+
+func TestAddDoesNotReplaceALostConfig(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, object{"profiles": object{"ci": rules("deny", "a__write")}})
+	u.ok("tools")
+	testkit.Equal(t, os.Remove(u.config), nil)
+	u.start("add", "--no-check", "other", "--", "true").exits(2, "is gone", "write {}")
+}
+
+func TestClaudeCodesDenyOutlastsItsFile(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	settings := testkit.Write(t, u.home+"/shop/.claude/settings.json", encode(rules("deny", "mcp__a__write")))
+	project := u.project("shop", object{"a": u.fake()}, nil)
+	testkit.Write(t, settings, "{")
+	project.start("call", "a__write").exits(1, "gone or broken")
+	testkit.Equal(t, os.Remove(settings), nil)
+	project.start("call", "--no-daemon", "a__write").exits(1, "gone or broken")
+	project.ok("trust", "--yes")
+	project.ok("call", "a__write")
+}
+
+func TestAnMCPClientsWritesAreHeldToItsProfileAndAWholeConfig(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	files := object{"command": npm(t, "mcp-server-filesystem"), "args": []string{"."}}
+	u.configure(object{"files": files}, object{"profiles": object{"ci": rules("allow", "files__write_file(path:./*.md)")}})
+	write := func(c *lineClient, path string) string {
+		return c.call("files__write_file", encode(object{"path": path, "content": "x"}))
+	}
+	limited, free := u.lineClient(false, "{}", "--profile", "ci"), u.lineClient(false, "{}")
+	testkit.Contains(t, write(limited, "a.md"), "Successfully")
+	testkit.Contains(t, write(limited, "a.txt"), "allowed only as", "!--yes")
+	testkit.Contains(t, write(free, "a.txt"), "Successfully")
+	testkit.Write(t, u.config, "{")
+	testkit.Contains(t, write(free, "b.txt"), "denied by the bridge")
+}
+
+func TestAlwaysIsNotOfferedOutsideAnAllowRule(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	files := object{"command": npm(t, "mcp-server-filesystem"), "args": []string{"."}}
+	u.configure(object{"files": files}, rules("allow", "files__write_file(path:./reports/**)"))
+	u.api.Play(standin.Script(standin.Use("files__write_file", `{"path":"a.md","content":"x"}`), standin.Say("Done.")))
+	p := u.terminal("ask", "go")
+	p.answer("allowed only as", "y\n")
+	p.exits(0)
+	testkit.Contains(t, p.stdout.String()+p.stderr.String(), "!lways")
+}
+
+func TestAMisplacedSecretIsNotShown(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.configure(object{
+		"a": object{"command": "KEY=hunter2hunter2 node x.js"},
+		"b": object{"url": u.api.URL, "headers": object{"Authorization: Bearer hunter2hunter2": ""}},
+	}, nil)
+	u.start("doctor").exits(1, "KEY=", "Authorization", "!hunter2")
 }

@@ -56,7 +56,7 @@ var mayImport = map[string]string{
 	"internal/config/foreign": "",
 	"internal/config": `bridge/agent bridge/claude bridge/tool internal/config/foreign internal/gate internal/hooks
 		internal/policy internal/router internal/secret internal/store internal/workspace mcpclient mcpclient/oauth`,
-	"internal/config/edit":    "bridge/tool internal/config internal/config/foreign",
+	"internal/config/edit":    "bridge/tool internal/config internal/config/foreign internal/store",
 	"internal/config/clients": "bridge/tool internal/config internal/config/edit internal/config/foreign internal/store",
 	"internal/upgrade":        "internal/config internal/store mcpclient",
 	"bridge": `bridge/agent bridge/claude bridge/tool internal/config internal/gate internal/router internal/store

@@ -81,10 +81,7 @@ func placeOf(file *File) place {
 func (l *loader) addMainFile() error {
 	file, err := l.resolver.files.config(l.source.File, l.source.UserFile())
 	if errors.Is(err, fs.ErrNotExist) && !l.source.Explicit {
-		if l.resolver.state.WasRestricting(l.source.File) {
-			return tool.Usagef("%s is gone, and it had restrictions; put it back, or write {} there to end them", l.source.File)
-		}
-		return nil
+		return CheckNotLost(l.source.File, l.resolver.state)
 	}
 	if err != nil {
 		return err
@@ -101,7 +98,7 @@ func (l *loader) addMainFile() error {
 		return err
 	}
 	l.ownFile = file.Path
-	l.ownRestricts = len(l.Permissions.Ask)+len(l.Permissions.Deny)+len(l.Hooks)+len(l.Projects) > 0
+	l.ownRestricts = len(l.Permissions.Ask)+len(l.Permissions.Deny)+len(l.Hooks)+len(l.Projects)+len(l.Profiles) > 0
 	return nil
 }
 
@@ -180,6 +177,12 @@ func (l *loader) restricted(file *File, at place) []Entry {
 	}
 	if at.trust != nil {
 		l.resolver.files.expect(at.trust.Beside)
+		for _, path := range unreadable(at.trust.Beside) {
+			for i := range entries {
+				entries[i].fail(fmt.Errorf("%s had restrictions, and is gone or broken; "+
+					"correct that, or accept it with `mcpbridge trust`", path))
+			}
+		}
 	}
 	for _, settings := range l.resolver.files.ClaudeSettings(foreign.ClaudeSettingsPaths(filepath.Dir(file.Path))) {
 		for i := range entries {

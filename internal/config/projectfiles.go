@@ -141,7 +141,8 @@ func (l *loader) withhold(p *projectFile) {
 
 // noteIncomplete keeps what [Config.Remember] is to store.
 func (l *loader) noteIncomplete(p *projectFile) {
-	if complete, err := p.file.Trusted(p.trust); err == nil && !complete.Equal(p.trust) {
+	complete, err := p.file.Trusted(p.trust)
+	if err == nil && !complete.Equal(p.trust) && len(unreadable(p.trust.Beside)) == 0 {
 		l.incomplete[p.path] = complete
 	}
 }

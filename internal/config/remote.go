@@ -34,8 +34,9 @@ func (x *expansion) completeRemote(cfg *mcpclient.Config, e Entry) {
 	for name, value := range cfg.Headers {
 		value = strings.TrimSpace(value)
 		cfg.Headers[name] = value
+		shown := name[:max(0, strings.IndexAny(name+" ", " :"))] // the rest may be its value
 		if strings.ContainsAny(name, " :") || strings.ContainsFunc(name+value, unicode.IsControl) {
-			x.fail(fmt.Errorf("the header %q holds a line break or another character that HTTP forbids", name))
+			x.fail(fmt.Errorf("the header %q holds a line break, or its name a colon or a space, which HTTP forbids", shown))
 		}
 	}
 }

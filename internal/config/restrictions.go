@@ -48,7 +48,7 @@ func (l *loader) restrict(path string, by store.Restrictions) {
 // Trusted returns trust as it is to be stored for the file's present content.
 func (f *File) Trusted(trust store.Trust) (_ store.Trust, err error) {
 	trust.Digest = store.Digest(f.Reviewed())
-	trust.Beside = slices.DeleteFunc(foreign.ClaudeSettingsPaths(filepath.Dir(f.Path)), missingOrEmpty)
+	trust.Beside = f.guarding()
 	trust.Restrictions, err = f.Restrictions()
 	return trust, err
 }
@@ -67,4 +67,36 @@ func (c *Config) Remember() error {
 		}
 	}
 	return nil
+}
+
+// CheckNotLost is for a config that does not exist. It fails if that had restrictions.
+func CheckNotLost(path string, state store.Dir) error {
+	if state.WasRestricting(path) {
+		return tool.Usagef("%s is gone, and it had restrictions; put it back, or write {} there to end them", path)
+	}
+	return nil
+}
+
+// guarding returns those of Claude Code's settings beside a project's file that take something from its servers.
+func (f *File) guarding() (paths []string) {
+	for _, settings := range new(Files).ClaudeSettings(foreign.ClaudeSettingsPaths(filepath.Dir(f.Path))) {
+		restricts := func(e Entry) bool {
+			restricted := e.clone()
+			restricted.Restrict(settings.Restrict)
+			return restricted.DisabledBy != e.DisabledBy ||
+				len(restricted.ExcludeTools)+len(restricted.AskTools) > len(e.ExcludeTools)+len(e.AskTools)
+		}
+		if slices.ContainsFunc(f.Entries(), restricts) {
+			paths = append(paths, settings.Path)
+		}
+	}
+	return paths
+}
+
+// unreadable returns those of the files that are gone, empty or broken.
+func unreadable(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		_, err := Read(path)
+		return err == nil
+	})
 }

@@ -34,9 +34,9 @@ func (k *call) grantUnder(v policy.Verdict) tool.Grant {
 	return grant
 }
 
-// lastingGrants is nil under an ask rule, which an "always" would override.
+// lastingGrants is nil under an ask rule, or outside an allow rule's conditions, which an "always" would override.
 func (k *call) lastingGrants(v policy.Verdict) tool.GrantStore {
-	if v.Effect == policy.Ask {
+	if v.Effect == policy.Ask || v.Limited {
 		return nil
 	}
 	return k.gate.opts.Grants
@@ -143,7 +143,9 @@ func (k *call) remedy() string {
 	how := advice.Pick("pass --yes or --allow "+name, "set Caller.Approve, or add "+name+" to Permissions.Allow")
 	switch {
 	case k.verdict.Effect == policy.Ask && k.verdict.IsDefault():
-		how = advice.Pick("or run it from a terminal", "or set Caller.Approve")
+		how = advice.Pick("a person can approve it in a terminal, or make it with `mcpbridge call`", "set Caller.Approve")
+	case k.verdict.Limited:
+		how = "for this call too, add another such rule"
 	case k.verdict.Effect == policy.Ask:
 		how = advice.Pick("run it from a terminal or change permissions.ask", "set Caller.Approve or change Permissions.Ask")
 	case k.session.Remedy != "":

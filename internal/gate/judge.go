@@ -114,6 +114,8 @@ func (k *call) denial() error {
 	switch {
 	case k.target != nil && !k.verdict.Conditional:
 		return ErrNoResources
+	case k.verdict.IsDefault():
+		return fmt.Errorf("%s is denied by the bridge: %s", k.subject().FullName, k.verdict.Why)
 	case k.verdict.Why == "":
 		return DeniedError(k.subject())
 	}

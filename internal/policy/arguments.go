@@ -156,10 +156,8 @@ func (a *arguments) under(c *condition) given {
 		}
 	}
 	found := given{complete: true}
-	if key == anyKey {
-		for _, m := range a.members {
-			a.addStrings(&found, m.Value)
-		}
+	if key == anyKey || key == anyButProse {
+		a.addMembers(&found, a.members, key == anyKey)
 	} else {
 		a.addUnder(&found, a.members, c.key)
 		for _, v := range found.values {
@@ -170,19 +168,34 @@ func (a *arguments) under(c *condition) given {
 	return found
 }
 
-func (a *arguments) addStrings(found *given, raw json.RawMessage) {
+func (a *arguments) addStrings(found *given, raw json.RawMessage, prose bool) {
 	if rawjson.Kind(raw) == '"' {
 		found.values = append(found.values, &value{args: a, raw: raw})
 	}
 	for item := range rawjson.Items(raw) {
-		a.addStrings(found, item)
+		a.addStrings(found, item, prose)
 	}
-	for key, member := range rawjson.Members(raw) { // a map may have paths for its keys
-		if strings.ContainsAny(key, "/.") {
-			a.addStrings(found, rawjson.String(key))
+	a.addMembers(found, members(raw), prose)
+}
+
+// addMembers leaves out the texts under keys such as "content", unless prose is set.
+func (a *arguments) addMembers(found *given, object rawjson.Object, prose bool) {
+	for _, m := range object {
+		if strings.ContainsAny(m.Key, "/.") { // a map may have paths for its keys
+			a.addStrings(found, rawjson.String(m.Key), prose)
 		}
-		a.addStrings(found, member)
+		if prose || kindOf(m.Key) != proseKind || !isTexts(m.Value) {
+			a.addStrings(found, m.Value, prose)
+		}
 	}
+}
+
+// isTexts reports whether raw is a string, or a list of them.
+func isTexts(raw json.RawMessage) bool {
+	if rawjson.Kind(raw) != '[' {
+		return rawjson.Kind(raw) == '"'
+	}
+	return !slices.ContainsFunc(rawjson.List(raw), func(item json.RawMessage) bool { return rawjson.Kind(item) != '"' })
 }
 
 // addUnder takes each spelling of the key, as a server may.

@@ -82,7 +82,7 @@ func (b *binding) take(rules []*rule, t *Tool) {
 		case r.effect == Deny && r.conditions == nil:
 			b.hidden = stricter(b.hidden, r.verdict())
 		case r.effect != Allow || r.missingKey(t) == "": // a decoy allows nothing
-			b.rules = append(b.rules, r)
+			b.rules = append(append(b.rules, r), r.forKinOf(t)...)
 		}
 	}
 	slices.SortStableFunc(b.rules, func(a, b *rule) int { return int(b.effect - a.effect) })
@@ -93,8 +93,8 @@ func (p *Policy) suspects(rules []*rule, t *Tool) (suspects []suspect) {
 		if r.effect == Allow {
 			continue
 		}
-		if meant := p.nearlySpelt(r, t); meant != "" {
-			suspects = append(suspects, suspect{r, meant})
+		if slip := p.slip(r, t); slip != "" {
+			suspects = append(suspects, suspect{r, slip})
 		}
 	}
 	return suspects

@@ -17,6 +17,7 @@ type condition struct {
 	allows      bool // it is an allow rule's
 	negated     bool
 	pattern     pattern
+	start       string // of the pattern, up to its first wildcard
 }
 
 // A pattern says how a value fits it.
@@ -53,19 +54,46 @@ func parseCondition(written string, effect Effect) (c *condition, err error) {
 	c = &condition{key: key, folded: fold(key), allows: effect == Allow, negated: operator == ":!"}
 	if operator == "~" {
 		c.pattern, err = parseRegex(text)
-	} else {
-		c.pattern, err = parsePattern(text, c.allows != c.negated)
+		return c, err
+	}
+	permits := c.allows != c.negated
+	c.start = text[:max(0, indexUnescaped(text+"*", wildcards))]
+	c.pattern, err = parsePattern(text, permits)
+	if _, isText := c.pattern.(textPattern); isText && !permits {
+		c.pattern = loosen(c.pattern, key, text)
 	}
 	return c, err
 }
+
+// excludes reports whether no one value can fit both conditions.
+func (c *condition) excludes(other *condition) bool {
+	diverge := !strings.HasPrefix(c.start, other.start) && !strings.HasPrefix(other.start, c.start)
+	return c.key == other.key && c.key != anyKey && !c.negated && !other.negated && diverge
+}
+
+var (
+	alternatives = regexp.MustCompile(`(^|[^\\])\{[^{}"]*,[^{}"]*\}`)
+	comparison   = regexp.MustCompile(`^[<>]=? *-?\d`)
+)
 
 // parsePattern is told whether a fit will let calls through.
 func parsePattern(text string, permits bool) (pattern, error) {
 	startsWith := func(prefixes ...string) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 	}
-	switch scheme, _, isURL := strings.Cut(text, "://"); {
-	case startsWith("/", "~/", "./", "**/"):
+	scheme, _, isURL := strings.Cut(text, "://")
+	isPath := startsWith("/", "~/", "./", "**/")
+	choices := alternatives.FindString(text)
+	switch {
+	case (isPath || isURL) && indexUnescaped(text, "|") >= 0, !isPath && !isURL && choices != "":
+		return nil, fmt.Errorf("%q looks like a choice; write a rule for each, {a,b} in a path, or KEY~REGEX", text)
+	case comparison.MatchString(text):
+		return nil, fmt.Errorf(`%q looks like a comparison, which rules do not have; use KEY~REGEX, or write \ first`, text)
+	case isURL && !strings.Contains(scheme, "*") && usualPorts[strings.ToLower(scheme)] == "" && near(scheme, "https"):
+		return nil, fmt.Errorf("%q nearly spells https; correct it", scheme)
+	case strings.Contains(choices, `\,`):
+		return parsePattern(strings.Replace(text, choices, strings.ReplaceAll(choices, `\,`, ","), 1), permits)
+	case isPath:
 		return parsePath(text, permits)
 	case startsWith("file:///"):
 		return parsePath(text[len("file://"):], permits)

@@ -41,6 +41,8 @@ type Verdict struct {
 	Why string
 	// Conditional is true if other arguments might not meet the rule.
 	Conditional bool
+	// Limited is true if the tool has allow rules with conditions, and the call is outside them.
+	Limited bool
 	// Fleeting is true if a change on the disk may change the answer.
 	Fleeting bool
 }
@@ -88,7 +90,7 @@ func (call *Call) decision(v Verdict) tool.Decision {
 	case v.Effect == Allow:
 		return tool.Allowed
 	case v.Effect == Ask:
-	case call.Origin == tool.User:
+	case call.Origin == tool.User && !v.Limited:
 		return tool.Direct
 	case call.Harmless:
 		return tool.Harmless
@@ -120,6 +122,9 @@ func (p *Policy) ruling(call *Call, args *arguments) Verdict {
 		return v
 	}
 	allowing := p.allowing(call, b, args)
+	if call.Suspended != nil && !call.Reads && call.byModel() && call.Tool.Server != Reserved {
+		return Verdict{Effect: Deny, Rule: "default: a broken config", Why: call.Suspended.Error()}
+	}
 	if call.Origin == tool.Model && call.Tool.Server != Reserved {
 		v = stricter(v, p.defaults(call, b, args, allowing))
 	}
@@ -129,7 +134,7 @@ func (p *Policy) ruling(call *Call, args *arguments) Verdict {
 	case allowing != nil:
 		return allowing[0].verdict()
 	}
-	return Verdict{Why: b.allowed(call)}
+	return b.outsideLimits(call, args)
 }
 
 func stricter(a, b Verdict) Verdict {
@@ -203,8 +208,10 @@ func (p *Policy) isOnlyMeaning(call *Call) bool {
 
 // defaults are for a call that a model chose.
 func (p *Policy) defaults(call *Call, b *binding, args *arguments, allowing []*rule) Verdict {
-	if call.Suspended != nil && !call.Reads {
-		return Verdict{Effect: Deny, Rule: "default: a broken config", Why: call.Suspended.Error()}
+	for _, r := range b.rules { // one for an item of a list need not hold for the others
+		if r.effect == Allow && len(r.conditions) == 1 && r.tools.matchesFully(call.Tool) {
+			allowing = append(slices.Clip(allowing), r)
+		}
 	}
 	v := stricter(p.ownFiles(call, args), credentials(call, args, allowing))
 	if v.Effect == NoEffect && b.wantsPerson() {
@@ -213,17 +220,37 @@ func (p *Policy) defaults(call *Call, b *binding, args *arguments, allowing []*r
 	return v
 }
 
-// allowed tells a model what it may try instead.
-func (b *binding) allowed(call *Call) string {
+// outsideLimits is for a call that no rule speaks of. If others of its tool are allowed, it tells a model which.
+func (b *binding) outsideLimits(call *Call, args *arguments) Verdict {
 	const mostNamed = 8
 	var texts []string
 	for _, r := range b.rules {
-		if call.Origin == tool.Model && r.effect == Allow && r.conditions != nil && len(texts) < mostNamed {
+		binds := call.Origin == tool.Model || call.byModel() && r.ofProfile
+		if binds && r.effect == Allow && r.conditions != nil && len(texts) < mostNamed {
 			texts = append(texts, r.text)
 		}
 	}
 	if texts == nil {
-		return ""
+		return Verdict{}
 	}
-	return "it is allowed only as " + strings.Join(texts, " or ") + ", with a path given in full"
+	return Verdict{Limited: true, Why: "it is allowed only as " + strings.Join(texts, " or ") + args.obstacle()}
 }
+
+// obstacle names what may have kept a path or a URL from fitting, or is "".
+func (a *arguments) obstacle() string {
+	for _, under := range a.found {
+		for _, v := range under.values {
+			switch {
+			case !v.named || v.isLong():
+			case (v.asPath != nil || v.asURL != nil) && smuggles(v.text(), ""):
+				return ", where a value with a space has none of ; & | < > and the like"
+			case v.asPath != nil && len(v.asPath.paths) > 1 && !strings.HasPrefix(v.text(), "/"):
+				return ", with a path given in full"
+			}
+		}
+	}
+	return ""
+}
+
+// byModel is also true for an MCP client on stdio, whose user stands behind its model's calls.
+func (call *Call) byModel() bool { return call.Origin == tool.Model || call.Caller.Via == "mcp" }

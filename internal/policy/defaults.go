@@ -30,7 +30,10 @@ func restrictions(texts []string) (patterns []*pathPattern) {
 	return patterns
 }
 
-var everyString = &condition{key: anyKey}
+// anyButProse is a key that no rule can have.
+const anyButProse = "**"
+
+var everyString = &condition{key: anyButProse}
 
 // ownFiles refuses a call that names the bridge's own config or state, and a write that could move them away.
 func (p *Policy) ownFiles(call *Call, args *arguments) Verdict {

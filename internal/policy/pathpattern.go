@@ -41,7 +41,7 @@ func parsePath(text string, permits bool) (pattern, error) {
 	end := strings.LastIndex(fixed, "/") + 1
 	glob := whole[end:]
 	if !doublestar.ValidatePattern(glob) || climbs(glob) {
-		return nil, fmt.Errorf(`%q is no valid pattern of paths; close each [ and {, write \, for a comma, `+
+		return nil, fmt.Errorf(`%q is no valid pattern of paths; close each [ and {, `+
 			"and have no .. after a wildcard", text)
 	}
 	glob = path.Clean(glob)

@@ -85,6 +85,9 @@ func newProfile(written Profile) (*profile, error) {
 		}
 	}
 	rules, err := parseRules(written.Permissions)
+	for _, r := range rules {
+		r.ofProfile = true
+	}
 	return &profile{Profile: written, rules: rules}, err
 }
 

@@ -218,7 +218,7 @@ func TestARestrictionThatNearlySpellsAToolStopsIt(t *testing.T) {
 			testkit.Contains(t, w.write(rules, `{}`).Why, typo, "matches nothing")
 		}
 	}
-	for _, other := range []string{"files__read_file", "web__write_file", "files__move_*", "mail__*", "a__write_file", "a.write_file", "files__write_file(mode:777)"} {
+	for _, other := range []string{"files__read_file", "web__write_file", "files__move_*", "mail__*", "a__write_file", "a.write_file", "files__*(mode:777)"} {
 		testkit.Equal(t, w.write(deny(other), `{}`).Decision, tool.Unapproved)
 	}
 	w.tools = append(w.tools, &policy.Tool{Server: "web", Name: "write_files", FullName: "web__write_files"})
@@ -228,7 +228,7 @@ func TestARestrictionThatNearlySpellsAToolStopsIt(t *testing.T) {
 func TestMalformedRules(t *testing.T) {
 	for _, text := range []string{
 		"", "a[", "a(", "a()", "a(path)", "a(path:)", "a(path:/x) ", "a(path:/x), b(path:/y)", "a(path=/x)", "a(n~[)", "a(n~a)|(b)",
-		"a(path:reports/**)", "a(path:../x)", "a(path:${HOME}/x)", "a(path:/x/{a,b})", "a(path:/x/*/../y)", "(path:/x)",
+		"a(path:reports/**)", "a(path:../x)", "a(path:${HOME}/x)", "a(path:/x/{a)", "a(path:/x/*/../y)", "(path:/x)",
 		`a(path:"/x")`, "a(url:https://a*.com)", "a(url:https://a.com/?q=1)", "a(edits[0]:x)",
 	} {
 		if policy.CheckRules(deny(text)) == nil {
@@ -307,4 +307,56 @@ func BenchmarkDecide(b *testing.B) {
 			}
 		}
 	}
+}
+
+func TestARestrictionHoldsInItsLikelySpellings(t *testing.T) {
+	w := newWorld(t)
+	for condition, c := range map[string]struct{ denied, free string }{
+		`path:./{private,src}/**`:  {`{"path":"src/a"}`, `{"path":"docs/a"}`},
+		`path:./private/*.{a\,md}`: {`{"path":"private/x.md"}`, `{"path":"private/x.txt"}`},
+		`path:private`:             {`{"path":"HOME/shop/private/a"}`, `{"path":"private2/a"}`},
+		`path:x.txt`:               {`{"path":"./x.txt"}`, `{"path":"y.txt"}`},
+		`url:example.com`:          {`{"url":"https://example.com:8443/a"}`, `{"url":"https://example.org/"}`},
+		`url:domain:*.example.com`: {`{"url":"http://www.example.com/a"}`, `{"url":"https://example.org/"}`},
+		`n:True`:                   {`{"n":true}`, `{"n":false}`},
+		`source:./private/**`:      {`{"edits":[{"file":"private/a"}]}`, `{"text":"private/a"}`},
+	} {
+		rules := deny("files__*(" + condition + ")")
+		if v := w.write(rules, c.denied); v.Effect != policy.Deny {
+			t.Errorf("%s lets %s run", condition, c.denied)
+		}
+		if v := w.write(rules, c.free); v.Effect == policy.Deny {
+			t.Errorf("%s stops %s: %s", condition, c.free, v.Why)
+		}
+	}
+	testkit.Contains(t, w.write(deny("files__write_file(colour:red)"), "{}").Why, "has no key colour")
+}
+
+func TestARuleThatCanNeverHoldIsRefused(t *testing.T) {
+	for condition, advice := range map[string]string{
+		"path:./private/**, path:./src/**": "a rule for each",
+		"path:./private/**|./src/**":       "a rule for each",
+		"text:{drop,delete}":               "a rule for each",
+		"n:>100":                           "comparison",
+		"url:htps://example.com/**":        "https",
+	} {
+		testkit.Fails(t, policy.CheckRules(deny("files__*("+condition+")")), advice)
+	}
+	testkit.Equal(t, policy.CheckRules(deny("files__*(path:./private/**, path:**/*.pem)")), nil)
+}
+
+func TestAFilesContentIsNoPath(t *testing.T) {
+	w := newWorld(t)
+	for arguments, want := range map[string]policy.Effect{
+		`{"path":".gitignore","content":".env"}`:         policy.Allow,
+		`{"path":"a","edits":[{"newText":".mcp.json"}]}`: policy.Allow,
+		`{"path":"a","content_path":".env"}`:             policy.Ask,
+		`{"path":"a","body":{"file":".env"}}`:            policy.Ask,
+	} {
+		if got := w.write(allow("*"), arguments).Effect; got != want {
+			t.Errorf("%s meets %q, want %q", arguments, got, want)
+		}
+	}
+	named := allow("*", "files__write_file(path:./.env)")
+	testkit.Equal(t, w.write(named, `{"path":["a",".env"]}`).Effect, policy.Allow)
 }

@@ -29,7 +29,8 @@ type rule struct {
 	tools      toolPattern
 	conditions []*condition
 	// excludes is set for an item of a server's excludeTools.
-	excludes bool
+	excludes  bool
+	ofProfile bool
 }
 
 func parseRule(text string, effect Effect) (*rule, error) {
@@ -47,6 +48,9 @@ func parseRule(text string, effect Effect) (*rule, error) {
 		}
 		var c *condition
 		c, err = parseCondition(part, effect)
+		if err == nil && slices.ContainsFunc(r.conditions, c.excludes) {
+			err = fmt.Errorf("all of its conditions must hold, and no %s fits both; write a rule for each", c.key)
+		}
 		r.conditions = append(r.conditions, c)
 	}
 	if err != nil {
@@ -66,7 +70,7 @@ func splitRule(text string) (name string, conditions []string, err error) {
 		return "", nil, errors.New("write it as TOOL or TOOL(KEY:PATTERN, …), with nothing after the parenthesis")
 	}
 	for {
-		end := indexUnescaped(rest, ",()")
+		end := conditionEnd(rest)
 		if operator := strings.IndexAny(rest, ":~,"); end < 0 || operator >= 0 && rest[operator] == '~' {
 			return strings.TrimSpace(text[:open]), append(conditions, strings.TrimSpace(rest)), nil
 		}
@@ -75,6 +79,21 @@ func splitRule(text string) (name string, conditions []string, err error) {
 		}
 		conditions = append(conditions, strings.TrimSpace(rest[:end]))
 		rest = rest[end+1:]
+	}
+}
+
+// conditionEnd returns the index of the first parenthesis, or comma outside braces, or -1.
+func conditionEnd(text string) int {
+	for from := 0; ; {
+		at := indexUnescaped(text[from:], ",(){")
+		if at < 0 {
+			return -1
+		}
+		from += at
+		if text[from] != '{' {
+			return from
+		}
+		from += max(1, indexUnescaped(text[from:], "}"))
 	}
 }
 

@@ -30,12 +30,16 @@ func (p textPattern) maybe(v *value) bool {
 	if v.cannotBegin(len(p.pieces[0]), p.begins) {
 		return false
 	}
-	return p.isNumber(v) || p.fits(v.text(), anyRun) || p.fits(v.trimmed(), anyRun)
+	return p.isBoolean(v) || p.isNumber(v) || p.fits(v.text(), anyRun) || p.fits(v.trimmed(), anyRun)
 }
 
 func (p textPattern) begins(text string) bool { return strings.HasPrefix(text, p.pieces[0]) }
 
 func (p textPattern) isNumber(v *value) bool { return v.number && v.text() == p.number }
+
+func (p textPattern) isBoolean(v *value) bool {
+	return (v.text() == "true" || v.text() == "false") && len(p.pieces) == 1 && strings.EqualFold(v.text(), p.pieces[0])
+}
 
 func anyRun(string) bool { return true }
 

@@ -12,28 +12,34 @@ import (
 // A suspect is a restriction that misses a tool, and may have been meant for it.
 type suspect struct {
 	*rule
-	// meant is what it nearly spells.
-	meant string
+	// slip says how it misses.
+	slip string
 }
 
 func (s suspect) why() string {
-	return fmt.Sprintf("%s matches nothing, and nearly spells %s; correct or remove it", s.named(), s.meant)
+	return fmt.Sprintf("%s matches nothing, and %s; correct or remove it", s.named(), s.slip)
 }
 
-// nearlySpelt returns the name or the key of a tool that a restriction misses by a slip, or "".
-func (p *Policy) nearlySpelt(r *rule, t *Tool) string {
+// slip says how a restriction misses a tool that it may have been meant for, or returns "".
+func (p *Policy) slip(r *rule, t *Tool) string {
 	if r.covers(t) {
 		key := r.missingKey(t)
 		if key == "" {
 			return ""
 		}
 		if meant := spelling.Nearest(key, t.schemaKeys()); meant != "" {
-			return "the key " + meant
+			return "nearly spells the key " + meant
+		}
+		first, _, _ := strings.Cut(key, ".") // what is below it may be free-form
+		namesIt := !strings.ContainsAny(r.tools.globs[0], wildcards) && r.tools.matches(t)
+		hasIt := slices.ContainsFunc(t.schemaKeys(), func(own string) bool { return sameKey(own, first) })
+		if namesIt && !hasIt && t.schemaKeys() != nil && r.forKinOf(t) == nil {
+			return fmt.Sprintf("%s has no key %s", t.FullName, key)
 		}
 		return ""
 	}
 	if slices.ContainsFunc(r.tools.globs, func(pattern string) bool { return p.nearlyNames(pattern, t) }) {
-		return t.FullName
+		return "nearly spells " + t.FullName
 	}
 	return ""
 }

@@ -90,6 +90,9 @@ func LookPath(name, dir, path string) (string, error) {
 			return found, nil
 		}
 	}
+	if variable, _, assigns := strings.Cut(name, "="); assigns { // whose value may be a secret
+		return "", fmt.Errorf(`the command starts with %q; put a variable in "env", or give it to add with -e`, variable+"=")
+	}
 	if strings.Contains(name, " ") {
 		const advice = `put only the program in "command" and the rest in "args"`
 		return "", fmt.Errorf("command %q is not on PATH; %s", name, advice)

@@ -18,7 +18,7 @@ type Trust struct {
 	Servers []string `json:"servers,omitempty"`
 	// Restrictions are those of the content that was trusted.
 	Restrictions Restrictions `json:"restrictions,omitzero"`
-	// Beside are the files of other clients' settings that stood beside it, which are waited for if they are missing.
+	// Beside are the files of other clients' settings beside it that restrict its servers.
 	Beside []string `json:"beside,omitempty"`
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
 // A Target is where servers are kept: a file, or the part of one that is for a project.
@@ -166,6 +167,9 @@ func apply(target Target, change func(*config.File, *hujson.Object) error) (Chan
 	defer lock.Close()
 
 	before, err := config.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = cmp.Or(config.CheckNotLost(target.Path, store.Default()), err)
+	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, config.ErrEmpty) {
 		before, err = &config.File{Path: path}, nil
 	}
