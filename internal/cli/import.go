@@ -150,6 +150,7 @@ type planRow struct {
 	Runs    string   `json:"runs"`
 	Skip    string   `json:"skip,omitzero"`
 	Ignored []string `json:"ignored,omitempty"`
+	Unkept  []string `json:"unkept,omitempty"`
 }
 
 func rowOf(c edit.Candidate) planRow {
@@ -159,6 +160,7 @@ func rowOf(c edit.Candidate) planRow {
 		Project: c.Project,
 		Runs:    c.Describe(),
 		Skip:    c.Skip,
+		Unkept:  c.Unkept,
 		Ignored: slices.Concat(c.Unknown, c.Unused),
 	}
 }
@@ -175,6 +177,9 @@ func (r planRow) String() string {
 		return "- " + r.title() + ": skipped, " + r.Skip
 	}
 	line := "+ " + r.title() + ": " + r.Runs
+	if len(r.Unkept) > 0 {
+		line += " (since this is not carried over: " + strings.Join(r.Unkept, "; ") + ")"
+	}
 	if len(r.Ignored) > 0 {
 		line += " (keys not taken: " + strings.Join(r.Ignored, ", ") + ")"
 	}

@@ -105,7 +105,7 @@ func (f *File) parse() (err error) {
 	}
 	standardize := fromJSONC
 	if f.IsTOML() {
-		standardize = fromTOML
+		standardize = serversFromTOML
 	}
 	data, err := standardize(f.text)
 	if err != nil {
@@ -138,6 +138,27 @@ func fromJSONC(text []byte) ([]byte, error) {
 	return data, checkRepeats(data)
 }
 
+// ReadAsJSON returns all of a JSON or TOML file, which need not be about servers.
+func ReadAsJSON(path string) ([]byte, error) {
+	content, err := readRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := safetext.Decode(content)
+	if err != nil || len(bytes.TrimSpace(text)) == 0 {
+		return nil, err
+	}
+	if (&File{Path: path}).IsTOML() {
+		return fromTOML(text)
+	}
+	return fromJSONC(text)
+}
+
+func serversFromTOML(text []byte) ([]byte, error) {
+	data, err := fromTOML(text)
+	return rawjson.Marshal(map[string]json.RawMessage{"mcp_servers": rawjson.Get(data, "mcp_servers")}), err
+}
+
 func fromTOML(text []byte) ([]byte, error) {
 	var table map[string]any
 	if err := toml.Unmarshal(text, &table); err != nil {
@@ -147,7 +168,7 @@ func fromTOML(text []byte) ([]byte, error) {
 		}
 		return nil, err
 	}
-	return json.Marshal(map[string]any{"mcp_servers": table["mcp_servers"]})
+	return json.Marshal(table)
 }
 
 func (f *File) findEntries(data []byte) error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"unicode"
 
 	"github.com/mcpbridge/mcpbridge/internal/glob"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -71,7 +72,18 @@ func (p toolPattern) matches(t *Tool) bool {
 
 // restricts also takes a server's name for all its tools, and the name that an MCP client sees.
 func (p toolPattern) restricts(t *Tool) bool {
+	if plain := strings.Map(underscore, t.Name); plain != t.Name && p.matches(&Tool{Server: t.Server, Name: plain}) {
+		return true
+	}
 	return p.matches(t) || slices.Contains(p.globs, t.Server) || slices.Contains(p.globs, registry.Short(t.FullName))
+}
+
+// underscore spells a character of a tool's name as other clients' rules do.
+func underscore(r rune) rune {
+	if r == '-' || r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+		return r
+	}
+	return '_'
 }
 
 // isBareName reports whether the pattern is just the tool's own name.

@@ -26,6 +26,8 @@ type Candidate struct {
 	Keys []string
 	// Project is the one folder that it is for, with its links followed, or "".
 	Project string
+	// Unkept names the restrictions of its client that are not carried over. All its tools are asked about instead.
+	Unkept []string
 	// Skip says why it is not taken, or is empty. Present is true if that is because the same entry is there.
 	Skip    string
 	Present bool
@@ -44,12 +46,13 @@ type planner struct {
 	into config.Source
 	// taken has the servers of the file, and those that are to join them.
 	taken []Candidate
+	read  map[string]foreign.File
 }
 
 // Plan says what importing files into the source's own would do. Nothing there is replaced.
 // It returns what it could read, with the faults of the rest.
 func Plan(into config.Source, files []string, opts Options) ([]Candidate, error) {
-	p := planner{Options: opts, into: into}
+	p := planner{Options: opts, into: into, read: make(map[string]foreign.File)}
 	if err := p.readTaken(); err != nil {
 		return nil, err
 	}
@@ -146,15 +149,25 @@ func (p *planner) candidatesIn(path string) ([]Candidate, error) {
 	for i := range found {
 		c := &found[i]
 		c.Client = client.Name
+		if c.Keys[0] == "projects" {
+			own, err := file.Project(c.Keys[1]).Permissions()
+			c.Fault = cmp.Or(c.Fault, err)
+			carry(&c.Entry, own)
+		}
 		carry(&c.Entry, rules)
 		if len(rawjson.List(file.Foreign().Top.Get("hooks"))) > 0 {
 			c.Fault = cmp.Or(c.Fault, errHooks)
 		}
-		for _, s := range outerSettings(file, cmp.Or(c.Project, p.into.Dir)) {
+		dir := cmp.Or(c.Project, p.into.Dir)
+		if p.Connect { // the client must not meet one project's rules in another
+			dir = cmp.Or(c.Project, config.Home())
+		}
+		for _, s := range outerSettings(file, dir) {
 			c.Restrict(s.Restrict)
 		}
 		c.ExcludeTools = lists.Distinct(c.ExcludeTools)
 		c.AskTools = lists.Distinct(c.AskTools)
+		p.askIfUnkept(c, client, file)
 		p.place(c, client)
 	}
 	return found, nil

@@ -47,7 +47,7 @@ func (f File) Dialect() Dialect {
 	name := strings.ToLower(filepath.Base(f.Path))
 	folder := strings.ToLower(filepath.Base(filepath.Dir(f.Path)))
 	switch {
-	case f.Top.Get("mcp") != nil && f.AnEntryHas("local", "remote"):
+	case f.Top.Get("mcp") != nil && f.AnEntryHas("local", "remote"), strings.HasPrefix(name, "opencode.json"):
 		return Opencode
 	case folder == ".gemini":
 		return Gemini

@@ -47,14 +47,14 @@ func (f File) Restrict(e *Server) {
 
 // applyServerLists applies Gemini CLI's lists of servers, under their present and former names.
 func (f File) applyServerLists(e *Server) {
+	isIt := func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), e.Name) }
 	for _, key := range []string{"mcp.allowed", "allowMCPServers"} {
-		allowed := f.Setting(key)
-		if rawjson.Kind(allowed) == '[' && !slices.Contains(rawjson.Texts(allowed), e.Name) {
+		if allowed := rawjson.Texts(f.Setting(key)); len(allowed) > 0 && !slices.ContainsFunc(allowed, isIt) {
 			e.disable(key, f.Path)
 		}
 	}
 	for _, key := range []string{"mcp.excluded", "excludeMCPServers"} {
-		if slices.Contains(rawjson.Texts(f.Setting(key)), e.Name) {
+		if slices.ContainsFunc(rawjson.Texts(f.Setting(key)), isIt) {
 			e.disable(key, f.Path)
 		}
 	}
@@ -88,12 +88,17 @@ func ToolsOf(server, glob string) (tools string, applies bool) {
 
 var plainName = lazyRegexp(`^[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*$`)
 
-func (f File) applyOpencodeRules(e *Server) {
-	rules := slices.Concat(rawjson.Parse(f.Top.Get("tools")), rawjson.Parse(f.Top.Get("permission")))
-	if forAll := f.Top.Get("permission"); rawjson.Kind(forAll) == '"' {
+// opencodeRules returns the rules of a file or of one of its agents.
+func opencodeRules(of rawjson.Object) rawjson.Object {
+	rules := slices.Concat(rawjson.Parse(of.Get("tools")), rawjson.Parse(of.Get("permission")))
+	if forAll := of.Get("permission"); rawjson.Kind(forAll) == '"' {
 		rules = append(rules, rawjson.Member{Key: "*", Value: forAll})
 	}
-	for _, rule := range rules {
+	return rules
+}
+
+func (f File) applyOpencodeRules(e *Server) {
+	for _, rule := range opencodeRules(f.Top) {
 		glob, applies := opencodeTools(e.Name, rule.Key)
 		if !applies {
 			continue
