@@ -17,6 +17,8 @@ type Caller struct {
 	Profile string
 	// Client tells one MCP client from another, for servers that give each a copy.
 	Client string
+	// Connected is the program, such as "claude", whose own connection to one server this is. The bridge sets it.
+	Connected string
 	// Run tells one run from another, for those same servers. The bridge sets it.
 	Run string
 	// Servers, if not empty, are the only ones that this caller sees.

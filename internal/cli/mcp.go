@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
 	"github.com/mcpbridge/mcpbridge/internal/mcplink"
@@ -33,6 +34,7 @@ func (a *app) mcp() *cobra.Command {
 			if len(args) == 1 {
 				params.Server = args[0]
 				a.onlyServer = args[0]
+				params.Connected = os.Getenv(config.ClientVariable)
 			}
 			if params.Server != "" && (params.Search || params.Servers != nil) {
 				return tool.Usagef("SERVER shows one server as it is; leave it out to use --search or --server")

@@ -4,6 +4,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
@@ -31,6 +32,7 @@ type Config struct {
 	FromDir []Entry
 
 	ruleSources map[string]string // the file of each rule
+	enforcers   map[string]policy.Enforcer
 	// ownFile is the user's config, if that was found unnamed, and ownRestricts whether its loss would lift something.
 	ownFile      string
 	ownRestricts bool
@@ -57,6 +59,7 @@ func (c *Config) Router() router.Config {
 		Servers:       c.Servers,
 		Permissions:   c.Permissions,
 		RuleSources:   c.ruleSources,
+		Enforcers:     c.enforcers,
 		Protected:     c.protected,
 		HookResolvers: c.Hooks,
 		Settings: agent.Settings{

@@ -48,6 +48,7 @@ func (e Entry) details() (details []string) {
 	add("only:", e.IncludeTools...)
 	add("without:", e.ExcludeTools...)
 	add("asks before:", e.AskTools...)
+	add("which does not bind", e.EnforcedBy)
 	add("trusts the authorities in", e.TLS.CA)
 	add("client certificate", e.TLS.Cert)
 	add("client key", e.TLS.Key)

@@ -17,6 +17,9 @@ import (
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
+// ClientVariable tells `mcp SERVER` whose own connection it is, as [Entry.EnforcedBy] names that client.
+const ClientVariable = "MCPBRIDGE_CLIENT"
+
 // An Entry is a server in mcpbridge's own dialect, with variables unexpanded.
 type Entry struct {
 	Name string `json:"-"`
@@ -50,6 +53,8 @@ type Entry struct {
 	Disabled     bool     `json:"disabled,omitzero"`
 	// Connected is true if a client's entry asks for it by name, so no project's file replaces or hides it.
 	Connected bool `json:"connected,omitzero"`
+	// EnforcedBy names a client that applies the three lists of tools itself, so they do not bind its own connection.
+	EnforcedBy string `json:"enforcedBy,omitzero"`
 
 	// Fault says why the server may be neither started nor imported, and what to do.
 	Fault error `json:"-"`

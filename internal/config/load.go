@@ -12,6 +12,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
@@ -27,6 +28,7 @@ func Load(source Source, state store.Dir, files *Files) (*Config, error) {
 	l := &loader{
 		Config: &Config{
 			Profiles:    make(map[string]*PlacedProfile),
+			enforcers:   make(map[string]policy.Enforcer),
 			ruleSources: make(map[string]string),
 			protected:   append(OwnPaths(state), source.Paths()...),
 			incomplete:  make(store.Trusts),

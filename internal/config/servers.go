@@ -80,6 +80,10 @@ func (l *loader) server(e placedEntry) router.Server {
 	if e.Fault != nil {
 		return router.Server{Config: mcpclient.Config{Name: e.Name, Broken: fmt.Errorf("%s: %w", e, e.Fault)}}
 	}
+	if e.EnforcedBy != "" {
+		alsoTheUsers := func(rule string) bool { return slices.Contains(l.Permissions.Ask, rule) }
+		l.enforcers[e.Name] = policy.Enforcer{Client: e.EnforcedBy, Ask: slices.DeleteFunc(e.askRules(), alsoTheUsers)}
+	}
 	l.addRules(tool.Permissions{Ask: e.askRules()}, e.place)
 	l.Named = append(l.Named, e.bearing.named...)
 	l.programs = append(l.programs, e)

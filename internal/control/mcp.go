@@ -18,6 +18,8 @@ type MCPParams struct {
 	Common
 	mcpserver.ConnOptions
 	Yes bool `json:"yes,omitzero"`
+	// Connected is as in [tool.Caller]. It counts only with Server.
+	Connected string `json:"connected,omitzero"`
 }
 
 // MCPOpened is the result of mcp/open.
@@ -39,6 +41,9 @@ func MCPScope(scope Scope) mcpserver.Scope {
 func (s *session) openMCP(ctx context.Context, request *rpc.Request) (json.RawMessage, error) {
 	open := func(ctx context.Context, c *tool.Caller, params *MCPParams) (json.RawMessage, error) {
 		c.Yes = params.Yes
+		if params.Server != "" {
+			c.Connected = params.Connected
+		}
 		c.Events = nil // the client would not know them
 		env := *c.Environment
 		env.Consented = true

@@ -11,10 +11,16 @@ import (
 // A boundTool has what a policy says of a tool whatever the call, so that a call looks only at its own tool's rules.
 type boundTool struct {
 	policy   *Policy
-	profiles sync.Map // each *binding, by the profile's name
+	bindings sync.Map // each *binding, by its audience
 }
 
-// A binding is for one tool and profile.
+// An audience is the callers that share a binding.
+type audience struct {
+	profile  string
+	enforcer bool
+}
+
+// A binding is for one tool and audience.
 type binding struct {
 	// hidden is set if the tool may be neither shown nor run.
 	hidden Verdict
@@ -30,10 +36,11 @@ func (p *Policy) bind(c *tool.Caller, t *Tool) *binding {
 		bound = &boundTool{policy: p}
 		t.bound.Store(bound)
 	}
-	known, found := bound.profiles.Load(c.Profile)
+	who := audience{c.Profile, c.Connected != "" && c.Connected == p.enforcers[t.Server].Client}
+	known, found := bound.bindings.Load(who)
 	if !found {
-		known = p.newBinding(c, t)
-		bound.profiles.Store(c.Profile, known)
+		known = p.newBinding(c, t, who.enforcer)
+		bound.bindings.Store(who, known)
 	}
 	b := known.(*binding)
 	if len(c.Allow)+len(c.Deny) == 0 {
@@ -49,9 +56,13 @@ func (p *Policy) bind(c *tool.Caller, t *Tool) *binding {
 	return own
 }
 
-func (p *Policy) newBinding(c *tool.Caller, t *Tool) *binding {
+func (p *Policy) newBinding(c *tool.Caller, t *Tool, enforcer bool) *binding {
 	b := &binding{wantsPerson: sync.OnceValue(t.wantsPerson)}
-	rules := p.rules
+	rules, include, exclude := p.rules, t.Include, t.Exclude
+	if enforcer {
+		itsOwn := func(r *rule) bool { return r.effect == Ask && slices.Contains(p.enforcers[t.Server].Ask, r.text) }
+		rules, include, exclude = slices.DeleteFunc(slices.Clone(rules), itsOwn), nil, nil
+	}
 	if own := p.profiles[c.Profile]; own != nil {
 		rules = slices.Concat(rules, own.rules)
 		lacks := func(globs []string) bool {
@@ -61,13 +72,13 @@ func (p *Policy) newBinding(c *tool.Caller, t *Tool) *binding {
 			b.hidden = Verdict{Effect: Deny, Rule: "tools", Why: `it is not among the "tools" of profile ` + c.Profile}
 		}
 	}
-	for _, text := range t.Exclude {
+	for _, text := range exclude {
 		rules = append(slices.Clip(rules), exclusion(text))
 	}
 	switch {
 	case !p.HasServer(c, t.Server):
 		b.hidden = Verdict{Effect: Deny, Rule: "servers", Why: `it is not on the "servers" of profile ` + c.Profile}
-	case t.Include != nil && !t.Matches(t.Include):
+	case include != nil && !t.Matches(include):
 		b.hidden = Verdict{Effect: Deny, Rule: "includeTools", Why: `it is not among its server's "includeTools"`}
 	}
 	b.take(rules, t)

@@ -28,6 +28,15 @@ type Config struct {
 	Servers []string
 	// Protected are the bridge's own files and folders.
 	Protected []string
+	// Enforcers are by the server's name.
+	Enforcers map[string]Enforcer
+}
+
+// An Enforcer is an MCP client that restricts a server's tools itself.
+// Its own connection is bound neither by the server's Include and Exclude, nor by the rules in Ask.
+type Enforcer struct {
+	Client string
+	Ask    []string
 }
 
 // A Profile narrows what its callers reach.
@@ -47,6 +56,7 @@ type Policy struct {
 	rules     []*rule
 	profiles  map[string]*profile
 	protected []*pathPattern
+	enforcers map[string]Enforcer
 
 	callers     sync.Map // the rules that callers have brought, by callersRule
 	callerCount atomic.Int64
@@ -59,7 +69,7 @@ type profile struct {
 
 // New fails for a rule or a glob that is malformed.
 func New(cfg Config) (p *Policy, err error) {
-	p = &Policy{servers: cfg.Servers, sources: cfg.Sources, profiles: make(map[string]*profile)}
+	p = &Policy{servers: cfg.Servers, sources: cfg.Sources, enforcers: cfg.Enforcers, profiles: make(map[string]*profile)}
 	if p.rules, err = parseRules(cfg.Permissions); err != nil {
 		return nil, err
 	}

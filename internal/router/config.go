@@ -20,8 +20,9 @@ type Config struct {
 	// Sources are further tools, by the name of the server that they appear under.
 	Sources     map[string]tool.Source
 	Permissions tool.Permissions
-	// RuleSources and Protected are as Sources and Protected in [policy.Config].
+	// RuleSources, Enforcers and Protected are as in [policy.Config].
 	RuleSources map[string]string
+	Enforcers   map[string]policy.Enforcer
 	Protected   []string
 	Hooks       []tool.Hook
 	// HookResolvers give further hooks, which come after those.
@@ -109,6 +110,7 @@ func (c Config) policy() (*policy.Policy, error) {
 		Profiles:    c.Profiles,
 		Sources:     c.RuleSources,
 		Servers:     names,
+		Enforcers:   c.Enforcers,
 		Protected:   c.Protected,
 	})
 }

@@ -168,6 +168,9 @@ func (p *planner) candidatesIn(path string) ([]Candidate, error) {
 		c.ExcludeTools = lists.Distinct(c.ExcludeTools)
 		c.AskTools = lists.Distinct(c.AskTools)
 		p.askIfUnkept(c, client, file)
+		if p.Connect && (c.IncludeTools != nil || len(c.ExcludeTools)+len(c.AskTools) > 0) {
+			c.EnforcedBy = c.Client
+		}
 		p.place(c, client)
 	}
 	return found, nil

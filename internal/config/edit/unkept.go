@@ -30,6 +30,10 @@ func (p *planner) askIfUnkept(c *Candidate, client foreign.Client, from *config.
 		if err != nil {
 			c.Unkept = append(c.Unkept, path+", which is not understood")
 		}
+		if path == c.From {
+			file.Top = slices.Clone(file.Top)
+			file.Top.Take("permissions") // carry has taken these
+		}
 		parts = append(parts, file)
 	}
 	for _, file := range parts {
@@ -37,20 +41,12 @@ func (p *planner) askIfUnkept(c *Candidate, client foreign.Client, from *config.
 			c.Unkept = lists.Distinct(c.Unkept, []string{what + " in " + file.Path})
 		}
 	}
-	if c.Unkept == nil {
-		return
-	}
-	c.AskTools = []string{"*"}
-	if p.Connect && client.Name == "opencode" {
-		c.ExcludeTools = nil // its rules may have exceptions, which its own connection must keep
+	if c.Unkept != nil {
+		c.AskTools = []string{"*"}
 	}
 }
 
 func (c *Candidate) unkeptIn(file foreign.File) []string {
-	if file.Path == c.From {
-		file.Top = slices.Clone(file.Top)
-		file.Top.Take("permissions") // carry has taken these
-	}
 	unkept := file.Unkept(c.Name)
 	there := foreign.Server{Name: c.Name, Command: c.Command, Args: c.Args, URL: c.URL}
 	file.Restrict(&there)

@@ -43,7 +43,7 @@ func (c Client) RestrictingFiles(home string, projects []string) (paths []string
 	}
 	paths = slices.Concat(existing(c.User), matching("/", system), matching(folder, user))
 	for _, dir := range projects {
-		paths = append(paths, matching(dir, slices.Concat(c.Project, project))...)
+		paths = slices.Concat(paths, ProjectConfigs([]Client{c}, dir), matching(dir, project))
 	}
 	return paths
 }
