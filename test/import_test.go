@@ -156,3 +156,26 @@ func TestAClientsOwnConnectionIsNotBoundByWhatItEnforces(t *testing.T) {
 	testkit.Contains(t, open("claude").call("a__write", object{"tag": "merged"}), "!did merged")
 	u.start("call", "a__write").exits(1, "a__*")
 }
+
+func TestConnectLeavesAClientsRulesToItAndBindsOthers(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	servers := encode(object{"mcpServers": object{"a": u.fake()}})
+	file := testkit.Write(t, u.home+"/.claude.json", servers)
+	testkit.Write(t, u.home+"/.claude/settings.json", encode(denying("mcp__*wipe*")))
+	u.start("connect", "claude", "--yes").exits(0, "mcp__*wipe*")
+	u.start("call", "a__write").exits(1, "a__*")
+
+	stub := testkit.Decode[struct {
+		MCPServers map[string]struct {
+			Command string
+			Args    []string
+			Env     map[string]string
+		}
+	}](t, testkit.Read(file)).MCPServers["a"]
+	target := append([]string{stub.Command}, stub.Args...)
+	own := u.with("MCPBRIDGE_CLIENT="+stub.Env["MCPBRIDGE_CLIENT"]).startClient(goClient(t), target)
+	testkit.Contains(t, own.call("write", object{"tag": "own"}), "did own")
+	u.ok("disconnect", "claude", "--yes")
+	testkit.Equal(t, testkit.Read(file), servers)
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/edit"
@@ -76,8 +77,8 @@ func (p *Plan) plan(c edit.Candidate, written json.RawMessage) *Move {
 	if m.Skip = obstacle(c, written); m.Skip != "" {
 		return m
 	}
-	// The client goes on keeping its own limits, and they may be changed there.
-	c.Timeout, c.IncludeTools, c.ExcludeTools, c.AskTools = 0, nil, nil, nil
+	// The client goes on keeping its own time limit, and that may be changed there.
+	c.Timeout = 0
 	c.Connected = true
 	adoptVariables(p.client, &c.Entry)
 	for n := 1; !p.isFree(c, m.Name); n++ {
@@ -87,6 +88,9 @@ func (p *Plan) plan(c edit.Candidate, written json.RawMessage) *Move {
 		}
 	}
 	m.Server, m.Runs = c.Name, c.Describe()
+	if c.Unkept != nil {
+		m.Note = "other callers are asked, since only the client applies " + strings.Join(c.Unkept, "; ")
+	}
 	m.to = p.bridge.stub(p.client, written, c.Entry)
 	r := &m.record
 	r.Config, r.Project, r.Server = p.bridge.Source.File, c.Project, c.Name

@@ -19,6 +19,9 @@ import (
 // stub returns what takes the place of a client's entry, once the bridge has that as server.
 func (b Bridge) stub(client string, original json.RawMessage, server config.Entry) json.RawMessage {
 	e := config.Entry{Command: b.Program, Args: []string{"mcp", server.Name}, Env: b.pins()}
+	if server.EnforcedBy == client {
+		e.Env[config.ClientVariable] = client
+	}
 	if strings.HasPrefix(server.Name, "-") {
 		e.Args = []string{"mcp", "--", server.Name}
 	}

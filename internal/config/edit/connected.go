@@ -2,27 +2,22 @@ package edit
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tailscale/hujson"
 
 	"github.com/mcpbridge/mcpbridge/internal/config"
-	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 )
 
 // Candidates returns the servers of a client's file, for a client that goes on using them and keeps its own rules.
 // Their names are not checked against the source's.
 func Candidates(into config.Source, file *config.File, shared bool) []Candidate {
 	into.Own = true // a connected entry follows the directory in any file
-	p := planner{Options: Options{Shared: shared}, into: into}
-	client, project := foreign.Owner(Clients(), file.Path)
-	if project != "" {
-		project = config.Resolved(project)
-	}
-	found := append(candidatesOf(file, project), projectCandidates(file)...)
-	for i := range found {
-		found[i].Client = client.Name
-		p.place(&found[i], client)
-	}
+	p := newPlanner(into, Options{Shared: shared})
+	p.connects = true
+	found := p.candidates(file)
+	// A server for all projects has the first claim to its name.
+	slices.SortStableFunc(found, func(a, b Candidate) int { return strings.Compare(a.Project, b.Project) })
 	return found
 }
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/glob"
@@ -28,40 +27,49 @@ type Candidate struct {
 	Project string
 	// Unkept names the restrictions of its client that are not carried over. All its tools are asked about instead.
 	Unkept []string
-	// Skip says why it is not taken, or is empty. Present is true if that is because the same entry is there.
-	Skip    string
-	Present bool
+	// Skip says why it is not taken, or is empty.
+	Skip string
 }
 
 // Options say how to plan.
 type Options struct {
 	// Shared gives a server that is for all projects one copy, rather than one in each.
 	Shared bool
-	// Connect plans for a client that goes on using the servers. An entry whose name is taken becomes NAME-CLIENT.
-	Connect bool
 }
 
 type planner struct {
 	Options
-	into config.Source
+	// connects is true if the client goes on using the servers.
+	connects bool
+	into     config.Source
 	// taken has the servers of the file, and those that are to join them.
 	taken []Candidate
 	read  map[string]foreign.File
 }
 
+func newPlanner(into config.Source, opts Options) *planner {
+	return &planner{Options: opts, into: into, read: make(map[string]foreign.File)}
+}
+
 // Plan says what importing files into the source's own would do. Nothing there is replaced.
 // It returns what it could read, with the faults of the rest.
 func Plan(into config.Source, files []string, opts Options) ([]Candidate, error) {
-	p := planner{Options: opts, into: into, read: make(map[string]foreign.File)}
+	p := newPlanner(into, opts)
 	if err := p.readTaken(); err != nil {
 		return nil, err
 	}
 	var plan []Candidate
 	var faults []error
 	for _, path := range files {
-		found, err := p.candidatesIn(path)
-		faults = append(faults, err)
-		for _, c := range found {
+		file, err := config.Read(path)
+		if err == nil {
+			_, err = file.Permissions()
+		}
+		if err != nil {
+			faults = append(faults, err)
+			continue
+		}
+		for _, c := range p.candidates(file) {
 			plan = append(plan, p.admit(c))
 		}
 	}
@@ -90,10 +98,6 @@ func (p *planner) readTaken() error {
 // admit lets the candidate join those that are taken, or says why it cannot.
 func (p *planner) admit(c Candidate) Candidate {
 	other := p.rival(c)
-	if p.Connect && other != nil && !c.is(*other) {
-		c.Name += "-" + c.Client
-		other = p.rival(c)
-	}
 	switch {
 	case c.Skip != "":
 	case c.Fault != nil:
@@ -102,8 +106,8 @@ func (p *planner) admit(c Candidate) Candidate {
 		c.Skip = "it has no command or URL"
 	case other == nil:
 		p.taken = append(p.taken, c)
-	case c.is(*other):
-		c.Skip, c.Present = "it is there already", true
+	case c.Same(other.Entry):
+		c.Skip = "it is there already"
 	case c.Command == other.Command && c.URL == other.URL && slices.Equal(c.Args, other.Args):
 		c.Skip = "it is there already, with other settings"
 	default:
@@ -111,8 +115,6 @@ func (p *planner) admit(c Candidate) Candidate {
 	}
 	return c
 }
-
-func (c Candidate) is(other Candidate) bool { return c.Project == other.Project && c.Same(other.Entry) }
 
 // rival returns the server that has the candidate's name in its place, or nil.
 func (p *planner) rival(c Candidate) *Candidate {
@@ -132,16 +134,9 @@ func Clients() []foreign.Client { return foreign.Clients(config.Home(), config.S
 // UserConfigs returns the other clients' configs that this user has.
 func UserConfigs() []string { return foreign.UserConfigs(Clients()) }
 
-func (p *planner) candidatesIn(path string) ([]Candidate, error) {
-	file, err := config.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	rules, err := file.Permissions()
-	if err != nil {
-		return nil, err
-	}
-	client, project := foreign.Owner(Clients(), path)
+// candidates returns the servers of a file as they are to be written.
+func (p *planner) candidates(file *config.File) []Candidate {
+	client, project := foreign.Owner(Clients(), file.Path)
 	if project != "" {
 		project = config.Resolved(project)
 	}
@@ -149,31 +144,34 @@ func (p *planner) candidatesIn(path string) ([]Candidate, error) {
 	for i := range found {
 		c := &found[i]
 		c.Client = client.Name
-		if c.Keys[0] == "projects" {
-			own, err := file.Project(c.Keys[1]).Permissions()
-			c.Fault = cmp.Or(c.Fault, err)
-			carry(&c.Entry, own)
-		}
-		carry(&c.Entry, rules)
-		if len(rawjson.List(file.Foreign().Top.Get("hooks"))) > 0 {
-			c.Fault = cmp.Or(c.Fault, errHooks)
-		}
-		dir := cmp.Or(c.Project, p.into.Dir)
-		if p.Connect { // the client must not meet one project's rules in another
-			dir = cmp.Or(c.Project, config.Home())
-		}
-		for _, s := range outerSettings(file, dir) {
-			c.Restrict(s.Restrict)
-		}
-		c.ExcludeTools = lists.Distinct(c.ExcludeTools)
-		c.AskTools = lists.Distinct(c.AskTools)
+		p.restrict(c, file)
 		p.askIfUnkept(c, client, file)
-		if p.Connect && (c.IncludeTools != nil || len(c.ExcludeTools)+len(c.AskTools) > 0) {
+		if p.connects && (c.IncludeTools != nil || len(c.ExcludeTools)+len(c.AskTools) > 0) {
 			c.EnforcedBy = c.Client
 		}
 		p.place(c, client)
 	}
-	return found, nil
+	return found
+}
+
+// restrict gives a server those restrictions from outside its entry that can be carried over.
+func (p *planner) restrict(c *Candidate, file *config.File) {
+	carry(&c.Entry, file)
+	if c.Keys[0] == "projects" && len(c.Keys) > 1 {
+		carry(&c.Entry, file.Project(c.Keys[1]))
+	}
+	if len(rawjson.List(file.Foreign().Top.Get("hooks"))) > 0 {
+		c.Fault = cmp.Or(c.Fault, errHooks)
+	}
+	dir := p.into.Dir
+	if p.connects { // a server that one project has turned off still moves
+		dir = config.Home()
+	}
+	for _, s := range outerSettings(file, cmp.Or(c.Project, dir)) {
+		c.Restrict(s.Restrict)
+	}
+	c.ExcludeTools = lists.Distinct(c.ExcludeTools)
+	c.AskTools = lists.Distinct(c.AskTools)
 }
 
 // candidatesOf returns the servers of a file, or of the part of one that keys lead to.
@@ -215,7 +213,9 @@ func (p *planner) place(c *Candidate, client foreign.Client) {
 }
 
 // carry moves a file's restricting rules into an entry that leaves the file.
-func carry(e *config.Entry, rules tool.Permissions) {
+func carry(e *config.Entry, file *config.File) {
+	rules, err := file.Permissions()
+	e.Fault = cmp.Or(e.Fault, err)
 	narrow := func(rules []string) (ours []string) {
 		for _, rule := range rules {
 			if tools, applies := toolsOf(e.Name, rule); applies {

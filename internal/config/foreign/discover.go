@@ -27,18 +27,20 @@ const (
 // Clients returns those that are known.
 func Clients(home, configHome string) []Client {
 	app, _ := os.UserConfigDir()
-	const cline = "settings/cline_mcp_settings.json"
+	const settings = "settings/cline_mcp_settings.json"
+	cline := append(under(home, ".cline/data/"+settings),
+		under(app, "Code/User/globalStorage/saoudrizwan.claude-dev/"+settings)...)
+	codex := cmp.Or(folderIn("CODEX_HOME"), filepath.Join(home, ".codex"))
+	opencode := []string{"opencode.json", "opencode.jsonc"}
 	return []Client{
 		{Claude, []string{ClaudeUserPath(home)}, []string{ProjectFile}, true},
 		{ClaudeDesktop, under(app, "Claude/claude_desktop_config.json"), nil, false},
-		{"cline", append(under(home, ".cline/data/"+cline), under(app, "Code/User/globalStorage/saoudrizwan.claude-dev/"+cline)...),
-			nil, false},
-		{"codex", under(cmp.Or(folderIn("CODEX_HOME"), home+"/.codex"), "config.toml"), []string{".codex/config.toml"}, false},
+		{"cline", cline, nil, false},
+		{"codex", under(codex, "config.toml"), []string{".codex/config.toml"}, false},
 		{"cursor", under(home, ".cursor/mcp.json"), []string{".cursor/mcp.json"}, true},
 		{"gemini", under(home, ".gemini/settings.json"), []string{".gemini/settings.json"}, true},
-		{"mcporter", under(home, ".mcporter/mcporter.json", ".mcporter/mcporter.jsonc"), []string{"config/mcporter.json"}, false},
-		{"opencode", under(configHome, "opencode/opencode.json", "opencode/opencode.jsonc"),
-			[]string{"opencode.json", "opencode.jsonc"}, true},
+		{"mcporter", under(home+"/.mcporter", "mcporter.json", "mcporter.jsonc"), []string{"config/mcporter.json"}, false},
+		{"opencode", under(configHome+"/opencode", opencode...), opencode, true},
 		{"vscode", under(app, "Code/User/mcp.json"), []string{".vscode/mcp.json"}, true},
 		{"windsurf", under(home, ".codeium/windsurf/mcp_config.json"), nil, false},
 		{"zed", under(configHome, "zed/settings.json"), []string{".zed/settings.json"}, false},

@@ -102,6 +102,7 @@ func (f File) otherRestrictions(server string) map[string]bool {
 	switchedOff := slices.ContainsFunc(f.Top, func(m rawjson.Member) bool {
 		return strings.EqualFold(m.Key, server) && !rawjson.Bool(m.Value, "enabled")
 	})
+	confirmed := rawjson.Texts(f.Setting("tools.confirmationRequired"))
 	access := f.Top.Text("chat.mcp.access")
 	profile := rawjson.Text(f.Setting("agent.default_profile"))
 	return map[string]bool{
@@ -109,7 +110,7 @@ func (f File) otherRestrictions(server string) map[string]bool {
 		"enabled":                    switchedOff && filepath.Base(f.Path) == geminiSwitches,
 		"rule":                       slices.ContainsFunc(rawjson.List(f.Top.Get("rule")), policyMayRestrict),
 		"policyPaths":                !IsOff(f.Top.Get("policyPaths")) || !IsOff(f.Top.Get("adminPolicyPaths")),
-		"tools.confirmationRequired": slices.ContainsFunc(rawjson.Texts(f.Setting("tools.confirmationRequired")), mayBeMCP().MatchString),
+		"tools.confirmationRequired": slices.ContainsFunc(confirmed, mayBeMCP().MatchString),
 		// Codex
 		"profiles":    strings.Contains(string(f.Top.Get("profiles")), `"mcp_servers"`),
 		"mcp_servers": amends(rawjson.Get(f.Top.Get("mcp_servers"), server)),
