@@ -45,6 +45,13 @@ func (s *Server) use(ctx context.Context, call *Call, do work) (json.RawMessage,
 	}
 	call.Patient = call.Patient && !s.cfg.StrictTimeout
 	p := &passage{Server: s, call: call, limit: s.cfg.limits().ForCall(call)}
+	if tell := call.Passthrough.Task; tell != nil { // a server that makes a task is ready for other calls
+		call.Passthrough.Task = func(state json.RawMessage) {
+			p.leave()
+			p.place = nil
+			tell(state)
+		}
+	}
 	if err := p.enterQueue(ctx); err != nil {
 		return nil, s.explain(err, nil)
 	}

@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mark3labs/mcp-go/mcp"
-
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/listcache"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
@@ -224,10 +222,8 @@ func (r *run) watch() {
 // Limits implements [session.Owner].
 func (r *run) Limits() session.Limits { return *r.sup.limits.Load() }
 
-// Logged implements [session.Owner].
-func (r *run) Logged(params json.RawMessage) {
-	r.sup.tell(string(mcp.MethodNotificationMessage), params)
-}
+// Announced implements [session.Owner].
+func (r *run) Announced(method string, params json.RawMessage) { r.sup.tell(method, params) }
 
 // Progressed implements [session.Owner].
 func (r *run) Progressed() { r.sup.queue.progressed() }

@@ -10,6 +10,9 @@ import (
 // and where its questions, progress and logs go. See [session.Call] for each field.
 type Call = session.Call
 
+// Passthrough is the part of a [Call] for a caller that speaks MCP itself. See [session.Passthrough] for each field.
+type Passthrough = session.Passthrough
+
 // A Listing is what a server offered at one moment. It never changes. See [session.Listing] for each field.
 type Listing = session.Listing
 

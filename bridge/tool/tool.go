@@ -93,6 +93,19 @@ type Call struct {
 	// Log, if set, takes the params of MCP's notifications/message, of LogLevel and above.
 	Log      func(params json.RawMessage)
 	LogLevel string
+
+	Passthrough Passthrough
+}
+
+// Passthrough is set in the call of an MCP client, for its tasks and extensions. Each field may be nil.
+type Passthrough struct {
+	// TaskParams are the "task" of a call in MCP 2025-11-25.
+	TaskParams json.RawMessage
+	// Task takes each state of the task that a server has made of the call. The call still returns the result.
+	Task func(state json.RawMessage)
+	// Notify and Ask take the server's notifications and requests that are no part of MCP itself.
+	Notify func(method string, params json.RawMessage)
+	Ask    func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error)
 }
 
 // A Failure is a call without a result. Its text says whether the call may have run.

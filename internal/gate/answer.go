@@ -3,8 +3,13 @@ package gate
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"strings"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/textblock"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
 // An answer is the result of a relayed request. Hooks know only the result of a
@@ -18,8 +23,9 @@ type answer struct {
 }
 
 const (
-	readMethod   = "resources/read"
-	promptMethod = "prompts/get"
+	readMethod     = "resources/read"
+	promptMethod   = "prompts/get"
+	completeMethod = "completion/complete"
 )
 
 func newAnswer(method string, params, result json.RawMessage) *answer {
@@ -29,8 +35,11 @@ func newAnswer(method string, params, result json.RawMessage) *answer {
 		a.items = rawjson.List(rawjson.Get(result, "contents"))
 	case promptMethod:
 		a.items = rawjson.List(rawjson.Get(result, "messages"))
-	default:
+	case completeMethod:
 		a.items = rawjson.List(rawjson.Get(result, "completion", "values"))
+	default: // an extension's, which is shown whole as a text
+		a.shown = tool.TextResult(string(result))
+		return a
 	}
 	var blocks []json.RawMessage
 	for _, item := range a.items {
@@ -64,9 +73,16 @@ func (a *answer) block(item json.RawMessage) json.RawMessage {
 }
 
 // from returns the method's result, given what the hooks made of the one that they were shown.
-func (a *answer) from(changed json.RawMessage) json.RawMessage {
+func (a *answer) from(changed json.RawMessage) (json.RawMessage, error) {
 	if bytes.Equal(changed, a.shown) {
-		return a.result
+		return a.result, nil
+	}
+	if wire.IsExtension(a.method) {
+		whole := []byte(strings.Join(textblock.Texts(rawjson.List(rawjson.Get(changed, "content"))), "\n"))
+		if rawjson.Kind(whole) != '{' || rawjson.Check(whole) != nil {
+			return nil, fmt.Errorf("%s ran, but its result is withheld: a hook made it no JSON object", a.method)
+		}
+		return wire.OneLine(whole), nil
 	}
 	var items []json.RawMessage
 	fields := rawjson.Parse(changed)
@@ -82,7 +98,7 @@ func (a *answer) from(changed json.RawMessage) json.RawMessage {
 	default:
 		fields.Set("completion", rawjson.With(rawjson.Get(a.result, "completion"), "values", list))
 	}
-	return fields.JSON()
+	return fields.JSON(), nil
 }
 
 func (a *answer) item(i int, block json.RawMessage) json.RawMessage {

@@ -52,6 +52,7 @@ func (k *call) forSource() tool.Call {
 		call.WantsSession = passed.WantsSession
 		call.Log = passed.Log
 		call.LogLevel = passed.LogLevel
+		call.Passthrough = passed.Passthrough
 	}
 	return call
 }

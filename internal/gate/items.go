@@ -84,7 +84,7 @@ func (e Ending) Answer() (json.RawMessage, error) {
 	if err := cmp.Or(e.Err, e.SourceErr); err != nil {
 		return nil, err
 	}
-	if !isError(e.Result) {
+	if e.Record.Outcome == tool.Succeeded {
 		return e.Result, nil
 	}
 	texts := textblock.Texts(rawjson.List(rawjson.Get(e.Result, "content")))

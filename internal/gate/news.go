@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
 // News is a notification from a server that belongs to no call. The zero value is a change of the config.
@@ -44,7 +45,10 @@ func (w *Watch) Close() { w.gate.watches.Delete(w) }
 // Announce tells the watchers of a server's notification. It does not block.
 func (g *Gate) Announce(from *Server, method string, params json.RawMessage) {
 	news := News{Server: from.Name, Method: method, from: from}
-	if method == "notifications/message" {
+	if wire.IsExtension(method) && !from.PerClient { // it may tell of any caller's work
+		return
+	}
+	if method == "notifications/message" || wire.IsExtension(method) {
 		news.Params = params
 	}
 	g.tellWatches(news)

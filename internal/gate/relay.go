@@ -9,15 +9,16 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/registry"
 )
 
 // A Relay is a source that is an MCP server, and so can have more than tools.
 type Relay interface {
 	// Items returns the entries of the list that an MCP method gives.
 	Items(ctx context.Context, method string, need tool.Need) ([]json.RawMessage, error)
-	// Request makes an MCP request that only reads.
+	// Request makes an MCP request that is no call of a tool.
 	Request(ctx context.Context, method string, params json.RawMessage, call tool.Call) (json.RawMessage, error)
+	// Notify sends a notification.
+	Notify(ctx context.Context, method string, params json.RawMessage, call tool.Call) error
 	// Subscribe passes on the params of each update of a resource, until stop is called.
 	Subscribe(ctx context.Context, uri string, updated func(json.RawMessage)) (stop func(), err error)
 }
@@ -29,6 +30,8 @@ type Part string
 const (
 	Prompts   Part = "prompts"
 	Resources Part = "resources"
+	// Extensions has the methods that MCP itself does not have. Each is a tool of its own, server__METHOD.
+	Extensions Part = "extensions"
 )
 
 // Offers reports whether the server has that capability of MCP's.
@@ -77,7 +80,7 @@ func (g *Gate) leaseRelay(ctx context.Context, c *tool.Caller, name string, need
 	return catalog, release, nil
 }
 
-// Relayed is a request for a part of a server: resources/read, prompts/get or completion/complete.
+// Relayed is a request for a part of a server, such as resources/read or prompts/get.
 type Relayed struct {
 	Server string
 	Part   Part
@@ -85,6 +88,8 @@ type Relayed struct {
 	// Params are the call's arguments to hooks and in the log.
 	Params json.RawMessage
 	Passed *Passed
+	// Notification is true for a message that gets no answer.
+	Notification bool
 
 	subscription *subscription // set in place of Method
 }
@@ -100,14 +105,14 @@ type relayed struct {
 // MCP method, or an error result as a tool gives one.
 func (g *Gate) Relay(ctx context.Context, session *Session, request Relayed) Ending {
 	k := g.prepare(ctx, session, Request{
-		Name:      registry.Name(request.Server, string(request.Part)),
+		Name:      request.name(),
 		Arguments: request.Params,
 		Passed:    request.Passed,
 		relayed:   &request,
 	})
 	ending := k.run(ctx)
 	if ending.Err == nil && k.relayed.answer != nil && !isError(ending.Result) {
-		ending.Result = k.relayed.answer.from(ending.Result)
+		ending.Result, ending.Err = k.relayed.answer.from(ending.Result)
 	}
 	return ending
 }
@@ -119,7 +124,7 @@ func (k *call) resolveRelayed(ctx context.Context, request *Relayed) error {
 	}
 	k.release = release
 	k.relayed = &relayed{Relayed: request, catalog: catalog}
-	k.tool = catalog.partTool(request.Part)
+	k.tool = catalog.toolFor(request)
 	k.recordTool()
 	return k.decide()
 }
@@ -130,6 +135,9 @@ func (r *relayed) send(ctx context.Context, call tool.Call) (json.RawMessage, er
 		var err error
 		sub.stop, err = relay.Subscribe(ctx, rawjson.Text(call.Arguments, "subscribe"), sub.updated)
 		return json.RawMessage(`{"content":[]}`), err
+	}
+	if r.Notification {
+		return json.RawMessage(`{"content":[]}`), relay.Notify(ctx, r.Method, call.Arguments, call)
 	}
 	result, err := relay.Request(ctx, r.Method, call.Arguments, call)
 	if err != nil {

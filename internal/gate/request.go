@@ -53,6 +53,7 @@ type Passed struct {
 	Log          func(params json.RawMessage)
 	LogLevel     string
 	WantsSession bool
+	Passthrough  tool.Passthrough
 }
 
 // An Ending is how a call ended.

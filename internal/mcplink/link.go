@@ -114,7 +114,8 @@ func (l *link) fromClient(ctx context.Context, line []byte) {
 		l.cancel(m)
 	case m.Method == mcp.MethodNotificationRootsListChanged:
 		l.tell(m)
-	case m.Method != "" && m.ID == nil: // no other notification means anything to the bridge
+	case m.Method != "" && m.ID == nil:
+		l.notify(ctx, m, len(line))
 	case kind != '"' && kind != '0':
 		l.fail(nil, rpc.CodeInvalidRequest,
 			"send one JSON-RPC message on each line, with a string or a number as its id")
@@ -129,6 +130,22 @@ func (l *link) fromClient(ctx context.Context, line []byte) {
 	default:
 		l.send(ctx, &request{Message: m, size: len(line)})
 	}
+}
+
+// notify passes on an extension's notification. MCP's own mean nothing to the bridge, and "cancel" is the socket's.
+func (l *link) notify(ctx context.Context, m wire.Message, size int) {
+	if !wire.IsExtension(m.Method) || m.Method == "cancel" {
+		return
+	}
+	c, err := l.connection(ctx, true)
+	if err == nil && size > c.maxMessage {
+		err = &wire.TooLongError{Limit: c.maxMessage}
+	}
+	if err != nil {
+		l.Notice("a notification was not passed on: " + err.Error())
+		return
+	}
+	c.send(m)
 }
 
 func (l *link) awaits(id json.RawMessage) bool {

@@ -21,7 +21,7 @@ type request struct {
 
 // repeatable reports whether the request runs nothing, and so can be sent to the next daemon.
 func (q *request) repeatable() bool {
-	return !q.repeated && !slices.Contains([]mcp.MCPMethod{
+	return !q.repeated && !wire.IsExtension(q.Method) && !slices.Contains([]mcp.MCPMethod{
 		mcp.MethodToolsCall, mcp.MethodResourcesRead, mcp.MethodPromptsGet,
 	}, mcp.MCPMethod(q.Method))
 }

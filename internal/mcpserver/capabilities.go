@@ -2,37 +2,79 @@ package mcpserver
 
 import (
 	"encoding/json"
+	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-// capabilities returns all that may come with a server that is added later, or else those of the one that is shown.
+const (
+	tasksExtension = "io.modelcontextprotocol/tasks"
+	appsExtension  = "io.modelcontextprotocol/ui"
+)
+
+// anyServer has all that may come with a server that is added later, or has yet to start.
+var anyServer = json.RawMessage(`{"prompts":{},"resources":{"subscribe":true},"logging":{},"completions":{},` +
+	`"extensions":{"` + mcp.ExtensionSkills + `":{},"` + appsExtension + `":{},"` + tasksExtension + `":{}}}`)
+
+// capabilities returns those of the one server that is shown, or else of any. Lists can change with the config.
 func (c *Client) capabilities(catalogs []*gate.Catalog) json.RawMessage {
-	offers := func(capability ...string) bool {
-		switch {
-		case c.view.Search:
-			return false
-		case c.merged():
-			return true
-		case len(catalogs) != 1:
-			return false
-		}
-		unknown := catalogs[0].Listing.Capabilities == nil
-		return unknown || catalogs[0].Offers(capability...)
+	offered := anyServer
+	switch {
+	case c.view.Search || !c.merged() && len(catalogs) != 1:
+		offered = empty
+	case !c.merged() && catalogs[0].Listing.Capabilities != nil:
+		offered = catalogs[0].Listing.Capabilities
 	}
-	changes := json.RawMessage(`{"listChanged":true}`)
-	all := rawjson.Object{{Key: "tools", Value: changes}}
-	if offers("prompts") {
-		all.Set("prompts", changes)
+	all := objectsIn(offered)
+	changes := json.RawMessage("true")
+	all.Set("tools", rawjson.With(all.Get("tools"), "listChanged", changes))
+	if prompts := all.Get("prompts"); prompts != nil {
+		all.Set("prompts", rawjson.With(prompts, "listChanged", changes))
 	}
-	if offers("resources") {
-		all.Set("resources", rawjson.With(changes, "subscribe", rawjson.Marshal(offers("resources", "subscribe"))))
+	if resources := all.Get("resources"); resources != nil {
+		resources = rawjson.With(resources, "subscribe", rawjson.Marshal(rawjson.Bool(resources, "subscribe")))
+		all.Set("resources", rawjson.With(resources, "listChanged", changes))
 	}
-	for _, capability := range []string{"logging", "completions"} {
-		if offers(capability) {
-			all.Set(capability, empty)
-		}
+	if experimental := all.Get("experimental"); experimental != nil {
+		all.Set("experimental", objectsIn(experimental).JSON())
 	}
+	c.offerTasks(&all)
 	return all.JSON()
+}
+
+// offerTasks puts a server's tasks of either era into the words of the client's.
+func (c *Client) offerTasks(all *rawjson.Object) {
+	extensions := objectsIn(all.Take("extensions"))
+	older := rawjson.Get(all.Take("tasks"), "requests", "tools", "call")
+	switch newer := extensions.Take(tasksExtension); {
+	case older == nil && newer == nil:
+	case c.handshake.Load() != nil:
+		all.Set("tasks", json.RawMessage(`{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}`))
+	default:
+		extensions.Set(tasksExtension, empty)
+	}
+	if len(extensions) > 0 {
+		all.Set("extensions", extensions.JSON())
+	}
+}
+
+// objectsIn returns the capabilities that are on, each as the object that clients insist on.
+func objectsIn(capabilities json.RawMessage) rawjson.Object {
+	on := slices.DeleteFunc(rawjson.Parse(capabilities), func(m rawjson.Member) bool {
+		return rawjson.Absent(m.Value) || rawjson.Kind(m.Value) == 'f'
+	})
+	for i := range on {
+		if rawjson.Kind(on[i].Value) != '{' {
+			on[i].Value = empty
+		}
+	}
+	return on
+}
+
+// has reports whether the client has announced an extension.
+func (t terms) has(extension string) bool {
+	return rawjson.Get(t.capabilities, "extensions", extension) != nil
 }

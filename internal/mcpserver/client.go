@@ -11,6 +11,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -123,7 +124,7 @@ func (c *Client) dispatch(ctx context.Context, q *request) (json.RawMessage, err
 	}
 	switch method := mcp.MCPMethod(q.Method); {
 	case method == mcp.MethodToolsCall:
-		return c.inRounds(ctx, q, c.callTool)
+		return c.inRounds(ctx, q, c.callOrTask)
 	case method == mcp.MethodToolsList:
 		return c.listTools(ctx, q)
 	case lists[q.Method] != nil:
@@ -136,6 +137,14 @@ func (c *Client) dispatch(ctx context.Context, q *request) (json.RawMessage, err
 		return c.complete(ctx, q)
 	case method == mcp.MethodInitialize || method == mcp.MethodServerDiscover:
 		return c.greet(ctx, q)
+	case strings.HasPrefix(q.Method, "tasks/"):
+		return c.onTasks(ctx, q)
+	case method == mcp.MethodSkillsList && !c.view.Search:
+		return c.listSkills(ctx, q)
+	case (method == mcp.MethodSkillsGet || method == gate.DirectoryMethod) && !c.view.Search:
+		return c.inRounds(ctx, q, c.readSkill)
+	case c.passes(q):
+		return c.inRounds(ctx, q, c.pass)
 	case q.modern() || c.listener == nil:
 		return askLibrary(ctx, q)
 	case method == mcp.MethodSetLogLevel:

@@ -101,6 +101,7 @@ func (c *Conn) Handle(ctx context.Context, m wire.Message) (json.RawMessage, err
 		c.client.forgetRoots()
 		return nil, nil
 	case m.ID == nil:
+		c.client.notified(ctx, q)
 		return nil, nil
 	case m.Method == string(mcp.MethodSubscriptionsListen) && q.modern():
 		return nil, c.startListen(ctx, q)

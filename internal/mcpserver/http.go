@@ -161,6 +161,7 @@ func (h *Handler) postOnSession(x *exchange, v *visit, to address, q *request) {
 	defer s.leave()
 	if q.Method == "" || q.ID == nil {
 		s.take(q)
+		s.client.notified(x.r.Context(), q)
 		x.w.WriteHeader(http.StatusAccepted)
 		return
 	}

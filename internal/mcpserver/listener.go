@@ -71,6 +71,7 @@ func (l *listener) run(ctx context.Context, peer Peer) {
 		}
 		l.tellChanges(ctx, news)
 		l.tellLogs(news)
+		l.tellExtensions(news)
 	}
 }
 

@@ -22,7 +22,13 @@ import (
 
 const uriScheme = "mcpbridge://"
 
-func mergedURI(server, uri string) string { return uriScheme + registry.Prefix(server) + "/" + uri }
+// mergedURI keeps the scheme of an App's page, on which clients insist.
+func mergedURI(server, uri string) string {
+	if page, isApp := strings.CutPrefix(uri, appScheme); isApp {
+		return appScheme + "mcpbridge/" + registry.Prefix(server) + "/" + page
+	}
+	return uriScheme + registry.Prefix(server) + "/" + uri
+}
 
 // A place is where a client's name for a prompt or a resource leads.
 type place struct {
@@ -61,8 +67,10 @@ func (c *Client) findResource(ctx context.Context, uri string) (place, error) {
 		return place{server: c.view.Server, id: uri}, nil
 	}
 	for _, server := range c.gate.Servers(&c.caller) {
-		if own, found := strings.CutPrefix(uri, mergedURI(server, "")); found && !c.view.Search {
-			return place{server: server, id: own, renamed: true}, nil
+		for _, scheme := range []string{"", appScheme} {
+			if own, found := strings.CutPrefix(uri, mergedURI(server, scheme)); found && !c.view.Search {
+				return place{server: server, id: scheme + own, renamed: true}, nil
+			}
 		}
 	}
 	owners, err := c.owners(ctx, uri)

@@ -66,6 +66,13 @@ func (c *Client) relay(
 ) gate.Ending {
 	params := slices.Clone(q.params)
 	params.Set(key, value)
+	return c.relayAsItIs(ctx, q, server, part, params)
+}
+
+func (c *Client) relayAsItIs(
+	ctx context.Context, q *request, server string, part gate.Part, params rawjson.Object,
+) gate.Ending {
+	params = slices.Clone(params)
 	for _, hop := range []string{"_meta", "inputResponses", "requestState"} {
 		params.Take(hop)
 	}
@@ -75,6 +82,8 @@ func (c *Client) relay(
 		Method: q.Method,
 		Params: wire.OneLine(params.JSON()),
 		Passed: q.passed(c),
+
+		Notification: q.ID == nil,
 	}
 	return c.askingForPages(ctx, q, func() gate.Ending { return c.gate.Relay(ctx, c.session(q, c.origin), relayed) })
 }

@@ -36,6 +36,9 @@ type request struct {
 	header http.Header // nil on stdio
 	// ask puts a question to the client. It is nil if the client takes none.
 	ask func(ctx context.Context, params json.RawMessage) (json.RawMessage, error)
+	// put makes any request of the client. It is nil if that has no way to answer.
+	put  asker
+	task *task // set if the call may become one
 }
 
 func newRequest(m wire.Message, peer Peer) *request {
@@ -66,7 +69,7 @@ func (q *request) readTerms(c *Client) bool {
 
 // passed returns what goes between the client and the server beside the call itself.
 func (q *request) passed(c *Client) *gate.Passed {
-	passed := &gate.Passed{WantsSession: !q.modern() && q.ask != nil}
+	passed := &gate.Passed{WantsSession: !q.modern() && q.ask != nil, Passthrough: q.passthrough(c)}
 	forServer := slices.DeleteFunc(slices.Clone(q.meta), func(m rawjson.Member) bool { return isHopKey(m.Key) })
 	if len(forServer) > 0 {
 		passed.Meta = wire.OneLine(forServer.JSON())
@@ -118,7 +121,8 @@ func (q *request) finish(result json.RawMessage, c *Client) json.RawMessage {
 }
 
 func (q *request) cacheable() bool {
-	return strings.HasSuffix(q.Method, "/list") || q.Method == string(mcp.MethodResourcesRead)
+	return strings.HasSuffix(q.Method, "/list") || q.Method == string(mcp.MethodResourcesRead) ||
+		q.Method == string(mcp.MethodSkillsGet)
 }
 
 // failure words err for the client. A server's own error keeps its code and data.

@@ -35,33 +35,52 @@ func (c *Client) inRounds(ctx context.Context, q *request, do work) (json.RawMes
 	if needsRoots {
 		do = c.withRoots(do)
 	}
-	if q.modern() && (needsRoots || q.elicits()) {
+	extended := rawjson.Get(q.capabilities, "extensions") != nil || rawjson.Get(q.capabilities, "experimental") != nil
+	switch {
+	case !q.modern():
+		q.askThrough(c.askPeer(q))
+	case needsRoots || q.elicits() || extended && !c.merged():
 		return c.rounds.start(ctx, c, q, do)
-	}
-	if !q.elicits() {
-		return do(ctx, q)
-	}
-	q.ask = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
-		ctx, cancel := gate.AwaitingAnswer(ctx, c.scope.Approval())
-		defer cancel()
-		return q.peer.Call(ctx, elicitMethod, params)
 	}
 	return do(ctx, q)
 }
 
+// An asker makes a request of a client.
+type asker func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error)
+
+// askPeer is the way of the handshake era.
+func (c *Client) askPeer(q *request) asker {
+	return func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+		ctx, cancel := gate.AwaitingAnswer(ctx, c.scope.Approval())
+		defer cancel()
+		return q.peer.Call(ctx, method, params)
+	}
+}
+
+func (q *request) askThrough(put asker) {
+	q.put = put
+	if q.elicits() {
+		q.ask = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
+			return put(ctx, elicitMethod, params)
+		}
+	}
+}
+
 func (q *request) elicits() bool { return rawjson.Get(q.capabilities, "elicitation") != nil }
 
-// rounds holds the calls that wait for a client's answer.
+// rounds holds the calls that wait for a client's answer, and those that have become tasks.
 type rounds struct {
 	life    context.Context // of all the calls
 	running sync.WaitGroup
+	tasks   *taskTable
 
 	mu      sync.Mutex
 	waiting map[string]*pausable // by requestState
 }
 
 func newRounds(life context.Context) *rounds {
-	return &rounds{life: life, waiting: make(map[string]*pausable)}
+	tasks := &taskTable{tasks: make(map[taskOwner][]*task)}
+	return &rounds{life: life, tasks: tasks, waiting: make(map[string]*pausable)}
 }
 
 // A pausable is work that outlives the request that began it. It is the [Peer] of that work.
@@ -83,7 +102,30 @@ type pausable struct {
 type question struct {
 	method string
 	params json.RawMessage
-	answer chan json.RawMessage
+	answer chan reply
+}
+
+type reply struct {
+	result json.RawMessage
+	err    error
+}
+
+func newQuestion(method string, params json.RawMessage) question {
+	return question{method: method, params: params, answer: make(chan reply, 1)}
+}
+
+// request returns the question as one of 2026-07-28's inputRequests.
+func (q question) request() json.RawMessage {
+	return rawjson.With(rawjson.With(nil, "method", rawjson.String(q.method)), "params", q.params)
+}
+
+func (q question) await(ctx context.Context) (json.RawMessage, error) {
+	select {
+	case answer := <-q.answer:
+		return answer.result, answer.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 // subjectOf is the same for a request and its repeats, and for no request that another person may make.
@@ -102,11 +144,7 @@ func (r *rounds) start(ctx context.Context, c *Client, q *request, do work) (jso
 	p.current.Store(q)
 	own := *q
 	own.peer = p
-	if q.elicits() {
-		own.ask = func(ctx context.Context, params json.RawMessage) (json.RawMessage, error) {
-			return p.Call(ctx, elicitMethod, params)
-		}
-	}
+	own.askThrough(p.Call)
 	r.running.Go(func() {
 		defer close(p.done)
 		defer p.cancel(nil)
@@ -140,7 +178,6 @@ const answerKey = "mcpbridge"
 func (r *rounds) pause(c *Client, q *request, p *pausable) json.RawMessage {
 	state := rand.Text()
 	p.subject = subjectOf(c, q)
-	asked := rawjson.Object{{Key: "method", Value: rawjson.String(p.open.method)}, {Key: "params", Value: p.open.params}}
 	ctx, cancel := gate.AwaitingAnswer(r.life, c.scope.Approval())
 	p.resumed = cancel
 	r.mu.Lock()
@@ -154,7 +191,7 @@ func (r *rounds) pause(c *Client, q *request, p *pausable) json.RawMessage {
 	})
 	return rawjson.Object{
 		{Key: "resultType", Value: rawjson.String("input_required")},
-		{Key: "inputRequests", Value: rawjson.Object{{Key: answerKey, Value: asked.JSON()}}.JSON()},
+		{Key: "inputRequests", Value: rawjson.Object{{Key: answerKey, Value: p.open.request()}}.JSON()},
 		{Key: "requestState", Value: rawjson.String(state)},
 	}.JSON()
 }
@@ -184,7 +221,7 @@ func (r *rounds) resume(ctx context.Context, c *Client, q *request) (json.RawMes
 		return r.pause(c, q, p), nil
 	}
 	p.current.Store(q)
-	p.open.answer <- answer
+	p.open.answer <- reply{result: answer}
 	return r.follow(ctx, c, q, p)
 }
 
@@ -206,16 +243,11 @@ func (p *pausable) Notify(method string, params json.RawMessage) {
 
 // Call ends the open request with a question, and returns the answer in the next.
 func (p *pausable) Call(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
-	asked := question{method: method, params: params, answer: make(chan json.RawMessage, 1)}
+	asked := newQuestion(method, params)
 	select {
 	case p.questions <- asked:
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	select {
-	case answer := <-asked.answer:
-		return answer, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
+	return asked.await(ctx)
 }

@@ -10,12 +10,13 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
 // postModern serves a request of 2026-07-28, which has no session.
 // A client that gives its name in the URL has one all the same.
 func (h *Handler) postModern(x *exchange, v *visit, to address, name string, q *request) {
-	if q.ID == nil || q.Method == "" {
+	if q.Method == "" || q.ID == nil && !wire.IsExtension(q.Method) {
 		x.w.WriteHeader(http.StatusAccepted)
 		return
 	}
@@ -38,6 +39,9 @@ func (h *Handler) postModern(x *exchange, v *visit, to address, name string, q *
 	defer cancel(nil)
 	x.keepAlive()
 	switch {
+	case q.ID == nil:
+		client.notified(ctx, q)
+		x.w.WriteHeader(http.StatusAccepted)
 	case q.Method == string(mcp.MethodSubscriptionsListen):
 		h.listen(ctx, x, client, q)
 	case q.Method == string(mcp.MethodServerDiscover) && name == "" && v.scope.Router.HasPerClient(&client.caller):

@@ -29,9 +29,9 @@ func (c *Client) listTools(ctx context.Context, q *request) (json.RawMessage, er
 		return listOf("tools", append(c.searchTools(catalogs), entries...)), nil
 	}
 	for _, t := range c.shownTools(catalogs) {
-		entries = append(entries, toolEntry(t, c.toolName(t), q.modern()))
+		entries = append(entries, c.withShownApp(t.Server, toolEntry(t, c.toolName(t), q.modern())))
 	}
-	return listOf("tools", entries), nil
+	return listOf("tools", append(entries, c.appEntries(q, catalogs)...)), nil
 }
 
 func listOf(key string, entries []json.RawMessage) json.RawMessage {
@@ -92,7 +92,11 @@ func (c *Client) callTool(ctx context.Context, q *request) (json.RawMessage, err
 	if c.view.Search {
 		return c.callInSearch(ctx, q, name)
 	}
-	request := gate.Request{Name: c.fullName(ctx, name), Arguments: q.params.Get("arguments"), Mend: q.checkArguments}
+	fullName, err := c.calledName(ctx, q, name)
+	if err != nil {
+		return nil, err
+	}
+	request := gate.Request{Name: fullName, Arguments: q.params.Get("arguments"), Mend: q.checkArguments}
 	if registry.Owns(gate.Reserved, request.Name) {
 		return nil, tool.Usagef("no tool is named %q; the bridge's own tools are served with --search", name)
 	}
@@ -134,7 +138,7 @@ func (c *Client) session(q *request, origin tool.Origin) *gate.Session {
 		Caller:    &caller,
 		Authority: tool.Authority{Origin: origin, OfferedAll: true},
 		Remedy:    c.remedy,
-		Apps:      !c.merged(),
+		Apps:      !c.merged() || !c.view.Search && q.has(appsExtension),
 	}
 	if c.grants != nil {
 		session.Grants = c.grants

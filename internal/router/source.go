@@ -140,7 +140,17 @@ func (s *source) Items(ctx context.Context, method string, need tool.Need) ([]js
 func (s *source) Request(
 	ctx context.Context, method string, params json.RawMessage, call tool.Call,
 ) (json.RawMessage, error) {
-	return withFailure(s.share.Request(ctx, method, params, remoteCall(call)))
+	if !call.ReadOnly && s.owner.private && call.Caller.Client == tool.UnknownClient {
+		return nil, &tool.Failure{Err: errUnknownClient}
+	}
+	remote := remoteCall(call)
+	remote.ReadOnly = call.ReadOnly
+	return withFailure(s.share.Request(ctx, method, params, remote))
+}
+
+func (s *source) Notify(ctx context.Context, method string, params json.RawMessage, call tool.Call) error {
+	_, err := withFailure(nil, s.share.Notify(ctx, method, params, remoteCall(call)))
+	return err
 }
 
 func (s *source) Subscribe(ctx context.Context, uri string, updated func(json.RawMessage)) (stop func(), err error) {
@@ -163,6 +173,7 @@ func remoteCall(call tool.Call) mcpclient.Call {
 		Meta:         call.Meta,
 		Log:          call.Log,
 		LogLevel:     call.LogLevel,
+		Passthrough:  mcpclient.Passthrough(call.Passthrough),
 	}
 }
 

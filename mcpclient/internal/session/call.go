@@ -51,6 +51,8 @@ type Call struct {
 	// call, and the server is asked for those of LogLevel and above. It must not block.
 	Log      func(params json.RawMessage)
 	LogLevel string
+
+	Passthrough Passthrough
 }
 
 // CallTool runs the flight's tool, as listing has it.
@@ -65,7 +67,7 @@ func (f *Flight) CallTool(listing *Listing) (json.RawMessage, error) {
 	params := make(rawjson.Object, 0, 3)
 	params.Set("name", rawjson.String(tool.Name))
 	params.Set("arguments", wire.OneLine(f.call.Arguments))
-	if tool.needsTask {
+	if tool.needsTask || tool.takesTask && f.call.Passthrough.TaskParams != nil {
 		return f.outcome(f.runLegacyTask(params))
 	}
 	result, err := f.converse(string(mcp.MethodToolsCall), params)

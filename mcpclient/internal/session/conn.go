@@ -210,6 +210,8 @@ func (c *Conn) Notified(ctx context.Context, method string, params json.RawMessa
 		}
 	case "notifications/message":
 		c.logged(flightOf(ctx), params)
+	default:
+		c.passNotification(ctx, method, params)
 	}
 }
 
@@ -222,13 +224,14 @@ func (c *Conn) Asked(ctx context.Context, method string, params json.RawMessage)
 	case mcp.MethodPing:
 		return json.RawMessage("{}"), nil
 	case mcp.MethodElicitationCreate:
-		f := flightOf(ctx)
+		f := c.flightFor(ctx, params)
 		if f == nil {
 			f = c.onlyCaller()
 		}
 		return f.elicit(params), nil
 	default:
-		return nil, &failure.RPCError{Code: mcp.METHOD_NOT_FOUND, Message: "mcpbridge does not offer " + method}
+		f, _ := c.addressee(ctx, params)
+		return f.passRequest(method, params)
 	}
 }
 

@@ -81,10 +81,18 @@ func (f *Flight) answer(request json.RawMessage) (json.RawMessage, error) {
 	if rawjson.Text(request, "method") == string(mcp.MethodListRoots) && f.conn.offer.Roots != nil {
 		return f.conn.roots(), nil
 	}
-	if method := rawjson.Text(request, "method"); method != string(mcp.MethodElicitationCreate) {
+	method, params := rawjson.Text(request, "method"), rawjson.Get(request, "params")
+	if method == string(mcp.MethodElicitationCreate) {
+		return f.elicit(params), nil
+	}
+	if !f.takes(method) {
 		return nil, unanswerableError{method: method}
 	}
-	return f.elicit(rawjson.Get(request, "params")), nil
+	answer, refusal := f.passRequest(method, params)
+	if refusal != nil {
+		return nil, fmt.Errorf("%w: %s", unanswerableError{method: method}, refusal.Message)
+	}
+	return answer, nil
 }
 
 // headersChanged reports whether the server refused the call for headers that its

@@ -21,7 +21,8 @@ type Flight struct {
 	cancel context.CancelCauseFunc
 	// reached is set once the server has answered the call with a question or a task.
 	reached    bool
-	maxMessage int // the caller's own
+	maxMessage int    // the caller's own
+	taskID     string // guarded by conn.mu
 
 	mu     sync.Mutex
 	clock  *time.Timer

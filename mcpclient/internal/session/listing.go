@@ -56,6 +56,7 @@ type Tool struct {
 	ForApp bool
 
 	needsTask bool
+	takesTask bool
 	headers   *mcp.Tool // set if some arguments also travel as headers
 }
 
@@ -147,8 +148,9 @@ func (c *Conn) parseTool(fields rawjson.Object) (*Tool, error) {
 	if err != nil {
 		return tool, err
 	}
-	if !c.Modern() && rawjson.Text(fields.Get("execution"), "taskSupport") == "required" {
-		tool.needsTask = c.offers("tasks", "requests", "tools", "call")
+	if support := rawjson.Text(fields.Get("execution"), "taskSupport"); support != "" && !c.Modern() {
+		tool.takesTask = support != "forbidden" && c.offers("tasks", "requests", "tools", "call")
+		tool.needsTask = tool.takesTask && support == "required"
 	}
 	schema := fields.Get("inputSchema")
 	if c.Modern() && c.stdio == nil && bytes.Contains(schema, []byte("x-mcp-header")) {

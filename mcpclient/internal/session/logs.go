@@ -52,7 +52,7 @@ func (c *Conn) logged(f *Flight, params json.RawMessage) {
 		var idle bool
 		f, idle = c.logReader()
 		if idle {
-			c.owner.Logged(params)
+			c.owner.Announced(string(mcp.MethodNotificationMessage), params)
 		}
 	}
 	if f != nil && f.call.Log != nil && f.ctx.Err() == nil {

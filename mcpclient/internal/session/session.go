@@ -39,8 +39,8 @@ type Owner interface {
 	ListChanged(method string)
 	// ResourceUpdated is for the subscribers of each URI that the update concerns.
 	ResourceUpdated(params json.RawMessage, concerns func(uri string) bool)
-	// Logged is given a log message that came while no call was in flight.
-	Logged(params json.RawMessage)
+	// Announced is given a log message, or an extension's notification, that came while no call was in flight.
+	Announced(method string, params json.RawMessage)
 	// Progressed is told that some call has made progress.
 	Progressed()
 }

@@ -11,12 +11,13 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/failure"
 )
 
 const tasksExtension = "io.modelcontextprotocol/tasks"
 
-// A task is a call that the server runs in the background. The caller sees an
+// A task is a call that the server runs in the background. To the caller it is an
 // ordinary call; each answered poll counts as progress.
 type task struct {
 	flight *Flight
@@ -30,17 +31,20 @@ type task struct {
 
 func (f *Flight) newTask(created json.RawMessage) *task {
 	f.reached = true
+	f.conn.mu.Lock()
+	defer f.conn.mu.Unlock()
+	f.taskID = rawjson.Text(created, "taskId")
 	return &task{
 		flight:  f,
-		id:      rawjson.Text(created, "taskId"),
+		id:      f.taskID,
 		state:   created,
 		answers: make(map[string]json.RawMessage),
 	}
 }
 
-// runLegacyTask calls a tool that needs a 2025-11-25 task.
+// runLegacyTask calls a tool as a 2025-11-25 task.
 func (f *Flight) runLegacyTask(params rawjson.Object) (json.RawMessage, error) {
-	params.Set("task", json.RawMessage("{}"))
+	params.Set("task", wire.OneLine(rawjson.Parse(f.call.Passthrough.TaskParams).JSON()))
 	created, err := f.request(string(mcp.MethodToolsCall), params)
 	if err != nil || rawjson.Get(created, "task") == nil {
 		return created, err
@@ -62,7 +66,11 @@ type finalError struct{ error }
 // passing failure is tried again for as long as the call has time.
 func (t *task) follow(step func() (json.RawMessage, error)) (json.RawMessage, error) {
 	var passed error // the latest passing failure, if nothing has worked since
+	if t.flight.call.Passthrough.Task != nil {
+		defer t.flight.pause()()
+	}
 	for {
+		t.report()
 		result, err := step()
 		if result != nil {
 			return result, nil
@@ -83,6 +91,19 @@ func (t *task) follow(step func() (json.RawMessage, error)) (json.RawMessage, er
 			return nil, t.giveUp(err, passed)
 		}
 	}
+}
+
+// report tells the caller how the task is doing. How it ended is for the call's result to say.
+func (t *task) report() {
+	tell := t.flight.call.Passthrough.Task
+	if tell == nil {
+		return
+	}
+	state := rawjson.Parse(t.state)
+	if status := state.Text("status"); status != "working" && status != "input_required" {
+		state = nil
+	}
+	tell(t.flight.conn.output.mask.Clean(state.JSON()))
 }
 
 func (t *task) mayPass(err error) bool {

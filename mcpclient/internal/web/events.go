@@ -122,7 +122,7 @@ func (s *streamableEvents) handleEvent(ctx context.Context, m wire.Message) {
 	switch {
 	case m.Method != "" && rawjson.Absent(m.ID):
 		s.peer.Notified(ctx, m.Method, m.Params)
-	case m.Method == string(mcp.MethodElicitationCreate):
+	case m.Method == string(mcp.MethodElicitationCreate) || wire.IsExtension(m.Method):
 		var request transport.JSONRPCRequest
 		if json.Unmarshal(m.Bytes(), &request) == nil { // else mcp-go never asks for it
 			s.questions.Store(questionKey{delivery: deliveryOf(ctx), id: request.ID.String()}, m.Params)
