@@ -16,11 +16,8 @@ import (
 // An App is a page that a client shows for a tool. It calls its server's tools by
 // that server's names, and nothing in such a call says which App it is from.
 
-const (
-	appScheme = "ui://"
-	// flatAppKey is the older key of _meta for ui.resourceUri.
-	flatAppKey = "ui/resourceUri"
-)
+// flatAppKey is the older key of _meta for ui.resourceUri.
+const flatAppKey = "ui/resourceUri"
 
 // withShownApp gives a tool's App the URI that leads back to its server.
 func (c *Client) withShownApp(server string, entry json.RawMessage) json.RawMessage {

@@ -22,12 +22,16 @@ import (
 
 const uriScheme = "mcpbridge://"
 
-// mergedURI keeps the scheme of an App's page, on which clients insist.
 func mergedURI(server, uri string) string {
-	if page, isApp := strings.CutPrefix(uri, appScheme); isApp {
-		return appScheme + "mcpbridge/" + registry.Prefix(server) + "/" + page
+	if strings.HasPrefix(uri, "ui://") || strings.HasPrefix(uri, "skill://") {
+		return inItsScheme(server, uri)
 	}
 	return uriScheme + registry.Prefix(server) + "/" + uri
+}
+
+// inItsScheme is for Apps and skills, whose URIs clients check: an App's scheme, and each segment of a skill's path.
+func inItsScheme(server, uri string) string {
+	return strings.Replace(uri, "://", "://mcpbridge/"+registry.Prefix(server)+"/", 1)
 }
 
 // A place is where a client's name for a prompt or a resource leads.
@@ -36,6 +40,8 @@ type place struct {
 	id     string // on that server
 	// renamed is true if the client's name is not the server's.
 	renamed bool
+	// keepsScheme is true if that name is of [inItsScheme].
+	keepsScheme bool
 }
 
 func (c *Client) findPrompt(ctx context.Context, name string) (place, error) {
@@ -67,10 +73,12 @@ func (c *Client) findResource(ctx context.Context, uri string) (place, error) {
 		return place{server: c.view.Server, id: uri}, nil
 	}
 	for _, server := range c.gate.Servers(&c.caller) {
-		for _, scheme := range []string{"", appScheme} {
-			if own, found := strings.CutPrefix(uri, mergedURI(server, scheme)); found && !c.view.Search {
-				return place{server: server, id: scheme + own, renamed: true}, nil
-			}
+		if own, found := strings.CutPrefix(uri, mergedURI(server, "")); found && !c.view.Search {
+			return place{server: server, id: own, renamed: true}, nil
+		}
+		scheme, _, _ := strings.Cut(uri, "://")
+		if rest, found := strings.CutPrefix(uri, inItsScheme(server, scheme+"://")); found && !c.view.Search {
+			return place{server: server, id: scheme + "://" + rest, renamed: true, keepsScheme: true}, nil
 		}
 	}
 	owners, err := c.owners(ctx, uri)
@@ -148,5 +156,9 @@ func (p place) withShownURI(object json.RawMessage) json.RawMessage {
 	if !p.renamed {
 		return object
 	}
-	return rawjson.With(object, "uri", rawjson.String(mergedURI(p.server, rawjson.Text(object, "uri"))))
+	shown := mergedURI
+	if p.keepsScheme {
+		shown = inItsScheme
+	}
+	return rawjson.With(object, "uri", rawjson.String(shown(p.server, rawjson.Text(object, "uri"))))
 }

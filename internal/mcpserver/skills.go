@@ -33,7 +33,7 @@ func (c *Client) listSkills(ctx context.Context, q *request) (json.RawMessage, e
 	defer cancel()
 	var entries []json.RawMessage
 	for _, it := range gate.Gather(servers, func(server string) []gate.Item { return c.skillsOf(ctx, q, server) }) {
-		entries = append(entries, place{server: it.Server, renamed: true}.withShownSkill(it.Entry))
+		entries = append(entries, place{server: it.Server, renamed: true, keepsScheme: true}.withShownSkill(it.Entry))
 	}
 	return listOf("skills", entries), nil
 }
