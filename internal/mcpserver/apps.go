@@ -61,7 +61,7 @@ func (c *Client) toolsForApps(catalogs []*gate.Catalog, name string) (found []*g
 
 // appEntries lists the tools that are only for Apps, for a client that keeps them from its model.
 func (c *Client) appEntries(q *request, catalogs []*gate.Catalog) (entries []json.RawMessage) {
-	if !c.merged() || !q.has(appsExtension) {
+	if !c.merged() || !q.announced(appsExtension) {
 		return nil
 	}
 	for _, catalog := range catalogs {
@@ -81,7 +81,7 @@ func (c *Client) appEntries(q *request, catalogs []*gate.Catalog) (entries []jso
 // calledName returns the full name of the tool that a client, or one of its Apps, calls.
 func (c *Client) calledName(ctx context.Context, q *request, name string) (string, error) {
 	var tools []*gate.Tool
-	if c.merged() && q.has(appsExtension) {
+	if c.merged() && q.announced(appsExtension) {
 		tools = c.toolsForApps(c.catalogsAtHand(ctx), name)
 	}
 	switch len(tools) {

@@ -74,7 +74,7 @@ func objectsIn(capabilities json.RawMessage) rawjson.Object {
 	return on
 }
 
-// has reports whether the client has announced an extension.
-func (t terms) has(extension string) bool {
+// announced reports whether the client has an extension.
+func (t terms) announced(extension string) bool {
 	return rawjson.Get(t.capabilities, "extensions", extension) != nil
 }

@@ -30,7 +30,7 @@ const (
 )
 
 // A task is a call that goes on after its request has been answered. To the gate it is one call, which ends
-// with the server's task. So hooks, masks and the log get its result, and no client learns the server's id for it.
+// with the server's task. So hooks, masks and the log get its result, and no client can name the server's task.
 type task struct {
 	id      string
 	origin  *request

@@ -54,7 +54,7 @@ func (tt *taskTable) of(owner taskOwner, added ...*task) []*task {
 
 func (c *Client) takesTask(ctx context.Context, q *request) bool {
 	if q.modern() {
-		return q.has(tasksExtension) && !c.view.Search
+		return q.announced(tasksExtension) && !c.view.Search
 	}
 	return rawjson.Kind(q.params.Get("task")) == '{' && rawjson.Get(c.capabilities(c.catalogsAtHand(ctx)), "tasks") != nil
 }

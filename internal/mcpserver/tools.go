@@ -138,7 +138,7 @@ func (c *Client) session(q *request, origin tool.Origin) *gate.Session {
 		Caller:    &caller,
 		Authority: tool.Authority{Origin: origin, OfferedAll: true},
 		Remedy:    c.remedy,
-		Apps:      !c.merged() || !c.view.Search && q.has(appsExtension),
+		Apps:      !c.merged() || !c.view.Search && q.announced(appsExtension),
 	}
 	if c.grants != nil {
 		session.Grants = c.grants

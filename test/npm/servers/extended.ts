@@ -67,5 +67,5 @@ function newServer(): McpServer {
 if (era === "handshake") {
   await newServer().connect(new StdioServerTransport());
 } else {
-  serveStdio(newServer);
+  serveStdio(newServer, { legacy: "reject" }); // or a slow start would be taken for the older era
 }
