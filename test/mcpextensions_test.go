@@ -127,7 +127,9 @@ func TestOfficialClientsGetTasks(t *testing.T) {
 			t.Parallel()
 			onBothTransports(t, func(t *testing.T, open func(*user) []string) {
 				u := newUser(t)
-				servers := object{"older": object{"command": npm(t, "mcp-server-everything")}, "newer": u.extended("N")}
+				const secret = "sk-0123456789abcdefghij"
+				newer := set(u.extended("N"), "env", object{"API_TOKEN": secret})
+				servers := object{"older": object{"command": npm(t, "mcp-server-everything")}, "newer": newer}
 				u.configure(servers, redacting(allowing("*")))
 				u.ok("tools")
 				u = u.with("MCPBRIDGE_TOKEN="+strings.TrimSpace(u.ok("token")), `ANSWER={"size":71,"interpretation":"size 71"}`)
@@ -136,7 +138,7 @@ func TestOfficialClientsGetTasks(t *testing.T) {
 				client.exits(0)
 				said := strings.Split(strings.TrimSpace(client.stdout.String()), "\n")
 				testkit.Contains(t, client.stdout.String(), `outcome "task"`, "question ")
-				testkit.Contains(t, said[len(said)-1], redacted, "71", "!ACME-1")
+				testkit.Contains(t, said[len(said)-1], redacted, "71", "!ACME-1", "!"+secret)
 			})
 		})
 	}

@@ -167,8 +167,8 @@ func (t *task) state() rawjson.Object {
 
 // related returns an object that names this task, in place of the server's.
 func (t *task) related(object json.RawMessage) json.RawMessage {
-	meta := rawjson.With(rawjson.Get(object, "_meta"), wire.RelatedTask, rawjson.With(nil, "taskId", rawjson.String(t.id)))
-	return rawjson.With(object, "_meta", meta)
+	name := rawjson.With(nil, "taskId", rawjson.String(t.id))
+	return rawjson.With(object, "_meta", rawjson.With(rawjson.Get(object, "_meta"), wire.RelatedTask, name))
 }
 
 // put keeps a question until the client comes for it. One before the task has begun goes the usual way.

@@ -24,7 +24,8 @@ type taskOwner struct {
 }
 
 func ownerOf(c *Client, q *request) taskOwner {
-	return taskOwner{address: address{profile: c.caller.Profile, view: c.view}, client: c.caller.Client, modern: q.modern()}
+	to := address{profile: c.caller.Profile, view: c.view}
+	return taskOwner{address: to, client: c.caller.Client, modern: q.modern()}
 }
 
 // A taskTable has each owner's tasks, the oldest first.
@@ -56,7 +57,8 @@ func (c *Client) takesTask(ctx context.Context, q *request) bool {
 	if q.modern() {
 		return q.announced(tasksExtension) && !c.view.Search
 	}
-	return rawjson.Kind(q.params.Get("task")) == '{' && rawjson.Get(c.capabilities(c.catalogsAtHand(ctx)), "tasks") != nil
+	asks := rawjson.Kind(q.params.Get("task")) == '{'
+	return asks && rawjson.Get(c.capabilities(c.catalogsAtHand(ctx)), "tasks") != nil
 }
 
 // callOrTask answers with a task once the server has made one. A client of 2025-11-25 that asks for one always gets it.

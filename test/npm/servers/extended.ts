@@ -26,7 +26,7 @@ async function work(taskId: string): Promise<void> {
   const answers = await task.requireInput({
     size: { method: "elicitation/create", params: { message: "Which size?", requestedSchema } },
   });
-  await task.complete(text(`built ACME-1 ${JSON.stringify(answers)}`));
+  await task.complete(text(`built ACME-1 ${process.env.API_TOKEN} ${JSON.stringify(answers)}`));
 }
 
 function newServer(): McpServer {
