@@ -39,18 +39,18 @@ func (o *clientOptions) forClient(cmd *cobra.Command) *cobra.Command {
 }
 
 func (a *app) agreeToEdit(ctx context.Context, opts clientOptions) error {
-	switch {
-	case opts.yes:
+	if opts.yes {
 		return nil
-	case !terminal.Is(os.Stdin):
-	default:
-		if person := terminal.Find(&a.screen); person != nil && person.Confirm(ctx, "Make these changes?") {
-			return nil
-		}
+	}
+	person := terminal.Find(&a.screen)
+	if person == nil || !terminal.Is(os.Stdin) {
+		return tool.Usagef("nothing was changed, as there is no terminal to ask on; add --yes")
+	}
+	if !person.Confirm(ctx, "Make these changes?") {
 		hint("Nothing was changed.")
 		return errShown
 	}
-	return tool.Usagef("nothing was changed, as there is no terminal to ask on; add --yes")
+	return nil
 }
 
 func (a *app) bridge() (clients.Bridge, error) {
@@ -118,7 +118,7 @@ func (a *app) checkClients(names ...string) (findings []doctor.Finding) {
 	for _, client := range names {
 		for _, p := range bridge.Check(client) {
 			level := doctor.Warning
-			if p.Stale {
+			if p.Broken {
 				level = doctor.Error
 			}
 			findings = append(findings, doctor.Finding{Level: level, Subject: "client " + client, Message: p.Message, Fix: p.Fix})

@@ -16,7 +16,8 @@ import (
 // A Problem is a client's entry that is doubled, or stale so that it cannot work.
 type Problem struct {
 	Client, Message, Fix string
-	Stale                bool
+	// Broken is true for a stale entry that connect wrote. One by hand may be meant for another project.
+	Broken bool
 }
 
 // Check looks at the client's entries.
@@ -45,13 +46,13 @@ func (b Bridge) Check(client string) (problems []Problem) {
 	}
 	for _, c := range entries {
 		message, fix := stale(c, stored.Entries, own)
-		isStale := message != ""
-		if !isStale {
+		broken := message != "" && slices.ContainsFunc(stored.Entries, store.Connection{File: c.From, Keys: c.Keys}.Is)
+		if message == "" {
 			message, fix = doubled(c, entries, own)
 		}
 		if message != "" {
 			message = fmt.Sprintf("%q in %s %s", c.Name, c.From, message)
-			problems = append(problems, Problem{client, message, strings.ReplaceAll(fix, "CLIENT", client), isStale})
+			problems = append(problems, Problem{client, message, strings.ReplaceAll(fix, "CLIENT", client), broken})
 		}
 	}
 	return problems

@@ -5,6 +5,7 @@
 package clients
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -62,7 +63,7 @@ func committed(path string) bool {
 		return true
 	}
 	dir, name := filepath.Split(config.Resolved(path))
-	git := exec.Command("git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "--", name)
+	git := exec.CommandContext(context.Background(), "git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "--", name)
 	git.Dir = dir
 	if listed, err := git.Output(); err == nil {
 		return len(listed) > 0

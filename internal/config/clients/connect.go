@@ -207,11 +207,10 @@ func (p *Plan) Leave(m *Move, why string) error {
 
 // WriteClient rewrites the client's entries. It returns the backups of the files that it has changed.
 func (p *Plan) WriteClient() (backups []string, err error) {
-	for _, path := range p.bridge.files(p.client) {
-		moves := slices.DeleteFunc(p.Taken(), func(m *Move) bool { return m.File != path })
-		if len(moves) == 0 {
-			continue
-		}
+	for left := p.Taken(); len(left) > 0; {
+		path := left[0].File
+		moves := slices.DeleteFunc(slices.Clone(left), func(m *Move) bool { return m.File != path })
+		left = left[len(moves):]
 		backup, fault := p.rewrite(path, moves)
 		if err = errors.Join(err, fault); backup != "" {
 			backups = append(backups, backup)

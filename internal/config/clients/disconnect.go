@@ -73,6 +73,9 @@ func planReturn(c store.Connection) (Return, error) {
 		return r, nil
 	}
 
+	if !slices.Equal(words(r.from)[1:], words(c.Stub)[1:]) {
+		r.Note = "the arguments that you gave `mcp` no longer apply"
+	}
 	theirs := rawjson.Parse(r.from)
 	for _, key := range []string{"command", "args"} { // edits to these were about the bridge
 		if value := rawjson.Get(c.Stub, key); value != nil {
@@ -82,15 +85,24 @@ func planReturn(c store.Connection) (Return, error) {
 	r.to = merge(c.Stub, theirs.JSON(), c.Original)
 	lost := carryEdits(&r, moved, now)
 	if r.stays = lost != nil; r.stays {
-		r.Note = "the bridge keeps its " + c.Server + ", as the client does not get your edits to " + strings.Join(lost, ", ")
+		kept := "the bridge keeps its " + c.Server + ", as the client does not get your edits to " + strings.Join(lost, ", ")
+		r.Note = strings.TrimSuffix(kept+"; "+r.Note, "; ")
 	}
 	return r, nil
 }
 
 // isStubOf reports whether a client's entry still asks the bridge for a server.
 func isStubOf(entry json.RawMessage, c store.Connection) bool {
-	words := slices.Concat(rawjson.Texts(rawjson.Get(entry, "command")), rawjson.Texts(rawjson.Get(entry, "args")))
-	return slices.Contains(words, "mcp") && slices.Contains(words, c.Server) && !rawjson.Equal(entry, c.Original)
+	return slices.Contains(words(entry), "mcp") && slices.Contains(words(entry), c.Server) && !rawjson.Equal(entry, c.Original)
+}
+
+// words returns an entry's command and arguments.
+func words(entry json.RawMessage) []string {
+	command := rawjson.Get(entry, "command")
+	if rawjson.Kind(command) == '[' {
+		return rawjson.Texts(command)
+	}
+	return append([]string{rawjson.Text(command)}, rawjson.Texts(rawjson.Get(entry, "args"))...)
 }
 
 // carryEdits makes the edits of the bridge's entry in the client's. It returns the keys for which it cannot.

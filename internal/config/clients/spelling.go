@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -13,8 +14,10 @@ import (
 
 // A dialect is how a client writes an entry, and which variables it gives a server.
 type dialect struct {
-	// reference spells a variable, as a template of [regexp.Regexp.Expand]. It is "" if the client expands none.
-	reference string
+	// reference respells ${NAME}, as a template of [regexp.Regexp.Expand], where the pattern before follows it.
+	reference, before string
+	// unknown is a sign of a reference that the client does not expand.
+	unknown string
 	// inherits is true if a server gets the client's whole environment.
 	inherits bool
 }
@@ -26,13 +29,13 @@ const (
 )
 
 var dialects = map[string]dialect{
-	"claude":         {reference: "$${$1}", inherits: true},
-	"claude-desktop": {},
-	codex:            {},
-	"cursor":         {reference: "$${env:$1}", inherits: true},
-	gemini:           {reference: "$$$1"},
-	opencode:         {reference: "{env:$1}", inherits: true},
-	"vscode":         {reference: "$${env:$1}", inherits: true},
+	"claude":         {inherits: true},
+	"claude-desktop": {unknown: "${"},
+	codex:            {unknown: "${"},
+	"cursor":         {reference: "$${env:$1}", unknown: ":-", inherits: true},
+	gemini:           {reference: "$$$1", before: "$", unknown: ":-"},
+	opencode:         {reference: "{env:$1}", unknown: "${", inherits: true},
+	"vscode":         {reference: "$${env:$1}", unknown: ":-", inherits: true},
 }
 
 // Names returns the clients that can be connected.
@@ -54,13 +57,11 @@ func spell(client string, written config.Entry, like json.RawMessage) (entry raw
 			delete(e.Env, name)
 		}
 	}
-	variable := regexp.MustCompile(`\$\{([A-Z_][A-Z0-9_]*)(?::-)?\}`)
-	reference := dialects[client].reference
+	d := dialects[client]
+	exact = exact && (e.Cwd == "" || !strings.HasPrefix(client, "claude")) // neither has that key
 	e.EachText(func(text *string, _ int) {
-		exact = exact && (reference != "" || !strings.Contains(*text, "${"))
-		if reference != "" && client != "claude" { // whose spelling is ours
-			*text = variable.ReplaceAllString(*text, reference)
-		}
+		*text = regexp.MustCompile(`\$\{([A-Z_][A-Z0-9_]*)(?::-)?\}`+d.before).ReplaceAllString(*text, cmp.Or(d.reference, "$0"))
+		exact = exact && (d.unknown == "" || !strings.Contains(*text, d.unknown))
 	})
 
 	entry = rawjson.Parse(rawjson.Marshal(e))
