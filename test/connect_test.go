@@ -136,19 +136,19 @@ func TestConnectGivesEachClientItsOwnServer(t *testing.T) {
 func TestConnectLeavesSomeAlone(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	g := newGuarded(t)
+	address := newGuarded(t).entry()["url"]
 	tracked, before := u.clientFile("work/.gemini/settings.json", `{"mcpServers": {"team": {"command": "FAKE"}}}`)
 	u.spawn("sh", "-c", "git init -q && git add .").exits(0)
 	path, _ := u.clientFile(".gemini/settings.json", encode(object{"mcpServers": object{
-		"declared": object{"httpUrl": g.URL, "oauth": object{"enabled": true}},
-		"found":    object{"httpUrl": g.URL},
+		"declared": object{"httpUrl": address, "oauth": object{"enabled": true}},
+		"found":    object{"httpUrl": address},
 		"off":      object{"command": "FAKE", "disabled": true},
 		"broken":   object{"command": "/no/such/program"},
 	}}))
 	u.start("connect", "gemini", "--yes").exits(0, tracked+"\n  - left alone", "declared: skipped, it signs in",
 		"found is skipped after all", "off: skipped", "broken does not start", "Moved 1")
 	testkit.Equal(t, testkit.Read(tracked), before)
-	testkit.Equal(t, valueIn(path, "mcpServers", "found"), encode(object{"httpUrl": g.URL}))
+	testkit.Equal(t, valueIn(path, "mcpServers", "found"), encode(object{"httpUrl": address}))
 	testkit.Contains(t, testkit.Read(u.config), "!found", "!declared")
 }
 

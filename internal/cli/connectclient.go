@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -40,7 +42,7 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 	if err != nil {
 		return err
 	}
-	if _, err := a.load(); err != nil { // it would take the client's servers down with it
+	if _, err := a.load(); err != nil && !errors.Is(err, fs.ErrNotExist) { // it would take the client's servers down with it
 		return err
 	}
 	if filepath.Base(bridge.Source.File) == config.ProjectFile {
