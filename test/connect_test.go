@@ -202,6 +202,11 @@ func TestDoctorFindsDoubledAndStaleEntries(t *testing.T) {
 	u.clientFile(".gemini/settings.json", `{"mcpServers": {"own": {"command": "FAKE"}, "all": {"command": "mcpbridge", "args": ["mcp"]}}}`)
 	u.start("doctor").exits(0, `client gemini: "own"`, `is doubled`, `"all"`)
 
+	connected := testkit.Read(path)
+	testkit.Write(t, path, "{}")
+	u.start("doctor").exits(0, `no longer uses the bridge's server "a"`)
+	testkit.Write(t, path, connected)
+
 	u.ok("remove", "a")
 	u.start("doctor").exits(1, `server "a" is gone`)
 	u.ok("disconnect", "cursor", "--yes")

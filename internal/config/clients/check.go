@@ -35,8 +35,7 @@ func (b Bridge) Check(client string) (problems []Problem) {
 	var entries []edit.Candidate
 	for _, path := range paths {
 		if file, err := config.Read(path); err == nil { // a broken one is for its client to report
-			found := edit.Candidates(b.Source, file, false)
-			entries = append(entries, slices.DeleteFunc(found, func(c edit.Candidate) bool { return c.Disabled })...)
+			entries = append(entries, edit.Candidates(b.Source, file, false)...)
 		}
 	}
 	own, _ := readServers(b.Source.File) // the command has reported a fault in these
@@ -44,15 +43,23 @@ func (b Bridge) Check(client string) (problems []Problem) {
 		shared, _ := readServers(b.Source.Project)
 		own = append(own, shared...)
 	}
-	for _, c := range entries {
+	enabled := slices.DeleteFunc(slices.Clone(entries), func(c edit.Candidate) bool { return c.Disabled })
+	for _, c := range enabled {
 		message, fix := stale(c, stored.Entries, own)
 		broken := message != "" && slices.ContainsFunc(stored.Entries, store.Connection{File: c.From, Keys: c.Keys}.Is)
 		if message == "" {
-			message, fix = doubled(c, entries, own)
+			message, fix = doubled(c, enabled, own)
 		}
 		if message != "" {
 			message = fmt.Sprintf("%q in %s %s", c.Name, c.From, message)
 			problems = append(problems, Problem{client, message, strings.ReplaceAll(fix, "CLIENT", client), broken})
+		}
+	}
+	for _, r := range stored.Entries { // in a project, such a server would go on hiding the client's other one
+		asks := func(c edit.Candidate) bool { return slices.Contains(c.Args, r.Server) && c.Project == r.Project }
+		if _, found := own.find(r.Server, r.Project); r.Client == client && found && !r.Kept && !slices.ContainsFunc(entries, asks) {
+			message := fmt.Sprintf("%q in %s no longer uses the bridge's server %q", r.Name(), r.File, r.Server)
+			problems = append(problems, Problem{Client: client, Message: message, Fix: "remove that server, unless you use it elsewhere"})
 		}
 	}
 	return problems
