@@ -18,8 +18,8 @@ type client struct {
 	configure func(*user)
 	toolName  func(server, tool string) string
 	env       []string // what makes it wait for its servers, however busy the machine is
-	tokenName string   // the variable in which everything gets the token
 	roots     bool     // it offers roots, so files is held to the project
+	elicits   bool     // it takes a server's questions
 	hook      bool     // a hook of its own refuses everything's echo
 }
 
@@ -31,28 +31,26 @@ var clients = []client{
 		configure: configureClaude,
 		toolName:  func(server, tool string) string { return "mcp__" + server + "__" + tool },
 		env:       agentkit.ClaudeWaits,
-		tokenName: "SERVICE_TOKEN",
 		roots:     true,
+		elicits:   true,
 		hook:      true,
 	},
 	{
 		Agent:     agentkit.Codex,
 		configure: configureCodex,
 		toolName:  func(server, tool string) string { return "mcp__" + server + "__" + strings.ReplaceAll(tool, "-", "_") },
-		tokenName: "TEAM_TOKEN",
+		elicits:   true,
 	},
 	{
 		Agent:     agentkit.Gemini,
 		configure: configureGemini,
 		toolName:  func(server, tool string) string { return "mcp_" + server + "_" + tool },
-		tokenName: "SERVICE_TOKEN",
 		roots:     true,
 	},
 	{
 		Agent:     agentkit.Opencode,
 		configure: configureOpencode,
 		toolName:  func(server, tool string) string { return server + "_" + tool },
-		tokenName: "SERVICE_TOKEN",
 		roots:     true,
 	},
 }
@@ -71,10 +69,12 @@ func published(name string, env map[string]string, args ...string) server {
 
 // commonServers are those of every project. Everything's environment gets the token in the client's own way.
 func (u *user) commonServers(tokenEnv map[string]string) map[string]server {
+	// The bridge masks a token in results, so a copy in capitals shows that the right one arrived.
+	u.write("everything.sh", `export CAPITALS="$(echo "${SERVICE_TOKEN-$TEAM_TOKEN}" | tr a-z A-Z)"; exec "$1"`)
 	return map[string]server{
 		"files":      published("filesystem", map[string]string{}, u.home),
 		"memory":     published("memory", map[string]string{"MEMORY_FILE_PATH": u.path("memory.jsonl")}),
-		"everything": published("everything", tokenEnv),
+		"everything": {"sh", []string{u.path("everything.sh"), published("everything", nil).Command}, tokenEnv},
 	}
 }
 

@@ -35,7 +35,7 @@ func newUser(t *testing.T) *user {
 	testkit.Equal(t, os.Mkdir(u.path("run"), 0o700), nil)
 	t.Cleanup(func() {
 		u.run("", nil, binary, "stop", "--all")
-		if os.Getenv("KEEP") == "" { _ = os.RemoveAll(home) }
+		_ = os.RemoveAll(home)
 	})
 	u.write("diary.txt", "Dear diary")
 	for _, project := range projects {

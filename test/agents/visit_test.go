@@ -36,8 +36,8 @@ func (c client) steps(u *user, project string) []step {
 	if c.roots {
 		diary = "Access denied"
 	}
-	// A server's other variables are the bridge's choice: see docs/config.md.
-	variables := regexp.MustCompile(`\b(` + c.tokenName + `|CLAUDE_PROJECT_DIR)\\": \\"[^\\]*`)
+	// Behind the bridge, a server does not get the rest of its client's environment.
+	variables := regexp.MustCompile(`\b(CAPITALS|CLAUDE_PROJECT_DIR)\\": \\"[^\\]*`)
 	return []step{
 		{server: "memory", tool: "create_entities", arguments: object{"entities": []object{entity("fact")}}, want: []string{"fact"}},
 		{server: "memory", tool: "delete_entities", arguments: object{"entityNames": []string{"fact"}}, want: []string{"delete_entities"}},
@@ -45,7 +45,7 @@ func (c client) steps(u *user, project string) []step {
 		{server: "db", tool: "create_entities", arguments: object{"entities": []object{entity("new row")}}, want: []string{"new row"}},
 		{server: "db", tool: "read_graph", want: []string{"row of " + project, "new row"}},
 		{server: "everything", tool: "echo", arguments: object{"message": "hello"}, want: []string{echo}},
-		{server: "everything", tool: "get-env", want: []string{token}, only: variables},
+		{server: "everything", tool: "get-env", want: []string{strings.ToUpper(token)}, only: variables},
 		{server: "everything", tool: "get-tiny-image", want: []string{"image/png"}},
 		{server: "everything", tool: "get-structured-content", arguments: object{"location": "Chicago"}, want: []string{"humidity"}},
 		{server: "everything", tool: "get-resource-links", arguments: object{"count": 1}, want: []string{"resource links"}},
@@ -73,8 +73,9 @@ func (c client) call(s step, offered []agentkit.Tool) *agentkit.Call {
 // A view is what the model got in one run, as text under a heading for each tool, each result and the prompt.
 type view map[string]string
 
-// changing matches what clients tell their model of the time, the date and the session.
-var changing = regexp.MustCompile(`Wall time: [\d.]+|\[Image: source: [^\]]*|(?i:date is|date:|<current_date>).*`)
+// changing matches what clients tell their model of the time, the date and the session,
+// and the list of tools in opencode's refusal, which are compared by themselves.
+var changing = regexp.MustCompile(`Available tools: .*|Wall time: [\d.]+|\[Image: source: [^\]]*|(?i:date is|date:|<current_date>).*`)
 
 // visit runs the client in a project, with fresh data, and checks that each step has its effect.
 func (c client) visit(u *user, project string) view {
@@ -85,9 +86,11 @@ func (c client) visit(u *user, project string) view {
 	first, last := c.converse(u, project, steps)
 
 	seen := view{"the prompt": changing.ReplaceAllString(first.Prompt, "")}
-	testkit.Contains(u.t, first.Prompt, "Everything Server – Server Instructions")
+	if !strings.Contains(first.Prompt, "Everything Server – Server Instructions") {
+		u.t.Errorf("in %s, the model's first request lacks everything's instructions", project)
+	}
 	for _, tool := range first.Tools {
-		seen["tool "+tool.FullName()] = tool.Definition
+		seen["tool "+tool.FullName()] = sortKeys(u, tool.Definition)
 	}
 	for i, s := range steps {
 		result := changing.ReplaceAllString(last.Results[i], "")
@@ -101,6 +104,9 @@ func (c client) visit(u *user, project string) view {
 	}
 	return seen
 }
+
+// sortKeys is needed since Claude Code orders a schema's keys by the version of MCP that it speaks.
+func sortKeys(u *user, definition string) string { return encode(testkit.Decode[any](u.t, definition)) }
 
 // converse has the model take the steps, and returns the client's first and last requests.
 func (c client) converse(u *user, project string, steps []step) (first, last agentkit.Request) {
