@@ -29,7 +29,7 @@ func TestTheModelGetsTheSameThroughTheBridge(t *testing.T) {
 			for _, project := range projects {
 				compare(t, "after connect, in "+project, c.visitThroughBridge(u, project), before[project])
 				calls := u.run(project, nil, binary, "calls", "--json")
-				testkit.Contains(t, calls, "files__read_text_file", "memory__read_graph", "everything__get-env")
+				testkit.Contains(t, calls, "files__read_text_file", "memory__read_graph", "everything__get-env", "db__read_graph")
 			}
 
 			// The next day, the bridge shows saved listings, and the client starts the daemon.
