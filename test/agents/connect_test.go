@@ -59,7 +59,7 @@ func (c client) visitThroughBridge(u *user, project string) view {
 	for _, tool := range []string{"trigger-elicitation-request", "trigger-url-elicitation"} {
 		heading := "tool " + c.toolName("everything", tool)
 		if seen[heading] == "" {
-			u.t.Errorf("%s is no longer offered; remove this exception, here and in docs/mcp.md", heading)
+			u.t.Errorf("%s is no longer offered; remove this exception, here and in docs/agents.md", heading)
 		}
 		delete(seen, heading)
 	}
