@@ -63,6 +63,8 @@ type Config struct {
 	Roots json.RawMessage
 	// Extensions are those that the server is told its client has, as in MCP's capabilities.
 	Extensions json.RawMessage
+	// NoQuestions tells it that its client takes no elicitation.
+	NoQuestions bool
 	// ListsAlike says that the tools which it has listed in another Dir may be shown until it has started in this one.
 	ListsAlike bool
 

@@ -13,7 +13,7 @@ import (
 
 // sessionConfig says how a run of cfg reaches its server. It may look at files.
 func (s *supervisor) sessionConfig(cfg Config) session.Config {
-	offer := session.Offer{Roots: cfg.Roots, Extensions: cfg.Extensions}
+	offer := session.Offer{Roots: cfg.Roots, Extensions: cfg.Extensions, NoQuestions: cfg.NoQuestions}
 	if cfg.URL != "" {
 		reach := webConfig(cfg, s.pool.opts.SignIns, s.mask)
 		return session.Config{Web: &reach, SSE: cfg.SSE, NeedsSession: cfg.inSession, Offer: offer}

@@ -21,7 +21,7 @@ type identity struct {
 	digest string
 	// anyDir is the digest without the directory.
 	anyDir string
-	// plain names the listing that stands in for this one's, if that is for a client with extensions.
+	// plain names the listing that stands in for this one's, if that is for a client with other capabilities.
 	plain string
 	roots string
 	// folder tells the working directory from a later one at the same path.
@@ -49,8 +49,8 @@ func (c Config) identity() identity {
 	if c.Umask != nil && (c.Command != "" || c.HeadersHelper != "") {
 		id.umask = c.Umask.String()
 	}
-	if c.Extensions != nil {
-		c.Extensions = nil
+	if c.Extensions != nil || c.NoQuestions {
+		c.Extensions, c.NoQuestions = nil, false
 		id.plain = c.digest(program, c.Dir)
 		if c.ListsAlike {
 			id.plain = c.withoutDir().digest(program, "")
@@ -99,8 +99,8 @@ func (c Config) digest(program, dir string) string {
 			parts += fmt.Sprintf(" in a sandbox %q", *c.Sandbox)
 		}
 	}
-	if c.Roots != nil || c.Extensions != nil {
-		parts += fmt.Sprintf(" offered %t %s", c.Roots != nil, c.Extensions)
+	if c.Roots != nil || c.Extensions != nil || c.NoQuestions {
+		parts += fmt.Sprintf(" offered %t %s %t", c.Roots != nil, c.Extensions, c.NoQuestions)
 	}
 	return digest(c.Name + "\x00" + parts)
 }

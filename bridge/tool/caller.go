@@ -57,6 +57,8 @@ type Offer struct {
 	Roots string
 	// Extensions is an object, or "".
 	Extensions string
+	// NoQuestions says that it takes no elicitation.
+	NoQuestions bool
 }
 
 // UnknownClient is the Client of an MCP client that cannot be told from others.

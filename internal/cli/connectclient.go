@@ -92,7 +92,7 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 	return nil
 }
 
-// startMoved starts each server once, so that its listing is saved for the client's first request.
+// startMoved starts each server once and stops it, so that its listing is saved for the client's first request.
 // Only that shows whether a remote one wants a sign-in.
 func (a *app) startMoved(ctx context.Context, plan *clients.Plan) error {
 	ctx, stop := interruptible(ctx)
@@ -103,7 +103,7 @@ func (a *app) startMoved(ctx context.Context, plan *clients.Plan) error {
 	var all sync.WaitGroup
 	for i, m := range moves {
 		all.Go(func() {
-			there := &app{configFile: a.configFile, dir: cmp.Or(m.Project, a.dir), noDaemon: a.noDaemon, state: a.state}
+			there := &app{configFile: a.configFile, dir: cmp.Or(m.Project, a.dir), noDaemon: true, state: a.state}
 			statuses[i] = there.startAsClient(ctx, m.Server)
 		})
 	}

@@ -103,6 +103,7 @@ func (l *loader) server(e placedEntry) router.Server {
 		ReadOnly:   e.ReadOnly,
 		Include:    e.IncludeTools,
 		Exclude:    e.ExcludeTools,
+		Connected:  e.Connected,
 		TakesRoots: e.Roots,
 		Root:       e.base,
 		Resolve:    func(env *environ.Environment) router.Resolved { return resolver.server(e, env) },

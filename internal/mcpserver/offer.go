@@ -47,12 +47,13 @@ func (c *Client) changeOffer(change func(*offerState)) {
 	}
 }
 
-// introduce takes note of a client's name and extensions.
+// introduce takes note of a client's name and capabilities.
 func (c *Client) introduce(info, capabilities json.RawMessage) {
 	extensions := rawjson.Parse(rawjson.Get(capabilities, "extensions"))
 	extensions.Take("io.modelcontextprotocol/tasks") // every server is offered that
 	c.changeOffer(func(s *offerState) {
 		s.client = cmp.Or(rawjson.Text(info, "name"), s.client)
+		s.NoQuestions = rawjson.Get(capabilities, "elicitation") == nil
 		s.Extensions = ""
 		if len(extensions) > 0 {
 			s.Extensions = string(rawjson.Canonical(extensions.JSON()))

@@ -40,6 +40,8 @@ type Server struct {
 	// TakesRoots has it told a caller's roots, or else the folder Root.
 	TakesRoots bool
 	Root       string
+	// Connected says that a client has moved it here. It is then told if its caller takes no questions.
+	Connected bool
 	// Resolve, if set, gives the server for one caller. It may read files and run commands.
 	Resolve func(*environ.Environment) Resolved
 }

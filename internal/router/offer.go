@@ -23,11 +23,13 @@ func (e *entry) offerOf(c *tool.Caller) tool.Offer {
 	if !e.spec.TakesRoots {
 		offer.Roots = ""
 	}
+	offer.NoQuestions = offer.NoQuestions && e.spec.Connected
 	return offer
 }
 
 // withOffer returns cfg as it is started for a caller with that offer. It looks at files.
 func (e *entry) withOffer(cfg mcpclient.Config, offer tool.Offer) mcpclient.Config {
+	cfg.NoQuestions = offer.NoQuestions
 	if offer.Extensions != "" {
 		cfg.Extensions = json.RawMessage(offer.Extensions)
 	}

@@ -19,7 +19,6 @@ type client struct {
 	toolName  func(server, tool string) string
 	env       []string // what makes it wait for its servers, however busy the machine is
 	roots     bool     // it offers roots, so files is held to the project
-	elicits   bool     // it takes a server's questions
 	hook      bool     // a hook of its own refuses everything's echo
 }
 
@@ -32,14 +31,12 @@ var clients = []client{
 		toolName:  func(server, tool string) string { return "mcp__" + server + "__" + tool },
 		env:       agentkit.ClaudeWaits,
 		roots:     true,
-		elicits:   true,
 		hook:      true,
 	},
 	{
 		Agent:     agentkit.Codex,
 		configure: configureCodex,
 		toolName:  func(server, tool string) string { return "mcp__" + server + "__" + strings.ReplaceAll(tool, "-", "_") },
-		elicits:   true,
 	},
 	{
 		Agent:     agentkit.Gemini,

@@ -27,14 +27,14 @@ func TestTheModelGetsTheSameThroughTheBridge(t *testing.T) {
 				u.run(project, nil, binary, "connect", c.Name, "--yes")
 			}
 			for _, project := range projects {
-				compare(t, "after connect, in "+project, c.visitThroughBridge(u, project), before[project])
+				compare(t, "after connect, in "+project, c.visit(u, project), before[project])
 				calls := u.run(project, nil, binary, "calls", "--json")
 				testkit.Contains(t, calls, "files__read_text_file", "memory__read_graph", "everything__get-env", "db__read_graph")
 			}
 
 			// The next day, the bridge shows saved listings, and the client starts the daemon.
 			u.run("", nil, binary, "stop", "--all")
-			compare(t, "with no daemon", c.visitThroughBridge(u, projects[0]), before[projects[0]])
+			compare(t, "with no daemon", c.visit(u, projects[0]), before[projects[0]])
 
 			for _, project := range projects {
 				u.run(project, nil, binary, "disconnect", c.Name, "--yes")
@@ -46,24 +46,6 @@ func TestTheModelGetsTheSameThroughTheBridge(t *testing.T) {
 			}
 		})
 	}
-}
-
-// visitThroughBridge checks the one known difference in tools, and leaves it out of the view. The bridge tells every
-// server that it takes questions, so everything offers two more tools, also to a client that takes none.
-func (c client) visitThroughBridge(u *user, project string) view {
-	u.t.Helper()
-	seen := c.visit(u, project)
-	if c.elicits {
-		return seen
-	}
-	for _, tool := range []string{"trigger-elicitation-request", "trigger-url-elicitation"} {
-		heading := "tool " + c.toolName("everything", tool)
-		if seen[heading] == "" {
-			u.t.Errorf("%s is no longer offered; remove this exception, here and in docs/agents.md", heading)
-		}
-		delete(seen, heading)
-	}
-	return seen
 }
 
 func compare(t *testing.T, when string, got, want view) {

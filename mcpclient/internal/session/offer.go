@@ -8,12 +8,14 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-// An Offer is what a server is told of its client, beside what the bridge always offers.
+// An Offer is what a server is told of its client.
 type Offer struct {
 	// Roots is the array that answers roots/list. Nil offers none.
 	Roots json.RawMessage
 	// Extensions is an object, as in a client's capabilities, or nil.
 	Extensions json.RawMessage
+	// NoQuestions leaves elicitation out.
+	NoQuestions bool
 }
 
 // addTo returns capabilities with those of the offer.
@@ -21,6 +23,9 @@ func (o Offer) addTo(capabilities json.RawMessage) json.RawMessage {
 	all := rawjson.Parse(capabilities)
 	if o.Roots != nil {
 		all.Set("roots", json.RawMessage("{}"))
+	}
+	if o.NoQuestions {
+		all.Take("elicitation")
 	}
 	all.Set("extensions", o.Extensions)
 	return all.JSON()
