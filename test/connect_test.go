@@ -212,3 +212,61 @@ func TestDoctorFindsDoubledAndStaleEntries(t *testing.T) {
 	u.ok("disconnect", "cursor", "--yes")
 	testkit.Equal(t, testkit.Read(path), before)
 }
+
+// asClaude opens the entry that keys lead to in Claude Code's file, as that would.
+func (u *user) asClaude(keys ...string) *lineClient {
+	entry := testkit.Decode[config.Entry](u.t, valueIn(u.home+"/.claude.json", keys...))
+	for name, value := range entry.Env {
+		u = u.with(name + "=" + value)
+	}
+	return u.lineClient(false, "{}", entry.Args[1:]...)
+}
+
+func TestAConnectedEntryMeansOneServerInAnyDirectory(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	shop, inner, worktree := u.folder("shop"), u.folder("shop/vendor"), u.folder("worktree")
+	u.clientFile(".claude.json", `{"mcpServers": {"db": {"command": "FAKE", "args": ["."], "env": {"WHO": "user"}}},
+		"projects": {"HOME/shop": {"mcpServers": {"db": {"command": "FAKE", "env": {"WHO": "shop"}}}}}}`)
+	u.ok("connect", "claude", "--yes")
+	for _, there := range []*user{shop, inner, worktree, u.in(u.home)} {
+		testkit.Contains(t, there.asClaude("mcpServers", "db").call("env", "{}"), "WHO=user")
+	}
+	for _, there := range []*user{shop, inner, worktree} {
+		got := there.asClaude("projects", shop.dir, "mcpServers", "db").call("env", "{}")
+		testkit.Contains(t, got, "WHO=shop", "CLAUDE_PROJECT_DIR="+there.dir+`\n`)
+	}
+}
+
+func TestConnectLeavesWhatWouldChange(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).with("DATABASE_URL=x")
+	u.clientFile("shop/.codex/config.toml", "[mcp_servers.db.env]\nDB = \"test\"\n")
+	codex, before := u.clientFile(".codex/config.toml", "[mcp_servers.db]\ncommand = \"FAKE\"\n[projects.\"HOME/shop\"]\n")
+	u.start("connect", "codex", "--yes").exits(0, "merges it")
+	testkit.Equal(t, testkit.Read(codex), before)
+
+	u.script("pg", `[ "$DATABASE_URL" ] && exec ~/fake`)
+	claude, before := u.clientFile(".claude.json", `{"mcpServers": {"pg": {"command": "HOME/pg"}}}`)
+	u.start("connect", "claude", "--yes").exits(0, "needs a variable")
+	testkit.Equal(t, testkit.Read(claude), before)
+}
+
+func TestConnectFollowsLaterChangesInTheClient(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.clientFile(".claude.json", `{"mcpServers": {"db": {"command": "FAKE", "env": {"WHO": "old"}}}}`)
+	u.ok("connect", "claude", "--yes")
+	path, replaced := u.clientFile(".claude.json", `{"mcpServers": {"db": {"command": "FAKE", "env": {"WHO": "new"}}}}`)
+	u.ok("connect", "claude", "--yes")
+	testkit.Contains(t, testkit.Read(u.config), `"new"`, `!"old"`, "!db-claude")
+
+	connected := testkit.Read(path)
+	editFile(t, path, `"XDG_RUNTIME_DIR"`, `"ADDED": "1", "XDG_RUNTIME_DIR"`)
+	u.start("connect", "claude", "--yes").exits(0, "new variable, ADDED")
+
+	testkit.Write(t, path, connected)
+	testkit.Write(t, u.config, "{ oops")
+	u.start("disconnect", "claude", "--yes").exits(0, "broken")
+	testkit.Equal(t, testkit.Read(path), replaced)
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/config/clients"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -59,6 +61,11 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 	err = a.printSteps(steps, func(s clients.Step) string {
 		return fmt.Sprintf("becomes `%s mcp %s`, which runs %s", bridge.Program, s.Server, s.Runs)
 	})
+	defer func() {
+		for _, finding := range a.checkClients(client) {
+			hint("%s; %s.", finding.Message, finding.Fix)
+		}
+	}()
 	if len(plan.Taken()) == 0 {
 		hint("There is nothing to connect.")
 		return err
@@ -73,7 +80,7 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 		return err
 	}
 	a.recordPath(false)
-	if err := a.startMoved(ctx, plan); err != nil {
+	if err := a.startMoved(ctx, plan, clients.Inherits(client)); err != nil {
 		return err
 	}
 	backups, err := plan.WriteClient()
@@ -86,40 +93,46 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 	if clients.Inherits(client) {
 		hint(`A server now gets only the variables that its entry there names; add others to its "env" as "NAME": "${NAME}".`)
 	}
-	for _, finding := range a.checkClients(client) {
-		hint("%s; %s.", finding.Message, finding.Fix)
-	}
 	return nil
 }
 
 // startMoved starts each server once and stops it, so that its listing is saved for the client's first request.
-// Only that shows whether a remote one wants a sign-in.
-func (a *app) startMoved(ctx context.Context, plan *clients.Plan) error {
+// Only that shows whether a remote one wants a sign-in, or one needs a variable that it inherits from its client.
+func (a *app) startMoved(ctx context.Context, plan *clients.Plan, inherits bool) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	hint("Starting them, for up to %v…", checkPatience)
 	moves := plan.Taken()
 	statuses := make([]mcpclient.Status, len(moves))
+	needsMore := make([]bool, len(moves))
 	var all sync.WaitGroup
 	for i, m := range moves {
 		all.Go(func() {
 			there := &app{configFile: a.configFile, dir: cmp.Or(m.Project, a.dir), noDaemon: true, state: a.state}
 			statuses[i] = there.startAsClient(ctx, m.Server)
+			needsMore[i] = inherits && m.IsNew && statuses[i].State == mcpclient.Failed && there.startsWithAll(ctx, m.Server)
 		})
 	}
 	all.Wait()
 	for i, m := range moves {
+		stays := ""
 		switch status := statuses[i]; {
 		case status.State == mcpclient.Ready || status.State == mcpclient.Idle:
-		case status.State == mcpclient.NeedsLogin && m.Remote:
-			hint("%s is skipped after all: %s.", m.Name, clients.SignsIn)
-			if err := plan.Leave(m, clients.SignsIn); err != nil {
-				return err
-			}
+		case status.State == mcpclient.NeedsLogin && m.IsNew:
+			stays = clients.SignsIn
+		case needsMore[i]:
+			stays = `it needs a variable of this shell; name that in its entry's "env", and connect again`
 		case status.State == mcpclient.Starting:
 			hint("%s has not listed its tools yet, so the client's first request may lack them.", m.Server)
 		default:
 			hint("%s does not start: %s", m.Server, status.Error)
+		}
+		if stays == "" {
+			continue
+		}
+		hint("%s is skipped after all: %s.", m.Name, stays)
+		if err := plan.Leave(m, stays); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
@@ -142,6 +155,28 @@ func (a *app) startAsClient(ctx context.Context, name string) mcpclient.Status {
 		return mcpclient.Status{State: mcpclient.Failed, Error: err.Error()}
 	}
 	return checked.Server
+}
+
+// startsWithAll reports whether a server starts if it gets this command's whole environment.
+func (a *app) startsWithAll(ctx context.Context, name string) bool {
+	cfg, err := a.load()
+	if err != nil {
+		return false
+	}
+	at := slices.IndexFunc(cfg.Servers, func(s router.Server) bool { return s.Name == name })
+	if at < 0 {
+		return false
+	}
+	env := environment(a.source())
+	whole := cfg.Servers[at].For(env).Config
+	variables := maps.Clone(env.Variables)
+	maps.Copy(variables, whole.Env)
+	whole.Env = variables
+	whole.StartTimeout = checkPatience
+	server := mcpclient.New(whole, mcpclient.Options{})
+	defer server.Close()
+	_, err = server.Ready(ctx)
+	return err == nil && whole.Command != ""
 }
 
 func (a *app) disconnectClient() *cobra.Command {
@@ -167,7 +202,7 @@ func (a *app) runDisconnect(ctx context.Context, client string, opts clientOptio
 	for _, r := range returns {
 		steps = append(steps, r.Step)
 	}
-	err = a.printSteps(steps, func(s clients.Step) string { return "goes back to the client" })
+	err = a.printSteps(steps, func(clients.Step) string { return "goes back to the client" })
 	if len(returns) == 0 {
 		hint("There is nothing to put back: %s is not connected.", client)
 		return err

@@ -51,7 +51,13 @@ func (a *app) source() config.Source {
 // A connected server runs there all the same, as it did for its client.
 func (a *app) sourceToServe() config.Source {
 	source := a.source()
-	if source.Unchosen && !clients.IsConnected(source.File, a.onlyServer) {
+	project := config.Resolved(os.Getenv(config.ProjectVariable))
+	switch {
+	case a.onlyServer != "" && filepath.IsAbs(project) && project != source.Dir:
+		source.ClientsFolder = project
+	case source.Unchosen && clients.IsConnected(source.File, a.onlyServer):
+		source.ClientsFolder = source.Dir
+	case source.Unchosen:
 		return source.Nowhere()
 	}
 	return source

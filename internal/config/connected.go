@@ -26,3 +26,27 @@ func (l *loader) keepsConnected(name string) bool {
 		"does not take its place; rename the project's to use both here", e))
 	return true
 }
+
+// addClientsProject adds the connected servers of the project that a client has named, with that project's rules.
+// They run in the client's directory, which may be a subfolder or another worktree.
+func (l *loader) addClientsProject() {
+	l.FollowsDir = l.FollowsDir || l.source.ClientsFolder != ""
+	for _, private := range Holding(l.Projects, l.source.ClientsFolder) {
+		if private.Folder != l.source.ClientsFolder {
+			continue
+		}
+		at := private.place()
+		if !inside(private.Folder, l.source.Dir) {
+			rules, _ := private.rules() // PrivateProjects has checked them
+			l.addRules(rules, at)
+		}
+		if !l.source.Unchosen {
+			at.base = l.source.Dir
+		}
+		for _, entry := range private.Entries() {
+			if entry.Connected {
+				l.entries[entry.Name] = at.with(entry)
+			}
+		}
+	}
+}

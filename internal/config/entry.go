@@ -20,6 +20,9 @@ import (
 // ClientVariable tells `mcp SERVER` whose own connection it is, as [Entry.EnforcedBy] names that client.
 const ClientVariable = "MCPBRIDGE_CLIENT"
 
+// ProjectVariable tells `mcp SERVER` under which of the "projects" its client's entry is.
+const ProjectVariable = "MCPBRIDGE_PROJECT"
+
 // An Entry is a server in mcpbridge's own dialect, with variables unexpanded.
 type Entry struct {
 	Name string `json:"-"`

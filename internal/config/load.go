@@ -49,6 +49,7 @@ func Load(source Source, state store.Dir, files *Files) (*Config, error) {
 		withheld = slices.DeleteFunc(withheld, func(name string) bool { return slices.Contains(private.names(), name) })
 	}
 
+	l.addClientsProject()
 	withheld = slices.DeleteFunc(withheld, l.keepsConnected)
 	l.addServers(withheld)
 	l.noticeUnknownServers(withheld)
@@ -108,7 +109,7 @@ func (l *loader) addMainFile() error {
 func (l *loader) addPrivate(private PrivateProject) {
 	l.FollowsDir = true
 	rules, _ := private.rules() // PrivateProjects has checked them
-	at := place{file: private.Path, base: private.Folder, folder: private.Folder, project: private.Folder}
+	at := private.place()
 	l.addRules(rules, at)
 	for _, entry := range private.Entries() {
 		l.entries[entry.Name] = at.with(entry)

@@ -21,6 +21,10 @@ type PrivateProject struct {
 	Key, Folder string
 }
 
+func (p PrivateProject) place() place {
+	return place{file: p.Path, base: p.Folder, folder: p.Folder, project: p.Folder}
+}
+
 var projectKeys = []string{"mcpServers", "permissions"}
 
 // takesProjects is false for a file that may have come with a clone, and for another client's.

@@ -139,7 +139,8 @@ func (r *resolver) server(e placedEntry, env *environ.Environment) router.Resolv
 	if e.own && cfg.Broken == nil {
 		loader := e.loaderInEnvFile(cfg)
 		takesCode := e.bearing.takesCode || loader != ""
-		cfg.Shielded = e.bearing.runsThere && !takesCode
+		asItsClientRanIt := e.Connected && from.reading.Consented()
+		cfg.Shielded = e.bearing.runsThere && !takesCode && !asItsClientRanIt
 		cfg.ListsAlike = e.Cwd == "." && !takesCode
 		if takesCode && !slices.Contains(r.folderTrust.Servers, e.Name) && !from.reading.Consented() {
 			cfg.Broken = e.untrusted(loader)

@@ -26,10 +26,11 @@ func (l *loader) addServers(withheld []string) {
 		}
 		follows := e.Fault == nil && e.followsCaller()
 		l.FollowsDir = l.FollowsDir || follows
+		isClients := e.Connected && l.source.ClientsFolder != ""
 		switch {
 		case follows && l.source.Dir == "":
 			homeless = append(homeless, name)
-		case follows && l.source.Unchosen && e.own && e.bearing.exposes:
+		case follows && l.source.Unchosen && e.own && e.bearing.exposes && !isClients:
 			exposing = append(exposing, name)
 		default:
 			l.Servers = append(l.Servers, l.server(e))

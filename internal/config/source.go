@@ -30,6 +30,9 @@ type Source struct {
 	Own bool `json:"own,omitzero"`
 	// Unchosen is true if Dir is the home folder or /, and the caller did not ask for that.
 	Unchosen bool `json:"unchosen,omitzero"`
+	// ClientsFolder is set if a connected client has asked for its server where that would not be served.
+	// It is the folder of that server's project, or Dir.
+	ClientsFolder string `json:"clientsFolder,omitzero"`
 }
 
 // Find returns the source for a caller in dir who names explicit, which may be "". The rest is as in [FindProject].

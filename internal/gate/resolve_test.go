@@ -76,7 +76,7 @@ func TestAWatchGetsEachChangeOnceAndOnlyOfItsServers(t *testing.T) {
 	g.Apply(gate.Config{Entries: map[string]gate.Entry{"a": a, "b": b}})
 	anotherCopy := &gate.Server{Name: "a"}
 	for _, from := range []*gate.Server{a, b, anotherCopy, a} {
-		g.Announce(from, "changed", nil)
+		g.Announce(from, "notifications/tools/list_changed", nil)
 	}
 	var got []string
 	for _, news := range watch.Next(t.Context()) {

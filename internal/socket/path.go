@@ -84,6 +84,9 @@ func (f Folder) Scope(source config.Source, followsDir bool) string {
 	if followsDir && source.Unchosen {
 		place = "unchosen " + place
 	}
+	if source.ClientsFolder != "" {
+		place += "\x00" + source.ClientsFolder
+	}
 	return f.socket(source.File, fmt.Sprint(source.Explicit), place)
 }
 

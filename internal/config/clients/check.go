@@ -1,7 +1,9 @@
 package clients
 
 import (
+	"bytes"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +12,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/edit"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
@@ -43,6 +46,7 @@ func (b Bridge) Check(client string) (problems []Problem) {
 		shared, _ := readServers(b.Source.Project)
 		own = append(own, shared...)
 	}
+	layers := b.layersOf(client)
 	enabled := slices.DeleteFunc(slices.Clone(entries), func(c edit.Candidate) bool { return c.Disabled })
 	for _, c := range enabled {
 		message, fix := stale(c, stored.Entries, own)
@@ -50,16 +54,23 @@ func (b Bridge) Check(client string) (problems []Problem) {
 		if message == "" {
 			message, fix = doubled(c, enabled, own)
 		}
+		if message == "" {
+			message, fix = ineffective(c, stored.Entries, layers)
+		}
 		if message != "" {
 			message = fmt.Sprintf("%q in %s %s", c.Name, c.From, message)
 			problems = append(problems, Problem{client, message, strings.ReplaceAll(fix, "CLIENT", client), broken})
 		}
 	}
-	for _, r := range stored.Entries { // in a project, such a server would go on hiding the client's other one
+	for _, r := range stored.Entries {
 		asks := func(c edit.Candidate) bool { return slices.Contains(c.Args, r.Server) && c.Project == r.Project }
 		if _, found := own.find(r.Server, r.Project); r.Client == client && found && !r.Kept && !slices.ContainsFunc(entries, asks) {
 			message := fmt.Sprintf("%q in %s no longer uses the bridge's server %q", r.Name(), r.File, r.Server)
-			problems = append(problems, Problem{Client: client, Message: message, Fix: "remove that server, unless you use it elsewhere"})
+			fix := "`mcpbridge remove --scope user " + r.Server + "`"
+			if r.Project != "" {
+				fix = "`mcpbridge remove --scope local " + r.Server + "` in " + r.Project
+			}
+			problems = append(problems, Problem{Client: client, Message: message, Fix: "unless you use it elsewhere, run " + fix})
 		}
 	}
 	return problems
@@ -82,6 +93,27 @@ func stale(c edit.Candidate, records []store.Connection, own servers) (message, 
 	}
 	if name != "" && !slices.ContainsFunc(own, func(s server) bool { return s.Name == name && !s.Disabled && overlap(s.project, c.Project) }) {
 		return fmt.Sprintf("is stale: the bridge's server %q is gone or turned off", name), mendServer
+	}
+	return "", ""
+}
+
+// ineffective finds what was meant for a stub's server, and reaches only the bridge's command.
+func ineffective(c edit.Candidate, records []store.Connection, layers layers) (message, fix string) {
+	at := slices.IndexFunc(records, store.Connection{File: c.From, Keys: c.Keys}.Is)
+	if _, isStub := served(c.Entry); !isStub || at < 0 {
+		return "", ""
+	}
+	const again = "run `mcpbridge disconnect CLIENT`, and then `mcpbridge connect CLIENT`"
+	if other := layers.over(c); other != "" {
+		return "goes through the bridge, so the entry in " + other + " no longer changes its server", again
+	}
+	own, _ := readServers(records[at].Config)
+	moved, _ := own.find(records[at].Server, records[at].Project)
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		isOurs := name == "CLAUDE_PROJECT_DIR" || bytes.Contains(records[at].Stub, rawjson.String(name))
+		if !isOurs && !slices.Contains(moved.Named(), name) {
+			return "has a new variable, " + name + ", which its server does not get", again
+		}
 	}
 	return "", ""
 }

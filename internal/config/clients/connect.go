@@ -19,12 +19,14 @@ const SignsIn = "it signs in with OAuth, and that sign-in is the client's"
 // A Move is the step of connecting one entry.
 type Move struct {
 	Step
-	// Remote is true for a server that is new to the bridge and has a URL.
-	Remote bool `json:"-"`
+	// IsNew is true for a server that the bridge does not have yet.
+	IsNew bool `json:"-"`
 
 	record store.Connection
 	// adds is the bridge's new entry, unless it has that already.
 	adds *edit.Candidate
+	// supersedes is the connection of the entry that had its name before, or nil.
+	supersedes *store.Connection
 	// from and to are the client's entry now and afterwards.
 	from, to json.RawMessage
 }
@@ -51,6 +53,7 @@ func (b Bridge) Connect(client string, shared bool) (*Plan, error) {
 	if p.servers, err = readServers(b.Source.File); err != nil {
 		return nil, err
 	}
+	layers := b.layersOf(client)
 	for _, path := range b.files(client) {
 		if committed(path) {
 			p.Moves = append(p.Moves, &Move{Step: Step{File: path, Skip: "it is committed, or meant to be"}})
@@ -61,6 +64,9 @@ func (b Bridge) Connect(client string, shared bool) (*Plan, error) {
 			return nil, err
 		}
 		for _, c := range edit.Candidates(b.Source, file, shared) {
+			if other := layers.over(c); other != "" {
+				c.Skip = "the client merges it with its entry in " + other
+			}
 			p.Moves = append(p.Moves, p.plan(c, entryAt(file, c.Keys)))
 		}
 	}
@@ -77,11 +83,12 @@ func (p *Plan) plan(c edit.Candidate, written json.RawMessage) *Move {
 	if m.Skip = obstacle(c, written); m.Skip != "" {
 		return m
 	}
+	p.supersede(m)
 	// The client goes on keeping its own time limit, and that may be changed there.
 	c.Timeout = 0
 	c.Connected = true
 	adoptVariables(p.client, &c.Entry)
-	for n := 1; !p.isFree(c, m.Name); n++ {
+	for n := 1; !p.isFree(c); n++ {
 		c.Name = m.Name + "-" + p.client
 		if n > 1 {
 			c.Name += fmt.Sprint("-", n)
@@ -91,14 +98,14 @@ func (p *Plan) plan(c edit.Candidate, written json.RawMessage) *Move {
 	if c.Unkept != nil {
 		m.Note = "other callers are asked, since only the client applies " + strings.Join(c.Unkept, "; ")
 	}
-	m.to = p.bridge.stub(p.client, written, c.Entry)
+	m.to = p.bridge.stub(p.client, written, server{Entry: c.Entry, project: c.Project})
 	r := &m.record
 	r.Config, r.Project, r.Server = p.bridge.Source.File, c.Project, c.Name
 	r.Moved, r.Stub = rawjson.Marshal(c.Entry), m.to
 	if present, found := p.servers.find(c.Name, c.Project); found {
 		r.Kept = !present.Connected || slices.ContainsFunc(p.records, func(o store.Connection) bool { return o.Shares(*r) && o.Kept })
 	} else {
-		m.adds, m.Remote = &c, c.URL != ""
+		m.adds, m.IsNew = &c, true
 		p.servers = append(p.servers, server{Entry: c.Entry, project: c.Project})
 	}
 	p.records = append(p.records, *r)
@@ -139,36 +146,36 @@ func (p *Plan) refresh(m *Move) {
 		m.Skip = "its server has left the bridge's config; `mcpbridge disconnect " + p.client + "` puts the entry back"
 		return
 	}
-	stub := p.bridge.stub(p.client, m.record.Original, present.Entry)
+	stub := p.bridge.stub(p.client, m.record.Original, present)
 	if m.to = merge(m.record.Stub, stub, m.from); !rawjson.Equal(m.to, m.from) {
 		m.record.Stub = stub
 		m.Server, m.Runs, m.Skip, m.Note = present.Name, present.Describe(), "", "its entry is brought up to date"
 	}
 }
 
-// isFree reports whether the candidate's name would mean that server wherever the client asks for it, and change
-// nothing for others. key is the client's name for it.
-func (p *Plan) isFree(c edit.Candidate, key string) bool {
-	for _, other := range p.servers {
-		if other.Name != c.Name || !overlap(other.project, c.Project) {
-			continue
-		}
-		if other.project == c.Project {
-			other.Connected = true
-			if other.Fault != nil || !other.Same(c.Entry) {
-				return false
-			}
-			continue
-		}
-		// One may hide the other as it does in the client, if nobody else uses that. The home folder would hide it everywhere.
-		use := store.Connection{Config: p.bridge.Source.File, Project: other.project, Server: other.Name}
-		users := slices.DeleteFunc(slices.Clone(p.records), func(r store.Connection) bool { return !r.Shares(use) })
-		isOthers := func(r store.Connection) bool { return r.Client != p.client || r.Name() != key || r.Kept }
-		if len(users) == 0 || slices.ContainsFunc(users, isOthers) || config.Unchosen(c.Project) || config.Unchosen(other.project) {
-			return false
-		}
+// isFree reports whether the candidate's name would mean that server wherever the client asks for it, and hide no other.
+func (p *Plan) isFree(c edit.Candidate) bool {
+	return !slices.ContainsFunc(p.servers, func(other server) bool {
+		other.Connected = true
+		isSame := other.project == c.Project && other.Fault == nil && other.Same(c.Entry)
+		return other.Name == c.Name && overlap(other.project, c.Project) && !isSame
+	})
+}
+
+// supersede plans to end the connection that an entry had before the client got a new one of its name.
+func (p *Plan) supersede(m *Move) {
+	at := slices.IndexFunc(p.records, m.record.Is)
+	if at < 0 || rawjson.Equal(p.records[at].Original, m.from) {
+		return
 	}
-	return true
+	old := p.records[at]
+	p.records = slices.Delete(p.records, at, at+1)
+	if r, err := planReturn(old); err == nil && !r.edited {
+		m.supersedes = &old
+	}
+	if m.supersedes != nil && !old.Kept && !slices.ContainsFunc(p.records, old.Shares) {
+		p.servers = slices.DeleteFunc(p.servers, func(s server) bool { return s.Name == old.Server && s.project == old.Project })
+	}
 }
 
 // Taken returns the moves that are not skipped.
@@ -178,6 +185,14 @@ func (p *Plan) Taken() []*Move {
 
 // WriteBridge gives the bridge the servers. The records come first, so that all that follows can be undone.
 func (p *Plan) WriteBridge() error {
+	for _, m := range p.Taken() {
+		if m.supersedes == nil {
+			continue
+		}
+		if err := p.bridge.release(*m.supersedes, false); err != nil {
+			return err
+		}
+	}
 	var added []edit.Candidate
 	err := p.bridge.State.UpdateConnections(func(stored *store.Connections) {
 		for _, m := range p.Taken() {

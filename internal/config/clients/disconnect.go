@@ -24,6 +24,8 @@ type Return struct {
 	from, to json.RawMessage
 	// stays is true if the bridge's entry has something that would be lost with it.
 	stays bool
+	// edited is true if the bridge's entry is not as it was moved.
+	edited bool
 }
 
 // Disconnect plans to put the client's entries back, with the edits that either side has had since.
@@ -54,8 +56,8 @@ func planReturn(c store.Connection) (Return, error) {
 		return r, err
 	}
 	all, err := readServers(c.Config)
-	if err != nil {
-		return r, err
+	if err != nil { // the client must get its servers back all the same
+		r.Note = "any edit in the bridge's config is left there, as that is broken"
 	}
 	var moved config.Entry
 	if err := rawjson.Unmarshal(c.Moved, &moved); err != nil {
@@ -65,9 +67,10 @@ func planReturn(c store.Connection) (Return, error) {
 	if present, found := all.find(c.Server, c.Project); found {
 		now = present.Entry
 	}
+	r.edited = !now.Same(moved)
 	if !isStubOf(r.from, c) {
 		r.Skip = "the client's entry is its own again, or gone"
-		if r.stays = !rawjson.Equal(r.from, c.Original) || !now.Same(moved); r.stays {
+		if r.stays = !rawjson.Equal(r.from, c.Original) || r.edited; r.stays {
 			r.Note = "the bridge keeps its " + c.Server
 		}
 		return r, nil
@@ -199,7 +202,7 @@ func (b Bridge) release(c store.Connection, stays bool) error {
 	if err != nil {
 		return err
 	}
-	all, err := readServers(c.Config)
+	all, _ := readServers(c.Config) // a broken one is left as it is
 	present, found := all.find(c.Server, c.Project)
 	switch {
 	case !found || slices.ContainsFunc(stored.Entries, func(o store.Connection) bool { return o.Shares(c) && !o.Is(c) }):

@@ -17,10 +17,13 @@ import (
 )
 
 // stub returns what takes the place of a client's entry, once the bridge has that as server.
-func (b Bridge) stub(client string, original json.RawMessage, server config.Entry) json.RawMessage {
+func (b Bridge) stub(client string, original json.RawMessage, server server) json.RawMessage {
 	e := config.Entry{Command: b.Program, Args: []string{"mcp", server.Name}, Env: b.pins()}
 	if server.EnforcedBy == client {
 		e.Env[config.ClientVariable] = client
+	}
+	if server.project != "" {
+		e.Env[config.ProjectVariable] = server.project
 	}
 	if strings.HasPrefix(server.Name, "-") {
 		e.Args = []string{"mcp", "--", server.Name}

@@ -202,6 +202,7 @@ func (p *planner) place(c *Candidate, client foreign.Client) {
 	switch base := config.BaseOf(p.into.File); {
 	case c.Project == base:
 		c.Project = ""
+	case c.Project != "" && p.connects: // its paths start where its client runs
 	case c.Project != "":
 		anchor(&c.Entry, c.Project)
 	case c.Client == "" && config.BaseOf(c.From) != base:
