@@ -270,3 +270,40 @@ func TestConnectFollowsLaterChangesInTheClient(t *testing.T) {
 	u.start("disconnect", "claude", "--yes").exits(0, "broken")
 	testkit.Equal(t, testkit.Read(path), replaced)
 }
+
+func TestConnectKeepsAServersValues(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).with("MY_WORD=word")
+	u.script("words", `export WORDS="$*"; exec ~/fake`)
+	u.clientFile(".gemini/settings.json", `{"mcpServers": {"g": {"command": "HOME/words", "args": ["pre-$MY_WORD", "$unset"]}}}`)
+	opencode, _ := u.clientFile(".config/opencode/opencode.json", `{"mcp": {
+		"optional": {"type": "local", "command": ["FAKE"], "environment": {"EXTRA": "{env:UNSET}"}},
+		"text": {"type": "local", "command": ["FAKE"], "environment": {"PASSWORD": "$ECRET${OTHER}"}},
+		"file": {"type": "local", "command": ["FAKE"], "environment": {"KEY": "{file:./token}"}}}}`)
+	u.ok("connect", "gemini", "--yes")
+	u.start("connect", "opencode", "--yes").exits(0, "text: skipped", "file is skipped after all")
+	testkit.Contains(t, u.ok("call", "g__env"), "WORDS=pre-word $unset")
+	testkit.Contains(t, u.ok("call", "optional__env"), "EXTRA=\n")
+	testkit.Contains(t, testkit.Read(opencode), "$ECRET", "{file:./token}", "!{env:UNSET}")
+}
+
+func TestImportThenConnectGivesOneRestrictedServer(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.clientFile(".gemini/settings.json", `{"mcpServers": {"my srv": {"command": "FAKE"}}, "tools": {"exclude": ["mcp_my_srv_write"]}}`)
+	u.clientFile(".config/opencode/opencode.json", `{"mcp": {"a.b": {"type": "local", "command": ["FAKE"]}}, "tools": {"a_b_write": false}}`)
+	u.ok("import", "--yes")
+	u.ok("connect", "gemini", "--yes")
+	testkit.Contains(t, testkit.Read(u.config), "!srv-gemini")
+	for _, server := range []string{"my srv", "a.b"} {
+		testkit.Contains(t, u.lineClient(false, "{}", server).ask("tools/list", "{}"), `"echo"`, `!"write"`)
+	}
+}
+
+func TestASearchDoesNotWaitForAHungServer(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	testkit.Write(t, u.home+"/hold", "")
+	u.configure(object{"a": u.fake(), "hung": set(u.fake("-hold", "start"), "startTimeout", "10m")}, nil)
+	testkit.Contains(t, u.lineClient(false, "{}", "--search").call("bridge__search_tools", `{"query":"echo"}`), "a__echo")
+}

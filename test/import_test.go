@@ -64,13 +64,14 @@ func TestImportPlacesEachClientsServers(t *testing.T) {
 
 func TestImportKeepsAPrivateFilesEntriesPrivate(t *testing.T) {
 	t.Parallel()
-	for _, mode := range []os.FileMode{0o600, 0o644} {
+	for _, c := range []struct{ folder, file, want os.FileMode }{{0o755, 0o600, 0o600}, {0o700, 0o644, 0o600}, {0o755, 0o644, 0o644}} {
 		u := newUser(t)
 		from := testkit.Write(t, u.home+"/.cursor/mcp.json", `{"mcpServers": {"s": {"command": "c"}}}`)
-		testkit.Equal(t, os.Chmod(from, mode), nil)
+		testkit.Equal(t, os.Chmod(from, c.file), nil)
+		testkit.Equal(t, os.Chmod(u.home+"/.cursor", c.folder), nil)
 		testkit.Equal(t, os.Chmod(testkit.Write(t, u.config, "{}"), 0o644), nil)
 		u.ok("import")
-		testkit.Equal(t, testkit.Must(os.Stat(u.config)).Mode(), mode)
+		testkit.Equal(t, testkit.Must(os.Stat(u.config)).Mode(), c.want)
 	}
 }
 

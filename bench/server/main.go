@@ -122,7 +122,8 @@ func listing(n int) string {
 		return strings.Join(picked, " ")
 	}
 	tools := []object{{"name": "echo", "description": "Answer with pong.", "annotations": object{"readOnlyHint": true, "openWorldHint": false}, "inputSchema": object{
-		"type": "object", "properties": object{"bytes": object{"type": "integer"}, "ms": object{"type": "integer"}},
+		"type": "object", "properties": object{"bytes": object{"type": "integer"}, "ms": object{"type": "integer"},
+			"path": object{"type": "string"}, "url": object{"type": "string"}, "text": object{"type": "string"}},
 	}}}
 	for len(tools) < n {
 		properties := object{}

@@ -10,6 +10,8 @@ type Permissions struct {
 // An Approval asks a person whether a call may run with exactly these arguments.
 type Approval struct {
 	Invocation
+	// Question is the id under which it can be answered from elsewhere, or "".
+	Question string `json:"question,omitzero"`
 	// Rule is the one that asks, if any does. Why says that or another reason in words, and may be empty.
 	Rule string `json:"rule,omitzero"`
 	Why  string `json:"why,omitzero"`

@@ -29,6 +29,12 @@ type Hook interface {
 	After(ctx context.Context, call Invocation, result json.RawMessage) (json.RawMessage, error)
 }
 
+// An ApprovalHook is a [Hook] that is also told of each question for a person, while that is open.
+type ApprovalHook interface {
+	// Asked may answer with [Once] or [No]. With no Choice, or an error, the question stays open.
+	Asked(ctx context.Context, question Approval) (Answer, error)
+}
+
 // A Record is the account of one call.
 type Record struct {
 	Invocation

@@ -51,3 +51,11 @@ func wholeNumber(given json.RawMessage, most int) (n int, valid bool) {
 	}
 	return int(number), true
 }
+
+// viewFor waits for a slow server only as long as an MCP client's list does. Other callers' tools are fixed by then.
+func viewFor(ctx context.Context, g *gate.Gate, c *tool.Caller) (*gate.View, error) {
+	if c.Via == "mcp" {
+		return g.ViewWithin(ctx, c, gate.UsualPatience)
+	}
+	return g.View(ctx, c, tool.ToShow)
+}

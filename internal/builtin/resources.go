@@ -69,7 +69,7 @@ func (r *Resources) Call(ctx context.Context, call tool.Call) (json.RawMessage, 
 
 // servers returns the names of those that have resources for c.
 func (r *Resources) servers(ctx context.Context, c *tool.Caller) ([]string, error) {
-	view, err := r.gate.View(ctx, c, tool.ToShow)
+	view, err := viewFor(ctx, r.gate, c)
 	if err != nil {
 		return nil, err
 	}

@@ -123,7 +123,7 @@ func (r *Results) checkTool(ctx context.Context, call tool.Call, from Origin) er
 	if from.ResourcesOf == "" {
 		return nil
 	}
-	view, err := r.gate.View(ctx, call.Caller, tool.ToShow)
+	view, err := viewFor(ctx, r.gate, call.Caller)
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (s *Search) Call(ctx context.Context, call tool.Call) (json.RawMessage, err
 		return nil, err
 	}
 	// A conversation's tools are fixed, so a server that has failed since is no error here.
-	view, err := s.gate.View(ctx, call.Caller, tool.ToShow)
+	view, err := viewFor(ctx, s.gate, call.Caller)
 	if err != nil {
 		return nil, err
 	}

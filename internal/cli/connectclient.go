@@ -1,25 +1,17 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
-	"slices"
-	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/clients"
-	"github.com/mcpbridge/mcpbridge/internal/control"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/internal/router"
-	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
 func (a *app) connectClient() *cobra.Command {
@@ -94,89 +86,6 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 		hint(`A server now gets only the variables that its entry there names; add others to its "env" as "NAME": "${NAME}".`)
 	}
 	return nil
-}
-
-// startMoved starts each server once and stops it, so that its listing is saved for the client's first request.
-// Only that shows whether a remote one wants a sign-in, or one needs a variable that it inherits from its client.
-func (a *app) startMoved(ctx context.Context, plan *clients.Plan, inherits bool) error {
-	ctx, stop := interruptible(ctx)
-	defer stop()
-	hint("Starting them, for up to %v…", checkPatience)
-	moves := plan.Taken()
-	statuses := make([]mcpclient.Status, len(moves))
-	needsMore := make([]bool, len(moves))
-	var all sync.WaitGroup
-	for i, m := range moves {
-		all.Go(func() {
-			there := &app{configFile: a.configFile, dir: cmp.Or(m.Project, a.dir), noDaemon: true, state: a.state}
-			statuses[i] = there.startAsClient(ctx, m.Server)
-			needsMore[i] = inherits && m.IsNew && statuses[i].State == mcpclient.Failed && there.startsWithAll(ctx, m.Server)
-		})
-	}
-	all.Wait()
-	for i, m := range moves {
-		stays := ""
-		switch status := statuses[i]; {
-		case status.State == mcpclient.Ready || status.State == mcpclient.Idle:
-		case status.State == mcpclient.NeedsLogin && m.IsNew:
-			stays = clients.SignsIn
-		case needsMore[i]:
-			stays = `it needs a variable of this shell; name that in its entry's "env", and connect again`
-		case status.State == mcpclient.Starting:
-			hint("%s has not listed its tools yet, so the client's first request may lack them.", m.Server)
-		default:
-			hint("%s does not start: %s", m.Server, status.Error)
-		}
-		if stays == "" {
-			continue
-		}
-		hint("%s is skipped after all: %s.", m.Name, stays)
-		if err := plan.Leave(m, stays); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-// startAsClient starts a server as an MCP client would have it, and says how it stands.
-func (a *app) startAsClient(ctx context.Context, name string) mcpclient.Status {
-	isIt := func(e config.Entry) bool { return e.Name == name }
-	if cfg, err := a.load(); err == nil && slices.ContainsFunc(cfg.FromDir, isIt) {
-		return mcpclient.Status{State: mcpclient.Starting} // it takes code from the directory, and only its client may choose that
-	}
-	params := &control.CheckParams{Name: name}
-	params.Timeout = config.Duration(checkPatience)
-	var checked control.Checked
-	result, err := a.request(ctx, "server/check", params)
-	if err == nil {
-		err = rawjson.Unmarshal(result, &checked)
-	}
-	if err != nil {
-		return mcpclient.Status{State: mcpclient.Failed, Error: err.Error()}
-	}
-	return checked.Server
-}
-
-// startsWithAll reports whether a server starts if it gets this command's whole environment.
-func (a *app) startsWithAll(ctx context.Context, name string) bool {
-	cfg, err := a.load()
-	if err != nil {
-		return false
-	}
-	at := slices.IndexFunc(cfg.Servers, func(s router.Server) bool { return s.Name == name })
-	if at < 0 {
-		return false
-	}
-	env := environment(a.source())
-	whole := cfg.Servers[at].For(env).Config
-	variables := maps.Clone(env.Variables)
-	maps.Copy(variables, whole.Env)
-	whole.Env = variables
-	whole.StartTimeout = checkPatience
-	server := mcpclient.New(whole, mcpclient.Options{})
-	defer server.Close()
-	_, err = server.Ready(ctx)
-	return err == nil && whole.Command != ""
 }
 
 func (a *app) disconnectClient() *cobra.Command {

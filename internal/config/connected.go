@@ -27,7 +27,7 @@ func (l *loader) keepsConnected(name string) bool {
 	return true
 }
 
-// addClientsProject adds the connected servers of the project that a client has named, with that project's rules.
+// addClientsProject adds the servers of the project that a client has named, with that project's rules.
 // They run in the client's directory, which may be a subfolder or another worktree.
 func (l *loader) addClientsProject() {
 	l.FollowsDir = l.FollowsDir || l.source.ClientsFolder != ""
@@ -44,9 +44,7 @@ func (l *loader) addClientsProject() {
 			at.base = l.source.Dir
 		}
 		for _, entry := range private.Entries() {
-			if entry.Connected {
-				l.entries[entry.Name] = at.with(entry)
-			}
+			l.entries[entry.Name] = at.with(entry)
 		}
 	}
 }

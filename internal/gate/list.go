@@ -60,6 +60,9 @@ func (g *Gate) ViewWithin(ctx context.Context, c *tool.Caller, patience time.Dur
 	return view, context.Cause(ctx)
 }
 
+// UsualPatience is what suits most callers of [Gate.ViewWithin].
+const UsualPatience = 5 * time.Second
+
 // ErrSlow is the failure of a server that [Gate.ViewWithin] did not wait for.
 var ErrSlow = errors.New("it is still starting")
 

@@ -16,7 +16,7 @@ import (
 type patience struct{ greeting, list time.Duration }
 
 var (
-	usual = patience{greeting: time.Second, list: 5 * time.Second}
+	usual = patience{greeting: time.Second, list: gate.UsualPatience}
 	// hurried is for the clients that ask their model without a server that has not listed its tools in a second or two.
 	hurried        = patience{greeting: 200 * time.Millisecond, list: 500 * time.Millisecond}
 	hurriedClients = []string{"claude-code", "codex"}

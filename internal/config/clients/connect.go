@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -80,7 +81,7 @@ func (p *Plan) plan(c edit.Candidate, written json.RawMessage) *Move {
 		p.refresh(m)
 		return m
 	}
-	if m.Skip = obstacle(c, written); m.Skip != "" {
+	if m.Skip = cmp.Or(obstacle(c, written), misread(p.client, c.Entry, written)); m.Skip != "" {
 		return m
 	}
 	p.supersede(m)
@@ -88,6 +89,10 @@ func (p *Plan) plan(c edit.Candidate, written json.RawMessage) *Move {
 	c.Timeout = 0
 	c.Connected = true
 	adoptVariables(p.client, &c.Entry)
+	allowUnset(p.client, &c.Entry)
+	if imported, found := p.servers.find(c.Name, c.Project); found && len(c.AskTools) == 0 && imported.EnforcedBy == "" {
+		c.EnforcedBy = "" // its lists hide only what the client hides
+	}
 	for n := 1; !p.isFree(c); n++ {
 		c.Name = m.Name + "-" + p.client
 		if n > 1 {

@@ -108,3 +108,30 @@ func adoptVariables(client string, e *config.Entry) {
 		}
 	}
 }
+
+// misread says why the bridge would not give a server the values that its client does, or returns "".
+func misread(client string, e config.Entry, written json.RawMessage) string {
+	system := []string{"HOME", "PATH", "USER", "SHELL", "TMPDIR"}
+	for _, name := range e.Named() {
+		isText := regexp.MustCompile(`\$\{?` + regexp.QuoteMeta(name) + `\b`).Match(written)
+		if isText && dialects[client].unknown == "${" {
+			return "the bridge would take its text $" + name + " for a variable"
+		}
+		if slices.Contains(system, name) && strings.Contains(strings.ToUpper(string(written)), "${INPUT:"+name+"}") {
+			return "its input would take the place of the variable " + name
+		}
+	}
+	return ""
+}
+
+// allowUnset makes the variables that this shell lacks optional, for a client that takes those for empty.
+func allowUnset(client string, e *config.Entry) {
+	if client != opencode && client != "vscode" && client != "cursor" {
+		return
+	}
+	for _, name := range e.Named() {
+		if _, set := os.LookupEnv(name); !set {
+			e.EachText(func(text *string, _ int) { *text = strings.ReplaceAll(*text, "${env:"+name+"}", "${"+name+":-}") })
+		}
+	}
+}

@@ -81,10 +81,15 @@ func Write(path string, plan []Candidate) (Change, error) {
 	})
 }
 
-// OthersCanRead reports whether the file's mode lets all users read it.
+// OthersCanRead reports whether the modes of the file and its folders below the home let all users read it.
 func OthersCanRead(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode()&0o004 != 0
+	path, _ = filepath.Abs(config.Resolved(path))
+	for needed := fs.FileMode(0o004); !config.Unchosen(path); path, needed = filepath.Dir(path), 0o001 {
+		if info, err := os.Stat(path); err != nil || info.Mode()&needed == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // keyOf returns how a folder is written among the projects.

@@ -151,6 +151,8 @@ func (f File) OwnSyntax(text string, d Dialect, inArgs bool) string {
 	switch {
 	case d == Opencode:
 		return opencodeVariable().ReplaceAllString(text, "$${$1}")
+	case inArgs && d == Gemini && !f.Ours: // which leaves it as it is if it is not set
+		return bareVariable().ReplaceAllString(text, "$${$1:-$0}")
 	case inArgs: // a shell may be meant
 		return text
 	case strings.HasPrefix(text, "$HOME/") && d != Gemini:

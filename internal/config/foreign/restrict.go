@@ -69,7 +69,10 @@ func (f File) applyGeminiRules(e *Server) {
 	}
 	for _, key := range []string{"tools.exclude", "excludeTools"} {
 		for _, name := range rawjson.Texts(f.Setting(key)) {
-			if glob, applies := ToolsOf(e.Name, strings.TrimPrefix(name, "mcp_"+e.Name+"_")); applies {
+			for _, server := range spellings(e.Name) {
+				name = strings.TrimPrefix(name, "mcp_"+server+"_")
+			}
+			if glob, applies := ToolsOf(e.Name, name); applies {
 				e.ExcludeTools = append(e.ExcludeTools, glob)
 			}
 		}
@@ -117,14 +120,23 @@ func (f File) applyOpencodeRules(e *Server) {
 
 // opencodeTools narrows a glob over names of the form "server_tool" to one server's tools.
 func opencodeTools(server, glob string) (tools string, applies bool) {
-	if tools, ours := strings.CutPrefix(glob, server+"_"); ours {
-		return tools, true
-	}
-	if all, _ := path.Match(glob, server+"_"); all {
-		return "*", true
-	}
 	start, _, wild := strings.Cut(glob, "*")
-	return glob, wild && strings.HasPrefix(server, start)
+	for _, name := range spellings(server) {
+		if tools, ours := strings.CutPrefix(glob, name+"_"); ours {
+			return tools, true
+		}
+		if all, _ := path.Match(glob, name+"_"); all {
+			return "*", true
+		}
+		applies = applies || wild && strings.HasPrefix(name, start)
+	}
+	return glob, applies
+}
+
+// spellings returns a server's name, and what clients make of that in the names of its tools.
+func spellings(server string) []string {
+	keepingDots := strings.ReplaceAll(server, " ", "_")
+	return slices.Compact([]string{server, keepingDots, notInClaudeName().ReplaceAllString(server, "_")})
 }
 
 func (f File) applyZedRules(e *Server) {
