@@ -153,7 +153,7 @@ func (r *Router) Execute(ctx context.Context, c *Caller, assistant json.RawMessa
 // it stands. Otherwise there is one even with an error, which reports a failure
 // of the API or of saving; reaching a limit is no error.
 func (r *Router) Run(ctx context.Context, c *Caller, request Request) (*Result, error) {
-	c, end := r.inner.BeginRun(cmp.Or(c, nobody))
+	ctx, c, end := r.inner.BeginRun(ctx, cmp.Or(c, nobody))
 	defer end()
 	return r.inner.Agent.Run(ctx, c, request)
 }

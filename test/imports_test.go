@@ -33,8 +33,9 @@ var mayImport = map[string]string{
 	"mcpclient/internal/listcache": "mcpclient/internal/mask mcpclient/internal/session",
 
 	"bridge/tool":        "",
+	"internal/work":      "bridge/tool",
 	"internal/policy":    "bridge/tool registry",
-	"internal/gate":      "bridge/tool internal/policy registry",
+	"internal/gate":      "bridge/tool internal/policy internal/work registry",
 	"internal/hookrpc":   "",
 	"internal/hooks":     "bridge/tool internal/hookrpc",
 	"internal/rpc":       "",
@@ -50,7 +51,7 @@ var mayImport = map[string]string{
 	"bridge/agent":        "bridge/claude bridge/tool bridge/translate internal/builtin internal/definition internal/gate",
 
 	// These put the two together.
-	"internal/router":         "bridge/agent bridge/tool internal/gate internal/hooks internal/policy mcpclient",
+	"internal/router":         "bridge/agent bridge/tool internal/gate internal/hooks internal/policy internal/work mcpclient",
 	"internal/store":          "bridge/agent bridge/tool mcpclient mcpclient/oauth",
 	"internal/secret":         "bridge/claude internal/store",
 	"internal/config/foreign": "",
@@ -70,15 +71,15 @@ var mayImport = map[string]string{
 	"internal/mcpserver": `bridge/tool bridge/translate internal/builtin internal/definition internal/gate
 		internal/router internal/rpc mcpclient registry`,
 	"internal/mcplink": "internal/control internal/mcpserver internal/rpc",
-	"internal/control": `internal/mcpserver bridge/agent bridge/claude bridge/tool bridge/translate internal/config internal/doctor
+	"internal/control": `internal/socket internal/work internal/mcpserver bridge/agent bridge/claude bridge/tool bridge/translate internal/config internal/doctor
 		internal/gate internal/router internal/rpc internal/secret internal/store mcpclient
 		internal/definition internal/policy`,
-	"internal/daemon": `internal/mcpserver bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
+	"internal/daemon": `internal/work internal/mcpserver bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
 		internal/httpapi internal/router internal/socket internal/store internal/upgrade mcpclient
 		bridge/claude internal/secret`,
 	"internal/terminal": "bridge/agent bridge/tool internal/control internal/preview",
 	"internal/preview":  "",
-	"internal/cli": `internal/policy internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
+	"internal/cli": `internal/work internal/policy internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
 		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
 		internal/definition internal/store internal/terminal internal/upgrade mcpclient registry
 		internal/config/clients internal/config/edit internal/config/foreign internal/secret`,

@@ -31,6 +31,10 @@ type Caller struct {
 	AtHand bool
 	// Yes approves the calls that no rule speaks of.
 	Yes bool
+	// Wait has a call that no one is there to approve wait for an answer from elsewhere. Only a daemon can get one.
+	Wait bool
+	// PID is the process of a daemon's client. What that has started may not answer its questions.
+	PID int
 	// Timeout, if set, bounds each call in place of its server's.
 	Timeout time.Duration
 

@@ -98,8 +98,10 @@ func (s *Scripts) run(ctx context.Context, code string, host *scriptHost) ([]jso
 	case s.slots <- struct{}{}:
 	default:
 		host.caller.Notify(fmt.Sprintf("the script waits for one of the %d that are running to end", scriptSlots))
+		over := host.inner.Queued()
 		select {
 		case s.slots <- struct{}{}:
+			over()
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}

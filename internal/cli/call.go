@@ -80,7 +80,7 @@ other server has it. With TOOL, --help explains that tool.
 		},
 	}
 	a.profileFlag(cmd, &params.Profile)
-	ruleFlags(cmd, &params.Common)
+	callFlags(cmd, &params.Common)
 	cmd.Flags().Var(durationFlag{&params.Timeout}, "timeout", "give up after this long, such as 30s")
 	cmd.Flags().StringVar(&saveDir, "save", "", "write the result's images and files into `folder`")
 	cmd.Flags().VarPF(helpFlag{}, "help", "h", "explain this command, or with TOOL that tool").NoOptDefVal = "true"

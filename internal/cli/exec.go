@@ -42,7 +42,7 @@ func (a *app) exec() *cobra.Command {
 	}
 	a.serverFlag(cmd, &params.Common)
 	a.profileFlag(cmd, &params.Profile)
-	ruleFlags(cmd, &params.Common)
+	callFlags(cmd, &params.Common)
 	cmd.Flags().Var(durationFlag{&params.Timeout}, "timeout", "give each call this long, such as 30s")
 	return cmd
 }

@@ -42,7 +42,7 @@ func (a *app) mcp() *cobra.Command {
 			return a.serveMCP(cmd.Context(), params)
 		},
 	}
-	ruleFlags(cmd, &params.Common)
+	callFlags(cmd, &params.Common)
 	a.serverFlag(cmd, &params.Common)
 	a.profileFlag(cmd, &params.Profile)
 	flags := cmd.Flags()

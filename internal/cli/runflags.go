@@ -34,7 +34,7 @@ func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.BoolVarP(&params.Yes, "yes", "y", false, "approve the calls that no rule matches")
-	ruleFlags(cmd, &params.Common)
+	callFlags(cmd, &params.Common)
 	a.serverFlag(cmd, &params.Common)
 	a.profileFlag(cmd, &params.Profile)
 	flags.StringVarP(&params.Model, "model", "m", "", "the `model` to use; opus, sonnet or haiku is the newest of these")

@@ -45,7 +45,7 @@ func (a *app) script() *cobra.Command {
 	}
 	a.serverFlag(cmd, &params.Common)
 	a.profileFlag(cmd, &params.Profile)
-	ruleFlags(cmd, &params.Common)
+	callFlags(cmd, &params.Common)
 	cmd.Flags().Var(durationFlag{&params.Timeout}, "timeout", "end the whole script after this long, such as 30s")
 	cmd.Flags().StringVar(&saveDir, "save", "", "write the result's images and files into `folder`")
 	return cmd

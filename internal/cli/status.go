@@ -64,7 +64,10 @@ func (a *app) printStatus(raw json.RawMessage) (status control.Status, err error
 		rows = append(rows, []string{server.Name, string(server.State), strconv.Itoa(server.Tools), connection})
 		troubles.WriteString(trouble(server))
 	}
-	if err := printTable(rows); err != nil || troubles.Len() == 0 {
+	if err := printTable(rows); err != nil {
+		return status, err
+	}
+	if err := printWork(status.Work); err != nil || troubles.Len() == 0 {
 		return status, err
 	}
 	return status, printText(safetext.Block(troubles.String()))
@@ -103,22 +106,15 @@ func failureOf(server mcpclient.Status) string {
 
 // showOverview starts no daemon.
 func (a *app) showOverview(ctx context.Context) error {
-	conn, err := a.findDaemon()
-	if err != nil {
+	raw, err := a.askDaemon(ctx, "status", control.StatusParams{All: true})
+	switch {
+	case err != nil:
 		return err
-	}
-	raw := rawjson.Marshal(control.Overview{})
-	if conn != nil {
-		defer conn.Close()
-		raw, err = conn.Call(ctx, "status", control.StatusParams{All: true})
-		if err != nil {
-			return err
-		}
-	}
-	if a.json {
+	case a.json && raw == nil:
+		return printJSON(rawjson.Marshal(control.Overview{}))
+	case a.json:
 		return printJSON(raw)
-	}
-	if conn == nil {
+	case raw == nil:
 		hint("No daemon is running.")
 		return nil
 	}
@@ -132,7 +128,10 @@ func (a *app) showOverview(ctx context.Context) error {
 	if err := printText(""); err != nil {
 		return err
 	}
-	return printTable(processRows(overview), "PROCESS", "DIRECTORY")
+	if err := printTable(processRows(overview), "PROCESS", "DIRECTORY"); err != nil {
+		return err
+	}
+	return printWork(overview.Work)
 }
 
 func scopeRows(overview control.Overview) [][]string {

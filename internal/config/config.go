@@ -62,6 +62,7 @@ func (c *Config) Router() router.Config {
 		Enforcers:     c.enforcers,
 		Protected:     c.protected,
 		HookResolvers: c.Hooks,
+		Waiting:       c.waiting(),
 		Settings: agent.Settings{
 			Model:   c.Model,
 			System:  c.System,

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type Profile struct {
 	Tools       []string         `json:"tools"`
 	Permissions tool.Permissions `json:"permissions"`
 	Limits      Limits           `json:"limits"`
+	// WaitForApproval is nil to do as the config says.
+	WaitForApproval *bool `json:"waitForApproval"`
 	// WrittenToken is as the file has it, with variables unexpanded.
 	WrittenToken *string         `json:"token"`
 	Model        string          `json:"model"`
@@ -47,7 +50,7 @@ type PlacedProfile struct {
 }
 
 var (
-	profileKeys = strings.Fields("servers tools permissions limits token model system request betas")
+	profileKeys = strings.Fields("servers tools permissions limits waitForApproval token model system request betas")
 	ruleKeys    = strings.Fields("allow ask deny")
 )
 
@@ -200,6 +203,7 @@ func (p *PlacedProfile) keepTools(globs []string) {
 func (p Profile) wideningKeys() (keys []string) {
 	for key, set := range map[string]bool{
 		"permissions.allow": len(p.Permissions.Allow) > 0,
+		"waitForApproval":   p.WaitForApproval != nil,
 		"token":             p.WrittenToken != nil,
 		"model":             p.Model != "",
 		"system":            p.System != "",
@@ -243,6 +247,14 @@ func (c *Config) routerProfiles() (map[string]gate.Profile, map[string]agent.Pro
 		}
 	}
 	return views, settings
+}
+
+func (c *Config) waiting() gate.Waiting {
+	waiting := gate.Waiting{ByProfile: map[string]bool{"": c.WaitForApproval}, Limit: c.Limits.Approval.Or(0)}
+	for name, p := range c.Profiles {
+		waiting.ByProfile[name] = *cmp.Or(p.WaitForApproval, &c.WaitForApproval)
+	}
+	return waiting
 }
 
 // describeProfiles returns a line for each profile, for a person to judge.

@@ -23,16 +23,17 @@ import (
 // Settings are the keys of a config beside its servers, hooks and permissions.
 // A zero value means the default.
 type Settings struct {
-	Model        string                  `json:"model"`
-	System       string                  `json:"system"`
-	Request      json.RawMessage         `json:"request"`
-	Betas        []string                `json:"betas"`
-	Models       map[string]claude.Model `json:"models"`
-	Pinned       []string                `json:"pinned"`
-	Defer        *bool                   `json:"defer"`
-	LogArguments bool                    `json:"logArguments"`
-	Limits       Limits                  `json:"limits"`
-	HTTP         HTTP                    `json:"http"`
+	Model           string                  `json:"model"`
+	System          string                  `json:"system"`
+	Request         json.RawMessage         `json:"request"`
+	Betas           []string                `json:"betas"`
+	Models          map[string]claude.Model `json:"models"`
+	Pinned          []string                `json:"pinned"`
+	Defer           *bool                   `json:"defer"`
+	LogArguments    bool                    `json:"logArguments"`
+	WaitForApproval bool                    `json:"waitForApproval"`
+	Limits          Limits                  `json:"limits"`
+	HTTP            HTTP                    `json:"http"`
 }
 
 // Limits are the "limits" of a config.
@@ -91,10 +92,10 @@ type HTTP struct {
 	MaxRuns     int      `json:"maxRuns"`
 }
 
-var settingKeys = strings.Fields("model system request betas models pinned defer logArguments limits http")
+var settingKeys = strings.Fields("model system request betas models pinned defer logArguments waitForApproval limits http")
 
 // topKeys are those that a misspelling at the top of a file is looked for among.
-var topKeys = []string{"mcpServers", "permissions", "hooks", "limits", "logArguments", "pinned", "profiles", "projects"}
+var topKeys = strings.Fields("mcpServers permissions hooks limits logArguments waitForApproval pinned profiles projects")
 
 // readSettings lays the file's settings over s.
 func (f *File) readSettings(s *Settings) error {

@@ -24,6 +24,8 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 		AtHand:      params.AtHand,
 		Environment: s.environment(params),
 		Timeout:     params.Timeout.Or(0),
+		Wait:        params.Wait,
+		PID:         s.peer,
 	}
 	if params.Client != nil {
 		c.Via = "cli"
@@ -33,6 +35,9 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 		c.Approve = func(ctx context.Context, approval tool.Approval) (tool.Answer, error) {
 			var answer tool.Answer
 			result, err := s.ask(ctx, request, "run/approve", rawjson.Marshal(approval))
+			if err != nil && params.Client != nil {
+				request.Conn.Notify(withdrawMethod, rawjson.With(nil, "question", rawjson.String(approval.Question)))
+			}
 			if err != nil {
 				return answer, err
 			}
@@ -63,7 +68,9 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 	return c
 }
 
-func approvalLimit(scope Scope) time.Duration { return scope.Limits().Approval.Or(10 * time.Minute) }
+func approvalLimit(scope Scope) time.Duration {
+	return scope.Limits().Approval.Or(gate.DefaultApprovalLimit)
+}
 
 // ask puts a question to the client that made request.
 func (s *session) ask(

@@ -41,6 +41,7 @@ type Conn struct {
 	callbacks Callbacks
 	current   atomic.Pointer[pending] // the latest request
 	calling   atomic.Int32
+	prompt    prompt
 }
 
 // A pending is a client's request.
@@ -67,11 +68,14 @@ func (c *Conn) ping() {
 }
 
 func (c *Conn) notified(notification *rpc.Request) {
+	if notification.Method == withdrawMethod {
+		c.prompt.withdraw(rawjson.Text(notification.Params, "question"))
+	}
 	if notification.Method != "run/event" || c.callbacks.Event == nil {
 		return
 	}
 	var event tool.Event
-	if err := rawjson.Unmarshal(notification.Params, &event); err != nil {
+	if err := rawjson.Unmarshal(notification.Params, &event); err != nil || c.prompt.putAside(event) {
 		return
 	}
 	defer c.current.Load().deadline.pause()() // its reader may be a pager
@@ -88,6 +92,8 @@ func (c *Conn) answer(_ context.Context, request *rpc.Request) (json.RawMessage,
 		if err := rawjson.Unmarshal(request.Params, &approval); err != nil {
 			return nil, err
 		}
+		ctx, closePrompt := c.prompt.open(ctx, approval.Question, c.callbacks.Event)
+		defer closePrompt()
 		answer, err := c.callbacks.Approve(ctx, approval)
 		return rawjson.Marshal(answer), err
 	case "run/elicit":
@@ -104,6 +110,7 @@ func (c *Conn) answer(_ context.Context, request *rpc.Request) (json.RawMessage,
 // still returns the daemon's account of it if that comes promptly.
 func (c *Conn) Call(ctx context.Context, method string, params any) (json.RawMessage, error) {
 	asking, stopAsking := context.WithCancel(ctx)
+	defer c.prompt.await()
 	defer stopAsking()
 	waiting, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer giveUp(nil)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/mcpserver"
+	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
@@ -41,6 +42,7 @@ func MCPScope(scope Scope) mcpserver.Scope {
 func (s *session) openMCP(ctx context.Context, request *rpc.Request) (json.RawMessage, error) {
 	open := func(ctx context.Context, c *tool.Caller, params *MCPParams) (json.RawMessage, error) {
 		c.Yes = params.Yes
+		c.PID = proc.Starter(c.PID)
 		if params.Server != "" {
 			c.Connected = params.Connected
 		}

@@ -37,6 +37,8 @@ type Common struct {
 	// Approve and Elicit offer to answer run/approve and run/elicit.
 	Approve bool `json:"approve,omitzero"`
 	Elicit  bool `json:"elicit,omitzero"`
+	// Wait has a call that no one is there to approve wait for an answer from elsewhere.
+	Wait bool `json:"wait,omitzero"`
 	// Events asks for run/event notifications, which run sends unasked.
 	Events bool `json:"events,omitzero"`
 	// Timeout bounds each call, or in run the whole of it.

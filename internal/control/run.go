@@ -48,7 +48,7 @@ func (s *session) run(ctx context.Context, c *tool.Caller, params *RunParams) (j
 		defer journal.Close()
 		request.Conversation = journal.Conversation
 	}
-	c, end := s.scope.Router().BeginRun(c)
+	ctx, c, end := s.scope.Router().BeginRun(ctx, c)
 	defer end()
 	result, err := s.scope.Router().Agent.Run(webproxy.With(ctx, c.Environment.Inherited()), c, request)
 	if result == nil {

@@ -3,6 +3,7 @@ package control
 import (
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
+	"github.com/mcpbridge/mcpbridge/internal/work"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -36,6 +37,14 @@ type ShutDown struct {
 	UsedBy []string `json:"used_by,omitzero"`
 }
 
+// AnswerParams are those of approvals/answer.
+type AnswerParams struct {
+	ID      string `json:"id"`
+	Approve bool   `json:"approve"`
+	// Reason tells the model why not.
+	Reason string `json:"reason,omitzero"`
+}
+
 // HandedOver is the result of handover: the scopes that were open.
 type HandedOver struct {
 	Scopes []Opening `json:"scopes"`
@@ -58,10 +67,11 @@ type StatusParams struct {
 
 // An Overview is the whole daemon. Memory is in bytes.
 type Overview struct {
-	PID       int       `json:"pid"`
-	Memory    int64     `json:"memory"`
-	Scopes    []Status  `json:"scopes"`
-	Processes []Process `json:"processes"`
+	PID       int         `json:"pid"`
+	Memory    int64       `json:"memory"`
+	Scopes    []Status    `json:"scopes"`
+	Processes []Process   `json:"processes"`
+	Work      []work.Item `json:"work"`
 }
 
 // A Process is a running server, with the memory of its whole process group.
@@ -81,4 +91,6 @@ type Status struct {
 	Log     string             `json:"log"`
 	Notices []string           `json:"notices"`
 	Servers []mcpclient.Status `json:"servers"`
+	// Work is that of the whole daemon, since other projects' may hold a queue, or else that of the profile.
+	Work []work.Item `json:"work,omitzero"`
 }

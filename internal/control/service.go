@@ -18,6 +18,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/store"
+	"github.com/mcpbridge/mcpbridge/internal/work"
 )
 
 // A Scope is what the callers with the same config files see.
@@ -67,6 +68,7 @@ type Daemon interface {
 type Service struct {
 	Daemon Daemon
 	State  store.Dir
+	Work   *work.Table
 
 	clients sync.Map // each open connection's session
 }
@@ -108,6 +110,12 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 			return s.overview(request.Params)
 		}
 		return inScope(ctx, s, request, s.status)
+	case "approvals/list":
+		return rawjson.Marshal(s.service.Work.Questions()), nil
+	case "approvals/answer":
+		return s.answerQuestion(request.Params)
+	case "work/cancel":
+		return json.RawMessage("{}"), s.service.Work.Cancel(rawjson.Text(request.Params, "id"))
 	case "shutdown":
 		return s.shutdown(request.Params)
 	case "token":
@@ -119,7 +127,8 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 	}
 	message := fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, tools/search, "+
 		"tools/execute, tools/call, prompts/list, prompts/get, script, run, cancel, status, doctor, "+
-		"permissions/list, permissions/check, server/check, token, reload and shutdown",
+		"permissions/list, permissions/check, approvals/list, approvals/answer, work/cancel, "+
+		"server/check, token, reload and shutdown",
 		request.Method)
 	return nil, &rpc.Error{Code: rpc.CodeMethodNotFound, Message: message}
 }

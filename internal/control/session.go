@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/mcpserver"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
+	"github.com/mcpbridge/mcpbridge/internal/socket"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
@@ -19,6 +20,7 @@ type session struct {
 	service  *Service
 	scope    Scope     // nil on the daemon's own socket
 	entrance *Entrance // likewise
+	peer     int       // the client's process, or 0
 	noticed  sync.Map  // the notices already given
 	// project is that of its latest request, or nil.
 	project atomic.Pointer[string]
@@ -29,7 +31,7 @@ type session struct {
 // Serve answers conn for scope until it closes or ctx ends, and returns when its
 // work has stopped. Without a scope it answers only what concerns the whole daemon.
 func (sv *Service) Serve(ctx context.Context, conn net.Conn, scope Scope, entrance *Entrance) {
-	s := &session{service: sv, scope: scope, entrance: entrance}
+	s := &session{service: sv, scope: scope, entrance: entrance, peer: socket.PeerPID(conn)}
 	opts := rpc.Options{Handle: s.answer, Panicked: s.panicked}
 	if scope != nil {
 		opts.MaxMessage = scope.Limits().MessageBytes

@@ -7,9 +7,11 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
+	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
+	"github.com/mcpbridge/mcpbridge/internal/work"
 )
 
 // These are the methods that look after scopes and the daemon.
@@ -19,6 +21,9 @@ func (s *session) status(ctx context.Context, c *tool.Caller, params *StatusPara
 		return nil, err
 	}
 	status := narrowNotices(c, s.scope.Status(ctx, c))
+	status.Work = slices.DeleteFunc(s.service.Work.Items(), func(item work.Item) bool {
+		return c.Profile != "" && item.Profile != c.Profile
+	})
 	status.Socket = s.entrance.Path
 	if params.Client == nil {
 		return rawjson.Marshal(status), nil
@@ -69,6 +74,19 @@ func (s *session) shutdown(raw json.RawMessage) (json.RawMessage, error) {
 		}
 	}
 	return rawjson.Marshal(s.service.Daemon.Shutdown(s.scope, params)), nil
+}
+
+func (s *session) answerQuestion(raw json.RawMessage) (json.RawMessage, error) {
+	var params AnswerParams
+	if err := rawjson.UnmarshalStrict(raw, &params); err != nil {
+		return nil, tool.Usagef("invalid params for approvals/answer: %w", err)
+	}
+	answer := tool.Answer{Choice: tool.No, Reason: params.Reason}
+	if params.Approve {
+		answer = tool.Answer{Choice: tool.Once}
+	}
+	asked, err := s.service.Work.Answer(params.ID, answer, proc.Find(s.peer))
+	return rawjson.Marshal(asked), err
 }
 
 func (s *session) handOver() (json.RawMessage, error) {

@@ -26,6 +26,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
 	"github.com/mcpbridge/mcpbridge/internal/store"
+	"github.com/mcpbridge/mcpbridge/internal/work"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -59,6 +60,7 @@ type Daemon struct {
 	folder  socket.Folder
 	pool    *mcpclient.Pool
 	runs    router.Runs
+	work    work.Table
 	calls   *store.CallLog
 	control *control.Service
 	metrics *httpapi.Metrics // nil without an endpoint
@@ -91,7 +93,7 @@ func newDaemon(opts Options) *Daemon {
 	}
 	d.life, d.stop = context.WithCancelCause(context.Background())
 	d.winding, d.windDown = context.WithCancel(d.life)
-	d.control = &control.Service{Daemon: d, State: opts.State}
+	d.control = &control.Service{Daemon: d, State: opts.State, Work: &d.work}
 	d.socketKey = sync.OnceValue(func() string {
 		key, _ := opts.State.SocketKey() // if it cannot be stored, the names last as long as this daemon
 		return cmp.Or(key, rand.Text())

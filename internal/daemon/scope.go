@@ -67,11 +67,13 @@ func (d *Daemon) newScope(path string, opening control.Opening) *scope {
 	logWriter := s.openLog()
 	opts := router.Options{
 		Gate: gate.Options{
-			Log:       s.log,
-			Record:    s.record,
-			Grants:    d.opts.State.Grants(),
-			Suspended: s.suspended,
-			Refresh:   s.Refresh,
+			Log:        s.log,
+			Record:     s.record,
+			Grants:     d.opts.State.Grants(),
+			Suspended:  s.suspended,
+			Refresh:    s.Refresh,
+			Work:       &d.work,
+			Answerable: path != "",
 		},
 		Agent:      agent.Options{Log: s.log, Results: s.results},
 		ServerLog:  logWriter,

@@ -75,7 +75,7 @@ func (s *scope) Notices() []string {
 
 // Overview implements [control.Daemon].
 func (d *Daemon) Overview() control.Overview {
-	overview := control.Overview{PID: os.Getpid()}
+	overview := control.Overview{PID: os.Getpid(), Work: d.work.Items()}
 	scopes := d.openScopes()
 	servers := bounded.Map(scopes, othersPatience, func(s *scope) []mcpclient.Status { return s.router.Overview() })
 	for i, s := range scopes {

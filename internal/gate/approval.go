@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/advice"
@@ -74,12 +73,14 @@ func (k *call) approve(ctx context.Context) error {
 		k.record.Decision = tool.Remembered
 		return nil
 	}
-	if c.Approve == nil {
-		return fmt.Errorf("%s needs approval and there is no one to ask; %s", k.subject().FullName, k.remedy())
+	answer, err := k.ask(ctx)
+	if errors.Is(err, errNoOneToAsk) {
+		return fmt.Errorf("%s needs approval and %w; %s", k.subject().FullName, err, k.remedy())
 	}
-	k.record.Decision = tool.Declined
-	answer, err := c.Approve(ctx, k.question())
-	if err != nil && k.session.Remedy != "" { // a program answers, which may have no one to ask
+	if err == nil || c.Approve != nil {
+		k.record.Decision = tool.Declined
+	}
+	if err != nil && c.Approve != nil && k.session.Remedy != "" { // a program answers, which may have no one to ask
 		err = fmt.Errorf("%w. If no one was asked, tell the user: %s", err, k.remedy())
 	}
 	if err != nil {
@@ -151,13 +152,11 @@ func (k *call) remedy() string {
 	case k.session.Remedy != "":
 		how = strings.ReplaceAll(k.session.Remedy, "%s", name)
 	}
+	if k.waits() && !k.gate.opts.Answerable {
+		how += "; a call can wait for an answer only in the daemon"
+	}
 	if why == "" {
 		return how
 	}
 	return why + "; " + how
-}
-
-// AwaitingAnswer bounds the wait for a person's answer by limit, which is the config's limits.approval.
-func AwaitingAnswer(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no one answered within %v (limits.approval)", limit))
 }

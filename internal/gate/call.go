@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/panics"
 	"github.com/mcpbridge/mcpbridge/internal/policy"
+	"github.com/mcpbridge/mcpbridge/internal/work"
 )
 
 // Call takes one call through the gate.
@@ -39,6 +41,7 @@ type call struct {
 	relayed *relayed // set if it is an MCP client's request for something else than a tool
 	passed  *Passed
 	release func()
+	piece   *work.Piece   // set while it is run
 	spent   time.Duration // on finding the tool
 
 	rules   *state // as of the decision
@@ -52,6 +55,8 @@ type call struct {
 
 // run takes a prepared call the rest of the way, and records what happened.
 func (k *call) run(ctx context.Context) Ending {
+	ctx, k.piece = k.gate.opts.Work.Begin(ctx, k.session.Caller, cmp.Or(k.record.Tool, "?"))
+	defer k.piece.End()
 	var result json.RawMessage
 	err := k.err
 	if err == nil {
@@ -111,11 +116,14 @@ func (k *call) admit(ctx context.Context) error {
 	if err := k.checkStopped(); err != nil { // by the answer for a neighbour, while the hooks ran
 		return err
 	}
+	state := work.Queued
 	if _, confirmsLater := k.subject().owner.Source.(Relay); !confirmsLater {
 		if err := k.confirm(); err != nil {
 			return err
 		}
+		state = work.Running
 	}
+	k.piece.Enter(state)
 	k.session.Caller.Emit(tool.Event{
 		Type:   tool.EventCall,
 		ID:     k.id,

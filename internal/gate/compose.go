@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/panics"
+	"github.com/mcpbridge/mcpbridge/internal/work"
 )
 
 // A Composer is a built-in source whose calls make other calls, as a script does.
@@ -25,6 +26,7 @@ type Inner struct {
 	Authority tool.Authority
 
 	gate    *Gate
+	piece   *work.Piece
 	session *Session
 	batch   *Batch
 	count   int
@@ -56,7 +58,7 @@ func (k *call) compose(ctx context.Context, composer Composer, call tool.Call) (
 		Instances:    cmp.Or(outer.Instances, NewInstances(nil, nil)),
 		Remedy:       outer.Remedy,
 	}
-	inner := &Inner{Authority: authority, gate: k.gate, session: session, batch: k.gate.NewBatch(ctx, session)}
+	inner := &Inner{Authority: authority, gate: k.gate, piece: k.piece, session: session, batch: k.gate.NewBatch(ctx, session)}
 	inner.batch.Commit()
 	defer func() {
 		inner.Finish()
@@ -93,6 +95,12 @@ func (in *Inner) Add(request Request, done func(Ending)) {
 			in.batch.Void(bug)
 		}
 	})
+}
+
+// Queued shows the outer call as waiting for its turn, until the returned function is called.
+func (in *Inner) Queued() (over func()) {
+	in.piece.Enter(work.Queued)
+	return func() { in.piece.Enter(work.Running) }
 }
 
 var errLeftBehind = errors.New("the script had ended")

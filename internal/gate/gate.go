@@ -22,6 +22,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/panics"
 	"github.com/mcpbridge/mcpbridge/internal/policy"
+	"github.com/mcpbridge/mcpbridge/internal/work"
 )
 
 // Reserved is the server name of the bridge's own tools.
@@ -38,6 +39,9 @@ type Options struct {
 	Refresh func()
 	// Suspended returns why a model may not write now, or nil.
 	Suspended func() error
+	// Work is told of the calls in flight. Answerable says that someone can reach it to answer a question.
+	Work       *work.Table
+	Answerable bool
 	// Environment is that of a caller who brings none.
 	Environment *environ.Environment
 }
@@ -50,7 +54,8 @@ type Config struct {
 	Builtins []*Server
 	Hooks    []HookEntry
 	// Policy is nil for no rules.
-	Policy *policy.Policy
+	Policy  *policy.Policy
+	Waiting Waiting
 }
 
 // A Gate is safe for concurrent use.
@@ -72,6 +77,7 @@ func New(opts Options) *Gate {
 	if opts.Suspended == nil {
 		opts.Suspended = func() error { return nil }
 	}
+	opts.Work = cmp.Or(opts.Work, new(work.Table))
 	g := &Gate{opts: opts}
 	g.Apply(Config{})
 	return g

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/panics"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/work"
 )
 
 // invoke hands the call to its source.
@@ -62,6 +63,7 @@ func (k *call) admitTo(instance string) error {
 	if err := k.confirm(); err != nil {
 		return err
 	}
+	k.piece.Enter(work.Running)
 	if !k.tool.Reads && !k.wrote {
 		k.wrote = true
 		writes.begun.Add(1)

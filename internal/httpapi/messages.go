@@ -155,7 +155,7 @@ func converse(ctx context.Context, w http.ResponseWriter, api *claude.Client, q 
 		// Such a caller has no listing to pin the tools with, and no way to mend its history.
 		MayDropThinking: q.implied,
 	}
-	caller, end := q.router.BeginRun(q.caller)
+	ctx, caller, end := q.router.BeginRun(ctx, q.caller)
 	defer end()
 	result, err := q.router.Agent.Relay(ctx, caller, relayed, answer)
 	if result == nil {

@@ -57,7 +57,7 @@ func (p *Policy) bind(c *tool.Caller, t *Tool) *binding {
 }
 
 func (p *Policy) newBinding(c *tool.Caller, t *Tool, enforcer bool) *binding {
-	b := &binding{wantsPerson: sync.OnceValue(t.wantsPerson)}
+	b := &binding{wantsPerson: sync.OnceValue(t.WantsPerson)}
 	rules, include, exclude := p.rules, t.Include, t.Exclude
 	if enforcer {
 		itsOwn := func(r *rule) bool { return r.effect == Ask && slices.Contains(p.enforcers[t.Server].Ask, r.text) }

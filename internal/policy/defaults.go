@@ -117,6 +117,7 @@ func (a *arguments) keyOf(v *value) (key string) {
 
 const interactionKey = "anthropic/requiresUserInteraction"
 
-func (t *Tool) wantsPerson() bool {
+// WantsPerson reports whether its server has a person approve each call.
+func (t *Tool) WantsPerson() bool {
 	return rawjson.Bool(t.Listed, "_meta", interactionKey) || rawjson.Bool(t.Listed, "annotations", interactionKey)
 }

@@ -16,9 +16,10 @@ const (
 
 // A state is what the system says of a pid. It is zero if there is no such process.
 type state struct {
-	alive bool // false for a zombie
-	group int
-	began uint64
+	alive  bool // false for a zombie
+	group  int
+	parent int
+	began  uint64
 }
 
 // A group is a child's process group.

@@ -13,6 +13,12 @@ const MarkVariable = "MCPBRIDGE_OWNER"
 // UnderBridge reports whether this process descends from a server or hook of a bridge that still runs.
 func UnderBridge() bool { return Parse(os.Getenv(MarkVariable)).Alive() }
 
+// Marked is [UnderBridge] for another process.
+func (p Process) Marked() bool {
+	_, value, _ := strings.Cut("\x00"+environ(p.pid), "\x00"+MarkVariable+"=")
+	return Parse(value).Alive()
+}
+
 // A mark names one child of one owner. The child's descendants inherit it.
 type mark struct {
 	owner  Process

@@ -34,9 +34,10 @@ func inspect(pid int) state {
 		return state{}
 	}
 	return state{
-		alive: info.Proc.P_stat != zombie,
-		group: int(info.Eproc.Pgid),
-		began: uint64(info.Proc.P_starttime.Nano()),
+		alive:  info.Proc.P_stat != zombie,
+		parent: int(info.Eproc.Ppid),
+		group:  int(info.Eproc.Pgid),
+		began:  uint64(info.Proc.P_starttime.Nano()),
 	}
 }
 

@@ -31,6 +31,7 @@ func environ(pid int) string { return procFile(pid, "environ") }
 // The fields of /proc/PID/stat, numbered as in proc(5).
 const (
 	statState    = 3
+	statParent   = 4
 	statGroup    = 5
 	statThreads  = 20
 	statBegan    = 22
@@ -64,9 +65,10 @@ func inspect(pid int) state {
 	ended := fields.text(statState) == "Z" || fields.text(statState) == "X"
 	return state{
 		// A process shows as a zombie once its first thread has ended, while others may work on.
-		alive: !ended || fields.number(statThreads) > 1,
-		group: int(fields.number(statGroup)),
-		began: fields.number(statBegan),
+		alive:  !ended || fields.number(statThreads) > 1,
+		parent: int(fields.number(statParent)),
+		group:  int(fields.number(statGroup)),
+		began:  fields.number(statBegan),
 	}
 }
 

@@ -52,3 +52,35 @@ func (p Process) Kill() {
 		_ = syscall.Kill(p.pid, syscall.SIGKILL) // the caller sees whether it goes
 	}
 }
+
+// Lineage returns the process and all that it descends from, or nil if it has ended.
+func (p Process) Lineage() (lineage []Process) {
+	if !p.Alive() {
+		return nil
+	}
+	for pid := p.pid; pid > 0; pid = inspect(pid).parent {
+		lineage = append(lineage, Find(pid))
+	}
+	return lineage
+}
+
+// Starter returns the program that has started a server on stdio, past any wrapper that shares its input.
+func Starter(pid int) int {
+	parent := inspect(pid).parent
+	for parent > 1 && inputOf(pid) != "" && inputOf(parent) == inputOf(pid) {
+		parent = inspect(parent).parent
+	}
+	if parent <= 1 { // from which all descend
+		return pid
+	}
+	return parent
+}
+
+// inputOf names a process's pipe or socket for input. It is "" for any other, and where that cannot be seen.
+func inputOf(pid int) string {
+	target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/0", pid))
+	if strings.HasPrefix(target, "/") {
+		return ""
+	}
+	return target
+}

@@ -28,6 +28,7 @@ type Config struct {
 	// HookResolvers give further hooks, which come after those.
 	HookResolvers []HookResolver
 	Profiles      map[string]gate.Profile
+	Waiting       gate.Waiting
 }
 
 // A Server is an MCP server and the user's word on its tools.

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"maps"
@@ -103,10 +104,13 @@ func (r *Runs) end(run string) {
 }
 
 // BeginRun returns c as the caller of one run, which no other run shares a perClient server with until end is called.
-func (r *Router) BeginRun(c *tool.Caller) (running *tool.Caller, end func()) {
+// The context ends if the run is cancelled from elsewhere.
+func (r *Router) BeginRun(ctx context.Context, c *tool.Caller) (_ context.Context, running *tool.Caller, end func()) {
 	running = new(*c)
 	running.Run = rand.Text()
-	return running, func() {
+	ctx, piece := r.opts.Gate.Work.Begin(ctx, running, "")
+	return ctx, running, func() {
+		piece.End()
 		r.EndCopies(running.Run)
 		r.opts.Runs.end(running.Run)
 	}

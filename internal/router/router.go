@@ -19,6 +19,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/policy"
+	"github.com/mcpbridge/mcpbridge/internal/work"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -59,6 +60,7 @@ type Router struct {
 func New(pool *mcpclient.Pool, opts Options) *Router {
 	opts.Environment = cmp.Or(opts.Environment, environ.Bare())
 	opts.Gate.Environment = opts.Environment
+	opts.Gate.Work = cmp.Or(opts.Gate.Work, new(work.Table))
 	opts.Runs = cmp.Or(opts.Runs, new(Runs))
 	if opts.AccountKey == nil {
 		opts.AccountKey = noAccountKey
@@ -145,6 +147,7 @@ func (r *Router) replace(cfg Config, rules *policy.Policy) error {
 		Builtins: r.Agent.Builtins(),
 		Hooks:    hooks,
 		Policy:   rules,
+		Waiting:  cfg.Waiting,
 	})
 	retireHooks()
 	succession.retire(old)

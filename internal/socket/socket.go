@@ -137,3 +137,11 @@ func peerOf(conn *net.UnixConn) peer {
 	}
 	return found
 }
+
+// PeerPID returns the process at the other end of a connection, or 0 if that is not known.
+func PeerPID(conn net.Conn) int {
+	if unix, is := conn.(*net.UnixConn); is {
+		return peerOf(unix).pid
+	}
+	return 0
+}

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -46,8 +47,8 @@ func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answ
 	if !whole {
 		unseen = call.All()
 	}
-	p.say("\n")
-	p.sayWrapped("", "Server "+safetext.Exact(approval.Server)+", tool "+safetext.Exact(approval.Name)+":")
+	p.say(bell + "\n")
+	p.sayWrapped("", heading(approval))
 	p.sayRows(folded)
 	p.sayRows(grounds)
 	view := "[v] view all"
@@ -77,6 +78,19 @@ func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answ
 		}
 		p.say("%s is not one of the choices.\n", preview.Spell(line))
 	}
+}
+
+const bell = "\a"
+
+func heading(approval tool.Approval) string {
+	return "Server " + safetext.Exact(approval.Server) + ", tool " + safetext.Exact(approval.Name) + ":"
+}
+
+// Describe returns a call as [Person.Approve] shows it, with nothing folded, for printing on out.
+func Describe(out *os.File, approval tool.Approval) string {
+	width, _ := screenSize(out)
+	call := preview.New(approval.Arguments, preview.Display{Columns: width, Colour: decorated(out)})
+	return strings.Join(slices.Concat(preview.Wrap(heading(approval), width), call.All(), groundRows(approval, width)), "\n")
 }
 
 // groundRows says why the question is asked.
