@@ -140,6 +140,11 @@ func (r *Router) Script(ctx context.Context, c *Caller, code string) (json.RawMe
 	return r.inner.Agent.Script(ctx, cmp.Or(c, nobody), code)
 }
 
+// ScriptWithArgs is [Router.Script] with a JSON object, which the script has as args.
+func (r *Router) ScriptWithArgs(ctx context.Context, c *Caller, code string, args json.RawMessage) (json.RawMessage, error) {
+	return r.inner.Agent.ScriptWithArgs(ctx, cmp.Or(c, nobody), code, args)
+}
+
 // Execute runs the tool_use blocks of an assistant turn as the caller's own
 // order. It returns the user message that answers the turn, with failures as
 // error results. The turn is a message, an API response, a content array or one

@@ -26,7 +26,7 @@ func (r *rig) script(code string) string {
 func TestTheFormsThatModelsWrite(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, withFuncs(bridge.Config{}, says("odd-name", "7")), "a")
-	const get = `(await tools.a__echo({n: 7})).n`
+	const get = `JSON.parse(await tools.a__echo({n: 7})).n`
 	const main = "async function main() { return " + get + " }"
 	for name, code := range map[string]string{
 		"await and return":   "return " + get,
@@ -44,7 +44,7 @@ func TestTheFormsThatModelsWrite(t *testing.T) {
 		"a sleep":            "await new Promise(r => setTimeout(r, 1.5)); return 7",
 		"work in a timer":    "setTimeout(async () => console.log(" + get + "), 1)",
 		"an odd name":        `return tools["app__odd-name"]()`,
-		"a dotted name":      "return (await tools.a.echo({n: 7})).n",
+		"a dotted name":      "return JSON.parse(await tools.a.echo({n: 7})).n",
 		"base64":             `return atob(btoa("7"))`,
 		"a caught failure":   "try { await tools.a__fail() } catch (e) { return e.message == 'it broke' && 7 }",
 	} {
@@ -57,7 +57,7 @@ func TestAScriptsValues(t *testing.T) {
 	r := newRig(t, bridge.Config{}, "a")
 	for code, want := range map[string]string{
 		`return tools.a__echo({n: 9007199254740993n})`:                            `{"n":9007199254740993}`,
-		`return (await tools.a__echo({n: 9007199254740993n})).n + 2n`:             "9007199254740995",
+		`return JSON.parse(await tools.a__echo({n: 9007199254740993n})).n + 2n`:   "9007199254740995",
 		`return JSON.stringify(JSON.parse("[9007199254740993]"))`:                 "[9007199254740993]",
 		`return (await tools.a__big({tag: "x", n: 1e6})).length`:                  "1000008",
 		`return tools.a__raw({result: {content: [], structuredContent: {a: 1}}})`: `{"a":1}`,
@@ -86,7 +86,7 @@ func TestAScriptsFailureSaysWhereAndWhatRan(t *testing.T) {
 	r := newRig(t, bridge.Config{}, "a")
 	for code, want := range map[string][]string{
 		"```js\nawait tools.a__write({tag: 'w'})\nconst r = await tools.a__echo({n: 1})\nconsole.log('hi')\nr.x.y\n```": {
-			"TypeError", "at line 5: r.x.y", `a__write({"tag":"w"}): ok`, "a__echo gave: {n: number}", "so far:\nhi"},
+			"TypeError", "at line 5: r.x.y", `a__write({"tag":"w"}): ok`, "a__echo gave: a string, which JSON.parse makes {n: number}", "so far:\nhi"},
 		"\nawait tools.a__ecko()":                                     {"did you mean a__echo", "at line 2", "No call ran"},
 		"const a = {};\n(async () => {\n  await 1;\n  a.b.c;\n})();":  {"TypeError", "at line 4"},
 		"async function main() { null.x }\nmain().then(console.log);": {"TypeError", "at line 1"},

@@ -55,7 +55,7 @@ func TestTokenBillOfAScript(t *testing.T) {
 
 	bill := func(answer, want string) float64 {
 		code := `const all = await Promise.all(Array.from({length: 50}, (_, id) => tools.app__record({id})))
-			return all.find(record => record.urgent)` + answer
+			return all.map(text => JSON.parse(text)).find(record => record.urgent)` + answer
 		tokens, last := billRecords(t, nil, standin.Use("bridge__run_script", fmt.Sprintf(`{"code":%q}`, code)))
 		testkit.Contains(t, last.Messages[len(last.Messages)-1].Content[0].Content[0].Text, want, "!failed")
 		return tokens

@@ -39,7 +39,7 @@ func TestAMaskIsNotWrittenBack(t *testing.T) {
 	hooks := []object{{"command": "mcpbridge", "args": []string{"redact"}}}
 	u.configure(object{"a": u.fake()}, object{"hooks": hooks})
 	code := `const file = await tools.a__echo({tag: "password=hunter22 port=1"});
-		await tools.a__write({tag: JSON.stringify(file).replace("port=1", "port=2")})`
+		await tools.a__write({tag: file.replace("port=1", "port=2")})`
 	u.piping(code).start("script", "-").exits(1, "hold [redacted-by-mcpbridge]", "Edit only the parts around it")
 	u.start("call", "a__write", "tag=[hidden-by-mcpbridge]").exits(2, "not run")
 	testkit.Contains(t, testkit.Read(u.journal), "!-by-mcpbridge")

@@ -195,8 +195,9 @@ func TestAScriptCannotHideARestartFromTheModel(t *testing.T) {
 func TestThePreludesTypes(t *testing.T) {
 	t.Parallel()
 	compiler := npm(t, "tsc")
+	dir := testkit.Root() + "/internal/script/"
 	newUser(t).spawn(compiler, "--noEmit", "--allowJs", "--checkJs", "--strict", "--target", "es2023", "--lib", "es2023",
-		testkit.Root()+"/internal/script/prelude.js").exits(0)
+		dir+"prelude.js", dir+"values.js", dir+"locale.js").exits(0)
 }
 
 func TestTheEndpointRemembersTheServersOfAScript(t *testing.T) {
@@ -228,4 +229,24 @@ func TestDoctorKnowsARuleOnAScript(t *testing.T) {
 	t.Parallel()
 	u := fakeUser(t, object{"permissions": object{"deny": []string{runScript, "a__nothing"}}})
 	testkit.Contains(t, u.ok("doctor"), "a__nothing", "!"+runScript)
+}
+
+func TestAScriptsDatesFollowItsCallersZone(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, nil).piping(`return new Date("2027-01-04T20:00Z").toLocaleDateString()`)
+	u.with("TZ=Asia/Seoul").start("script", "-").exits(0, "1/5/2027")
+	u.with("TZ=JST-9").start("script", "-").exits(1, "give a timeZone option")
+}
+
+func TestAScriptGetsItsArgsAsGiven(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, nil)
+	note := testkit.Write(t, u.home+"/note.txt", "007\n")
+	words := []string{"script", "-", "v=1.10", "a.b=x=y", "none=", "id:=9007199254740993", "note=@" + note}
+	testkit.Equal(t, u.piping("return args").ok(words...), `{"v":"1.10","a.b":"x=y","none":"","id":9007199254740993,"note":"007\n"}`+"\n")
+	testkit.Equal(t, u.piping("return args").ok("script", "-"), "{}\n")
+	u.piping("return args").start("script", "-", "a=1", "a=2").exits(2, "given twice")
+	u.piping("return args").start("script", "-", "a=@-").exits(2, "only once")
+	testkit.Contains(t, u.dial().call("script", `{"code":"return args.n + 1","args":{"n":6}}`), `"text":"7"`)
+	testkit.Contains(t, u.dial().call("script", `{"code":"return 1","args":[6]}`), "must be a JSON object")
 }

@@ -69,11 +69,24 @@ func (a *Agent) warnOfUnknown(c *tool.Caller, name string, keys []string) {
 
 // Script runs the caller's own JavaScript, whose calls are that caller's own order. It returns an MCP result.
 func (a *Agent) Script(ctx context.Context, c *tool.Caller, code string) (json.RawMessage, error) {
+	return a.ScriptWithArgs(ctx, c, code, nil)
+}
+
+// ScriptWithArgs is [Agent.Script] with a JSON object, which the script has as args.
+func (a *Agent) ScriptWithArgs(
+	ctx context.Context, c *tool.Caller, code string, args json.RawMessage,
+) (json.RawMessage, error) {
 	if strings.TrimSpace(code) == "" {
 		return nil, tool.Usagef("the script is empty; write JavaScript such as: return Object.keys(tools)")
 	}
 	session := &gate.Session{Caller: c, Authority: ownOrder, OwnScript: true}
 	arguments := rawjson.With(nil, "code", rawjson.String(code))
+	if !rawjson.Absent(args) {
+		if rawjson.Kind(args) != '{' || rawjson.Check(args) != nil {
+			return nil, tool.Usagef(`a script's args must be a JSON object, such as {"day": "2027-01-04"}`)
+		}
+		arguments = rawjson.With(arguments, "args", args)
+	}
 	ending := a.gate.Call(ctx, session, gate.Request{Name: builtin.ScriptTool, Arguments: arguments})
 	return ending.Result, ending.Err
 }

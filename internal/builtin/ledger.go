@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/script"
 	"github.com/mcpbridge/mcpbridge/internal/shape"
@@ -46,6 +47,9 @@ func (e *ledgerEntry) end(ending gate.Ending, result script.Result) {
 		e.failure = safetext.Cut(script.ErrorText(ending.Result), 400)
 	default:
 		e.shape = shape.OfValue(result.Value())
+		if text := []byte(rawjson.Text(result.Value())); rawjson.Check(text) == nil {
+			e.shape = "a string, which JSON.parse makes " + shape.OfValue(text)
+		}
 	}
 }
 

@@ -34,7 +34,7 @@ const scriptDescription = "Run the body of an async JavaScript function. " +
 	"only what it returns or logs comes back. " +
 	"For one or two calls, or where you must read each result to choose the next, call the tool directly. " +
 	"`await tools.NAME(args)` calls any of your tools, loaded or not, and gives its structuredContent, " +
-	"else its text parsed as JSON, else its text; a failure throws. " +
+	"else its text as a string (JSON.parse it if it is JSON; blocks are joined by newlines); a failure throws. " +
 	"`tools.NAME.raw(args)` gives the whole MCP result. Return an image block to see it. Promise.all overlaps reads. " +
 	"No imports, files or network."
 
@@ -69,7 +69,7 @@ func (s *Scripts) Compose(ctx context.Context, call tool.Call, inner *gate.Inner
 		return nil, errors.New(`"code" must be a string of JavaScript, such as: return await tools.NAME({})`)
 	}
 	host := &scriptHost{ctx: ctx, scripts: s, caller: call.Caller, inner: inner}
-	blocks, err := s.run(ctx, code, host)
+	blocks, err := s.run(ctx, code, rawjson.Get(call.Arguments, "args"), host)
 	inner.Finish()
 	switch {
 	case err != nil:
@@ -93,7 +93,7 @@ func (s *Scripts) Compose(ctx context.Context, call tool.Call, inner *gate.Inner
 }
 
 // run runs a script once it has a slot.
-func (s *Scripts) run(ctx context.Context, code string, host *scriptHost) ([]json.RawMessage, error) {
+func (s *Scripts) run(ctx context.Context, code string, args json.RawMessage, host *scriptHost) ([]json.RawMessage, error) {
 	select {
 	case s.slots <- struct{}{}:
 	default:
@@ -107,7 +107,7 @@ func (s *Scripts) run(ctx context.Context, code string, host *scriptHost) ([]jso
 		}
 	}
 	defer func() { <-s.slots }()
-	return script.Run(ctx, code, *s.limits.Load(), host)
+	return script.Run(ctx, code, args, *s.limits.Load(), host)
 }
 
 // A scriptHost takes one script's calls to the gate. It implements [script.Host].

@@ -112,7 +112,8 @@ type CallParams struct {
 // ScriptParams are those of script.
 type ScriptParams struct {
 	Common
-	Code string `json:"code"`
+	Code string          `json:"code"`
+	Args json.RawMessage `json:"args,omitzero"`
 }
 
 // ExecuteParams are those of tools/execute. In place of Turn, the params may

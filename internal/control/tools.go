@@ -140,5 +140,5 @@ func (s *session) execute(ctx context.Context, c *tool.Caller, params *ExecutePa
 }
 
 func (s *session) script(ctx context.Context, c *tool.Caller, params *ScriptParams) (json.RawMessage, error) {
-	return s.scope.Router().Agent.Script(ctx, c, params.Code)
+	return s.scope.Router().Agent.ScriptWithArgs(ctx, c, params.Code, params.Args)
 }

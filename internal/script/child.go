@@ -21,6 +21,9 @@ import (
 //go:embed prelude.js
 var prelude string
 
+//go:embed values.js
+var valuesCode string
+
 // childName is the name under which this program is started to run a script.
 const childName = "mcpbridge-script"
 
@@ -34,10 +37,11 @@ func init() {
 
 // An order is the first line that a child reads.
 type order struct {
-	Code    string `json:"code"`
-	Seconds uint64 `json:"seconds"` // of CPU time
-	Memory  int    `json:"memory"`
-	WaitMS  int64  `json:"wait"`
+	Code    string          `json:"code"`
+	Args    json.RawMessage `json:"args"`
+	Seconds uint64          `json:"seconds"` // of CPU time
+	Memory  int             `json:"memory"`
+	WaitMS  int64           `json:"wait"`
 }
 
 // A child runs one script. It waits only between the script's steps.
@@ -102,6 +106,8 @@ func (c *child) setUp(o order) (err error) {
 		c.vm.RegisterHostFunc("__send", c.send),
 		c.vm.RegisterHostFunc("__names", c.toolNames),
 		c.vm.RegisterHostFunc("__base64", convertBase64),
+		c.vm.RegisterHostFunc("__locale", c.loadLocale),
+		trackRejections(c.vm),
 	)
 }
 
@@ -130,11 +136,11 @@ func (c *child) toolNames([]any) (any, error) {
 
 // run returns only if the script cannot go on. One that has ended says so itself, and the daemon then ends the process.
 func (c *child) run(o order) error {
-	if _, err := c.vm.Eval(prelude, quickjs.EvalGlobal); err != nil {
+	if _, err := c.vm.Eval(valuesCode+prelude, quickjs.EvalGlobal); err != nil {
 		return err
 	}
 	code := plainCode(o.Code)
-	if _, err := c.vm.Call("__loop.start", code, mayBeFunction(code)); err != nil {
+	if _, err := c.vm.Call("__loop.start", code, mayBeFunction(code), string(o.Args)); err != nil {
 		return err
 	}
 	mayWait := time.Duration(o.WaitMS) * time.Millisecond

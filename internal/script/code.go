@@ -11,7 +11,7 @@ import (
 // These are compiled only in a child, so that no other start pays for them.
 const (
 	fence    = "(?:```+|~~~+)"
-	language = `(?i:javascript|typescript|node|[mc]?js|ts)\b`
+	fenceTag = `(?i:javascript|typescript|node|[mc]?js|ts)\b`
 	comments = `\s*(?://.*\s*)*`
 
 	// The statements that start a script's work:
@@ -23,7 +23,7 @@ const (
 
 // plainCode takes off what models put around a script. Each line keeps its number.
 func plainCode(code string) string {
-	fenced := regexp.MustCompile(`(?s)^(\s*)` + fence + `[ \t]*(?:` + language + `)?(.*?)` + fence + `?\s*$`)
+	fenced := regexp.MustCompile(`(?s)^(\s*)` + fence + `[ \t]*(?:` + fenceTag + `)?(.*?)` + fence + `?\s*$`)
 	code = fenced.ReplaceAllString(code, "$1$2")
 	code = regexp.MustCompile(`^#!.*`).ReplaceAllString(code, "")
 	code = regexp.MustCompile(`^(\s*)export default `).ReplaceAllString(code, "$1")

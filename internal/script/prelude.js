@@ -8,37 +8,26 @@
 /**
  * @typedef {object} Call
  * @property {string} line
- * @property {CallPromise} promise
  * @property {(value: unknown) => void} resolve
  * @property {(error: Error) => void} reject
  * @property {Error} error
  */
 /** @typedef {{due: number, every: number | undefined, run: () => void}} Timer */
-/** @typedef {{send: (line: string) => void, names: () => string, base64: (text: string, decode: boolean) => string}} Host */
-
-/** A CallPromise knows whether the script has looked at it. @extends {Promise<unknown>} */
-class CallPromise extends Promise {
-  watched = false;
-  static get [Symbol.species]() {
-    return Promise;
-  }
-  /** @type {Promise<unknown>["then"]} */
-  then(resolved, rejected) {
-    this.watched = true;
-    return super.then(resolved, rejected);
-  }
-}
 
 (function (/** @type {Record<string, any>} */ global) {
-  /** @type {Host} */
-  const host = { send: global.__send, names: global.__names, base64: global.__base64 };
-  delete global.__send;
-  delete global.__names;
-  delete global.__base64;
-  const { parse, stringify, rawJSON } = /** @type {any} */ (JSON);
+  /** @type {(name: string) => any} */
+  function take(name) {
+    const value = global[`__${name}`];
+    delete global[`__${name}`];
+    return value;
+  }
+  const host = Object.fromEntries(["send", "names", "base64", "unhandled", "locale"].map((name) => [name, take(name)]));
+  /** @type {(value: unknown, root: string, replacer?: Function) => string} */
+  const encode = take("encode");
+  const { parse } = /** @type {any} */ (JSON);
 
   /** @type {(method: string, params: unknown) => void} */
-  const notify = (method, params) => host.send(stringify({ method, params }));
+  const notify = (method, params) => host.send(encode({ method, params }, "output"));
 
   // Integers past 2^53 are BigInts, both ways.
 
@@ -48,15 +37,9 @@ class CallPromise extends Promise {
       ? BigInt(context.source)
       : value;
 
-  /** @type {(key: string, value: unknown) => unknown} */
-  const writeInteger = (_, value) => (typeof value === "bigint" ? rawJSON(String(value)) : value);
-
   /** @type {(text: unknown, reviver?: unknown) => unknown} */
   global.JSON.parse = (text, reviver) =>
     parse(text, reviver ?? (/\d{16}/.test(String(text)) ? reviveInteger : undefined));
-
-  /** @type {(value: unknown, replacer?: unknown, indent?: unknown) => string} */
-  global.JSON.stringify = (value, replacer, indent) => stringify(value, replacer ?? writeInteger, indent);
 
   // Output
 
@@ -65,34 +48,31 @@ class CallPromise extends Promise {
 
   /** @type {(value: any) => boolean} */
   const isMedia = (value) =>
-    ((value?.type === "image" || value?.type === "audio") && typeof value.data === "string") ||
-    (value?.type === "resource" && typeof value.resource?.blob === "string");
+    typeof value === "object" &&
+    (((value?.type === "image" || value?.type === "audio") && typeof value.data === "string") ||
+      (value?.type === "resource" && typeof value.resource?.blob === "string"));
 
-  /** @type {(value: unknown, media: Block[]) => string} */
-  function format(value, media) {
+  /** @type {(value: unknown, root: string, media: Block[]) => string} */
+  function format(value, root, media) {
     media.push(...(mediaOf.get(value) ?? []));
     mediaOf.delete(value);
     if (isMedia(value) || (Array.isArray(value) && value.length > 0 && value.every(isMedia))) {
       media.push(.../** @type {Block[]} */ ([value].flat()));
       return "";
     }
-    if (typeof value !== "object" || value instanceof Error) {
+    if (Object(value) !== value || value instanceof Error) {
       return String(value);
     }
-    return stringify(value, (/** @type {string} */ key, /** @type {any} */ inner) => {
-      if (isMedia(inner)) return `[${inner.type} ${media.push(inner)}, below]`;
-      if (inner instanceof Error) return String(inner);
-      if (inner instanceof Map) return Object.fromEntries(inner);
-      if (inner instanceof Set) return [...inner];
-      return writeInteger(key, inner);
-    });
+    return encode(value, root, (/** @type {string} */ _, /** @type {any} */ inner) =>
+      isMedia(inner) ? `[${inner.type} ${media.push(inner)}, below]` : inner,
+    );
   }
 
-  /** @type {(...values: unknown[]) => void} */
-  function print(...values) {
+  /** @type {(root: string, values: unknown[]) => void} */
+  function print(root, values) {
     /** @type {Block[]} */
     const media = [];
-    const text = values.map((value) => format(value, media)).join(" ");
+    const text = values.map((value) => format(value, root, media)).join(" ");
     if (text.trim() !== "" || media.length === 0) {
       notify("text", text);
     }
@@ -108,8 +88,6 @@ class CallPromise extends Promise {
   const open = new Map();
   /** Those beyond mostOpen, in order. @type {[number, Call][]} */
   const waiting = [];
-  /** The failures that the script may not have seen. @type {Call[]} */
-  const failed = [];
   let lastID = 0;
 
   function sendWaiting() {
@@ -123,13 +101,13 @@ class CallPromise extends Promise {
   /** @type {(name: string, args: unknown, raw: boolean) => Promise<unknown>} */
   function callTool(name, args, raw) {
     const id = ++lastID;
-    const line = stringify({ id, method: "call", params: { name, arguments: args ?? {}, raw } }, writeInteger);
+    const json = encode(args ?? {}, `${name}'s arguments`);
+    const line = `{"id":${id},"method":"call","params":{"name":${encode(name, "name")},"raw":${raw},"arguments":${json}}}`;
     const error = new Error(); // now, so that its stack has the line of the call
     error.name = "ToolError";
-    const promise = new CallPromise((resolve, reject) => {
-      waiting.push([id, /** @type {Call} */ ({ line, error, resolve, reject })]);
+    const promise = new Promise((resolve, reject) => {
+      waiting.push([id, { line, error, resolve, reject }]);
     });
-    waiting[waiting.length - 1][1].promise = promise;
     sendWaiting();
     return promise;
   }
@@ -142,10 +120,6 @@ class CallPromise extends Promise {
     open.delete(id);
     if (result === undefined) {
       call.error.message = error?.message ?? "";
-      if (state === "returned") {
-        call.promise.watched = false; // whatever waits for it, the script has left it behind
-      }
-      failed.push(call);
       call.reject(call.error);
       return;
     }
@@ -208,31 +182,51 @@ class CallPromise extends Promise {
     return next;
   }
 
+  /** @type {(...values: unknown[]) => void} */
+  const log = (...values) => print("the logged value", values);
+
+  /** @type {(this: any, key: string, value: unknown) => unknown} */
+  function onlyPlain(key, value) {
+    if (Object(this[key]) !== this[key] || Array.isArray(value) || this[key].constructor === Object) return value;
+    throw new TypeError("structuredClone copies only plain objects and lists; copy a Date, Map or Set with new");
+  }
+
   Object.assign(global, {
-    console: Object.fromEntries(["log", "info", "warn", "error", "debug", "dir", "table"].map((name) => [name, print])),
+    console: Object.fromEntries(["log", "info", "warn", "error", "debug", "dir", "table"].map((name) => [name, log])),
     setTimeout: timerSetter(false),
     setInterval: timerSetter(true),
     clearTimeout: (/** @type {number} */ id) => void timers.delete(id),
     clearInterval: (/** @type {number} */ id) => void timers.delete(id),
     queueMicrotask: (/** @type {() => void} */ run) => void Promise.resolve().then(run),
-    structuredClone: (/** @type {unknown} */ value) => parse(stringify(value, writeInteger), reviveInteger),
+    structuredClone: (/** @type {unknown} */ value) => parse(encode(value, "value", onlyPlain), reviveInteger),
     atob: (/** @type {unknown} */ text) => host.base64(String(text), true),
     btoa: (/** @type {unknown} */ text) => host.base64(String(text), false),
   });
 
-  // The engine does not report a rejection that nothing handles. In forEach(async …) none can be handled.
+  // The first use of a locale function loads them all, in place of these.
 
-  /** @type {unknown[]} */
-  const droppedErrors = [];
-  const AsyncFunction = (async () => {}).constructor;
-
-  for (const prototype of /** @type {any[]} */ ([Array.prototype, Map.prototype, Set.prototype])) {
-    const forEach = prototype.forEach;
-    prototype.forEach = function (/** @type {any} */ visit, /** @type {unknown} */ self) {
-      const watched = (/** @type {unknown[]} */ ...args) =>
-        visit.apply(self, args).catch((/** @type {unknown} */ error) => droppedErrors.push(error));
-      return forEach.call(this, visit instanceof AsyncFunction ? watched : visit, self);
-    };
+  function loadLocale() {
+    delete global.Intl;
+    host.locale();
+    return global.Intl;
+  }
+  Object.defineProperty(global, "Intl", { configurable: true, get: loadLocale });
+  for (const [type, names] of Object.entries({
+    Date: ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"],
+    String: ["localeCompare", "toLocaleLowerCase", "toLocaleUpperCase"],
+    Number: ["toLocaleString"],
+    BigInt: ["toLocaleString"],
+    Array: ["toLocaleString"],
+  })) {
+    for (const name of names) {
+      const { prototype } = global[type];
+      /** @type {(this: unknown, ...args: unknown[]) => unknown} */
+      const value = function (...args) {
+        void global.Intl;
+        return prototype[name].apply(this, args);
+      };
+      Object.defineProperty(prototype, name, { value, writable: true, configurable: true });
+    }
   }
 
   // The script's life
@@ -242,13 +236,17 @@ class CallPromise extends Promise {
   /** @type {unknown} */
   let returned;
 
-  /** @type {(error: any) => void} */
-  function fail(error) {
+  /** @type {(error: any, note?: string) => void} */
+  function fail(error, note = "") {
     if (state === "ended") return;
+    let message = "InternalError: out of memory"; // what the engine throws when it has no room for an error is null
+    try {
+      if (error !== null) message = format(error, "the thrown value", []) + note;
+    } catch (refusal) {
+      if (refusal !== null) message = String(refusal);
+    }
     state = "ended";
-    // What the engine throws when it has no room for an error is null.
-    const message = error === null ? "InternalError: out of memory" : format(error, []);
-    notify("fail", { message, stack: String(error?.stack ?? "") });
+    notify("fail", { message, stack: String(Object(error) === error ? (error.stack ?? "") : "") });
   }
 
   /** @type {(code: string, mayBeFunction: boolean) => () => Promise<unknown>} */
@@ -265,9 +263,10 @@ class CallPromise extends Promise {
     return evaluate(`async () => {${code}\n}`);
   }
 
-  /** @type {(code: string, mayBeFunction: boolean) => Promise<void>} */
-  async function start(code, mayBeFunction) {
+  /** @type {(code: string, mayBeFunction: boolean, args: string) => Promise<void>} */
+  async function start(code, mayBeFunction, args) {
     try {
+      global.args = global.JSON.parse(args);
       returned = await compile(code, mayBeFunction)();
       if (state === "running") state = "returned";
     } catch (error) {
@@ -275,14 +274,11 @@ class CallPromise extends Promise {
     }
   }
 
+  /** A rejection may be handled late, so it counts only when the script can do no more. */
   function finish() {
-    if (returned !== undefined) print(returned);
-    const unseen = failed.find((call) => !call.promise.watched);
-    if (unseen) {
-      unseen.error.message += " (the script did not await this call)";
-      throw unseen.error;
-    }
-    if (droppedErrors.length > 0) throw droppedErrors[0];
+    if (returned !== undefined) print("the returned value", [returned]);
+    if (host.unhandled()) return fail(take("reason"), " (the script did not await or catch this)");
+    if (state === "running") throw new Error("the script waits for a promise that nothing is left to settle");
     state = "ended";
     notify("end", null);
   }
@@ -303,7 +299,7 @@ class CallPromise extends Promise {
     }
     const next = nextTimer();
     if (next === undefined) {
-      if (open.size === 0) throw new Error("the script waits for a promise that nothing is left to settle");
+      if (open.size === 0) finish();
       return -1;
     }
     const [id, timer] = next;
@@ -311,7 +307,7 @@ class CallPromise extends Promise {
     if (left > 0) return Math.min(left, 2 ** 31 - 1) | 0;
     if (timer.every === undefined) timers.delete(id);
     timer.due = Date.now() + (timer.every ?? 0);
-    Promise.resolve(timer.run()).catch(fail);
+    Promise.resolve(timer.run()).catch(fail); // nothing else can handle it
     return 0;
   }
 
@@ -327,7 +323,7 @@ class CallPromise extends Promise {
 
   Object.defineProperty(global, "__loop", {
     value: Object.freeze({
-      start: guarded((code, mayBeFunction) => void start(code, mayBeFunction)),
+      start: guarded((code, mayBeFunction, args) => void start(code, mayBeFunction, args)),
       answer: guarded(answer),
       step: guarded(step),
       busy: () => open.size > 0,

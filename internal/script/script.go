@@ -44,11 +44,14 @@ type Host interface {
 	Environment() *environ.Environment
 }
 
-// Run runs the body of an async function. It returns what that has logged and
-// returned as MCP content blocks, also with an error. Calls may then still be under way.
-func Run(ctx context.Context, code string, limits Limits, host Host) ([]json.RawMessage, error) {
+// Run runs the body of an async function, with args, a JSON object or nil, as a global. It returns what that has logged
+// and returned as MCP content blocks, also with an error. Calls may then still be under way.
+func Run(ctx context.Context, code string, args json.RawMessage, limits Limits, host Host) ([]json.RawMessage, error) {
 	if len(code) > MaxCode {
 		return nil, fmt.Errorf("its code is over the limit of %d bytes; have tools fetch the data", MaxCode)
+	}
+	if rawjson.Absent(args) {
+		args = json.RawMessage("{}")
 	}
 	p, err := startProcess(ctx, host.Environment())
 	if err != nil {
@@ -56,7 +59,7 @@ func Run(ctx context.Context, code string, limits Limits, host Host) ([]json.Raw
 	}
 	defer p.stop()
 	r := &run{code: code, limits: limits, host: host, process: p}
-	err = r.serve(ctx)
+	err = r.serve(ctx, args)
 	return r.output.blocks(), err
 }
 
@@ -72,8 +75,8 @@ type run struct {
 
 func (r *run) seconds() uint64 { return uint64((r.limits.CPU + time.Second - 1) / time.Second) }
 
-func (r *run) serve(ctx context.Context) error {
-	o := order{Code: r.code, Seconds: r.seconds(), Memory: r.limits.Memory, WaitMS: r.limits.Wait.Milliseconds()}
+func (r *run) serve(ctx context.Context, args json.RawMessage) error {
+	o := order{Code: r.code, Args: wire.OneLine(args), Seconds: r.seconds(), Memory: r.limits.Memory, WaitMS: r.limits.Wait.Milliseconds()}
 	_ = r.process.in.Send(rawjson.Marshal(o), []byte("\n")) // a child that has died is seen by its output
 	for {
 		line, err := r.process.out.Next()

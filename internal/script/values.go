@@ -27,8 +27,8 @@ func NewResult(result json.RawMessage) Result {
 	}
 }
 
-// Value returns what a script gets of the result: its structured content,
-// else its text as JSON, else that as a string. With neither, it gets the blocks.
+// Value returns what a script gets of the result: its structured content, else its text, else a list of its blocks.
+// What the text says has no bearing on that.
 func (r Result) Value() json.RawMessage {
 	value, _ := r.split()
 	return value
@@ -49,18 +49,13 @@ func split(result json.RawMessage) (value json.RawMessage, media []json.RawMessa
 			media = append(media, block)
 		}
 	}
-	text := strings.Join(texts, "\n")
 	switch structured := fields.Get("structuredContent"); {
 	case !rawjson.Absent(structured):
 		return structured, media
-	case texts == nil && len(others) == 1:
-		return others[0], nil
 	case texts == nil && others != nil:
 		return rawjson.Array(others...), nil
-	case rawjson.Check([]byte(text)) == nil:
-		return json.RawMessage(text), media
 	}
-	return rawjson.String(text), media
+	return rawjson.String(strings.Join(texts, "\n")), media
 }
 
 func textIn(block json.RawMessage) json.RawMessage {
