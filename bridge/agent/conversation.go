@@ -19,6 +19,8 @@ type Conversation struct {
 	// Save, if set, is given each entry as it happens. [Conversation.Replay]
 	// of the same entries rebuilds the conversation.
 	Save func(Entry) error
+	// Sync, if set, is called before a turn's writes run. What was saved until then must outlast a power cut.
+	Sync func() error
 
 	Setup
 	Tools    json.RawMessage
@@ -102,6 +104,18 @@ func (c *Conversation) record(kind EntryKind, value json.RawMessage) error {
 		return nil
 	}
 	if err := c.Save(entry); err != nil {
+		return fmt.Errorf("the conversation cannot be saved: %w", err)
+	}
+	return nil
+}
+
+func (c *Conversation) sync() error {
+	if c.Sync == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.Sync(); err != nil {
 		return fmt.Errorf("the conversation cannot be saved: %w", err)
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 // order. It returns the user message that answers the turn: one tool_result for
 // each, in order, with failures as error results. The turn is a message, an API
 // response, a content array or one block. A response that stopped for another
-// reason than tool_use runs nothing.
+// reason than tool_use or end_turn runs nothing.
 func (a *Agent) Execute(ctx context.Context, c *tool.Caller, assistant json.RawMessage) (json.RawMessage, error) {
 	blocks, stopReason, err := readTurn(assistant)
 	if err != nil {
@@ -30,7 +30,7 @@ func (a *Agent) Execute(ctx context.Context, c *tool.Caller, assistant json.RawM
 		return nil, err
 	}
 	session := &gate.Session{Caller: c, Authority: direct}
-	whole := stopReason == "" || stopReason == "tool_use"
+	whole := stopReason == "" || stopReason == "tool_use" || stopReason == "end_turn"
 	if whole && len(uses) > 1 {
 		session.Instances = gate.NewInstances(nil, nil) // a later call may rely on an earlier one
 		for _, u := range uses[1:] {

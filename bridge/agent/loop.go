@@ -42,6 +42,7 @@ type loop struct {
 	catalogs    map[string]*gate.Catalog // as last looked at for new tools, by server
 	serverCalls map[string]*use          // those that the API runs, by id
 	lastUses    []*use                   // those of the latest turn that ran
+	unavailable []gate.Failure           // the servers that did not start for the latest call to them
 	paused      string                   // the text of the turns that the next one continues
 	failures    repeats
 	compactFrom int // the turn before which no compaction is tried
@@ -188,7 +189,10 @@ func (l *loop) withinLimits(ctx context.Context) error {
 
 // runCalls lets the turn's calls run, and adds their results to the conversation.
 func (l *loop) runCalls(t *turn) error {
-	var unsaved error
+	unsaved := l.conversation.sync() // or a power cut could make a resumed run repeat a write
+	if unsaved != nil {
+		t.void(unsaved)
+	}
 	t.commit(func(result json.RawMessage) {
 		if err := l.conversation.record(EntryResult, result); err != nil {
 			unsaved = err
@@ -198,6 +202,8 @@ func (l *loop) runCalls(t *turn) error {
 	results := t.wait()
 	l.lastUses = t.uses
 	for _, u := range t.uses {
+		reached := func(failure gate.Failure) bool { return slices.Contains(u.servers, failure.Server) }
+		l.unavailable = append(slices.DeleteFunc(l.unavailable, reached), u.unavailable...)
 		for _, denial := range u.denials {
 			if !slices.Contains(l.result.Denied, denial) {
 				l.result.Denied = append(l.result.Denied, denial)
@@ -215,13 +221,16 @@ func (l *loop) runCalls(t *turn) error {
 // halt says how a turn that runs no call ends the run; nil goes on.
 func (l *loop) halt(response *claude.Response, foreign bool) error {
 	reason := response.StopReason
+	finished := (reason == "end_turn" || reason == "stop_sequence") && l.conversation.open == nil
 	if err := l.conversation.answerOpen("not run: " + stoppedFor(reason).Error()); err != nil {
 		return err
 	}
 	switch {
 	case reason == "pause_turn" && l.keepsHistory:
 		return nil
-	case reason == "end_turn" || reason == "stop_sequence" || reason == "tool_use" && foreign:
+	case finished && len(l.unavailable) > 0:
+		return &stop{reason: reason, why: "a call was not run, as " + l.unavailable[0].Error()}
+	case finished || reason == "tool_use" && foreign:
 		return &stop{reason: reason}
 	}
 	return unfinished(response)

@@ -2,52 +2,62 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
-// offerNewTools adds the tools that a turn's calls have turned on. They are
-// deferred, since that keeps the cache and the model's thinking valid.
+// offerNewTools adds the tools that a turn's calls have turned on.
 func (l *loop) offerNewTools(ctx context.Context, uses []*use) error {
+	if !l.keepsHistory || !l.canLoad() {
+		return nil
+	}
+	return l.addDeferred(l.newOffers(ctx, uses))
+}
+
+// canLoad reports whether the model has a way to load a deferred tool.
+func (l *loop) canLoad() bool {
 	offered := l.session.Authority.Offered
-	if !l.keepsHistory || !offered[builtin.SearchTool] && !offered[builtin.ReadResultTool] {
+	return offered[builtin.SearchTool] || offered[builtin.ReadResultTool]
+}
+
+// addDeferred adds tools in the way that keeps the cache and the model's thinking valid.
+func (l *loop) addDeferred(offers []Offer) error {
+	offered := l.session.Authority.Offered
+	if len(offers) == 0 || len(offered)+len(offers) > l.limits.Tools {
 		return nil
 	}
-	offers := l.newOffers(ctx, uses)
-	c := l.conversation
-	var definitions []json.RawMessage
 	var names []string
-	for _, offer := range offers {
-		offer.ShowReturns()
-		definitions = append(definitions, offer.AppendDefinition(nil, `,"defer_loading":true`))
-		names = append(names, offer.Name)
+	for i := range offers {
+		offers[i].ShowReturns()
+		offers[i].Deferred = true
+		names = append(names, offers[i].Name)
 	}
-	if names == nil || len(offered)+len(names) > l.limits.Tools {
-		return nil
-	}
-	if err := c.record(EntryTools, rawjson.Array(append(rawjson.List(c.Tools), definitions...)...)); err != nil {
+	if err := l.addTools(offers); err != nil {
 		return err
 	}
-	for _, name := range names {
-		offered[name] = true
-	}
-	l.deferring = true
-	note := translate.TextBlock(newToolsNote(names, offered[builtin.SearchTool]))
 	why := fmt.Sprintf("%d new tools were added", len(names))
-	_, err := c.rewrite(len(c.Messages)-1, why, func(_ int, results []json.RawMessage) []json.RawMessage {
-		return append(results, note)
-	})
 	l.session.Caller.Notify(why)
-	l.layOut()
-	return err
+	return l.addNote(newToolsNote(names, offered[builtin.SearchTool]), why)
+}
+
+func (l *loop) addTools(offers []Offer) error {
+	if len(offers) == 0 {
+		return nil
+	}
+	for _, offer := range offers {
+		l.session.Authority.Offered[offer.Name] = true
+		l.deferring = l.deferring || offer.Deferred
+	}
+	added := (&Toolset{Offers: offers}).Append(nil, false)
+	definitions := append(rawjson.List(l.conversation.Tools), rawjson.List(added)...)
+	defer l.layOut()
+	return l.conversation.record(EntryTools, rawjson.Array(definitions...))
 }
 
 // newOffers looks only at the servers that were called, and only at listings that it has not seen.

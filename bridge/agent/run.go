@@ -33,12 +33,16 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	defer cancel()
 
 	var offered offering
+	var current *Toolset // what a resumed conversation would have if it began now
 	if conversation.Tools == nil {
 		offered, err = a.begin(ctx, c, conversation, request, chosen)
 	} else {
 		c = withServers(c, conversation.Servers)
 		offered = offeredIn(conversation.Tools)
 		err = resume(conversation, request)
+		if err == nil && !request.Compact {
+			current, err = a.toolsForRun(ctx, c, request)
+		}
 	}
 	if err != nil && ctx.Err() != nil { // while it waited for the servers
 		return l.end(ctx, context.Cause(ctx))
@@ -55,6 +59,9 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 
 	l.keepsHistory = true
 	l.setUp(c, conversation, offered, l.fieldsFor(request, chosen, conversation))
+	if err := l.catchUp(current); err != nil {
+		return nil, err
+	}
 	if request.NoStore {
 		l.shortener.KeepInMemory()
 		defer l.shortener.ForgetAfter(0)

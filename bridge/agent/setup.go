@@ -64,11 +64,7 @@ func (a *Agent) choicesFor(c *tool.Caller, request Request, saved choices) choic
 func (a *Agent) begin(
 	ctx context.Context, c *tool.Caller, conversation *Conversation, request Request, chosen choices,
 ) (offering, error) {
-	deferral := DeferIfMany
-	if request.NoDefer {
-		deferral = loadAll
-	}
-	set, err := a.tools(ctx, c, deferral, request.forced())
+	set, err := a.toolsForRun(ctx, c, request)
 	if err != nil {
 		return offering{}, err
 	}
@@ -95,12 +91,26 @@ func (a *Agent) begin(
 	return offered, conversation.record(EntryTools, set.Append(nil, left > 1 && !hour))
 }
 
+func (a *Agent) toolsForRun(ctx context.Context, c *tool.Caller, request Request) (*Toolset, error) {
+	view, err := a.gate.ViewForRun(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	deferral := DeferIfMany
+	if request.NoDefer {
+		deferral = loadAll
+	}
+	return a.toolsIn(view, c, deferral, request.forced())
+}
+
 func (a *Agent) systemText(c *tool.Caller, request Request, set *Toolset) json.RawMessage {
 	given := cmp.Or(request.System, a.SettingsFor(c).System)
 	texts := []string{given, set.Instructions}
 	if strings.TrimSpace(given) == "" && request.Dir != "" {
-		today := c.Environment.Now().Format("Monday, 2006-01-02")
-		texts = append(texts, fmt.Sprintf("This conversation began on %s, in the directory %q.", today, request.Dir))
+		texts = append(texts, fmt.Sprintf("%s%s, in the directory %q.", beganOn, today(c), request.Dir))
+	}
+	for _, failed := range set.Failed {
+		texts = append(texts, fmt.Sprintf("The MCP server %q did not start. Say so if a task needs it.", failed.Server))
 	}
 	var blocks []json.RawMessage
 	for _, text := range texts {

@@ -35,14 +35,14 @@ const (
 // Tools returns the tools that c may use, the bridge's own among them, sorted.
 // It waits until every server has a listing or has failed.
 func (a *Agent) Tools(ctx context.Context, c *tool.Caller, deferral Deferral) (*Toolset, error) {
-	return a.tools(ctx, c, deferral, "")
-}
-
-func (a *Agent) tools(ctx context.Context, c *tool.Caller, deferral Deferral, forced string) (*Toolset, error) {
 	view, err := a.gate.StrictView(ctx, c, tool.ToShow)
 	if err != nil {
 		return nil, err
 	}
+	return a.toolsIn(view, c, deferral, "")
+}
+
+func (a *Agent) toolsIn(view *gate.View, c *tool.Caller, deferral Deferral, forced string) (*Toolset, error) {
 	set, err := a.ServerTools(c, view)
 	if err != nil {
 		return nil, err
@@ -51,6 +51,9 @@ func (a *Agent) tools(ctx context.Context, c *tool.Caller, deferral Deferral, fo
 	set.sort()
 	return set, nil
 }
+
+// Asks reports whether a model's call to the tool needs approval, where its arguments meet no rule.
+func (a *Agent) Asks(c *tool.Caller, o Offer) bool { return o.of != nil && a.gate.Asks(c, o.of) }
 
 // Search returns the best tools for query, best first. A limit of 0 is the config's.
 func (a *Agent) Search(ctx context.Context, c *tool.Caller, query string, limit int) (*Toolset, error) {

@@ -29,6 +29,8 @@ type use struct {
 	// servers and denials are its own, and those of the calls in its script.
 	servers []string
 	denials []Denial
+	// unavailable are those that did not start for it.
+	unavailable []gate.Failure
 	// origin says what its result comes from.
 	origin builtin.Origin
 	// An error result has its first text, and a digest of the whole, which may have been shortened.
@@ -109,6 +111,9 @@ func (t *turn) answer(u *use, ending gate.Ending) error {
 		server := call.Record.Server
 		if server != "" && server != gate.Reserved && !slices.Contains(u.servers, server) {
 			u.servers = append(u.servers, server)
+		}
+		if down, ok := errors.AsType[gate.UnavailableError](call.Err); ok {
+			u.unavailable = append(u.unavailable, down.Failure)
 		}
 		if call.Refused != "" {
 			denial := Denial{Tool: call.Refused, Decision: call.Record.Decision, Reason: call.Err.Error()}

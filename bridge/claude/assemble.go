@@ -48,6 +48,7 @@ type assembler struct {
 	open    map[int]*partial // nil until message_start
 	content []Block
 	done    bool
+	calls   bool // a tool_use has begun, since any fallback
 	// ending is the message_delta to make up if the stop reason comes only in message_start.
 	ending json.RawMessage
 	// uncounted is the bytes of output since the API last said how many tokens it has written.
@@ -75,6 +76,8 @@ func (a *assembler) add(data []byte) error {
 		return a.start(event, fields)
 	case event.Type == "content_block_start" && started && len(a.open) == 0:
 		a.open[event.Index] = newPartial(fields.Get("content_block"))
+		kind := rawjson.Text(fields.Get("content_block"), "type")
+		a.calls = kind == "tool_use" || a.calls && kind != "fallback"
 	case event.Type == "content_block_delta" && block != nil:
 		a.uncounted += block.add(rawjson.Parse(fields.Get("delta")))
 	case event.Type == "content_block_stop" && block != nil:
@@ -124,8 +127,17 @@ func (a *assembler) closeCutBlock(stopReason string) error {
 
 // mayStop reports whether the message has a stop reason, and no call that is still being written.
 func (a *assembler) mayStop() bool {
-	reason := a.message.Text("stop_reason")
+	reason := a.stopReason()
 	return reason != "" && (len(a.open) == 0 || reason != "tool_use")
+}
+
+// stopReason corrects that of a gateway which ends every turn with end_turn, also one that makes calls.
+func (a *assembler) stopReason() string {
+	reason := a.message.Text("stop_reason")
+	if reason == "end_turn" && a.calls {
+		return "tool_use"
+	}
+	return reason
 }
 
 // start shows a message_start. Any content and stop reason in it are shown as the events that usually bring them.
@@ -190,7 +202,7 @@ func (a *assembler) response() *Response {
 	return &Response{
 		Message:    a.message.JSON(),
 		Content:    WithoutAbandoned(a.content),
-		StopReason: a.message.Text("stop_reason"),
+		StopReason: a.stopReason(),
 	}
 }
 

@@ -45,9 +45,14 @@ func Main(args []string) int {
 		return a.checkDir()
 	}
 	root.SetArgs(args)
+	root.SetOut(&terminal.Stdout)
 	offerOnlySafeWords(root, args)
 	cmd, err := root.ExecuteC()
 	a.screen.EndRequest()
+	if lost := terminal.Stdout.Err(); lost != nil && !isUsage(err) {
+		hint("mcpbridge: the output could not be written: %s", lost)
+		return 1
+	}
 	if err == nil {
 		return 0
 	}

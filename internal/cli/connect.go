@@ -120,6 +120,10 @@ func (l *link) call(ctx context.Context, method string, params control.Params) (
 	common.Elicit = l.person != nil
 	common.Events = common.Events || l.app.screen.Watched()
 	common.Client.Verbose = l.app.screen.Verbose
+	// Only these outlast Ctrl-C, and so can put the terminal back.
+	if l.person != nil && (method == "run" || method == "tools/call" || method == "script") {
+		defer l.person.HideTyping()()
+	}
 	defer l.app.screen.EndRequest()
 	return l.conn.Call(ctx, method, params)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/internal/columns"
 	"github.com/mcpbridge/mcpbridge/internal/config/clients"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
@@ -101,17 +102,24 @@ func layOut(report doctor.Report) string {
 	var out strings.Builder
 	for _, f := range report.Findings {
 		level := terminal.Paint(os.Stdout, styles[f.Level], fmt.Sprintf("%-7s", f.Level))
-		fmt.Fprintf(&out, "%s %s\n", level, safetext.Line(f.Subject+": "+f.Message))
+		fmt.Fprintf(&out, "%s %s\n", level, besideLevel(f.Subject+": "+f.Message))
 		tools := safetext.FirstFew(f.Tools, toolsShown)
 		if len(f.Tools) > toolsShown {
 			tools += " (--json lists all)"
 		}
 		if tools != "" {
-			fmt.Fprintf(&out, "        %s\n", safetext.Line(tools))
+			fmt.Fprintf(&out, "        %s\n", besideLevel(tools))
 		}
 		if f.Fix != "" {
-			fmt.Fprintf(&out, "        → %s\n", safetext.Line(f.Fix))
+			fmt.Fprintf(&out, "        %s\n", besideLevel("→ "+f.Fix))
 		}
 	}
 	return out.String()
+}
+
+// besideLevel wraps a line in the room that a terminal has to the right of the levels.
+func besideLevel(line string) string {
+	const margin = "        "
+	room := max(terminal.Width(os.Stdout)-len(margin), 0)
+	return strings.Join(columns.Wrap(safetext.Line(line), room), "\n"+margin)
 }

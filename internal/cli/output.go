@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"io"
 	"os"
 	"strings"
 
@@ -15,9 +16,9 @@ func printText(text string) error {
 	if terminal.Is(os.Stdout) {
 		text = safetext.Block(text)
 	}
-	_, err := os.Stdout.WriteString(text)
+	_, err := io.WriteString(&terminal.Stdout, text)
 	if err == nil && !strings.HasSuffix(text, "\n") {
-		_, err = os.Stdout.WriteString("\n")
+		_, err = io.WriteString(&terminal.Stdout, "\n")
 	}
 	return err
 }
@@ -27,7 +28,7 @@ func printJSON(data json.RawMessage) error {
 	if terminal.Is(os.Stdout) {
 		return printText(string(rawjson.Indent(data)))
 	}
-	if _, err := os.Stdout.Write(data); err != nil {
+	if _, err := terminal.Stdout.Write(data); err != nil {
 		return err
 	}
 	return printText("")

@@ -32,7 +32,7 @@ func (a *app) report(opts *runOptions, raw json.RawMessage, err error) (*agent.R
 			return nil, err
 		}
 	}
-	err = explainUnfinished(result)
+	err = explainUnfinished(result, opts.params.Approve)
 	if err == nil && opts.schema != "" && !a.json {
 		err = printValue(result.Text)
 	}
@@ -44,7 +44,8 @@ func (a *app) report(opts *runOptions, raw json.RawMessage, err error) (*agent.R
 }
 
 // explainUnfinished says why a run did not do its task, and then returns errShown.
-func explainUnfinished(result *agent.Result) error {
+// A no from the person who is attending it is no failure: that person has seen what was left undone.
+func explainUnfinished(result *agent.Result, attended bool) error {
 	var err error
 	if result.Reason != "" {
 		hint("mcpbridge: %s", result.Reason)
@@ -54,7 +55,7 @@ func explainUnfinished(result *agent.Result) error {
 		err = errShown
 	}
 	for _, denial := range result.Denied {
-		if denial.Decision == tool.Unapproved {
+		if denial.Decision == tool.Unapproved || denial.Decision == tool.Declined && !attended {
 			hint("mcpbridge: %s", denial.Reason)
 			err = errShown
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func printTable(rows [][]string, keys ...string) error {
 		}
 		out.WriteString(line + "\n")
 	}
-	_, err := os.Stdout.WriteString(out.String())
+	_, err := io.WriteString(&terminal.Stdout, out.String())
 	return err
 }
 

@@ -101,7 +101,9 @@ func decodeTools(result []byte) (tools []control.ToolInfo) {
 
 func access(tool control.ToolInfo) string {
 	text := "may write"
-	if tool.ReadOnly {
+	if tool.Asks {
+		text = "asks first"
+	} else if tool.ReadOnly {
 		text = "read-only"
 	}
 	if tool.Deferred {

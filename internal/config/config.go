@@ -18,6 +18,8 @@ type Config struct {
 	Hooks       []router.HookResolver
 	Profiles    map[string]*PlacedProfile
 
+	// LeftOut says of each server that the user has not turned off, and that is missing, why it is.
+	LeftOut map[string]string
 	// Notices say what was skipped, and why.
 	Notices []string
 	// Remarks are for someone who asks, as with doctor: they need no mending.
@@ -57,6 +59,7 @@ func (c *Config) Resolved(env *environ.Environment) []mcpclient.Config {
 func (c *Config) Router() router.Config {
 	cfg := router.Config{
 		Servers:       c.Servers,
+		LeftOut:       c.LeftOut,
 		Permissions:   c.Permissions,
 		RuleSources:   c.ruleSources,
 		Enforcers:     c.enforcers,

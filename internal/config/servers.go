@@ -45,6 +45,10 @@ func (l *loader) addServers(withheld []string) {
 			l.Servers = append(l.Servers, router.Server{Config: builtIn})
 		}
 	}
+	l.LeftOut = make(map[string]string)
+	l.leaveOut(withheld, "its project's config is not trusted; run `mcpbridge trust` there")
+	l.leaveOut(homeless, "it follows the directory, and none was chosen; name one with --dir")
+	l.leaveOut(exposing, "it would be given all of "+l.source.Dir+"; name the folder to work in with --dir")
 	if homeless != nil {
 		l.Notices = append(l.Notices, fmt.Sprintf("left out, since no directory was chosen for them to follow: %s; "+
 			"`mcpbridge serve --dir DIR` chooses one", strings.Join(homeless, ", ")))
@@ -52,6 +56,12 @@ func (l *loader) addServers(withheld []string) {
 	if exposing != nil {
 		l.Notices = append(l.Notices, fmt.Sprintf("left out, since they would be given all of %s: %s; "+
 			"run this in a project, or add `--dir %[1]s`", l.source.Dir, strings.Join(exposing, ", ")))
+	}
+}
+
+func (l *loader) leaveOut(names []string, why string) {
+	for _, name := range names {
+		l.LeftOut[name] = why
 	}
 }
 

@@ -88,6 +88,8 @@ type ToolInfo struct {
 	ReadOnly bool   `json:"readOnly"`
 	Deferred bool   `json:"deferred"`
 	Summary  string `json:"summary"`
+	// Asks is true for a read-only tool that a model may call only with approval.
+	Asks bool `json:"asks,omitzero"`
 	// Invisible is what the server had written in invisible characters, which no model gets.
 	Invisible string `json:"invisible,omitzero"`
 	// Definition, for Claude, and Listed, the server's own entry, are there when one tool was asked for by name.

@@ -83,6 +83,7 @@ func (s *session) describe(ctx context.Context, c *tool.Caller, params *Describe
 			Server:    o.Server,
 			Original:  o.Original,
 			ReadOnly:  o.ReadOnly,
+			Asks:      o.ReadOnly && s.scope.Router().Agent.Asks(c, o),
 			Deferred:  o.Deferred,
 			Summary:   Summary(o.Description),
 			Invisible: o.Invisible(),

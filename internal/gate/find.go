@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +29,7 @@ func (g *Gate) find(ctx context.Context, session *Session, name string) (*Tool, 
 		}
 		release()
 		if err != nil {
-			return nil, nil, fmt.Errorf("server %q: %w", server.Name, err)
+			return nil, nil, UnavailableError{Failure{Server: server.Name, Err: err}}
 		}
 	}
 	return nil, nil, g.UnknownTool(ctx, c, session.Authority, name)

@@ -50,6 +50,8 @@ type Options struct {
 type Config struct {
 	// Entries are the user's servers, by name.
 	Entries map[string]Entry
+	// LeftOut says of further servers, by name, why they are not here and what to do about that.
+	LeftOut map[string]string
 	// Builtins have the bridge's own tools, which are fixed.
 	Builtins []*Server
 	Hooks    []HookEntry

@@ -27,6 +27,12 @@ func (g *Gate) Judge(ctx context.Context, session *Session, request Request) (po
 	return k.verdict, nil
 }
 
+// Asks reports whether a model's call to a listed tool needs approval, where its arguments meet no rule.
+func (g *Gate) Asks(c *tool.Caller, t *Tool) bool {
+	k := &call{gate: g, tool: t, session: &Session{Caller: c, Authority: tool.Authority{Origin: tool.Model}}}
+	return k.verdictUnder(g.state.Load()).Decision == tool.Unapproved
+}
+
 // subject returns the tool that the rules and a person judge.
 func (k *call) subject() *Tool {
 	if k.target != nil {

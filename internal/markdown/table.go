@@ -24,7 +24,7 @@ func (l layout) table(node *extast.Table, width int) []row {
 	records := [][]cell{l.cells(node.FirstChild(), bold)}
 	if body := node.FirstChild().NextSibling(); body != nil {
 		for record := range body.Children() {
-			records = append(records, l.cells(record, plain))
+			records = append(records, l.wholeCells(record))
 		}
 	}
 	widths, wrapped := columnWidths(records, width)

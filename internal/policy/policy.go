@@ -147,6 +147,24 @@ func (p *Policy) HasServer(c *tool.Caller, server string) bool {
 	return own != nil && (own.Servers == nil || server == Reserved || slices.Contains(own.Servers, server))
 }
 
+// ProfileOf returns c's profile, which is zero if it has none.
+func (p *Policy) ProfileOf(c *tool.Caller) Profile {
+	return cmp.Or(p.profiles[c.Profile], new(profile)).Profile
+}
+
+// IdleTool returns a glob of the profile's first list that matches none of the tools, or "". Later lists only narrow.
+func (p Profile) IdleTool(tools []*Tool) string {
+	if len(p.Tools) == 0 {
+		return ""
+	}
+	for _, text := range p.Tools[0] {
+		if !slices.ContainsFunc(tools, (&rule{effect: Ask, tools: newToolPattern(text)}).hits) {
+			return text
+		}
+	}
+	return ""
+}
+
 // Listed is a rule in force.
 type Listed struct {
 	Effect string `json:"effect"`

@@ -17,6 +17,8 @@ import (
 type Config struct {
 	agent.Settings
 	Servers []Server
+	// LeftOut is as in [gate.Config].
+	LeftOut map[string]string
 	// Sources are further tools, by the name of the server that they appear under.
 	Sources     map[string]tool.Source
 	Permissions tool.Permissions

@@ -144,6 +144,7 @@ func (r *Router) replace(cfg Config, rules *policy.Policy) error {
 	r.entries.Store(&entries)
 	r.Gate.Apply(gate.Config{
 		Entries:  guarded,
+		LeftOut:  cfg.LeftOut,
 		Builtins: r.Agent.Builtins(),
 		Hooks:    hooks,
 		Policy:   rules,

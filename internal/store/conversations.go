@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -51,6 +52,7 @@ type Journal struct {
 	file   *os.File
 	size   int64
 	failed error
+	named  bool // its folder has been synced
 }
 
 func (d Dir) journalPath(id string) string { return d.Path("conversations", id+journalSuffix) }
@@ -69,7 +71,7 @@ func (d Dir) NewConversation(dir, title string, config ...string) *Journal {
 		Created: now.UTC().Truncate(time.Second),
 		Config:  config,
 	}
-	j.Conversation = &agent.Conversation{ID: id, Save: j.append}
+	j.Conversation = &agent.Conversation{ID: id, Save: j.append, Sync: j.sync}
 	return j
 }
 
@@ -100,6 +102,7 @@ func (d Dir) OpenConversation(id string) (*Journal, error) {
 		return nil, err
 	}
 	j.Save = j.append
+	j.Sync = j.sync
 	return j, nil
 }
 
@@ -145,6 +148,20 @@ func (j *Journal) append(entry agent.Entry) error {
 	}
 	j.size += int64(len(line))
 	return nil
+}
+
+// sync puts the file on the disk, and the first time its name too.
+func (j *Journal) sync() error {
+	if err := j.file.Sync(); err != nil || j.named {
+		return err
+	}
+	j.named = true
+	folder, err := os.Open(filepath.Dir(j.path))
+	if err != nil {
+		return err
+	}
+	_ = folder.Sync() // not every file system can
+	return folder.Close()
 }
 
 // Close lets another run have the conversation.

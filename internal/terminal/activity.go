@@ -130,7 +130,7 @@ func (s *Screen) tick() {
 	case !decorated(os.Stderr):
 		s.tellLongWaits()
 	case s.answer != nil:
-		rows := slices.Clip(s.answer.draft)
+		rows := slices.Clip(s.answer.currentDraft())
 		if len(s.activity.waits) > 0 && s.activity.elapsed() >= longWait {
 			rows = append(rows, s.spinnerRow())
 		}

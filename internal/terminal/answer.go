@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"os"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/markdown"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -11,6 +12,8 @@ import (
 type answer struct {
 	stream markdown.Stream
 	draft  []string
+	stale  bool      // text has come since the draft was made
+	due    time.Time // before which no new draft is made, unless rows become final
 }
 
 // Markdown shows a finished text on stdout as an answer is shown, and ends its line.
@@ -33,11 +36,26 @@ func (s *Screen) render(text string) {
 		s.endLine()
 		s.answer = new(answer)
 	}
-	width, height := screenSize(os.Stdout)
-	s.answer.stream.Width = width
+	s.answer.stream.Width, _ = screenSize(os.Stdout)
 	final := s.answer.stream.Write(text)
-	s.answer.draft = s.answer.stream.Draft(max(height-2, 1))
-	s.live.draw(os.Stdout, final, s.answer.draft)
+	s.answer.stale = true
+	if len(final) > 0 || time.Now().After(s.answer.due) {
+		s.live.draw(os.Stdout, final, s.answer.currentDraft())
+	}
+}
+
+// currentDraft makes the draft anew if need be. A costly one, as of a long table, is followed by a rest,
+// so that drafts do not hold up a text that comes fast.
+func (a *answer) currentDraft() []string {
+	const cheap, restFactor = 200 * time.Microsecond, 10
+	if a.stale {
+		began := time.Now()
+		_, height := screenSize(os.Stdout)
+		a.draft = a.stream.Draft(max(height-2, 1))
+		a.stale = false
+		a.due = time.Now().Add(restFactor * (time.Since(began) - cheap))
+	}
+	return a.draft
 }
 
 func (s *Screen) endAnswer() {

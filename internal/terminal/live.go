@@ -38,7 +38,7 @@ func (l *liveRows) draw(file *os.File, final, rows []string) {
 	if len(rows) > 0 {
 		out.WriteString(wrapOff + strings.Join(rows[kept:], "\n") + wrapOn)
 	}
-	_, _ = file.WriteString(out.String())
+	write(file, out.String())
 	l.file = file
 	l.rows = rows
 }

@@ -29,7 +29,7 @@ func Find(screen *Screen) *Person {
 	if err != nil {
 		return nil
 	}
-	if group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err != nil || group != unix.Getpgrp() {
+	if !inForeground(fd) {
 		_ = unix.Close(fd)
 		return nil
 	}

@@ -115,7 +115,7 @@ func (s *Screen) stream(to *os.File, text string) {
 	if s.midLine != to {
 		s.endLine()
 	}
-	_, _ = to.WriteString(text)
+	write(to, text)
 	s.midLine = to
 	if strings.HasSuffix(text, "\n") {
 		s.midLine = nil
@@ -127,7 +127,7 @@ func (s *Screen) endLine() {
 	s.endAnswer()
 	s.live.erase()
 	if s.midLine != nil {
-		_, _ = s.midLine.WriteString("\n")
+		write(s.midLine, "\n")
 		s.midLine = nil
 	}
 }

@@ -42,6 +42,11 @@ func (c *Conn) overHTTP(
 	if refusal.MayMeanNoSession() && c.listed.Load() && c.refusesListing(ctx) {
 		err = fmt.Errorf("%w (%w)", ErrSessionExpired, refusal)
 		c.fail(err)
+		// A 400 may as well come from a write that ran, and took the session down with it.
+		if f := flightOf(ctx); f != nil && !f.call.ReadOnly && method == string(mcp.MethodToolsCall) &&
+			!web.HasStatus(refusal, http.StatusNotFound) {
+			return nil, failure.Reached(err)
+		}
 		return nil, failure.Unsent(err)
 	}
 	if !failure.IsUnsent(err) && refusal.IsAnswer() {
