@@ -15,8 +15,16 @@ type Approval struct {
 	// Rule is the one that asks, if any does. Why says that or another reason in words, and may be empty.
 	Rule string `json:"rule,omitzero"`
 	Why  string `json:"why,omitzero"`
+	// Replaces is set for a call that gives the whole content of a file that exists.
+	Replaces *Replacement `json:"replaces,omitzero"`
 	// Choices are the answers on offer.
 	Choices []Choice `json:"choices"`
+}
+
+// A Replacement names a file by its absolute path, and the argument that has its new content.
+type Replacement struct {
+	File     string `json:"file"`
+	Argument string `json:"argument"`
 }
 
 // A Choice is a person's answer. Any other value is a No.

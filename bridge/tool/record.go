@@ -62,7 +62,7 @@ const (
 const (
 	Denied     Decision = "denied"     // by a rule
 	Declined   Decision = "declined"   // by a person
-	Unapproved Decision = "unapproved" // there was no one to ask
+	Unapproved Decision = "unapproved" // there was no one to ask, or no answer in time
 	Blocked    Decision = "blocked"    // by a hook
 	Invalid    Decision = "invalid"    // no such tool, or unusable arguments
 )

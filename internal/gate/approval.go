@@ -77,7 +77,7 @@ func (k *call) approve(ctx context.Context) error {
 	if errors.Is(err, errNoOneToAsk) {
 		return fmt.Errorf("%s needs approval and %w; %s", k.subject().FullName, err, k.remedy())
 	}
-	if err == nil || c.Approve != nil {
+	if err == nil || c.Approve != nil && !errors.Is(err, errExpired) {
 		k.record.Decision = tool.Declined
 	}
 	if err != nil && c.Approve != nil && k.session.Remedy != "" { // a program answers, which may have no one to ask
@@ -110,6 +110,7 @@ func (k *call) question() tool.Approval {
 	approval.Name = k.subject().Name
 	approval.Rule = k.verdict.Rule
 	approval.Why = k.verdict.Why
+	approval.Replaces = k.replacement()
 	if k.session.Grants != nil {
 		approval.Choices = append(approval.Choices, tool.ThisConversation)
 	}

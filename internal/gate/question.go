@@ -24,7 +24,10 @@ type Waiting struct {
 // DefaultApprovalLimit is limits.approval where that is not set.
 const DefaultApprovalLimit = 10 * time.Minute
 
-var errNoOneToAsk = errors.New("there is no one to ask")
+var (
+	errNoOneToAsk = errors.New("there is no one to ask")
+	errExpired    = errors.New("no one answered")
+)
 
 // A reply is from one of those who are asked. It has no Choice and no error if that one leaves it to the others.
 type reply struct {
@@ -134,5 +137,5 @@ func (k *call) askHook(ctx context.Context, hook tool.ApprovalHook, question too
 
 // AwaitingAnswer bounds the wait for a person's answer by limit, which is the config's limits.approval.
 func AwaitingAnswer(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no one answered within %v (limits.approval)", limit))
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w within %v (limits.approval)", errExpired, limit))
 }

@@ -39,6 +39,8 @@ var layouts = []struct{ name, text, want string }{
 	{"long code in a list", "- a\n  ```\n  " + strings.Repeat("x ", 20) + "\n  ```",
 		"• a\n```\n" + strings.Repeat("x ", 20) + "\n```"},
 	{"a table", "x\n| 이름 | n |\n|-|-:|\n| a | 10 |", "x\n\n이름   n\n────  ──\na     10"},
+	{"pipes in a cell's code", "|k|v|\n|-|-|\n|`a | b`|or `c\\|d`|", "k      v\n─────  ──────\na | b  or c|d"},
+	{"too many cells", "> |k|v|\n> |-|-|\n> |a|b|c|", "│ k  v\n│ ─  ───\n│ a  b|c"},
 	{"a wrapped table", "|k|v|\n|-|-|\n|a|one two three four five six seven|",
 		"k  v\n─  " + strings.Repeat("─", 27) + "\na  one two three four five six\n   seven"},
 	{"a table that cannot fit", "|a|b|c|\n|-|-|-|\n|first value|second value|third value|",

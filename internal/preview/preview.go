@@ -26,6 +26,7 @@ type Display struct {
 type Preview struct {
 	display   Display
 	arguments json.RawMessage
+	replaced  map[string]string
 	sections  []section
 }
 
@@ -46,7 +47,12 @@ type row struct {
 
 // New lays out arguments, which are valid JSON or empty.
 func New(arguments json.RawMessage, display Display) *Preview {
-	p := &Preview{display: display, arguments: arguments}
+	return NewReplacing(arguments, nil, display)
+}
+
+// NewReplacing is [New], but shows an argument as a diff if replaced has, under its name, the text of a file that it replaces.
+func NewReplacing(arguments json.RawMessage, replaced map[string]string, display Display) *Preview {
+	p := &Preview{display: display, arguments: arguments, replaced: replaced}
 	if len(arguments) > 0 {
 		p.addValue("", arguments)
 	}
@@ -58,7 +64,9 @@ const longestPath = 200
 
 func (p *Preview) addValue(path string, value json.RawMessage) {
 	before := len(p.sections)
-	switch {
+	switch old, replaces := p.replaced[path]; {
+	case isText(value) && replaces:
+		p.addDiff("the file now (-) → "+path+" (+)", old, rawjson.Text(value))
 	case isText(value):
 		p.addText(path, rawjson.Text(value))
 	case len(path) > longestPath:

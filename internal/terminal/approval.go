@@ -2,10 +2,13 @@ package terminal
 
 import (
 	"context"
+	"io"
 	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/columns"
@@ -39,7 +42,7 @@ const (
 func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answer, error) {
 	defer p.hold()()
 	width, height := screenSize(p.tty)
-	call := preview.New(approval.Arguments, preview.Display{Columns: width, Colour: decorated(p.tty)})
+	call := preview.NewReplacing(approval.Arguments, replacedText(approval), preview.Display{Columns: width, Colour: decorated(p.tty)})
 	question := call.Question("Approve " + approval.Tool + "?")
 	grounds := groundRows(approval, width)
 	folded, whole := call.Folded(max(height-len(question)-len(grounds)-frameRows, 4))
@@ -89,14 +92,36 @@ func heading(approval tool.Approval) string {
 // Describe returns a call as [Person.Approve] shows it, with nothing folded, for printing on out.
 func Describe(out *os.File, approval tool.Approval) string {
 	width, _ := screenSize(out)
-	call := preview.New(approval.Arguments, preview.Display{Columns: width, Colour: decorated(out)})
+	call := preview.NewReplacing(approval.Arguments, replacedText(approval), preview.Display{Columns: width, Colour: decorated(out)})
 	return strings.Join(slices.Concat(preview.Wrap(heading(approval), width), call.All(), groundRows(approval, width)), "\n")
 }
 
-// groundRows says why the question is asked.
+// replacedText reads the file that a call would replace, if that is text of a size to compare.
+// It is read here, so that only the person sees it, and no hook or client.
+func replacedText(approval tool.Approval) map[string]string {
+	const largest = 1 << 20
+	if approval.Replaces == nil {
+		return nil
+	}
+	file, err := os.OpenFile(approval.Replaces.File, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, largest+1))
+	if err != nil || len(text) > largest || !utf8.Valid(text) {
+		return nil
+	}
+	return map[string]string{approval.Replaces.Argument: string(text)}
+}
+
+// groundRows says what is at stake, and why the question is asked.
 func groundRows(approval tool.Approval, width int) (rows []string) {
+	if approval.Replaces != nil {
+		rows = preview.Wrap("This replaces the existing file "+preview.Spell(approval.Replaces.File), width)
+	}
 	if approval.Rule != "" {
-		rows = preview.Wrap("Rule: "+safetext.Exact(approval.Rule), width)
+		rows = append(rows, preview.Wrap("Rule: "+safetext.Exact(approval.Rule), width)...)
 	}
 	if approval.Why != "" {
 		rows = append(rows, preview.Wrap("Why: "+safetext.Exact(approval.Why), width)...)
