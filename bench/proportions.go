@@ -28,7 +28,7 @@ func (l *lab) proportions() {
 		{"memory", l.memory}, {"endpoint", l.endpoint}, {"starts", l.starts}, {"scaling", l.scaling},
 		{"library", l.library}, {"commands", l.commands}, {"scripts", l.scripts},
 		{"ways", l.ways}, {"client starts", l.clientStarts}, {"neighbours", l.neighbours}, {"scopes", l.scopes},
-		{"sandbox", l.sandbox}, {"rules", l.rules},
+		{"sandbox", l.sandbox}, {"rules", l.rules}, {"usage", l.usage},
 	} {
 		if wanted(part.name) {
 			l.scope(part.run)

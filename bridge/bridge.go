@@ -87,6 +87,9 @@ func Open(cfg Config, opts Options) (*Router, error) {
 			Billed:  opts.Billed,
 			Results: opts.Results,
 			API:     claude.Options{HTTPClient: opts.HTTPClient, SDK: opts.API},
+
+			Ledger:            store.Default().Ledger(),
+			RecordOnlyLimited: !opts.UserState,
 		},
 	}
 	if opts.UserState {

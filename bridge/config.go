@@ -103,6 +103,7 @@ type Options struct {
 	Listings mcpclient.ListingStore
 	// UserState takes those of the four stores above that are nil from the user's
 	// state directory, so that sign-ins and answers given to the command count here too.
+	// Runs are then recorded for `mcpbridge usage`, as those under a DailyCost always are.
 	UserState bool
 }
 

@@ -52,7 +52,7 @@ var mayImport = map[string]string{
 
 	// These put the two together.
 	"internal/router":         "bridge/agent bridge/tool internal/gate internal/hooks internal/policy internal/work mcpclient",
-	"internal/store":          "bridge/agent bridge/tool mcpclient mcpclient/oauth",
+	"internal/store":          "bridge/agent bridge/claude bridge/tool mcpclient mcpclient/oauth",
 	"internal/secret":         "bridge/claude internal/store",
 	"internal/config/foreign": "",
 	"internal/config": `bridge/agent bridge/claude bridge/tool internal/config/foreign internal/gate internal/hooks

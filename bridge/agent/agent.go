@@ -43,6 +43,7 @@ type Limits struct {
 	MaxTurns      int           // 50
 	RunTime       time.Duration // 1 h
 	MaxCost       float64       // dollars; none
+	DailyCost     float64       // dollars, of all runs in a local day; none
 	MaxTokens     int           // of one answer
 	Repeats       int           // of one call failing one way; 3
 	Retries       int           // of one request; 5
@@ -83,6 +84,7 @@ func (l Limits) or(other Limits) Limits {
 		MaxTurns:      cmp.Or(l.MaxTurns, other.MaxTurns),
 		RunTime:       cmp.Or(l.RunTime, other.RunTime),
 		MaxCost:       cmp.Or(l.MaxCost, other.MaxCost),
+		DailyCost:     cmp.Or(l.DailyCost, other.DailyCost),
 		MaxTokens:     cmp.Or(l.MaxTokens, other.MaxTokens),
 		Repeats:       cmp.Or(l.Repeats, other.Repeats),
 		Retries:       cmp.Or(l.Retries, other.Retries),
@@ -103,6 +105,9 @@ type Options struct {
 	Log zerolog.Logger
 	// Billed is told of the tokens of every answer from the API.
 	Billed func(claude.Usage)
+	// Ledger records every run, or with RecordOnlyLimited those under a DailyCost.
+	Ledger            Ledger
+	RecordOnlyLimited bool
 	// Results keeps long results.
 	Results tool.ResultStore
 	// API says how to reach the API.

@@ -94,6 +94,9 @@ func (l *loop) requestFor(p *prompt, fields rawjson.Object, compaction bool) cla
 // retry repeats send while its failure may pass. It bills each answer, whole or not.
 func (l *loop) retry(ctx context.Context, send func() (*claude.Response, error)) (*claude.Response, error) {
 	for failures := 1; ; failures++ {
+		if err := l.meter.Check(); err != nil {
+			return nil, err
+		}
 		if c := l.session.Caller; c.Activity {
 			c.Emit(tool.Event{Type: tool.EventWait})
 		}
@@ -123,15 +126,5 @@ func (l *loop) retry(ctx context.Context, send func() (*claude.Response, error))
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
-	}
-}
-
-func (l *loop) bill(usage claude.Usage) {
-	l.result.Usage.Add(usage)
-	if l.result.Cost != nil {
-		*l.result.Cost += l.model.Cost(usage)
-	}
-	if billed := l.agent.opts.Billed; billed != nil {
-		billed(usage)
 	}
 }

@@ -23,6 +23,7 @@ type loop struct {
 	client Client
 	limits Limits
 	model  claude.Model
+	meter  *Meter
 	// keepsHistory is true if the conversation is the bridge's to keep. It can then
 	// be compacted, go on after a pause, and hold documents.
 	keepsHistory bool

@@ -82,6 +82,7 @@ func (l Limits) Within(ceiling Limits) Limits {
 	l.MaxTurns = lower(l.MaxTurns, ceiling.MaxTurns)
 	l.RunTime = lower(l.RunTime, ceiling.RunTime)
 	l.MaxCost = lower(l.MaxCost, ceiling.MaxCost)
+	l.DailyCost = lower(l.DailyCost, ceiling.DailyCost)
 	l.MaxTokens = lower(l.MaxTokens, ceiling.MaxTokens)
 	l.Repeats = lower(l.Repeats, ceiling.Repeats)
 	l.Retries = lower(l.Retries, ceiling.Retries)

@@ -67,6 +67,8 @@ func (a *Agent) Relay(ctx context.Context, c *tool.Caller, request Relayed, clie
 	}
 	ctx, cancel := l.limitTime(ctx)
 	defer cancel()
+	l.meter = a.StartMeter(c, l.result.Model, "")
+	defer l.endMeter()
 	l.client = client
 	l.header = request.Header
 	l.mayDropThinking = request.MayDropThinking

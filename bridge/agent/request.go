@@ -46,7 +46,8 @@ type Request struct {
 }
 
 func (l Limits) check() error {
-	if min(l.MaxTurns, l.MaxTokens, l.Repeats, l.Retries) < 0 || min(l.RunTime, l.Stall) < 0 || l.MaxCost < 0 {
+	if min(l.MaxTurns, l.MaxTokens, l.Repeats, l.Retries) < 0 || min(l.RunTime, l.Stall) < 0 ||
+		min(l.MaxCost, l.DailyCost) < 0 {
 		return tool.Usagef("a limit cannot be negative")
 	}
 	return nil

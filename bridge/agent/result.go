@@ -41,6 +41,7 @@ type Denial struct {
 const (
 	StopMaxTurns  = "max_turns"
 	StopMaxCost   = "max_cost"
+	StopDailyCost = "daily_cost"
 	StopTimeout   = "timeout"
 	StopRepeated  = "repeated_failure"
 	StopCancelled = "cancelled"

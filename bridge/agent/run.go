@@ -31,6 +31,11 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	}
 	ctx, cancel := l.limitTime(ctx)
 	defer cancel()
+	l.meter = a.startMeter(c, chosen.Model, conversation.ID, request.Limits.DailyCost)
+	defer l.endMeter()
+	if err := l.meter.Check(); err != nil { // before a server starts or the prompt is saved
+		return l.end(ctx, err)
+	}
 
 	var offered offering
 	var current *Toolset // what a resumed conversation would have if it began now

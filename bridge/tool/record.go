@@ -43,6 +43,8 @@ type Record struct {
 	Decision    Decision
 	Outcome     Outcome
 	ResultBytes int
+	// Run is its caller's. Cause is the error of a call that did not succeed, as its caller got it.
+	Run, Cause string
 }
 
 // A Decision is why a call was let through, or was not.

@@ -28,6 +28,8 @@ func (durationFlag) Type() string { return "duration" }
 func (d durationFlag) Set(text string) error {
 	if _, err := strconv.ParseFloat(text, 64); err == nil { // as timeout(1) and curl have it
 		text += "s"
+	} else if days, err := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); err == nil && days > 0 {
+		text = strconv.FormatFloat(24*days, 'f', -1, 64) + "h"
 	}
 	return d.UnmarshalJSON([]byte(text))
 }

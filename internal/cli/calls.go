@@ -3,12 +3,15 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/columns"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/glob"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -53,15 +56,16 @@ func (a *app) calls() *cobra.Command {
 			case limit > 0 && len(calls) == limit:
 				hint("These are the last %d; --limit 0 shows all.", limit)
 			}
-			return a.printCalls(calls)
+			return a.printCalls(calls, filter.Failed)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&filter.Tool, "tool", "", "only tools that match `glob`")
 	flags.StringVar(&filter.Via, "via", "", "only this `way` in: cli, socket, http or mcp")
 	flags.StringVar(&filter.Conversation, "conversation", "", "only the conversation with this `id`")
+	flags.StringVar(&filter.Run, "run", "", "only the run with this `id`, as in the endpoint's Mcpbridge-Run-Id header")
 	a.profileFlagFor(cmd, &filter.Profile, "only calls under the profile of this `name`")
-	flags.BoolVar(&filter.Failed, "failed", false, "only calls that failed or did not run")
+	flags.BoolVar(&filter.Failed, "failed", false, "only calls that failed or did not run, each with its cause")
 	flags.Var(durationFlag{&since}, "since", "only calls of the last so long, such as 2h")
 	flags.IntVarP(&limit, "limit", "n", 100, "show the last `n`; 0 shows all")
 	flags.BoolVarP(&follow, "follow", "f", false, "keep showing new calls")
@@ -77,10 +81,10 @@ func callRow(call *store.Call) []string {
 	}
 	ended := when.Local().Format(time.DateTime)
 	took := terminal.Millis(call.Millis)
-	return []string{ended, via, call.Tool, call.Decision, call.Outcome, took, call.Conversation}
+	return []string{ended, via, call.Tool, call.Decision, call.Outcome, took, call.Conversation, call.Run}
 }
 
-func (a *app) printCalls(calls []*store.Call) error {
+func (a *app) printCalls(calls []*store.Call, causes bool) error {
 	if a.json {
 		lines := make([]json.RawMessage, len(calls))
 		for i, call := range calls {
@@ -88,11 +92,30 @@ func (a *app) printCalls(calls []*store.Call) error {
 		}
 		return printJSON(rawjson.Array(lines...))
 	}
-	rows := [][]string{{"TIME", "VIA", "TOOL", "DECISION", "OUTCOME", "TOOK", "CONVERSATION"}}
+	rows := [][]string{{"TIME", "VIA", "TOOL", "DECISION", "OUTCOME", "TOOK", "CONVERSATION", "RUN"}}
 	for _, call := range calls {
 		rows = append(rows, callRow(call))
 	}
-	return printTable(rows, "TOOL", "TIME", "OUTCOME")
+	lines := strings.Split(formatTable(rows, "TOOL", "TIME", "OUTCOME"), "\n")
+	if causes {
+		for i, call := range calls {
+			lines[i+1] += causeOf(call)
+		}
+	}
+	return printText(strings.Join(lines[:len(rows)], "\n"))
+}
+
+// causeOf returns what follows a failed call's row: lines of their own on a terminal, and otherwise a last field.
+func causeOf(call *store.Call) string {
+	const indent = "  "
+	cause, width := safetext.Line(call.Cause), terminal.Width(os.Stdout)
+	switch {
+	case cause == "":
+		return ""
+	case width <= len(indent):
+		return indent + cause
+	}
+	return "\n" + indent + strings.Join(columns.Wrap(cause, width-len(indent)), "\n"+indent)
 }
 
 func (a *app) followCalls(reader *store.CallReader, calls []*store.Call) (err error) {
@@ -101,8 +124,8 @@ func (a *app) followCalls(reader *store.CallReader, calls []*store.Call) (err er
 			line := string(call.JSON)
 			if !a.json {
 				row := callRow(call)
-				line = fmt.Sprintf("%s  %-6s  %-32s  %-10s  %-7s  %8s  %s",
-					row[0], row[1], safetext.Line(row[2]), row[3], row[4], row[5], row[6])
+				line = fmt.Sprintf("%s  %-6s  %-32s  %-10s  %-7s  %8s  %s  %s",
+					row[0], row[1], safetext.Line(row[2]), row[3], row[4], row[5], row[6], row[7]) + causeOf(call)
 			}
 			if err := printText(line); err != nil {
 				return err

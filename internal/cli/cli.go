@@ -103,7 +103,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Use tools:", []*cobra.Command{a.tools(), a.search(), a.call(), a.exec(), a.script(), a.mcp()}},
-		{"Talk to Claude:", []*cobra.Command{a.ask(), a.chat(), a.prompts(), a.history()}},
+		{"Talk to Claude:", []*cobra.Command{a.ask(), a.chat(), a.prompts(), a.history(), a.usage()}},
 		{"Watch over jobs:", []*cobra.Command{a.approvals(), a.approve(), a.decline(), a.cancel()}},
 		{"Look after the daemon:", []*cobra.Command{
 			a.serve(), a.status(), a.stop(), a.restart(), a.logs(), a.calls(), a.doctor(), a.token(),

@@ -1,23 +1,30 @@
 package cli
 
 import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/store"
+	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
 
 func (a *app) history() *cobra.Command {
 	var limit int
-	list := func(*cobra.Command, []string) error { return a.listConversations(limit) }
+	list := func(_ *cobra.Command, words []string) error {
+		return a.listConversations(limit, strings.Fields(strings.Join(words, " ")))
+	}
 	cmd := &cobra.Command{
-		Use:     "history",
-		Short:   "List, show, export or delete past conversations",
-		Args:    cobra.NoArgs,
+		Use:     "history [WORDS]",
+		Short:   "List, search, show, export or delete past conversations",
+		Args:    cobra.ArbitraryArgs,
 		RunE:    list,
-		Example: "  mcpbridge history\n  mcpbridge history show 20270102-093000-k3xq7a",
+		Example: "  mcpbridge history\n  mcpbridge history march invoices\n  mcpbridge history show 20270102-093000-k3xq7a",
 	}
 	cmd.PersistentFlags().IntVarP(&limit, "limit", "n", 50, "list the latest `n`; 0 lists all")
 	_ = cmd.RegisterFlagCompletionFunc("limit", cobra.NoFileCompletions)
@@ -36,26 +43,79 @@ func (a *app) history() *cobra.Command {
 		}
 	}
 	cmd.AddCommand(
-		&cobra.Command{Use: "list", Short: "List conversations, the latest first", Args: cobra.NoArgs, RunE: list},
+		&cobra.Command{Use: "list [WORDS]", Short: "List conversations, the latest first", RunE: list},
 		one("show", "Show a conversation", a.showConversation),
 		one("export", "Print a conversation as the body of a Messages request", a.exportConversation),
 		one("delete", "Delete a conversation and its stored results", a.state.DeleteConversation))
 	return cmd
 }
 
-func (a *app) listConversations(limit int) error {
-	headers := []store.Header{}
-	rows := [][]string{{"ID", "LAST USED", "DIRECTORY", "PROMPT"}}
+// findConversations returns the latest that have all the words, and at most limit if that is positive.
+func (a *app) findConversations(limit int, words []string) (headers []store.Header) {
 	for header := range a.state.Conversations() {
+		found, err := a.state.Mentions(header, words)
+		if err != nil {
+			hint("mcpbridge: not searched: %v", err)
+		}
+		if !found {
+			continue
+		}
 		if limit > 0 && len(headers) == limit {
 			hint("There are more; --limit 0 lists all.")
 			break
 		}
 		headers = append(headers, header)
-		rows = append(rows, []string{header.ID, header.Updated.Format(time.DateTime), header.Dir, header.Title})
+	}
+	if headers == nil && len(words) > 0 {
+		hint("No conversation has all of these words.")
+	}
+	return headers
+}
+
+// usageOf returns what conversations have cost, by their ids.
+func (a *app) usageOf(headers []store.Header) map[string]*store.UsageRow {
+	since := time.Now()
+	for _, header := range headers {
+		if header.Created.Before(since) {
+			since = header.Created
+		}
+	}
+	rows, err := a.state.Usage(since, usageKeys["conversation"])
+	if err != nil {
+		hint("mcpbridge: costs may be missing: %v", err)
+	}
+	byID := make(map[string]*store.UsageRow)
+	for _, row := range rows {
+		byID[row.Key] = row
+	}
+	return byID
+}
+
+func (a *app) listConversations(limit int, words []string) error {
+	type listed struct {
+		store.Header
+		Cost     *float64 `json:"cost"`
+		Unpriced int      `json:"unpriced,omitzero"`
+		Outcome  string   `json:"outcome,omitzero"`
+	}
+	headers := a.findConversations(limit, words)
+	usage := a.usageOf(headers)
+	list := []listed{}
+	rows := [][]string{{"ID", "LAST USED", "COST", "OUTCOME", "DIRECTORY", "PROMPT"}}
+	for _, header := range headers {
+		used := cmp.Or(usage[header.ID], new(store.UsageRow))
+		list = append(list, listed{header, used.Cost, used.Unpriced, used.Outcome})
+		updated := header.Updated.Format(time.DateTime)
+		rows = append(rows, []string{header.ID, updated, costCell(used), used.Outcome, header.Dir, header.Title})
 	}
 	if a.json {
-		return printJSON(rawjson.Marshal(headers))
+		return printJSON(rawjson.Marshal(list))
 	}
-	return printTable(rows, "ID", "PROMPT")
+	const directory, roomForAll = 4, 110
+	if width := terminal.Width(os.Stdout); width > 0 && width < roomForAll { // the prompt tells more
+		for i, row := range rows {
+			rows[i] = slices.Delete(row, directory, directory+1)
+		}
+	}
+	return printTable(rows, "ID", "LAST USED", "COST")
 }

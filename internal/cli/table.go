@@ -21,6 +21,12 @@ const (
 // printTable aligns rows under a heading, and fits them to a terminal's width. keys are the headings
 // of the columns that tell rows apart, the most telling first. By default that is the first column.
 func printTable(rows [][]string, keys ...string) error {
+	_, err := io.WriteString(&terminal.Stdout, formatTable(rows, keys...))
+	return err
+}
+
+// formatTable returns what [printTable] prints, which is a line for each row.
+func formatTable(rows [][]string, keys ...string) string {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -48,8 +54,7 @@ func printTable(rows [][]string, keys ...string) error {
 		}
 		out.WriteString(line + "\n")
 	}
-	_, err := io.WriteString(&terminal.Stdout, out.String())
-	return err
+	return out.String()
 }
 
 // fitColumns narrows widths until they fit the screen, the first key last. A column that is left out gets 0.

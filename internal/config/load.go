@@ -122,7 +122,7 @@ func (l *loader) add(file *File, at place) error {
 	if err != nil {
 		return err
 	}
-	if err := file.readSettings(&l.Settings); err != nil {
+	if err := l.addSettings(file); err != nil {
 		return err
 	}
 	if err := l.addProfiles(file, at); err != nil {

@@ -54,8 +54,8 @@ var (
 	ruleKeys    = strings.Fields("allow ask deny")
 )
 
-// profileLimits are those that belong to one run. The others are shared with callers outside the profile.
-var profileLimits = strings.Fields("maxTurns runTime maxCost maxTokens repeats retries stall")
+// profileLimits are those that belong to its own runs. The others are shared with callers outside the profile.
+var profileLimits = strings.Fields("maxTurns runTime maxCost dailyCost maxTokens repeats retries stall")
 
 var profileName = lazyRegexp(`^[\pL\pN][\pL\pN._-]{0,63}$`)
 
@@ -179,11 +179,18 @@ func (l *loader) addProfiles(file *File, at place) error {
 
 // narrowing returns the part of p that only restricts.
 func (p Profile) narrowing() store.Narrowing {
-	return store.Narrowing{Servers: p.Servers, Tools: p.Tools, Ask: p.Permissions.Ask, Deny: p.Permissions.Deny}
+	return store.Narrowing{
+		Servers:   p.Servers,
+		Tools:     p.Tools,
+		Ask:       p.Permissions.Ask,
+		Deny:      p.Permissions.Deny,
+		DailyCost: p.Limits.DailyCost,
+	}
 }
 
 // narrow leaves p the servers and tools that both have, and adds the rules that restrict.
 func (l *loader) narrow(p *PlacedProfile, by store.Narrowing, at place) {
+	p.Ceilings.DailyCost = lowerCost(p.Ceilings.DailyCost, by.DailyCost)
 	if p.Servers == nil {
 		p.Servers = slices.Clone(by.Servers)
 	} else if by.Servers != nil {

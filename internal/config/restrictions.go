@@ -31,13 +31,15 @@ func (f *File) Restrictions() (store.Restrictions, error) {
 	for name, profile := range profiles {
 		all.Profiles[name] = profile.narrowing()
 	}
-	return all, nil
+	all.DailyCost, err = f.dailyCost()
+	return all, err
 }
 
 // restrict puts the restrictions of the project's file at path in force, but for those on servers and hooks.
 func (l *loader) restrict(path string, by store.Restrictions) {
 	at := place{file: path, folder: filepath.Dir(path)}
 	l.addRules(tool.Permissions{Ask: by.Ask, Deny: by.Deny}, at)
+	l.Limits.DailyCost = lowerCost(l.Limits.DailyCost, by.DailyCost)
 	for name, narrowing := range by.Profiles {
 		if profile := l.Profiles[name]; profile != nil {
 			l.narrow(profile, narrowing, at)

@@ -41,6 +41,7 @@ type Limits struct {
 	MaxTurns      int      `json:"maxTurns"`
 	RunTime       Duration `json:"runTime"`
 	MaxCost       float64  `json:"maxCost"`
+	DailyCost     float64  `json:"dailyCost"`
 	MaxTokens     int      `json:"maxTokens"`
 	Repeats       int      `json:"repeats"`
 	Retries       int      `json:"retries"`
@@ -70,6 +71,7 @@ func (l Limits) forAgent() agent.Limits {
 		MaxTurns:      l.MaxTurns,
 		RunTime:       l.RunTime.Or(0),
 		MaxCost:       l.MaxCost,
+		DailyCost:     l.DailyCost,
 		MaxTokens:     l.MaxTokens,
 		Repeats:       l.Repeats,
 		Retries:       l.Retries,

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/panics"
 	"github.com/mcpbridge/mcpbridge/internal/policy"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/work"
 )
 
@@ -72,6 +73,12 @@ func (k *call) run(ctx context.Context) Ending {
 	}
 	k.record.Duration = time.Since(k.record.Began)
 	k.record.ResultBytes = len(result)
+	k.record.Run = k.session.Caller.Run
+	if err != nil {
+		k.record.Cause = err.Error()
+	} else if k.record.Outcome != tool.Succeeded {
+		k.record.Cause = errorText(result)
+	}
 	if record := k.gate.opts.Record; record != nil {
 		k.gate.ignoringPanic(func() { record(k.record) })
 	}
@@ -83,6 +90,14 @@ func (k *call) run(ctx context.Context) Ending {
 		ending.Refused = k.subject().FullName
 	}
 	return ending
+}
+
+// errorText returns the last text of a failed result, which for a script follows what it logged.
+func errorText(result json.RawMessage) (text string) {
+	for block := range rawjson.Items(rawjson.Get(result, "content")) {
+		text = cmp.Or(rawjson.Text(block, "text"), text)
+	}
+	return text
 }
 
 var refusals = []tool.Decision{tool.Denied, tool.Declined, tool.Unapproved, tool.Blocked}

@@ -19,8 +19,7 @@ const countTokensPath = "/v1/messages/count_tokens"
 // request is passed on, and is changed only if its history holds the bridge's blocks.
 func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte, profile string) error {
 	if profile == "" && !mayNameServers(body) {
-		e.pass(w, r, body)
-		return nil
+		return e.passBilled(w, r, body)
 	}
 	if err := rawjson.CheckSyntax(body); err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
@@ -29,8 +28,7 @@ func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte,
 	sealed := slices.ContainsFunc(rawjson.List(rawjson.Get(body, "messages")), holdsEnvelope)
 	ours := profile != "" || sealed
 	if !ours && len(named) == 0 {
-		e.pass(w, r, body)
-		return nil
+		return e.passBilled(w, r, body)
 	}
 	scope, ctx, leave, err := e.Enter(r.Context())
 	if err != nil {
@@ -39,8 +37,7 @@ func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte,
 	defer leave()
 	q := e.readRequest(r, body, scope, profile)
 	if !ours && !slices.ContainsFunc(named, q.isOurs) {
-		e.pass(w, r, body)
-		return nil
+		return e.passBilled(w, r, body)
 	}
 	if rawjson.TooDeep(body) {
 		return refuse(http.StatusBadRequest, "%v", rawjson.ErrTooDeep)
@@ -51,8 +48,7 @@ func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte,
 		}
 	}
 	if profile == "" && len(q.caller.Servers) == 0 {
-		e.pass(w, r, q.withoutToolsets())
-		return nil
+		return e.passBilled(w, r, q.withoutToolsets())
 	}
 	return e.serve(ctx, w, r, q)
 }
@@ -157,9 +153,13 @@ func converse(ctx context.Context, w http.ResponseWriter, api *claude.Client, q 
 	}
 	ctx, caller, end := q.router.BeginRun(ctx, q.caller)
 	defer end()
+	w.Header().Set(runHeader, caller.Run)
 	result, err := q.router.Agent.Relay(ctx, caller, relayed, answer)
 	if result == nil {
 		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	if result.StopReason == agent.StopDailyCost && result.Turns == 0 {
+		return answer.fail(refuseOverLimit(w, result.Reason))
 	}
 	switch result.StopReason {
 	case agent.StopError:
@@ -168,7 +168,7 @@ func converse(ctx context.Context, w http.ResponseWriter, api *claude.Client, q 
 		return answer.fail(refuse(http.StatusGatewayTimeout, "%s", result.Reason))
 	case agent.StopMaxTurns:
 		answer.finish("pause_turn")
-	case agent.StopRepeated, agent.StopMaxCost: // a pause would have the caller's SDK go on
+	case agent.StopRepeated, agent.StopMaxCost, agent.StopDailyCost: // a pause would have the caller's SDK go on
 		answer.add(translate.TextBlock("[mcpbridge stopped this turn: " + result.Reason + "]"))
 		answer.finish("end_turn")
 	default:

@@ -25,9 +25,11 @@ type Call struct {
 	Via          string
 	Profile      string
 	Conversation string
+	Run          string
 	Tool         string
 	Decision     string
 	Outcome      string
+	Cause        string
 	Millis       float64
 	JSON         json.RawMessage
 }
@@ -46,6 +48,10 @@ func parseCall(line []byte) (call *Call, ok bool) {
 			call.Profile = rawjson.Text(value)
 		case "conversation":
 			call.Conversation = rawjson.Text(value)
+		case "run":
+			call.Run = rawjson.Text(value)
+		case "cause":
+			call.Cause = rawjson.Text(value)
 		case "tool":
 			call.Tool = rawjson.Text(value)
 		case "decision":
@@ -65,6 +71,7 @@ type CallFilter struct {
 	Via          string
 	Profile      string
 	Conversation string // an id, or a part of one
+	Run          string // likewise
 	Failed       bool
 	Since        time.Time
 }
@@ -74,6 +81,7 @@ func (f CallFilter) keeps(c *Call) bool {
 		(f.Via == "" || f.Via == c.Via) &&
 		(f.Profile == "" || f.Profile == c.Profile) &&
 		(!f.Failed || c.failed()) &&
+		strings.Contains(c.Run, f.Run) &&
 		strings.Contains(c.Conversation, f.Conversation)
 }
 

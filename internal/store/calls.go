@@ -36,6 +36,9 @@ func (l *CallLog) Add(r tool.Record, arguments bool) {
 	if r.Conversation != "" {
 		line.Str("conversation", r.Conversation)
 	}
+	if r.Run != "" {
+		line.Str("run", r.Run)
+	}
 	if r.ID != "" {
 		line.Str("id", safetext.Cut(r.ID, 200))
 	}
@@ -48,6 +51,9 @@ func (l *CallLog) Add(r tool.Record, arguments bool) {
 	line.Int("argument_bytes", len(r.Arguments))
 	line.Int("result_bytes", r.ResultBytes)
 	line.Str("outcome", string(r.Outcome))
+	if r.Cause != "" {
+		line.Str("cause", causeOf(r, arguments))
+	}
 	const longest = 64 << 10
 	if arguments && len(r.Arguments) > longest {
 		line.Str("arguments", safetext.Cut(string(r.Arguments[:longest]), longest/4))

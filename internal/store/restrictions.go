@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -15,7 +16,8 @@ type Restrictions struct {
 	Hides    []string             `json:"hides,omitempty"`
 	Profiles map[string]Narrowing `json:"profiles,omitempty"`
 	// Hooks is true if it has any.
-	Hooks bool `json:"hooks,omitzero"`
+	Hooks     bool    `json:"hooks,omitzero"`
+	DailyCost float64 `json:"dailyCost,omitzero"`
 }
 
 // A Narrowing is what a project's file takes away from a profile.
@@ -25,11 +27,13 @@ type Narrowing struct {
 	Tools   []string `json:"tools,omitzero"`
 	Ask     []string `json:"ask,omitempty"`
 	Deny    []string `json:"deny,omitempty"`
+
+	DailyCost float64 `json:"dailyCost,omitzero"`
 }
 
 // IsZero reports whether nothing is known to be restricted.
 func (r Restrictions) IsZero() bool {
-	return len(r.Ask)+len(r.Deny)+len(r.Hides)+len(r.Profiles) == 0 && !r.Hooks
+	return len(r.Ask)+len(r.Deny)+len(r.Hides)+len(r.Profiles) == 0 && !r.Hooks && r.DailyCost == 0
 }
 
 // Describe returns a line for each restriction.
@@ -44,6 +48,9 @@ func (r Restrictions) Describe() (lines []string) {
 	add("server", r.Hides)
 	for _, name := range slices.Sorted(maps.Keys(r.Profiles)) {
 		lines = append(lines, "profile "+name+": "+string(rawjson.Marshal(r.Profiles[name])))
+	}
+	if r.DailyCost > 0 {
+		lines = append(lines, fmt.Sprintf("limits.dailyCost %g", r.DailyCost))
 	}
 	if r.Hooks {
 		lines = append(lines, "hooks")
