@@ -148,7 +148,7 @@ func LoadConfig(path string) (Config, error) {
 	}
 	for _, resolve := range inner.HookResolvers {
 		spec, _ := resolve(env)
-		cfg.Hooks = append(cfg.Hooks, &hooks.Hook{Spec: spec})
+		cfg.Hooks = append(cfg.Hooks, hooks.New(spec))
 	}
 	for _, server := range inner.Servers {
 		resolved := server.For(env)

@@ -3,6 +3,7 @@ package tool
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 )
 
@@ -19,7 +20,12 @@ type Invocation struct {
 	// A script has an ID, which is the Parent of each call that it makes.
 	ID     string `json:"id,omitzero"`
 	Parent string `json:"parent,omitzero"`
+	// UseID is the same in each step of a hook: the id of the call's tool_use block, or else a random one.
+	UseID string `json:"-"`
 }
+
+// ErrAsk, also wrapped, is what [Hook.Before] returns to have a person approve the call. Its arguments still count.
+var ErrAsk = errors.New("asks for approval")
 
 // A Hook sees each call. An error from either step fails the call.
 type Hook interface {

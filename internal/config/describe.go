@@ -16,6 +16,9 @@ import (
 // judge. A value under a secret-sounding name is hidden, unless it names a
 // variable, which is what that person must see.
 func (e Entry) Describe() string {
+	if e.Trigger != nil {
+		return fmt.Sprintf("%s (on %s)", e.HeadersHelper, e.Trigger.Event)
+	}
 	var words []string
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
 		words = append(words, name+"="+shown(name, e.Env[name]))
@@ -143,7 +146,8 @@ func (f *File) Named() []string {
 }
 
 // Reviewed returns what trust is given to: the file's content, marked if it has a headers helper,
-// request fields, profiles or a sandbox. Trust from a version that did not show those thus puts none in force.
+// request fields, profiles, a sandbox or a hook in Claude Code's format.
+// Trust from a version that did not show those thus puts none in force.
 func (f *File) Reviewed() []byte {
 	reviewed := f.Content
 	entries := f.Entries()
@@ -158,6 +162,9 @@ func (f *File) Reviewed() []byte {
 	}
 	if slices.ContainsFunc(entries, func(e Entry) bool { return e.Sandbox != nil }) {
 		reviewed = slices.Concat([]byte("with sandboxes\x00"), reviewed)
+	}
+	if hooks, _ := f.Hooks(); slices.ContainsFunc(hooks, func(e Entry) bool { return e.Trigger != nil }) {
+		reviewed = slices.Concat([]byte("with command hooks\x00"), reviewed)
 	}
 	return reviewed
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/hooks"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
@@ -58,6 +59,9 @@ type Entry struct {
 	Connected bool `json:"connected,omitzero"`
 	// EnforcedBy names a client that applies the three lists of tools itself, so they do not bind its own connection.
 	EnforcedBy string `json:"enforcedBy,omitzero"`
+
+	// Trigger is set for a hook in Claude Code's format. Its shell code is in HeadersHelper, and is resolved as that is.
+	Trigger *hooks.Trigger `json:"-"`
 
 	// Fault says why the server may be neither started nor imported, and what to do.
 	Fault error `json:"-"`

@@ -163,7 +163,14 @@ func (l *loader) addHooks(file *File, at place) error {
 	if err != nil {
 		return err
 	}
+	if file.hasClientsHooks() {
+		l.Notices = append(l.Notices, file.Path+`: its "hooks" are taken for another client's, and are not run; `+
+			`any that are for the bridge go in a list, as "hooks": [{…}]`)
+	}
 	for _, entry := range entries {
+		if entry.Trigger != nil {
+			l.noticeMatcher(file, entry.Trigger)
+		}
 		if entry.Unknown != nil {
 			l.noticeUnknown(fmt.Sprintf("%s: hook %q", file.Path, entry.Command), entry.Unknown)
 		}

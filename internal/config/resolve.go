@@ -74,9 +74,12 @@ func (e placedEntry) expand(from values) mcpclient.Config {
 		SSE:       e.Type == "sse",
 	}
 	cfg.Sandbox = x.sandbox(e.Sandbox, plain.Sandbox)
-	if e.URL != "" {
+	switch {
+	case e.URL != "":
 		x.completeRemote(&cfg, plain)
-	} else {
+	case e.Trigger != nil:
+		x.addHelper(&cfg, plain)
+	default:
 		cfg.Dir = e.workingDir(x, plain)
 	}
 	givenRelative := x.usesBase || plain.Cwd == "" && plain.Command != "" && plain.HasRelativePath()
@@ -202,7 +205,8 @@ func (r *resolver) hook(e placedEntry, env *environ.Environment) (hooks.Spec, *e
 	from := r.valuesOf(env, e.place)
 	cfg := r.program(e, from)
 	spec := hooks.Spec{
-		Command:   cfg.Command,
+		Trigger:   e.Trigger,
+		Command:   cmp.Or(cfg.Command, cfg.HeadersHelper),
 		Args:      cfg.Args,
 		Env:       cfg.Env,
 		Inherited: cfg.Inherited,
@@ -213,6 +217,11 @@ func (r *resolver) hook(e placedEntry, env *environ.Environment) (hooks.Spec, *e
 	}
 	if cfg.Broken != nil {
 		spec.Broken = cfg.Broken.Error()
+	} else if e.Trigger != nil {
+		spec.Env[hooks.ProjectVariable] = e.folder
+		if e.Trigger.Own {
+			spec.Env[hooks.ProjectVariable] = cmp.Or(from.reading.Project(), e.folder)
+		}
 	}
 	return spec, from.reading
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
@@ -183,32 +182,6 @@ func (f *File) rules() (rules tool.Permissions, err error) {
 
 // hasOurRules is false for Claude Code's settings, whose conditions are about its own tools.
 func (f *File) hasOurRules() bool { return filepath.Base(filepath.Dir(f.Path)) != ".claude" }
-
-// Hooks returns the file's hooks, in order.
-func (f *File) Hooks() ([]Entry, error) {
-	value := f.top.Get("hooks")
-	// An object of events is another client's kind of hook.
-	if kind := rawjson.Kind(value); kind != '[' && !rawjson.Absent(value) && (kind != '{' || startable(value)) {
-		return nil, f.fault(errors.New(`"hooks" must be a list, such as [{"command": "./my-hook"}]`))
-	}
-	var hooks []Entry
-	for item := range rawjson.Items(value) {
-		entry := readEntry(item, foreign.Plain, always(0))
-		if entry.Command == "" {
-			entry.fail(errors.New(`it needs a "command"`))
-		}
-		if entry.Sandbox != nil {
-			entry.fail(errors.New(`a hook cannot be confined; remove "sandbox"`))
-		}
-		if entry.Fault != nil { // calls must not go on without a hook
-			return nil, f.fault(fmt.Errorf("hook %d: %w", len(hooks)+1, entry.Fault))
-		}
-		if !entry.Disabled {
-			hooks = append(hooks, entry)
-		}
-	}
-	return hooks, nil
-}
 
 // A Duration is written as "90s" or "1h30m".
 type Duration time.Duration

@@ -15,7 +15,7 @@ func (s *scope) Checks(c *tool.Caller) []doctor.Finding {
 	l := s.current.Load()
 	findings := append(l.check(c.Environment), l.checkTokens(c.Environment)...)
 	for _, hook := range s.router.HookPrograms(c) {
-		finding := doctor.Finding{Level: doctor.OK, Subject: "hook " + hook.Name(), Message: "running"}
+		finding := doctor.Finding{Level: doctor.OK, Subject: "hook " + hook.Name(), Message: "ready"}
 		if err := hook.Check(); err != nil {
 			finding.Level = doctor.Error
 			finding.Message = err.Error()

@@ -15,6 +15,7 @@ type Reading struct {
 	env      *Environment
 	named    []string
 	consent  bool // it was asked for
+	project  bool // it was asked for
 	expiring time.Time
 }
 
@@ -55,6 +56,12 @@ func (r *Reading) Consented() bool {
 	return r.env.Consented
 }
 
+// Project gives [Environment.Project].
+func (r *Reading) Project() string {
+	r.project = true
+	return r.env.Project
+}
+
 // ExpireAt says when the result has to be made again, unless that is due sooner.
 func (r *Reading) ExpireAt(at time.Time) {
 	if r.expiring.IsZero() || at.Before(r.expiring) {
@@ -72,6 +79,9 @@ func (r *Reading) Fits(other *Environment) bool {
 		return true
 	}
 	if !sameUmask(ours.Umask, other.Umask) || r.consent && ours.Consented != other.Consented {
+		return false
+	}
+	if r.project && ours.Project != other.Project {
 		return false
 	}
 	differs := func(name string) bool { return ours.Variables[name] != other.Variables[name] }

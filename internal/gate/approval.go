@@ -17,7 +17,7 @@ func (k *call) needsApproval() bool { return k.record.Decision == tool.Unapprove
 // remembered is [policy.Call.Remembered].
 func (k *call) remembered(v policy.Verdict) bool {
 	for _, store := range []tool.GrantStore{k.session.Grants, k.lastingGrants(v)} {
-		if store != nil && store.Has(k.grantUnder(v)) {
+		if store != nil && k.hookAsks == "" && store.Has(k.grantUnder(v)) {
 			return true
 		}
 	}
@@ -111,7 +111,7 @@ func (k *call) question() tool.Approval {
 	approval.Rule = k.verdict.Rule
 	approval.Why = k.verdict.Why
 	approval.Replaces = k.replacement()
-	if k.session.Grants != nil {
+	if k.session.Grants != nil && k.hookAsks == "" {
 		approval.Choices = append(approval.Choices, tool.ThisConversation)
 	}
 	if k.lastingGrants(k.verdict) != nil {
@@ -144,6 +144,8 @@ func (k *call) remedy() string {
 	name, why := k.subject().FullName, k.verdict.Why
 	how := advice.Pick("pass --yes or --allow "+name, "set Caller.Approve, or add "+name+" to Permissions.Allow")
 	switch {
+	case k.hookAsks != "":
+		how = advice.Pick("a person can approve it in a terminal", "set Caller.Approve")
 	case k.verdict.Effect == policy.Ask && k.verdict.IsDefault():
 		how = advice.Pick("a person can approve it in a terminal, or make it with `mcpbridge call`", "set Caller.Approve")
 	case k.verdict.Limited:

@@ -51,7 +51,8 @@ type call struct {
 	// writesEnded is that count as of the decision. wrote is set once this call is in it.
 	writesEnded int64
 	wrote       bool
-	hooked      bool // the hooks have had its arguments
+	hooked      bool   // the hooks have had its arguments
+	hookAsks    string // why a hook wants a person to decide, if one does
 }
 
 // run takes a prepared call the rest of the way, and records what happened.

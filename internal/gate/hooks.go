@@ -1,13 +1,17 @@
 package gate
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/panics"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -24,8 +28,14 @@ func (h FixedHook) For(*tool.Caller) tool.Hook { return h.Hook }
 
 func (k *call) beforeHooks(ctx context.Context) error {
 	for _, hook := range k.rules.Hooks {
+		k.record.UseID = cmp.Or(k.record.UseID, k.id, rand.Text())
 		arguments, err := k.hookStep(k.record.Arguments, func() (json.RawMessage, error) {
-			return hook.For(k.session.Caller).Before(ctx, k.record.Invocation)
+			changed, err := hook.For(k.session.Caller).Before(ctx, k.record.Invocation)
+			if errors.Is(err, tool.ErrAsk) {
+				k.hookAsks = err.Error()
+				return changed, nil
+			}
+			return changed, err
 		})
 		if err == nil && rawjson.Kind(arguments) != '{' {
 			err = errors.New("a hook returned arguments that are not a JSON object")
@@ -37,6 +47,19 @@ func (k *call) beforeHooks(ctx context.Context) error {
 		k.record.Arguments = arguments
 	}
 	return nil
+}
+
+// underHooks has a person decide on a call that a hook has asked about, unless a rule denies it.
+func (k *call) underHooks(v policy.Verdict) policy.Verdict {
+	if k.hookAsks == "" || v.Effect == policy.Deny {
+		return v
+	}
+	if v.Effect != policy.Ask {
+		v = policy.Verdict{Effect: policy.Ask, Rule: "default: a hook", Conditional: true, Fleeting: v.Fleeting}
+	}
+	v.Decision = tool.Unapproved
+	v.Why = strings.TrimPrefix(v.Why+"; "+k.hookAsks, "; ")
+	return v
 }
 
 func (k *call) afterHooks(ctx context.Context, result json.RawMessage) (json.RawMessage, error) {

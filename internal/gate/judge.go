@@ -58,7 +58,7 @@ func (k *call) verdictUnder(st *state) policy.Verdict {
 	}
 	catalog := k.resourcesOf()
 	if catalog == nil {
-		return k.explainClaim(st.Policy.Decide(asked))
+		return k.underHooks(k.explainClaim(st.Policy.Decide(asked)))
 	}
 	if slices.Contains(c.NoResources, catalog.Server) {
 		return policy.Verdict{Decision: tool.Denied, Effect: policy.Deny}
@@ -67,7 +67,7 @@ func (k *call) verdictUnder(st *state) policy.Verdict {
 	if k.target != nil { // a rule on the bridge's own tool restricts them, and does not allow them
 		asked.Within = append(asked.Within, &k.tool.judged)
 	}
-	return st.Policy.Decide(asked)
+	return k.underHooks(st.Policy.Decide(asked))
 }
 
 // resourcesOf returns the catalog whose resources the call is for, or nil.

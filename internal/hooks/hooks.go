@@ -1,6 +1,6 @@
-// Package hooks runs hook programs on go-plugin, and fails closed.
+// Package hooks runs hook programs on go-plugin, and shell commands in Claude Code's format. It fails closed.
 //
-// Start with [Hook]. A step that fails or times out fails its own call and no other.
+// Start with [New]. A step that fails or times out fails its own call and no other.
 package hooks
 
 import (
@@ -23,6 +23,8 @@ import (
 
 // A Spec says how to run a hook.
 type Spec struct {
+	// Trigger is nil for a program on go-plugin. Otherwise Command is shell code.
+	Trigger *Trigger
 	Command string
 	Args    []string
 	Env     map[string]string
@@ -32,7 +34,7 @@ type Spec struct {
 	Dir       string
 	// Folder tells Dir from an earlier folder at that path, in which an equal hook may be running.
 	Folder  stamp.Stamp
-	Timeout time.Duration // for a step, and for the start; default 10 s
+	Timeout time.Duration // for a step, and for the start; default 10 s, or 10 min with a Trigger
 	// Broken is a fault in the entry. Every call then fails with it.
 	Broken string
 	// Withheld says why the hook may not run, and what to do. Every call then fails with it.
@@ -41,7 +43,7 @@ type Spec struct {
 
 func (s Spec) timeout() time.Duration { return cmp.Or(s.Timeout, 10*time.Second) }
 
-// A Hook is a hook program, started on demand and again after a failure.
+// A Hook is a program on go-plugin, started on demand and again after a failure.
 type Hook struct {
 	Spec Spec
 

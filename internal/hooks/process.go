@@ -27,14 +27,7 @@ func start(spec Spec) (*process, error) {
 	if spec.Broken != "" {
 		return nil, errors.New(spec.Broken)
 	}
-	child, err := proc.Command(proc.Spec{
-		Command:   spec.Command,
-		Args:      spec.Args,
-		Dir:       spec.Dir,
-		Env:       spec.Env,
-		Inherited: spec.Inherited,
-		Umask:     spec.Umask,
-	})
+	child, err := spec.child(spec.Command, spec.Args)
 	if err != nil {
 		return nil, err
 	}

@@ -31,13 +31,13 @@ type hookEntry struct {
 
 type hookCopy struct {
 	reading *environ.Reading
-	program *hooks.Hook
+	program hooks.Program
 }
 
 // For implements [gate.HookEntry].
 func (e *hookEntry) For(c *tool.Caller) tool.Hook { return e.programFor(e.router.EnvironmentOf(c)) }
 
-func (e *hookEntry) programFor(env *environ.Environment) *hooks.Hook {
+func (e *hookEntry) programFor(env *environ.Environment) hooks.Program {
 	all := &e.router.hooks
 	fits := func(known hookCopy) bool { return known.reading.Fits(env) }
 	all.mu.Lock()
@@ -50,7 +50,7 @@ func (e *hookEntry) programFor(env *environ.Environment) *hooks.Hook {
 	spec, reading := e.resolve(env)
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	fresh := hookCopy{reading: reading, program: all.program(&hooks.Hook{Spec: spec})}
+	fresh := hookCopy{reading: reading, program: all.program(hooks.New(spec))}
 	others := slices.DeleteFunc(e.copies, fits)
 	e.copies = slices.Concat(others[max(0, len(others)+1-mostCopies):], []hookCopy{fresh})
 	all.retireUnused()
@@ -58,7 +58,11 @@ func (e *hookEntry) programFor(env *environ.Environment) *hooks.Hook {
 }
 
 // program returns the one that runs already, if that is equal to wanted. The caller holds mu.
-func (p *hookPrograms) program(wanted *hooks.Hook) *hooks.Hook {
+func (p *hookPrograms) program(hook hooks.Program) hooks.Program {
+	wanted, staysUp := hook.(*hooks.Hook)
+	if !staysUp {
+		return hook
+	}
 	for _, known := range p.running {
 		if reflect.DeepEqual(known.Spec, wanted.Spec) {
 			return known
@@ -133,11 +137,11 @@ func (p *hookPrograms) keepOnly(fixed []tool.Hook, entries []*hookEntry) {
 func (p *hookPrograms) close() { p.keepOnly(nil, nil) }
 
 // HookPrograms returns the config's hooks as c has them.
-func (r *Router) HookPrograms(c *tool.Caller) []*hooks.Hook {
+func (r *Router) HookPrograms(c *tool.Caller) []hooks.Program {
 	r.hooks.mu.Lock()
 	entries := r.hooks.entries
 	r.hooks.mu.Unlock()
-	var programs []*hooks.Hook
+	var programs []hooks.Program
 	for _, e := range entries {
 		programs = append(programs, e.programFor(r.EnvironmentOf(c)))
 	}

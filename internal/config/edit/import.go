@@ -13,7 +13,6 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/glob"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // A Candidate is a server that an import found.
@@ -160,7 +159,7 @@ func (p *planner) restrict(c *Candidate, file *config.File) {
 	if c.Keys[0] == "projects" && len(c.Keys) > 1 {
 		carry(&c.Entry, file.Project(c.Keys[1]))
 	}
-	if len(rawjson.List(file.Foreign().Top.Get("hooks"))) > 0 {
+	if hooks, err := file.Hooks(); err != nil || len(hooks) > 0 {
 		c.Fault = cmp.Or(c.Fault, errHooks)
 	}
 	dir := p.into.Dir

@@ -1,0 +1,54 @@
+package hooks
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+)
+
+// A Matcher chooses tools. The zero value has them all.
+type Matcher struct {
+	// Names are set if it was written as a list of them.
+	Names   []string
+	pattern *regexp.Regexp
+}
+
+func isPlain(r rune) bool {
+	return r == '_' || r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+}
+
+// ParseMatcher reads plain names joined by | or a comma, or else an unanchored regular expression.
+func ParseMatcher(text string) (m Matcher, err error) {
+	names := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("|, ", r) })
+	switch {
+	case len(names) == 0 || text == "*":
+	case strings.TrimFunc(strings.Join(names, ""), isPlain) == "":
+		m.Names = names
+	default:
+		m.pattern, err = regexp.Compile(text)
+	}
+	return m, err
+}
+
+// matches tries each spelling of the tool's name, with mcp__ and without.
+func (m Matcher) matches(call tool.Invocation) bool {
+	fits := func(name string) bool {
+		if m.pattern != nil {
+			return m.pattern.MatchString(name)
+		}
+		return m.Names == nil || slices.Contains(m.Names, name)
+	}
+	spellings := []string{call.Tool, call.Server + "__" + call.Name, claudeCodeName(call)}
+	return slices.ContainsFunc(spellings, func(name string) bool { return fits(name) || fits("mcp__"+name) })
+}
+
+func claudeCodeName(call tool.Invocation) string {
+	return strings.Map(func(r rune) rune {
+		if isPlain(r) {
+			return r
+		}
+		return '_'
+	}, call.Server+"__"+call.Name)
+}
