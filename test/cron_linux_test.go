@@ -29,7 +29,7 @@ func TestAJobUnderCron(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("cron needs root")
 	}
-	notifier := testkit.Root() + "/examples/hooks/notify.sh"
+	notifier := testkit.Root() + `/examples/hooks/notify.sh sh -c 'echo "$0" > ~/NOTICES'`
 	u, report := writingJob(t, object{
 		"profiles": object{"nightly": object{"waitForApproval": true, "limits": object{"dailyCost": 2}}},
 		"hooks":    object{"PermissionRequest": []object{{"hooks": []object{{"type": "command", "command": notifier}}}}},
