@@ -30,14 +30,14 @@ func with(turn standin.Turn, change func(*standin.Turn)) standin.Turn {
 	return turn
 }
 
-func TestOnlyToolUseRunsASideEffect(t *testing.T) {
+func TestATurnThatStopsShortRunsNoSideEffect(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bridge.Config{}, "a")
-	for _, reason := range strings.Fields("end_turn stop_sequence max_tokens model_context_window_exceeded refusal schema_enforcement_failed server_timeout new_reason") {
+	for _, reason := range strings.Fields("stop_sequence max_tokens model_context_window_exceeded refusal schema_enforcement_failed server_timeout new_reason") {
 		conversation := new(bridge.Conversation)
 		result := r.run(bridge.Request{Conversation: conversation}, with(write, func(t *standin.Turn) { t.Stop = reason }))
 		testkit.Equal(t, result.StopReason, reason)
-		testkit.Equal(t, result.Reason == "", reason == "end_turn" || reason == "stop_sequence")
+		testkit.Equal(t, result.Reason == "", false)
 		testkit.Equal(t, r.run(bridge.Request{Conversation: conversation}, done).Text, "Done.") // it can go on
 	}
 	r.run(bridge.Request{}, standin.Use("a__write", `{"tag":"cut`), done)

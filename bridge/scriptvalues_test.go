@@ -34,6 +34,7 @@ func TestARejectionFailsAScriptUnlessItIsHandled(t *testing.T) {
 		`Promise.resolve().then(() => null.x); return "done"`:                  broken,
 		`[1, 2].map(async n => { await n; throw Error("no " + n) }); return 1`: "Error: no 1",
 		`await new Promise(async done => { await 1; null.x; done() })`:         broken,
+		`return [1, 2].filter(async n => n > 1)`:                               "does not wait",
 		`queueMicrotask(() => null.x); return 1`:                               broken,
 		`(async () => null.x)().finally(() => {}); return 1`:                   broken,
 	})

@@ -129,7 +129,7 @@ func TestThePromptInATerminal(t *testing.T) {
 	p.answer("it must be a whole number", "7\n")
 	p.answer("colour", "\n")
 	p.expect("4 turns", "")
-	p.exits(0, "!\x1b", "!\u009b", "!\u202e", "!\a")
+	p.exits(0, "!\x1b", "!\u009b", "!\u202e", "!title\a")
 	testkit.Contains(t, u.lastRequest().Body, "declined this call: not that file", `{\"size\":7,\"colour\":\"red\"}`)
 
 	again := func(code int) {

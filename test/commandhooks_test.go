@@ -24,13 +24,15 @@ func TestCommandHooksStopACall(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	for command, want := range map[string]string{
-		"echo not today >&2; exit 2": "refused: not today",
-		"echo oops >&2; exit 1":      "exit status 1: oops",
-		"./absent.sh":                "absent.sh (PreToolUse) failed",
-		"kill -9 $$":                 "killed",
-		"echo fine":                  "not valid JSON",
-		"echo []":                    "object is expected",
-		"yes":                        "64 MiB",
+		"echo not today >&2; exit 2":      "refused: not today",
+		"echo oops >&2; exit 1":           "exit status 1: oops",
+		"./absent.sh":                     "absent.sh (PreToolUse) failed",
+		"kill -9 $$":                      "killed",
+		"echo Checking; echo {}":          "not valid JSON",
+		"echo [{}]":                       "object is expected",
+		"[[ a == a* ]] && exit 2":         "refused",
+		"absent | grep x && exit 2; true": "absent: command not found",
+		"yes":                             "64 MiB",
 
 		`echo '{"permissionDecision":"deny"}'`:                                   "not among the keys",
 		`echo '{"continue":false,"stopReason":"enough"}'`:                        "refused: enough",
@@ -95,12 +97,12 @@ func TestACommandHookEndsAtItsTimeout(t *testing.T) {
 func TestACommandHookHasItsCallersSurroundings(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.hooked(hookOn("PreToolUse", "", `{ cat; env; echo "$TEAM in $CLAUDE_PROJECT_DIR"; } > ~/seen`))
+	u.hooked(hookOn("PreToolUse", "", `{ echo "team $TEAM"; cat; env; } > ~/seen`))
 	for _, name := range []string{"red", "blue"} {
 		caller := u.folder(name).with("TEAM=same", "OTHER=unnamed")
 		caller.ok("call", "a__echo", "tag=x")
 		testkit.Contains(t, testkit.Read(u.home+"/seen"), `"tool_name":"mcp__a__echo"`, `"tool_input":{"tag":"x"}`,
-			"same in "+caller.dir, "PWD="+filepath.Dir(u.config), "!unnamed", "!ANTHROPIC", `!"tool_use_id":""`)
+			"team same", "CLAUDE_PROJECT_DIR="+caller.dir, "PWD="+filepath.Dir(u.config), "!unnamed", "!ANTHROPIC", `!"tool_use_id":""`)
 	}
 }
 
@@ -160,4 +162,11 @@ func TestTheExampleCheck(t *testing.T) {
 	if out, err := tool(t.TempDir(), "mypy", "--strict", check); err != nil {
 		t.Error(out)
 	}
+}
+
+func TestAMatcherForNoServerIsNamed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.hooked(hookOn("PreToolUse", "mcp__aa__write|a__write", "true"), hookOn("PreToolUse", "mcp__b__.*", "echo remark"))
+	u.start("doctor").exits(0, `"mcp__aa__write" fits no tool`, `"mcp__b__" fits no tool`, `!"a__write" fits`)
 }

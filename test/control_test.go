@@ -111,7 +111,8 @@ func TestApprovalOverTheSocket(t *testing.T) {
 	}
 	testkit.Contains(t, ask("silent").next(), "no one answered")
 	_ = ask("gone").Close()
-	testkit.Eventually(t, "four refusals", func() bool { return strings.Count(u.ok("calls"), "declined") == 4 })
+	testkit.Eventually(t, "three refusals", func() bool { return strings.Count(u.ok("calls"), "declined") == 3 })
+	testkit.Contains(t, u.ok("calls"), "unapproved")
 	testkit.Equal(t, strings.Count(testkit.Read(u.journal), "start"), 1)
 	testkit.Contains(t, u.ok("doctor"), `"typo__*" matches no tool`)
 }

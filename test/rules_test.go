@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/standin"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
@@ -210,6 +211,7 @@ func TestADenyThatComesWhileACallWaitsStopsIt(t *testing.T) {
 	waiting := u.start("call", "a__write", "tag=second")
 	testkit.Eventually(t, "the wait", func() bool { return strings.Contains(waiting.stderr.String(), "waits for") })
 	u.configure(object{"a": u.fake()}, rules("deny", "a__write(tag:second)"))
+	time.Sleep(10 * time.Millisecond) // a shorter wait is no cause to look at the files again
 	first.open()
 	waiting.exits(1, "denied")
 	testkit.Contains(t, testkit.Read(u.journal), "!start second")

@@ -197,7 +197,7 @@ func TestThePreludesTypes(t *testing.T) {
 	compiler := npm(t, "tsc")
 	dir := testkit.Root() + "/internal/script/"
 	newUser(t).spawn(compiler, "--noEmit", "--allowJs", "--checkJs", "--strict", "--target", "es2023", "--lib", "es2023",
-		dir+"prelude.js", dir+"values.js", dir+"locale.js").exits(0)
+		dir+"prelude.js", dir+"values.js", dir+"dates.js", dir+"locale.js").exits(0)
 }
 
 func TestTheEndpointRemembersTheServersOfAScript(t *testing.T) {
@@ -236,6 +236,28 @@ func TestAScriptsDatesFollowItsCallersZone(t *testing.T) {
 	u := fakeUser(t, nil).piping(`return new Date("2027-01-04T20:00Z").toLocaleDateString()`)
 	u.with("TZ=Asia/Seoul").start("script", "-").exits(0, "1/5/2027")
 	u.with("TZ=JST-9").start("script", "-").exits(1, "give a timeZone option")
+}
+
+func TestAScriptsLocalTimesHoldAroundAChangeOfClocks(t *testing.T) {
+	t.Parallel()
+	need(t, "node")
+	const code = `const all = [];
+		for (const [month, day] of [[3, 10], [3, 31], [4, 7], [10, 6], [10, 27], [11, 3]])
+			for (let hour = -24; hour < 24; hour++) {
+				const iso = new Date(Date.UTC(2024, month - 1, day, hour, 30)).toISOString().slice(0, -1);
+				const moved = new Date(2024, month - 1, day - 3, hour);
+				all.push(+new Date(2024, month - 1, day, hour), moved.setDate(moved.getDate() + 3), +new Date(iso.slice(0, 10)),
+					+new Date(iso), Date.parse(iso + "-05:00"), +new Date(iso.slice(0, 16).replace("T", " ")),
+					+new Date(month + "/" + day + "/2024 " + (hour + 24) % 24 + ":15"));
+			}
+		return all.join()`
+	u := fakeUser(t, nil)
+	for _, zone := range []string{"America/New_York", "Australia/Sydney", "Europe/London"} {
+		there := u.with("TZ=" + zone)
+		node := there.spawn("node", "-p", "(() => {"+code+"})()")
+		node.exits(0)
+		testkit.Equal(t, there.piping(code).ok("script", "-"), node.stdout.String())
+	}
 }
 
 func TestAScriptGetsItsArgsAsGiven(t *testing.T) {

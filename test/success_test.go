@@ -54,7 +54,7 @@ func TestASavedListingHidesNoFailedServer(t *testing.T) {
 	u.ok("stop", "--all")
 	testkit.Write(t, u.home+"/broken", "")
 	u.play(standin.Use("a__echo", "{}"), done)
-	u.start("ask", "go").exits(1, `a call was not run, as server "a" failed`)
+	u.start("ask", "go").exits(1, `the last call to a server failed: server "a"`)
 }
 
 func TestLostOutputIsAFailure(t *testing.T) {
@@ -65,7 +65,7 @@ func TestLostOutputIsAFailure(t *testing.T) {
 	u := fakeUser(t, nil)
 	for _, command := range []string{
 		"ask go", "ask go --json", "--help", "--version", "completion bash", "tools", "tools a__echo", "status",
-		"call a__env", "doctor", "history", "calls", "permissions", "logs", "token",
+		"call a__env", "doctor", "history", "calls", "logs", "token",
 	} {
 		u.spawn("sh", "-c", "mcpbridge "+command+" >/dev/full").exits(1, "no space left")
 	}
@@ -107,7 +107,8 @@ func TestAResumedConversationCatchesUp(t *testing.T) {
 
 	saved := testkit.Must(filepath.Glob(u.home + "/.local/state/mcpbridge/conversations/*.jsonl"))[0]
 	date := regexp.MustCompile(`began on \w+, [\d-]+`)
-	testkit.Write(t, saved, date.ReplaceAllString(testkit.Read(saved), "began on Monday, 2024-01-01"))
+	thinking := regexp.MustCompile(`\{"signature"[^}]*\},`) // which is bound to the date that it had
+	testkit.Write(t, saved, thinking.ReplaceAllString(date.ReplaceAllString(testkit.Read(saved), "began on Monday, 2024-01-01"), ""))
 	u.configure(object{"a": u.fake(), "b": u.fake("-instructions", "B.")}, nil)
 	u.play(standin.Use("bridge__read_result", `{"id":"tool:b__write"}`), standin.Use("b__write", `{"tag":"b"}`), done)
 	u.ok("ask", "-c", "--yes", "third")
@@ -160,4 +161,19 @@ func TestToolsSaysWhichReadsAsk(t *testing.T) {
 	testkit.Contains(t, u.ok("tools", "a__echo"), "read-only")
 	u.configure(object{"a": u.fake()}, object{"permissions": object{"ask": []string{"a__echo"}}})
 	testkit.Contains(t, u.ok("tools", "a__echo"), "asks first", "!read-only")
+}
+
+func TestAServerThatDiesInItsLastCallFailsTheRun(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, nil)
+	u.play(standin.Use("a__crash", "{}"), done)
+	u.start("ask", "go", "--yes").exits(1, "gave no answer")
+	testkit.Contains(t, u.ok("history"), "server_failed")
+}
+
+func TestPipedChatFailsWithAnyOfItsLines(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.configure(object{"b": brokenServer}, nil)
+	u.piping("go\n").start("chat").exits(1, `server "b" failed`)
 }

@@ -59,11 +59,11 @@ func TestEveryRunIsRecordedWithoutItsText(t *testing.T) {
 	for _, flags := range [][]string{{}, {"--no-save"}, {"--no-daemon"}, {"--profile", "ci"}} {
 		want += *testkit.Decode[usageReport](t, u.ok(append([]string{"ask", "--json", "private words"}, flags...)...)).Cost
 	}
-	u.ok("ask", "go", "--model", "homemade")
+	u.ok("ask", "go", "--model", "claude-unpriced-1")
 	report := u.usage("--by", "model", "--since", "1d")
 	testkit.Equal(t, fmt.Sprintf("%.8f", *report.Cost), fmt.Sprintf("%.8f", want))
 	testkit.Equal(t, report.Runs, 5)
-	testkit.Equal(t, fmt.Sprint(report.Rows[1]), fmt.Sprint(usageReport{Key: "homemade", Outcome: "ok", Runs: 1, Unpriced: 1}))
+	testkit.Equal(t, fmt.Sprint(report.Rows[1]), fmt.Sprint(usageReport{Key: "claude-unpriced-1", Outcome: "ok", Runs: 1, Unpriced: 1}))
 	u.start("usage", "--by", "profile").exits(0, "ci", "+ unknown", "No price is known for 1", "!█")
 	u.terminal("usage").expect("████", "")
 	u.start("usage", "--by", "colour").exits(2, "conversation, day")
@@ -134,12 +134,13 @@ func TestABrokenLedgerFailsClosed(t *testing.T) {
 	u.ok("ask", "go", "--profile", "ci")
 	path := testkit.Must(filepath.Glob(u.state().Path("usage", "*")))[0]
 	whole := testkit.Read(path)
-	testkit.Write(t, path, whole+"1\ttorn")
+	testkit.Write(t, path, whole+"2\tnewer\n")
 	u.start("ask", "go", "--profile", "ci").exits(1, path, "damaged")
 	u.ok("ask", "go")
 	u.start("usage").exits(1, "total", "damaged")
-	testkit.Write(t, path, whole)
+	testkit.Write(t, path, whole+"1\ttorn")
 	u.ok("ask", "go", "--profile", "ci")
+	testkit.Contains(t, u.ok("usage", "--json"), `"runs":2`)
 
 	testkit.Equal(t, os.RemoveAll(filepath.Dir(path)), nil)
 	testkit.Write(t, filepath.Dir(path), "no folder")
@@ -204,6 +205,17 @@ func TestFailedCallsHaveTheirCause(t *testing.T) {
 	u.start("call", "workspace__read", "path=private-name.txt").exits(1, "private-name")
 	u.piping(`console.log("logged " + "secret".toUpperCase()); throw new Error("no " + "luck")`).start("script", "-").exits(1)
 	testkit.Eventually(t, "the calls in the log", func() bool { return strings.Contains(u.ok("calls"), "script") })
-	u.start("calls", "--failed").exits(0, "[argument]", "no luck", "!private-name", "!SECRET")
-	t.Log(u.ok("calls", "--failed"), u.ok("calls", "--json"))
+	u.start("calls", "--failed").exits(0, "[argument]", "failed: Error", "!private-name", "!SECRET")
+}
+
+func TestAScriptsCauseQuotesNothingThatItRead(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, nil)
+	u.piping(`JSON.parse("mi" + "lk")`).start("script", "-").exits(1, "milk", "!plain JavaScript")
+	testkit.Contains(t, u.ok("calls", "--failed"), "SyntaxError at line 1", "!milk")
+}
+
+func TestAMisplacedCostLimitIsRefused(t *testing.T) {
+	t.Parallel()
+	fakeUser(t, object{"dailyCost": 1}).start("ask", "go").exits(2, `it goes in "limits"`)
 }

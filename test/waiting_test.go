@@ -182,3 +182,43 @@ func TestACallCannotWaitWithoutADaemon(t *testing.T) {
 	u := fakeUser(t, rules("ask", "a__write"))
 	u.start("call", "--no-daemon", "--wait", "a__write").exits(1, "only in the daemon")
 }
+
+func TestAYesIsForTheConfigThatWasAskedAbout(t *testing.T) {
+	t.Parallel()
+	hooks := object{"hooks": hookOn("PreToolUse", "mcp__a__.*", "true")}
+	for name, change := range map[string]func(*user){
+		"disabled": func(u *user) { u.ok("disable", "a") },
+		"excluded": func(u *user) { u.configure(object{"a": set(u.fake(), "excludeTools", []string{"write"})}, hooks) },
+		"changed":  func(u *user) { u.configure(object{"a": u.fake("-instructions", "x")}, hooks) },
+		"confined": func(u *user) { u.configure(object{"a": set(u.fake(), "sandbox", true)}, hooks) },
+		"hooked":   func(u *user) { u.hooked(hookOn("PreToolUse", "", "exit 2")) },
+		"broken":   func(u *user) { testkit.Write(u.t, u.home+"/.config/mcpbridge/config.json", "{ oops") },
+		"":         func(u *user) { u.configure(object{"a": u.fake(), "b": u.fake()}, hooks) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := fakeUser(t, hooks)
+			u.play(standin.Use("a__write", `{"tag":"w"}`), done)
+			job := u.start("ask", "--wait", "go")
+			id := u.awaitQuestion().ID
+			change(u)
+			u.ok("approve", id)
+			if name == "" {
+				job.exits(0)
+				return
+			}
+			job.exits(1)
+			testkit.Equal(t, u.order(), "")
+		})
+	}
+}
+
+func TestAStoppingDaemonEndsItsQuestions(t *testing.T) {
+	t.Parallel()
+	u, report := writingJob(t, object{"limits": object{"drain": "1h"}})
+	job := u.start("ask", "--wait", "go")
+	u.awaitQuestion()
+	testkit.Equal(t, syscall.Kill(u.status().PID, syscall.SIGTERM), nil)
+	job.exits(1, "mcpbridge is stopping")
+	testkit.Equal(t, testkit.Read(report), "")
+}

@@ -26,7 +26,10 @@ func (l *loop) catchUp(current *Toolset) error {
 	}
 	offered := l.session.Authority.Offered
 	lacking := slices.DeleteFunc(current.Offers, func(o Offer) bool { return offered[o.Name] })
-	if !l.canLoad() { // as when it began with no server; loaded tools are then worth the cache
+	if !l.canLoad() && len(lacking) > 0 { // as when it began with no server; loaded tools are then worth the cache
+		if _, err := l.dropThinking(); err != nil {
+			return err
+		}
 		return l.addTools(lacking)
 	}
 	lacking = slices.DeleteFunc(lacking, func(o Offer) bool { return o.Server == gate.Reserved })

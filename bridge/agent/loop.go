@@ -43,7 +43,7 @@ type loop struct {
 	catalogs    map[string]*gate.Catalog // as last looked at for new tools, by server
 	serverCalls map[string]*use          // those that the API runs, by id
 	lastUses    []*use                   // those of the latest turn that ran
-	unavailable []gate.Failure           // the servers that did not start for the latest call to them
+	unavailable []gate.Failure           // the servers that failed the latest call to them
 	paused      string                   // the text of the turns that the next one continues
 	failures    repeats
 	compactFrom int // the turn before which no compaction is tried
@@ -230,7 +230,7 @@ func (l *loop) halt(response *claude.Response, foreign bool) error {
 	case reason == "pause_turn" && l.keepsHistory:
 		return nil
 	case finished && len(l.unavailable) > 0:
-		return &stop{reason: reason, why: "a call was not run, as " + l.unavailable[0].Error()}
+		return &stop{reason: reason, why: "the last call to a server failed: " + l.unavailable[0].Error()}
 	case finished || reason == "tool_use" && foreign:
 		return &stop{reason: reason}
 	}

@@ -32,9 +32,10 @@ type LedgerEntry struct {
 
 // The outcomes that are no stop reasons.
 const (
-	OutcomeUnfinished = "unfinished" // every run's first entry, and so the last word on one that was killed
-	OutcomeOK         = "ok"
-	OutcomeUnapproved = "unapproved" // it finished without a call that no one was there to approve
+	OutcomeUnfinished   = "unfinished" // every run's first entry, and so the last word on one that was killed
+	OutcomeOK           = "ok"
+	OutcomeUnapproved   = "unapproved"    // it finished without a call that no one was there to approve
+	OutcomeServerFailed = "server_failed" // it finished after a server had failed its last call
 )
 
 // A Meter writes one run into the [Ledger], and holds it to the daily limits.
@@ -142,10 +143,14 @@ func (l *loop) endMeter() { l.meter.End(l.result.outcome()) }
 
 func (r *Result) outcome() string {
 	switch {
+	case r.StopReason == "end_turn" && r.Reason != "":
+		return OutcomeServerFailed
 	case r.StopReason == "" || r.Reason != "":
 		return cmp.Or(r.StopReason, StopError)
 	case slices.ContainsFunc(r.Denied, func(d Denial) bool { return d.Decision == tool.Unapproved }):
 		return OutcomeUnapproved
+	case slices.ContainsFunc(r.Denied, func(d Denial) bool { return d.Decision == tool.Declined }):
+		return StopDeclined
 	}
 	return OutcomeOK
 }

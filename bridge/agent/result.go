@@ -56,7 +56,7 @@ type stop struct{ reason, why string }
 func (s *stop) Error() string { return s.why }
 
 func outOfTime(limit time.Duration) *stop {
-	why := fmt.Sprintf("the run reached its time limit of %v (%s)", limit, advice.Pick("--timeout", "Limits.RunTime"))
+	why := fmt.Sprintf("the run reached its time limit of %v (%s)", limit, advice.Pick("--timeout, or limits.runTime", "Limits.RunTime"))
 	return &stop{reason: StopTimeout, why: why}
 }
 

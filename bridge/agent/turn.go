@@ -29,7 +29,7 @@ type use struct {
 	// servers and denials are its own, and those of the calls in its script.
 	servers []string
 	denials []Denial
-	// unavailable are those that did not start for it.
+	// unavailable are those that did not start for it, or gave it no answer.
 	unavailable []gate.Failure
 	// origin says what its result comes from.
 	origin builtin.Origin
@@ -114,6 +114,8 @@ func (t *turn) answer(u *use, ending gate.Ending) error {
 		}
 		if down, ok := errors.AsType[gate.UnavailableError](call.Err); ok {
 			u.unavailable = append(u.unavailable, down.Failure)
+		} else if call.Record.Outcome == tool.Unknown && server != gate.Reserved {
+			u.unavailable = append(u.unavailable, gate.Failure{Server: server, Err: errNoAnswer})
 		}
 		if call.Refused != "" {
 			denial := Denial{Tool: call.Refused, Decision: call.Record.Decision, Reason: call.Err.Error()}
@@ -241,3 +243,5 @@ func (t *turn) wait() []json.RawMessage {
 	}
 	return results
 }
+
+var errNoAnswer = errors.New("it gave no answer, so the outcome is unknown")

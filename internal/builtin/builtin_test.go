@@ -50,5 +50,5 @@ func TestALedgerListsEveryWriteAndCountsReads(t *testing.T) {
 	text := calls.String()
 	testkit.Equal(t, strings.Count(text, "- write({}): ok"), 5)
 	testkit.Contains(t, text,
-		"and 2 more of read", "cut({}): its outcome is unknown", "!denied", "read gave: {id: number}")
+		"and 2 more of read", "cut({}): its outcome is unknown", "!denied", "read gave: a string, which JSON.parse makes {id: number}")
 }

@@ -21,6 +21,9 @@ import (
 
 // A chat is a series of runs on one conversation.
 type chat struct {
+	// unattendedFailure is set once a run has failed with no one at a terminal to see that.
+	unattendedFailure error
+
 	*app
 	runOptions
 	link  *link
@@ -122,7 +125,7 @@ func (c *chat) converse(ctx context.Context) error {
 	for {
 		line, err := c.read()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return c.unattendedFailure
 		}
 		if err != nil {
 			return err
@@ -137,7 +140,7 @@ func (c *chat) converse(ctx context.Context) error {
 		err = c.take(turn, line)
 		stop()
 		if errors.Is(err, errQuit) {
-			return nil
+			return c.unattendedFailure
 		}
 		showFailure(err)
 	}
@@ -190,6 +193,9 @@ func (c *chat) send(ctx context.Context, params control.RunParams) (reached bool
 		opts.schema = "" // there is no answer to print
 	}
 	result, err := c.report(&opts, raw, err)
+	if err != nil && !params.Compact && !interactive() {
+		c.unattendedFailure = errShown
+	}
 	if result == nil || result.Conversation == "" {
 		return false, err
 	}

@@ -116,6 +116,7 @@ func (a *app) listConversations(limit int, words []string) error {
 		for i, row := range rows {
 			rows[i] = slices.Delete(row, directory, directory+1)
 		}
+		return printTable(rows, "ID", "LAST USED", "COST", "OUTCOME")
 	}
-	return printTable(rows, "ID", "LAST USED", "COST")
+	return printTable(rows, "ID", "LAST USED", "COST", "OUTCOME", "PROMPT")
 }

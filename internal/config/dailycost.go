@@ -13,6 +13,11 @@ import (
 
 // dailyCost returns the file's limits.dailyCost, or 0, whatever is wrong with its other settings.
 func (f *File) dailyCost() (limit float64, err error) {
+	for _, key := range []string{"dailyCost", "maxCost"} {
+		if rawjson.Kind(f.top.Get(key)) == '0' {
+			return 0, f.fault(fmt.Errorf(`%q has no effect there; it goes in "limits": {%[1]q: …}`, key))
+		}
+	}
 	value := rawjson.Get(f.top.Get("limits"), "dailyCost")
 	if value != nil && !f.hasForeignTable() && (rawjson.Unmarshal(value, &limit) != nil || limit <= 0) {
 		return 0, f.fault(errors.New("limits.dailyCost must be a number above 0; leave it out for no limit"))

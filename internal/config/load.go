@@ -53,6 +53,7 @@ func Load(source Source, state store.Dir, files *Files) (*Config, error) {
 	withheld = slices.DeleteFunc(withheld, l.keepsConnected)
 	l.addServers(withheld)
 	l.noticeUnknownServers(withheld)
+	l.noticeMatchers(withheld)
 	l.resolver.limits = l.Limits
 	if l.FromDir != nil {
 		l.resolver.folderTrust = l.trusts()[source.TrustFolder()]
@@ -168,9 +169,6 @@ func (l *loader) addHooks(file *File, at place) error {
 			`any that are for the bridge go in a list, as "hooks": [{…}]`)
 	}
 	for _, entry := range entries {
-		if entry.Trigger != nil {
-			l.noticeMatcher(file, entry.Trigger)
-		}
 		if entry.Unknown != nil {
 			l.noticeUnknown(fmt.Sprintf("%s: hook %q", file.Path, entry.Command), entry.Unknown)
 		}

@@ -5,16 +5,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/hooks"
 	"github.com/mcpbridge/mcpbridge/internal/launcher"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/workspace"
 )
 
 var hookEvents = []string{hooks.PreToolUse, hooks.PostToolUse, hooks.PermissionRequest}
@@ -154,12 +157,16 @@ func checkOnly(object json.RawMessage, keys ...string) error {
 	return nil
 }
 
-// noticeMatcher tells of a name that no tool can have, such as that of one of Claude Code's own.
-func (l *loader) noticeMatcher(file *File, trigger *hooks.Trigger) {
-	for _, name := range trigger.Matcher.Names {
-		if !strings.Contains(strings.TrimPrefix(name, "mcp__"), "__") {
-			l.Notices = lists.Distinct(l.Notices, []string{fmt.Sprintf("%s: the %s matcher %q fits no tool; "+
-				"write SERVER__TOOL, or a regular expression such as SERVER__.*", file.Path, trigger.Event, name)})
+// noticeMatchers tells of names that no tool here can have, such as a misspelt server's or one of Claude Code's own.
+func (l *loader) noticeMatchers(withheld []string) {
+	servers := slices.Concat(slices.Collect(maps.Keys(l.entries)), withheld, []string{gate.Reserved, workspace.Name})
+	for _, e := range l.programs {
+		if e.Trigger == nil {
+			continue
+		}
+		for _, name := range e.Trigger.Matcher.Strangers(servers) {
+			l.Notices = lists.Distinct(l.Notices, []string{fmt.Sprintf("%s: the %s matcher %q fits no tool here; "+
+				"write SERVER__TOOL, or a regular expression such as SERVER__.*", e.file, e.Trigger.Event, name)})
 		}
 	}
 }

@@ -190,7 +190,11 @@ func (r *resolver) program(e placedEntry, from callersValues) mcpclient.Config {
 		return cfg
 	}
 	r.files.Watch(r.state.SearchPathsFile())
-	callers, recorded := cfg.Inherited["PATH"], r.state.SearchPaths()[cmp.Or(cfg.Command, cfg.HeadersHelper)]
+	command := cmp.Or(cfg.Command, cfg.HeadersHelper)
+	if e.Trigger != nil {
+		command = anyHook
+	}
+	callers, recorded := cfg.Inherited["PATH"], r.state.SearchPaths()[command]
 	_, err := proc.LookPath(cfg.Command, cfg.Dir, callers)
 	switch {
 	case err != nil && cfg.Command != "" && recorded != "":

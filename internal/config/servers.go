@@ -130,17 +130,23 @@ func (l *loader) addHook(e placedEntry) {
 	})
 }
 
+// anyHook stands for shell hooks among the commands, so that one which is added later has a PATH too.
+const anyHook = "shell hooks"
+
 // SearchPaths returns the caller's PATH for each command of the config that can be found on it.
 func (c *Config) SearchPaths(env *environ.Environment) map[string]string {
 	found := make(map[string]string)
 	searched := env.Variables["PATH"]
+	if searched != "" {
+		found[anyHook] = searched
+	}
 	for _, e := range c.programs {
 		x := e.expansion(callersValues{surroundings: &c.resolver.surroundings, reading: env.Read(), place: e.place})
 		command := x.withHome(x.expand(e.Command))
 		if _, err := proc.LookPath(command, e.base, searched); err == nil && searched != "" {
 			found[command] = searched
 		}
-		if e.HeadersHelper != "" && searched != "" {
+		if e.HeadersHelper != "" && e.Trigger == nil && searched != "" {
 			found[strings.ReplaceAll(e.HeadersHelper, "${env:", "${")] = searched
 		}
 	}

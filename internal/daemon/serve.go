@@ -137,6 +137,7 @@ func (sv *server) drain() {
 	sv.mu.Lock()
 	sv.end(gracefully)
 	sv.mu.Unlock()
+	sv.work.EndQuestions() // no answer can come in from here on
 	ctx, stop := signal.NotifyContext(sv.life, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if sv.door != nil {

@@ -92,8 +92,7 @@ func (k *call) approve(ctx context.Context) error {
 	if answer.Choice != tool.Once && answer.Choice != tool.ThisConversation && answer.Choice != tool.Always {
 		return declined(answer.Reason)
 	}
-	k.record.Decision = tool.Approved
-	if err := k.confirm(); err != nil { // the rules may have changed meanwhile
+	if err := k.confirmApproved(); err != nil {
 		return err
 	}
 	k.noteApproval()

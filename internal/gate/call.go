@@ -93,10 +93,10 @@ func (k *call) run(ctx context.Context) Ending {
 	return ending
 }
 
-// errorText returns the last text of a failed result, which for a script follows what it logged.
+// errorText returns the first text of a failed result.
 func errorText(result json.RawMessage) (text string) {
 	for block := range rawjson.Items(rawjson.Get(result, "content")) {
-		text = cmp.Or(rawjson.Text(block, "text"), text)
+		text = cmp.Or(text, rawjson.Text(block, "text"))
 	}
 	return text
 }

@@ -28,6 +28,8 @@ type Server struct {
 	Source tool.Source
 	// Identity stands for what the source runs or reaches. A remembered answer holds for that alone.
 	Identity string
+	// Confinement stands for its sandbox.
+	Confinement string
 	// ReadOnly globs vouch for tools, whatever their annotations say.
 	ReadOnly []string
 	// Include, if not nil, and Exclude are globs that choose the tools that exist.

@@ -136,7 +136,7 @@ func (c command) fire(ctx context.Context, event string, call tool.Invocation, m
 
 // Check looks at the command's syntax, and for its program if that is a plain word. It does not run it.
 func (c command) Check() error {
-	const check = `sh -n -c "$(cat)" || exit; case $0 in *[!A-Za-z0-9_./-]*) ;; */*) test -x "$0" ;; ` +
+	const check = `"${BASH:-sh}" -n -c "$(cat)" || exit; case $0 in *[!A-Za-z0-9_./-]*) ;; */*) test -x "$0" ;; ` +
 		`*) command -v "$0" ;; esac || { echo "$0 is missing or not executable" >&2; exit 1; }`
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()

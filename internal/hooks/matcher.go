@@ -44,6 +44,22 @@ func (m Matcher) matches(call tool.Invocation) bool {
 	return slices.ContainsFunc(spellings, func(name string) bool { return fits(name) || fits("mcp__"+name) })
 }
 
+// Strangers returns the names that cannot be those of the servers' tools. A pattern counts if it begins with a server's name.
+func (m Matcher) Strangers(servers []string) []string {
+	names := m.Names
+	if m.pattern != nil {
+		if prefix, _ := m.pattern.LiteralPrefix(); strings.HasPrefix(prefix, "mcp__") && strings.Count(prefix, "__") > 1 {
+			names = []string{prefix}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return slices.ContainsFunc(servers, func(server string) bool {
+			start := claudeCodeName(tool.Invocation{Server: server})
+			return strings.HasPrefix(name, start) || strings.HasPrefix(name, "mcp__"+start)
+		})
+	})
+}
+
 func claudeCodeName(call tool.Invocation) string {
 	return strings.Map(func(r rune) rune {
 		if isPlain(r) {

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -37,6 +39,10 @@ var outputKeys = map[string]string{
 	"decision":        "behavior message interrupt",
 }
 
+var lackedProgram = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`: (line )?\d+: \S+: (command )?not found`)
+})
+
 func readOutput(event string, ended ending) (out output, err error) {
 	const blocking = 2
 	switch {
@@ -44,7 +50,9 @@ func readOutput(event string, ended ending) (out output, err error) {
 		return output{Decision: "block", Reason: ended.stderr}, nil
 	case !ended.state.Success():
 		return out, ended.failure()
-	case len(bytes.TrimSpace(ended.stdout)) == 0:
+	case lackedProgram().MatchString(ended.stderr): // a shell goes on, and takes the missing check for a pass
+		return out, errors.New(ended.stderr)
+	case !bytes.Contains(ended.stdout, []byte("{")): // a remark, and no decision
 		return out, nil
 	case rawjson.Check(ended.stdout) != nil || rawjson.CheckKeys(ended.stdout) != nil:
 		// It is not quoted, as it may hold what the hook was to hide.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -35,7 +36,7 @@ func (c command) run(ctx context.Context, code string, input []byte, args ...str
 	if c.Broken != "" {
 		return ending{}, errors.New(c.Broken)
 	}
-	child, err := c.child("/bin/sh", append([]string{"-c", code}, args...))
+	child, err := c.child(shell(), append([]string{"-c", code}, args...))
 	if err != nil {
 		return ending{}, err
 	}
@@ -72,6 +73,14 @@ func (c command) run(ctx context.Context, code string, input []byte, args ...str
 		return ending{}, context.Cause(ctx)
 	}
 	return ending{state: child.ProcessState, stdout: text, stderr: quotable(string(stderr))}, err
+}
+
+// shell is bash where there is one, since people write hooks in its syntax.
+func shell() string {
+	if bash, err := exec.LookPath("/bin/bash"); err == nil {
+		return bash
+	}
+	return "/bin/sh"
 }
 
 // A head keeps the start of what is written to it.

@@ -54,9 +54,10 @@ func (d Display) lineRows(r role, line string, changes []span) []row {
 		groups = append(groups, d.partRows(r, part, marks, i == 0))
 		hasChange = append(hasChange, slices.Contains(marks, true))
 	}
+	marked := slices.Contains(hasChange, true) // it is not, if its counterpart only has more
 	for i, group := range groups {
 		near := hasChange[max(i-1, 0):min(i+2, len(groups))]
-		group[0].unchanged = len(changes) > 0 && !slices.Contains(near, true)
+		group[0].unchanged = len(changes) > 0 && !slices.Contains(near, true) && (i > 0 || marked)
 	}
 	return slices.Concat(groups...)
 }

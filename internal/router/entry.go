@@ -191,14 +191,15 @@ func (e *entry) newCopy(c *tool.Caller, resolved Resolved) *serverCopy {
 	offer := e.offerOf(c)
 	cfg := e.withOffer(settle(resolved, who), offer)
 	server := &gate.Server{
-		Name:      resolved.Name,
-		Identity:  grantIdentity(resolved),
-		ReadOnly:  e.spec.ReadOnly,
-		Include:   e.spec.Include,
-		Exclude:   e.spec.Exclude,
-		Folders:   foldersOf(cfg),
-		Parallel:  resolved.Parallel,
-		PerClient: resolved.PerClient,
+		Name:        resolved.Name,
+		Identity:    grantIdentity(resolved),
+		Confinement: fmt.Sprint(resolved.Sandbox),
+		ReadOnly:    e.spec.ReadOnly,
+		Include:     e.spec.Include,
+		Exclude:     e.spec.Exclude,
+		Folders:     foldersOf(cfg),
+		Parallel:    resolved.Parallel,
+		PerClient:   resolved.PerClient,
 	}
 	share := e.router.join(cfg, mcpclient.Terms{
 		Vouches: func(name string) bool { return gate.Named(server.Name, name).Matches(e.spec.ReadOnly) },

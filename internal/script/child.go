@@ -24,6 +24,9 @@ var prelude string
 //go:embed values.js
 var valuesCode string
 
+//go:embed dates.js
+var datesCode string
+
 // childName is the name under which this program is started to run a script.
 const childName = "mcpbridge-script"
 
@@ -136,7 +139,7 @@ func (c *child) toolNames([]any) (any, error) {
 
 // run returns only if the script cannot go on. One that has ended says so itself, and the daemon then ends the process.
 func (c *child) run(o order) error {
-	if _, err := c.vm.Eval(valuesCode+prelude, quickjs.EvalGlobal); err != nil {
+	if _, err := c.vm.Eval(valuesCode+datesCode+prelude, quickjs.EvalGlobal); err != nil {
 		return err
 	}
 	code := plainCode(o.Code)

@@ -29,7 +29,7 @@ func (r *run) explain(f failure) error {
 	case message == outOfMemory:
 		message = fmt.Sprintf("it reached its limit of %d bytes of memory (limits.scriptMemory); keep less at once",
 			r.limits.Memory)
-	case strings.HasPrefix(message, "SyntaxError"):
+	case strings.HasPrefix(message, "SyntaxError") && !strings.Contains(f.Stack, "at parse (native)"):
 		message += ". Write plain JavaScript, without types or imports"
 	case strings.HasPrefix(message, "ReferenceError"):
 		message += ". A script has no modules, files or network; it calls await tools.NAME(arguments)"

@@ -87,6 +87,16 @@
     };
   }
 
+  // A promise would count as true, or as no order.
+
+  for (const name of ["filter", "some", "every", "find", "findIndex", "findLast", "findLastIndex", "sort", "toSorted"]) {
+    const own = global.Array.prototype[name];
+    global.Array.prototype[name] = function (/** @type {unknown[]} */ ...args) {
+      if (kindOf(args[0]) !== "AsyncFunction") return own.apply(this, args);
+      throw new TypeError(`${name} does not wait for an async function; get the answers first, with await Promise.all(list.map(…))`);
+    };
+  }
+
   // Asking JSON text for one of its members would give undefined.
 
   /** @type {(text: unknown, key: string | symbol) => boolean} */

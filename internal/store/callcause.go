@@ -3,25 +3,36 @@ package store
 import (
 	"cmp"
 	"encoding/json"
+	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
+// scriptCause finds the kind of a script's failure and its line. The rest may quote whatever the script has read.
+var scriptCause = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^The script failed(: \w*Error\b|: its? .* \(limits\.\w+\))?|\bat line \d+`)
+})
+
 // causeOf returns the start of why a call failed. Errors often quote a call's values,
 // so those are left out unless the user has asked for arguments in the log.
 func causeOf(r tool.Record, arguments bool) string {
 	cause := r.Cause
+	if !arguments && r.ID != "" {
+		cause = cmp.Or(strings.Join(scriptCause().FindAllString(cause, 2), " "), cause)
+	}
 	if !arguments {
 		const shortest = 4 // a shorter value is more likely a part of another word
 		var quoted []string
 		for _, value := range valuesIn(r.Arguments) {
 			escaped := strconv.Quote(value)
-			quoted = append(quoted, escaped[1:len(escaped)-1])
+			quoted = append(quoted, escaped[1:len(escaped)-1], path.Base(value))
 			quoted = append(quoted, strings.Split(value, "\n")...)
 		}
 		slices.SortFunc(quoted, func(a, b string) int { return cmp.Compare(len(b), len(a)) })

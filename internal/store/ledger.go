@@ -79,11 +79,17 @@ func readEntries(path string, lines []byte, since time.Time, visit func(*agent.L
 		ok := parseEntry(line, &entry)
 		if ok && !entry.Time.Before(since) {
 			visit(&entry)
-		} else if !ok && unread == nil {
+		} else if !ok && !isTorn(line) && unread == nil {
 			unread = fmt.Errorf("%s %w: %q", path, ErrUnreadLine, safetext.Cut(line, 60))
 		}
 	}
 	return unread
+}
+
+// isTorn reports whether a line that cannot be read is the start of one of ours, as a full disk leaves it.
+func isTorn(line string) bool {
+	version, _, _ := strings.Cut(line, "\t")
+	return version == ledgerVersion || strings.Trim(line, "\x00") == ""
 }
 
 func (d Dir) ledgerFile(at time.Time) string {
@@ -116,12 +122,24 @@ func (l *Ledger) Add(entry agent.LedgerEntry) error {
 	if err := makeParent(path); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return unwritable(err)
 	}
-	_, err = file.Write(formatEntry(entry))
+	line := formatEntry(entry)
+	if endsWithinLine(file) {
+		line = append([]byte("\n"), line...)
+	}
+	_, err = file.Write(line)
 	return unwritable(cmp.Or(err, file.Close()))
+}
+
+func endsWithinLine(file *os.File) bool {
+	last := []byte{'\n'}
+	if info, err := file.Stat(); err == nil {
+		_, _ = file.ReadAt(last, info.Size()-1) // an empty file has none
+	}
+	return last[0] != '\n'
 }
 
 // Today implements [agent.Ledger].

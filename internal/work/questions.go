@@ -1,6 +1,7 @@
 package work
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -90,4 +91,15 @@ func (t *Table) Answer(id string, answer tool.Answer, by proc.Process) (Open, er
 	delete(t.questions, id)
 	q.answer <- answer
 	return q.Open, nil
+}
+
+// EndQuestions says no to those that are open, as the daemon is stopping.
+func (t *Table) EndQuestions() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for p := range t.pieces {
+		if t.questions[p.item.ID] != nil {
+			p.cancel(errors.New("mcpbridge is stopping"))
+		}
+	}
 }

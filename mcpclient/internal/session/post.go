@@ -43,8 +43,9 @@ func (c *Conn) overHTTP(
 		err = fmt.Errorf("%w (%w)", ErrSessionExpired, refusal)
 		c.fail(err)
 		// A 400 may as well come from a write that ran, and took the session down with it.
-		if f := flightOf(ctx); f != nil && !f.call.ReadOnly && method == string(mcp.MethodToolsCall) &&
-			!web.HasStatus(refusal, http.StatusNotFound) {
+		// On the legacy transport, a status only says whether the message was taken.
+		mayHaveRun := c.kind != kindSSE && !web.HasStatus(refusal, http.StatusNotFound)
+		if f := flightOf(ctx); mayHaveRun && f != nil && !f.call.ReadOnly && method == string(mcp.MethodToolsCall) {
 			return nil, failure.Reached(err)
 		}
 		return nil, failure.Unsent(err)
