@@ -43,13 +43,18 @@ func plainRequest(stream bool) string {
 	return fmt.Sprintf(`{"model":"claude-sonnet-5-6","max_tokens":99,"stream":%t,"messages":[{"role":"user","content":"go"}]}`, stream)
 }
 
-func postForHeaders(t *testing.T, url, body string) *http.Response {
+type answerHead struct {
+	StatusCode int
+	Header     http.Header
+}
+
+func postForHeaders(t *testing.T, url, body string) answerHead {
 	request := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, url+"/v1/messages", strings.NewReader(body)))
 	request.Header = http.Header{"X-Api-Key": {"the-token"}, "Anthropic-Version": {"2023-06-01"}}
 	response := testkit.Must(http.DefaultClient.Do(request))
 	defer response.Body.Close()
 	_, _ = io.Copy(io.Discard, response.Body)
-	return response
+	return answerHead{response.StatusCode, response.Header}
 }
 
 func TestEveryRunIsRecordedWithoutItsText(t *testing.T) {

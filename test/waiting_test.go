@@ -119,7 +119,7 @@ func TestAStreamIsPingedWhileItsCallWaits(t *testing.T) {
 	response := testkit.Must(http.DefaultClient.Do(request))
 	defer response.Body.Close()
 	var stream syncBuffer
-	go func() { _, _ = io.Copy(&stream, response.Body) }()
+	go func(body io.Reader) { _, _ = io.Copy(&stream, body) }(response.Body)
 	id := u.awaitQuestion().ID
 	pings := strings.Count(stream.String(), "event: ping")
 	testkit.Eventually(t, "a ping", func() bool { return strings.Count(stream.String(), "event: ping") > pings })

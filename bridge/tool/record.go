@@ -24,7 +24,7 @@ type Invocation struct {
 	UseID string `json:"-"`
 }
 
-// ErrAsk, also wrapped, is what [Hook.Before] returns to have a person approve the call. Its arguments still count.
+// ErrAsk is what [Hook.Before] returns, or wraps, to have a person approve the call. Its arguments still count.
 var ErrAsk = errors.New("asks for approval")
 
 // A Hook sees each call. An error from either step fails the call.
