@@ -34,9 +34,8 @@ func (s *supervisor) startChild(cfg Config, child *proc.Child, fail func(error))
 		return func() {}, child.Start()
 	}
 	spec := sandbox.Spec{
-		Policy: *cfg.Sandbox,
-		// A package that one entry has fetched is never run by another.
-		Key:       digest(fmt.Sprintf("%q %q %q %q", cfg.Name, cfg.Command, cfg.Args, cfg.Dir)),
+		Policy:    *cfg.Sandbox,
+		Key:       cfg.sandboxKey(),
 		Env:       cfg.Env,
 		Inherited: cfg.inherited(),
 		Refused:   s.refusals.add,
@@ -51,6 +50,14 @@ func (s *supervisor) startChild(cfg Config, child *proc.Child, fail func(error))
 	}
 	return box.Close, nil
 }
+
+// sandboxKey names a confined server's own folders. A package that one entry has fetched is never run by another.
+func (c Config) sandboxKey() string {
+	return digest(fmt.Sprintf("%q %q %q %q", c.Name, c.Command, c.Args, c.Dir))
+}
+
+// sandboxHome returns a confined server's HOME, which is ready for use.
+func (c Config) sandboxHome() (string, error) { return sandbox.Home(c.sandboxKey()) }
 
 // A refusedHost is a connection that a server's sandbox did not make.
 type refusedHost struct {

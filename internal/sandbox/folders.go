@@ -23,6 +23,13 @@ func Root() (string, error) {
 	return filepath.Join(cache, "mcpbridge", "sandboxes"), err
 }
 
+// Home makes and returns that of the server with that key.
+func Home(key string) (string, error) {
+	f, err := makeFolders(key)
+	f.removeTemp()
+	return f.home, err
+}
+
 const tempPrefix = "tmp-"
 
 // makeFolders makes those of the server with that key.
