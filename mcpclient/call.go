@@ -63,6 +63,7 @@ func (s *Server) use(ctx context.Context, call *Call, do work) (json.RawMessage,
 		result, err = p.send(ctx, do)
 	}
 	s.sup.noteOutcome(err)
+	s.tellOfNewHome(call.Notice)
 	if p.flight == nil {
 		p.leave()
 		return nil, s.explain(err, nil)

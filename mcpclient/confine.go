@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -11,8 +13,10 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/mcpbridge/mcpbridge/internal/launcher"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/sandbox"
 	"github.com/mcpbridge/mcpbridge/internal/textblock"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/mask"
@@ -48,16 +52,57 @@ func (s *supervisor) startChild(cfg Config, child *proc.Child, fail func(error))
 	if err != nil {
 		return nil, err
 	}
+	if notice := box.Notice(); notice != "" {
+		s.log.Warn().Str("stream", "sandbox").Msg(notice)
+		s.homeNotice.Store(&notice)
+	}
 	return box.Close, nil
 }
 
-// sandboxKey names a confined server's own folders. A package that one entry has fetched is never run by another.
-func (c Config) sandboxKey() string {
-	return digest(fmt.Sprintf("%q %q %q %q", c.Name, c.Command, c.Args, c.Dir))
+// sandboxKey names a confined server's home. It must stay as it is from release to release, or homes are lost.
+func (c Config) sandboxKey() sandbox.Key {
+	variant := fmt.Sprintf("%q %q", launcher.Identity(c.Command, c.Args), c.account())
+	if c.Project == "" { // the user's entry may run in many projects
+		variant += c.Dir
+	}
+	return sandbox.Key{
+		Entry:   digest(fmt.Sprintf("%q %q", c.Name, c.Project))[:16],
+		Variant: digest(variant)[:16],
+		Cached:  digest(fmt.Sprintf("%q %q %q %q", c.Name, c.Command, c.Args, c.Dir)),
+	}
+}
+
+// account returns the values that say whom a server acts for: its credentials, and what its caller has filled in.
+func (c Config) account() []string {
+	inherited := slices.Collect(maps.Values(c.inherited()))
+	values := slices.DeleteFunc(slices.Clone(c.Secrets), func(value string) bool {
+		return launcher.WithoutVersions(value) == "" || filepath.IsAbs(value) || slices.Contains(inherited, value)
+	})
+	var within mask.Secrets
+	within.AddWithin(strings.Join(c.Args, " "))
+	for name, value := range c.Env {
+		within.AddWithin(value)
+		if safetext.CredentialName(name) {
+			values = append(values, value)
+		}
+	}
+	values = slices.Concat(values, c.Credentials, within.Values())
+	slices.Sort(values)
+	return slices.Compact(values)
 }
 
 // sandboxHome returns a confined server's HOME, which is ready for use.
 func (c Config) sandboxHome() (string, error) { return sandbox.Home(c.sandboxKey()) }
+
+// tellOfNewHome gives the notice of an empty home to the first caller after the start.
+func (s *Server) tellOfNewHome(notify func(string)) {
+	if s.cfg.Sandbox == nil || notify == nil {
+		return
+	}
+	if notice := s.sup.homeNotice.Swap(nil); notice != nil {
+		notify(fmt.Sprintf("server %q: %s", s.cfg.Name, *notice))
+	}
+}
 
 // A refusedHost is a connection that a server's sandbox did not make.
 type refusedHost struct {

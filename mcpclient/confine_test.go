@@ -18,6 +18,7 @@ import (
 func confined(t *testing.T, policy mcpclient.Sandbox, opts mcpclient.Options) *client {
 	testkit.Needs(t, sandbox.Probe().Unusable, sandbox.Probe().NoNamespaces)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	cfg := mcpclient.Config{Name: "s", Sandbox: &policy}
 	cfg.Command, cfg.Args = fakemcp.Command("-reach")
 	c := &client{Server: mcpclient.New(cfg, opts), t: t}

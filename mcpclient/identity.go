@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/proc"
+	"github.com/mcpbridge/mcpbridge/internal/sandbox"
 	"github.com/mcpbridge/mcpbridge/internal/stamp"
 )
 
@@ -29,6 +30,8 @@ type identity struct {
 	// umask is "" for this process's, and where no process is started.
 	umask    string
 	shielded bool
+	// home is that of a confined server.
+	home sandbox.Key
 	// private is [Terms.Private].
 	private string
 }
@@ -45,6 +48,10 @@ func (c Config) identity() identity {
 		roots:    string(c.Roots),
 		folder:   stamp.Folder(c.Dir),
 		shielded: c.Shielded && c.Command != "",
+	}
+	if c.Sandbox != nil {
+		id.home = c.sandboxKey()
+		id.home.Cached = "" // which only says where to look for it at first
 	}
 	if c.Umask != nil && (c.Command != "" || c.HeadersHelper != "") {
 		id.umask = c.Umask.String()

@@ -32,6 +32,8 @@ type supervisor struct {
 	mask     *mask.Masker
 	output   *session.Output
 	refusals refusals
+	// homeNotice is set from a start with a new home until a caller has been told.
+	homeNotice atomic.Pointer[string]
 
 	queue         queue
 	saved         *listcache.View

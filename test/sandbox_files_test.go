@@ -163,6 +163,7 @@ func TestSandboxNeverOpensTheBridgesOwnFiles(t *testing.T) {
 		c.confine(true)
 		c.ok("trust", "--yes")
 		stored := c.file(".local/state/mcpbridge/stored", "SECRET")
+		othersHome := c.file(".local/state/mcpbridge/homes/v1/other/other/x", "SECRET")
 		others := c.file(".cache/mcpbridge/sandboxes/other/home/x", "SECRET")
 		for _, rule := range []object{{"allowRead": paths("/")}, {"allowRead": paths("~")}, {"allowWrite": paths("~")}} {
 			c.confine(files(rule))
@@ -174,7 +175,7 @@ func TestSandboxNeverOpensTheBridgesOwnFiles(t *testing.T) {
 			c.can("write", "$HOME/own")
 			status := c.status()
 			byProc := fmt.Sprintf("/proc/%d/root%s", status.PID, stored)
-			for _, path := range paths(c.config, project, stored, others, byProc) {
+			for _, path := range paths(c.config, project, stored, others, othersHome, byProc) {
 				c.cannot("read", path)
 				c.cannot("write", path)
 			}

@@ -24,7 +24,7 @@ func TestSandboxPolicySeparatesCopies(t *testing.T) {
 	}
 	reading := files(object{"allowRead": paths("~/notes")})
 	wide, alike, narrow, open := project("a", reading), project("b", reading), project("c", true), project("d", false)
-	same(t, "one policy", wide.pidOf("s"), alike.pidOf("s"))
+	distinct(t, "two projects, each with a home", wide.pidOf("s"), alike.pidOf("s"))
 	distinct(t, "two policies", wide.pidOf("s"), narrow.pidOf("s"))
 	distinct(t, "a policy and none", open.pidOf("s"), narrow.pidOf("s"))
 	wide.can("read", "~/notes/a", "a note")

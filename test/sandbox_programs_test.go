@@ -141,7 +141,7 @@ func TestSandboxLetsAFirstNpxFetchItsPackage(t *testing.T) {
 			return
 		}
 		c.runsAndKeepsOut(entry, ".npmrc")
-		fetched := testkit.Must(filepath.Glob(c.home + "/.cache/mcpbridge/sandboxes/*/home/.npm/_npx/*/*/peeker"))
+		fetched := testkit.Must(filepath.Glob(c.home + "/.local/state/mcpbridge/homes/v1/*/*/.npm/_npx/*/*/peeker"))
 		testkit.Equal(t, len(fetched), 1)
 		if _, err := os.Stat(c.home + "/.npm"); err == nil {
 			t.Error("npx used the user's cache")

@@ -11,70 +11,59 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
-// folders are a server's own. Its home lasts, with the packages that it has fetched. Its temp ends with the process.
-// It is given those two and not root, so it cannot put something else in their place.
+// folders are a server's own. Its home lasts, and its temp ends with the process.
+// It is not given the folders above them, so it cannot put something else in their place.
 type folders struct {
-	root, home, temp string
+	home, temp string
+	// all hold those of every server.
+	all []string
 }
 
-// Root returns the folder that holds those of all confined servers.
-func Root() (string, error) {
+// cacheRoot holds all temps, and the homes of earlier releases that have not been moved yet.
+func cacheRoot() (string, error) {
 	cache, err := os.UserCacheDir()
 	return filepath.Join(cache, "mcpbridge", "sandboxes"), err
 }
 
-// Home makes and returns that of the server with that key.
-func Home(key string) (string, error) {
-	f, err := makeFolders(key)
-	f.removeTemp()
-	return f.home, err
-}
-
-const tempPrefix = "tmp-"
-
 // makeFolders makes those of the server with that key.
-func makeFolders(key string) (folders, error) {
-	all, err := Root()
+func makeFolders(key Key) (folders, error) {
+	home, err := Home(key)
 	if err != nil {
 		return folders{}, err
 	}
-	root := resolve(filepath.Join(all, key)).path
-	f := folders{
-		root: root,
-		home: filepath.Join(root, "home"),
-		temp: filepath.Join(root, fmt.Sprintf("%s%d-%s", tempPrefix, os.Getpid(), rand.Text()[:6])),
+	homes, _ := homesRoot() // Home has had it
+	cache, err := cacheRoot()
+	if err != nil {
+		return folders{}, err
 	}
-	for _, folder := range []string{filepath.Dir(root), root, f.home, f.temp} {
-		if err := os.MkdirAll(folder, 0o700); err != nil {
-			return folders{}, err
-		}
-		_ = os.Chmod(folder, 0o700) // the server may have changed that
-	}
-	f.removeStaleTemps()
-	return f, nil
+	removeStaleTemps(cache)
+	// The name is short, as the paths of the sockets in it have to be.
+	temp := filepath.Join(resolve(cache).path, fmt.Sprintf("%d-%s", os.Getpid(), rand.Text()[:6]))
+	return folders{home: home, temp: temp, all: []string{homes, cache}}, os.MkdirAll(temp, 0o700)
 }
 
 // removeStaleTemps removes those of a daemon that was killed.
-func (f folders) removeStaleTemps() {
-	entries, _ := os.ReadDir(f.root)
+func removeStaleTemps(cache string) {
+	entries, _ := os.ReadDir(cache)
 	for _, entry := range entries {
 		var pid int
-		_, err := fmt.Sscanf(entry.Name(), tempPrefix+"%d-", &pid)
+		_, err := fmt.Sscanf(entry.Name(), "%d-", &pid)
 		if err == nil && !proc.Alive(pid) {
-			f.remove(entry.Name())
+			removeFolder(filepath.Join(cache, entry.Name()))
 		}
 	}
 }
 
 func (f folders) removeTemp() {
 	if f.temp != "" {
-		f.remove(filepath.Base(f.temp))
+		removeFolder(f.temp)
 	}
 }
 
-// remove removes a folder in root, with any in it that the server has locked. If that fails, a later start tries.
-func (f folders) remove(name string) {
-	root, err := os.OpenRoot(f.root)
+// removeFolder also removes the folders in it that the server has locked. If that fails, a later start tries.
+func removeFolder(folder string) {
+	name := filepath.Base(folder)
+	root, err := os.OpenRoot(filepath.Dir(folder))
 	if err != nil {
 		return
 	}

@@ -13,9 +13,12 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+var testKey = Key{Entry: "entry", Variant: "variant", Cached: "cached"}
+
 func needNamespaces(t *testing.T) {
 	testkit.Needs(t, Probe().Unusable, Probe().NoNamespaces)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
 }
 
 func shell(script string, args ...string) *proc.Child {
@@ -46,7 +49,7 @@ func TestALinkThatIsPutInAfterThePlanningStopsTheStart(t *testing.T) {
 			top := newTree(t)
 			child := shell("true")
 			spec := Spec{Policy: Policy{Filesystem: Filesystem{AllowRead: []string{top + "/a/b/c"}}}}
-			o := testkit.Must(newOrder(child, spec, testkit.Must(makeFolders("key")), support))
+			o := testkit.Must(newOrder(child, spec, testkit.Must(makeFolders(testKey)), support))
 			testkit.Equal(t, os.Rename(top+swapped, top+"/moved"), nil)
 			testkit.Equal(t, os.Symlink(top+"/moved", top+swapped), nil)
 			_, err := launch(child, o)
@@ -61,7 +64,7 @@ func TestADeniedPathNeedNotBeUTF8(t *testing.T) {
 	denied := testkit.Write(t, top+"/a/\xff", "secret")
 	child := shell(`cat "$0/a/f" && ! cat "$1"`, top, denied)
 	rules := Filesystem{AllowWrite: []string{top}, DenyRead: []string{denied}}
-	box := testkit.Must(Start(child, Spec{Key: "key", Policy: Policy{Filesystem: rules}, Breached: func(error) {}}))
+	box := testkit.Must(Start(child, Spec{Key: testKey, Policy: Policy{Filesystem: rules}, Breached: func(error) {}}))
 	defer box.Close()
 	testkit.Equal(t, child.Wait(), nil)
 }
@@ -69,7 +72,7 @@ func TestADeniedPathNeedNotBeUTF8(t *testing.T) {
 func TestABoxLeavesNoDescriptorOpen(t *testing.T) {
 	needNamespaces(t)
 	top := newTree(t)
-	spec := Spec{Key: "key", Policy: Policy{
+	spec := Spec{Key: testKey, Policy: Policy{
 		Filesystem: Filesystem{AllowRead: []string{top}},
 		Network:    Network{AllowedDomains: []string{listen(t).Addr().String()}},
 	}}
@@ -85,5 +88,5 @@ func TestABoxLeavesNoDescriptorOpen(t *testing.T) {
 	_, err := Start(child, spec)
 	testkit.Fails(t, err, "running "+top+"/a/f", "permission denied")
 	testkit.Eventually(t, "the descriptors closed", func() bool { return count() <= before })
-	testkit.Equal(t, len(testkit.Must(os.ReadDir(testkit.Must(Root())+"/key"))), 1)
+	testkit.Equal(t, len(testkit.Must(os.ReadDir(testkit.Must(cacheRoot())))), 0)
 }

@@ -51,7 +51,7 @@ func newOrder(child *proc.Child, spec Spec, own folders, support Support) (order
 		home:     resolve(home).path,
 		private:  []string{own.home, own.temp},
 	}
-	files, err := p.plan(rules, append(slices.Clone(spec.Protected), filepath.Dir(own.root)), needed)
+	files, err := p.plan(rules, slices.Concat(spec.Protected, own.all), needed)
 	if err != nil {
 		return order{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/launcher"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
@@ -32,7 +33,7 @@ func programPaths(program string, args []string, dir, home, searched string) []s
 	f := &finder{dir: dir, home: resolve(home).path, searched: searched, seen: make(map[string]bool)}
 	f.addProgram(program)
 	for _, arg := range args {
-		if isCode(arg) {
+		if launcher.IsCode(arg) {
 			f.addScript(f.absolute(arg))
 		}
 	}
@@ -137,11 +138,6 @@ func isRuntime(name string) bool {
 	return slices.Contains(runtimes, strings.TrimRight(name, "0123456789."))
 }
 
-func isCode(name string) bool {
-	endings := strings.Fields(".js .mjs .cjs .ts .mts .cts .py .pyz .rb .pl .php .sh .jar")
-	return slices.Contains(endings, filepath.Ext(name))
-}
-
 // addScript adds a script with the packages that it can import, and not the folder that it is in.
 func (f *finder) addScript(path string) {
 	script := resolve(path).path
@@ -176,7 +172,7 @@ func (f *finder) addCodeIn(folder string) {
 			return fs.SkipAll
 		case entry.IsDir() && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
-		case entry.Type().IsRegular() && isCode(path):
+		case entry.Type().IsRegular() && launcher.IsCode(path):
 			f.add(path)
 		}
 		return nil

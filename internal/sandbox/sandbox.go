@@ -13,8 +13,7 @@ import (
 // A Spec says how to confine a child.
 type Spec struct {
 	Policy Policy
-	// Key names the server's own folders. It is safe in a path.
-	Key string
+	Key    Key
 	// Protected are the bridge's own files and folders, which no policy opens.
 	Protected []string
 	// Env are the variables that the server's entry sets.

@@ -13,11 +13,12 @@ import (
 func TestAConfinedChildHasItsUmask(t *testing.T) {
 	testkit.Needs(t, Probe().Unusable)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	for _, mask := range []fs.FileMode{0, 0o057, 0o777} {
 		child := testkit.Must(proc.Command(proc.Spec{Command: "/bin/sh", Args: []string{"-c", "umask"}, Umask: &mask}))
 		var out strings.Builder
 		child.Stdout = &out
-		box := testkit.Must(Start(child, Spec{Key: "k"}))
+		box := testkit.Must(Start(child, Spec{Key: testKey}))
 		testkit.Equal(t, child.Wait(), nil)
 		child.Stop(0)
 		box.Close()

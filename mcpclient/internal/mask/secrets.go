@@ -2,9 +2,11 @@ package mask
 
 import (
 	"encoding/base64"
+	"maps"
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -119,6 +121,9 @@ func (s *Secrets) AddURL(address string) {
 		s.Add(name, values[0])
 	}
 }
+
+// Values returns them all, in no order.
+func (s *Secrets) Values() []string { return slices.Collect(maps.Keys(s.ranks)) }
 
 func (s *Secrets) include(other Secrets) {
 	for value, r := range other.ranks {
