@@ -59,6 +59,7 @@ var mayImport = map[string]string{
 		internal/policy internal/router internal/secret internal/store internal/workspace mcpclient mcpclient/oauth`,
 	"internal/config/edit":    "bridge/tool internal/config internal/config/foreign internal/store",
 	"internal/config/clients": "bridge/tool internal/config internal/config/edit internal/config/foreign internal/store",
+	"internal/market":         "internal/config",
 	"internal/upgrade":        "internal/config internal/store mcpclient",
 	"bridge": `bridge/agent bridge/claude bridge/tool internal/config internal/gate internal/router internal/store
 		internal/hooks internal/upgrade mcpclient mcpclient/oauth`,
@@ -79,7 +80,7 @@ var mayImport = map[string]string{
 		bridge/claude internal/secret`,
 	"internal/terminal": "bridge/agent bridge/tool internal/control internal/preview",
 	"internal/preview":  "",
-	"internal/cli": `internal/work internal/policy internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
+	"internal/cli": `internal/market internal/work internal/policy internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
 		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
 		internal/definition internal/store internal/terminal internal/upgrade mcpclient registry
 		internal/config/clients internal/config/edit internal/config/foreign internal/secret`,

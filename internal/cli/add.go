@@ -16,6 +16,7 @@ type addOptions struct {
 	entry        config.Entry
 	env, headers []string
 	transport    string
+	from         string
 	noCheck      bool
 	scopeFlags
 	sandbox sandboxOptions
@@ -27,13 +28,14 @@ var transports = []string{"stdio", "http", "sse"}
 func (a *app) add() *cobra.Command {
 	var opts addOptions
 	cmd := &cobra.Command{
-		Use:   "add NAME (URL | [--] COMMAND [ARG…])",
+		Use:   "add NAME (URL | [--] COMMAND [ARG…] | --from REGISTRY-NAME | --from FILE.mcpb)",
 		Short: "Add a server to the config, and try it",
 		Long: "Add a server to the config, and say whether it starts. The exit is 0 once it is added.\n" +
 			"Flags go before or after NAME. What follows COMMAND is the server's, except for\n" +
 			"--scope, --env, --project and --no-check at the very end of a line with no --.",
 		Args: cobra.MinimumNArgs(1),
 		Example: `  mcpbridge add files npx -y @modelcontextprotocol/server-filesystem .
+  mcpbridge add db --from com.example/postgres
   mcpbridge add weather --env 'KEY=${WEATHER_KEY}' -- ./weather
   mcpbridge add notes --sandbox --allow-write ~/notes --allow-host registry.npmjs.org npx -y some-server
   mcpbridge add docs https://example.com/mcp --header 'Authorization: Bearer ${DOCS_TOKEN}'`,
@@ -45,6 +47,9 @@ func (a *app) add() *cobra.Command {
 			if cmd.Flags().Changed("help") {
 				return cmd.Help()
 			}
+			if cmd.Flags().Changed("from") {
+				return a.addFrom(cmd.Context(), &opts, args[0], target)
+			}
 			if err := opts.complete(args[0], target); err != nil {
 				return err
 			}
@@ -54,6 +59,7 @@ func (a *app) add() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // readAddLine goes on from NAME
 	flags.StringArrayVarP(&opts.env, "env", "e", nil, "give the server `NAME=value`; may be repeated")
+	flags.StringVar(&opts.from, "from", "", "take the entry from a `source`: a name that find prints, or an .mcpb file")
 	flags.StringVar(&opts.entry.Cwd, "cwd", "", "run the command in this `folder`")
 	flags.StringVar(&opts.entry.URL, "url", "", "the server's `URL`, as after NAME")
 	flags.StringArrayVarP(&opts.headers, "header", "H", nil, "send `'Name: value'` with each request; may be repeated")

@@ -90,7 +90,8 @@ func trailingFlag(words []string) int {
 func warnOfPassedFlags(cmd *cobra.Command, command []string) {
 	for _, word := range command {
 		flag, _, _ := strings.Cut(word, "=")
-		if name, long := strings.CutPrefix(flag, "--"); long && cmd.Flags().Lookup(name) != nil {
+		name, long := strings.CutPrefix(flag, "--")
+		if long && name != "from" && cmd.Flags().Lookup(name) != nil { // beside a command, --from can only be uvx's
 			hint("%s goes to the server, since it follows the command. Flags for mcpbridge go before that.", flag)
 		}
 	}

@@ -79,6 +79,8 @@ func (x *expansion) builtIn(name string) (value string, known bool) {
 		return x.home, true
 	case "pathSeparator", "/":
 		return "/", true
+	case "dollar":
+		return "$", true
 	}
 	return "", false
 }

@@ -31,6 +31,7 @@ type Settings struct {
 	Defer           *bool                   `json:"defer"`
 	LogArguments    bool                    `json:"logArguments"`
 	WaitForApproval bool                    `json:"waitForApproval"`
+	Registry        string                  `json:"registry"`
 	Limits          Limits                  `json:"limits"`
 	HTTP            HTTP                    `json:"http"`
 }
@@ -93,7 +94,8 @@ type HTTP struct {
 	MaxRuns     int      `json:"maxRuns"`
 }
 
-var settingKeys = strings.Fields("model system request betas models pinned defer logArguments waitForApproval limits http")
+var settingKeys = strings.Fields(`model system request betas models pinned defer logArguments waitForApproval limits
+	http registry`)
 
 // topKeys are those that a misspelling at the top of a file is looked for among.
 var topKeys = strings.Fields("mcpServers permissions hooks limits logArguments waitForApproval pinned profiles projects")

@@ -1,5 +1,7 @@
 package store
 
+import "fmt"
+
 // A Secret is a variable's value for callers that lack one, or else the command that prints it.
 type Secret struct {
 	Value   string `json:"value,omitzero"`
@@ -19,6 +21,22 @@ func (d Dir) Secrets() (map[string]Secret, error) { return load[map[string]Secre
 // SetSecret stores a secret, in place of any of that name.
 func (d Dir) SetSecret(name string, secret Secret) error {
 	return updateMap(d.SecretsFile(), func(all map[string]Secret) { all[name] = secret })
+}
+
+// AddSecrets stores values under new names, or none of them if a name is taken.
+func (d Dir) AddSecrets(values map[string]string) error {
+	return update(d.SecretsFile(), func(all *map[string]Secret) error {
+		if *all == nil {
+			*all = make(map[string]Secret)
+		}
+		for name, value := range values {
+			if _, taken := (*all)[name]; taken {
+				return fmt.Errorf("another command has just stored the secret %s; try again", name)
+			}
+			(*all)[name] = Secret{Value: value}
+		}
+		return nil
+	})
 }
 
 // RemoveSecret forgets a secret, and reports whether there was one.
