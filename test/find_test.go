@@ -74,7 +74,7 @@ func TestFind(t *testing.T) {
 	u := registryUser(t, object{"name": "com.example/loud", "description": "a\x1b[2Jb\nc"})
 	testkit.Contains(t, u.ok("find", "postgres"), "com.example/postgres ", "postgres-python", "pypi", "!tracker")
 	testkit.Contains(t, u.ok("find", "indexes", "postgres", "--json"), `"name":"com.example/postgres-python"`, "!Query")
-	testkit.Contains(t, u.ok("find", "loud"), "com.example/loud", "!\x1b", "!\nc")
+	testkit.Contains(t, u.ok("find", "loud"), "com.example/loud", "!\x1b", "b c\n")
 	u.start("find", "nothing").exits(0, "No server matches")
 	u.start("find").exits(2, "give a word")
 
