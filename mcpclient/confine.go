@@ -158,15 +158,33 @@ func (s *supervisor) sandboxNote(cfg *Config, since time.Time, words string) str
 	mentions := func(signs ...string) bool {
 		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(words, sign) })
 	}
+	refused := mentions("eacces", "permission denied", "permissionerror", "out of pty", "/dev/shm", "/dev/ptmx")
+	lacks := strings.Join(sandbox.Probe().Lacks(), "; ")
+	aboutSocket := refused && mentions(".sock", ".pipe", "dial unix", "listen unix", "af_unix", "socket()") ||
+		mentions("process_singleton")
 	switch {
+	case lacks != "" && (aboutSocket || refused && mentions("/proc/", "/dev/", "pty", "semlock", "resident_set_memory")):
+		return "it runs in a sandbox, and on this machine " + lacks
+	case aboutSocket:
+		return "it runs in a sandbox, where it reaches no other program's unix socket, " +
+			"and can make its own only in its HOME and TMPDIR"
+	case mentions("no usable sandbox", "chromium sandboxing failed", "without --no-sandbox"):
+		return "it runs in a sandbox, inside which Chromium cannot make its own; give the server --no-sandbox"
+	case mentions("exdev", "cross-device"):
+		return `it runs in a sandbox, where a rename may fail between folders that are allowed separately; ` +
+			`put one folder above both in "allowWrite"`
 	case mentions("eai_again", "getaddrinfo", "fetch failed", "name resolution", "enetunreach", "econnrefused",
 		"connection refused", "socket:"):
 		return `it runs in a sandbox, where it reaches only its "allowedDomains", ` +
 			`and those through the proxy in $HTTPS_PROXY`
-	case mentions("eacces", "erofs", "permission denied", "read-only file system", "enoent", "no such file",
+	case refused || mentions("erofs", "read-only file system", "enoent", "no such file",
 		"cannot find module", "no module named", "does not exist"):
-		return `it runs in a sandbox, and sees only the paths that it was given; to give it one, ` +
+		note := `it runs in a sandbox, and sees only the paths that it was given; to give it one, ` +
 			`add to its entry "sandbox": {"filesystem": {"allowRead": ["PATH"]}}, or "allowWrite"`
+		if refused && lacks != "" && !strings.Contains(words, "/") { // it may not be about a file
+			note += "; also, on this machine " + lacks
+		}
+		return note
 	}
 	return ""
 }

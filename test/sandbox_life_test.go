@@ -3,8 +3,11 @@
 package test
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -57,10 +60,25 @@ func TestSandboxLeavesNothingBehind(t *testing.T) {
 
 		left := []int{c.pidOf("s")}
 		if c.namespaces { // by which a process that has left the group is found
-			left = append(left, testkit.Must(strconv.Atoi(c.can("detach", ""))))
+			c.can("detach", "")
+			left = descendants(left[0])
+			if len(left) < 2 {
+				t.Errorf("its processes are %v, want the detached one too", left)
+			}
 		}
 		c.ok("stop", "--all")
 		gone(t, left...)
 		removed(next)
 	})
+}
+
+// descendants includes pid.
+func descendants(pid int) []int {
+	all := []int{pid}
+	for _, list := range testkit.Must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
+		for child := range strings.FieldsSeq(testkit.Read(list)) {
+			all = append(all, descendants(testkit.Must(strconv.Atoi(child)))...)
+		}
+	}
+	return all
 }

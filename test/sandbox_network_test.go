@@ -69,9 +69,15 @@ func TestSandboxReachesNoOutsideProcess(t *testing.T) {
 			c.confine(policy)
 			c.cannot("read", "/proc/"+pid+"/environ")
 			c.cannot("list", "/proc/"+pid+"/cwd")
-			if c.oldKernel || !sandbox.Probe().Signals() {
+			switch {
+			case !c.sharedPIDs:
+				c.cannot("signal", pid, "no such process")
+				c.cannot("read", "/proc/"+pid+"/cmdline")
+				c.cannot("read", "/proc/1/environ")
+				c.cannot("list", "/proc/1/root")
+			case sandbox.Probe().Landlock < 6:
 				c.can("signal", pid)
-			} else {
+			default:
 				c.cannot("signal", pid, "not permitted")
 			}
 		}
@@ -129,6 +135,7 @@ func TestSandboxIsDescribedByDoctor(t *testing.T) {
 		report := c.doctor()
 		testkit.Contains(t, report, "this kernel can enforce: files")
 		testkit.Equal(t, strings.Contains(report, "allowed hosts"), c.namespaces)
-		testkit.Equal(t, strings.Contains(report, "can still signal"), c.oldKernel || !sandbox.Probe().Signals())
+		testkit.Equal(t, strings.Contains(report, "can still signal"), c.sharedPIDs && sandbox.Probe().Landlock < 6)
+		testkit.Equal(t, strings.Contains(report, "no unix socket"), !c.hasSockets())
 	})
 }

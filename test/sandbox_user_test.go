@@ -23,7 +23,7 @@ type machine struct {
 	name                  string
 	env                   []string
 	namespaces, oldKernel bool
-	root                  bool
+	root, sharedPIDs      bool
 }
 
 var (
@@ -31,8 +31,11 @@ var (
 
 	thisKernel   = machine{name: "this kernel", namespaces: true}
 	landlock4    = machine{name: "Landlock 4", env: olderLandlock, namespaces: true, oldKernel: true}
-	noNamespaces = machine{name: "no namespaces", env: []string{sandbox.NamespacesVariable + "=off"}}
-	asRoot       = machine{name: "as root", namespaces: true, root: true}
+	noNamespaces = machine{name: "no namespaces", env: []string{sandbox.NamespacesVariable + "=off"}, sharedPIDs: true}
+	noPIDs       = machine{
+		name: "no pid namespace", env: []string{sandbox.NamespacesVariable + "=no-pid"}, namespaces: true, sharedPIDs: true,
+	}
+	asRoot = machine{name: "as root", namespaces: true, root: true}
 )
 
 // A confiner is an ordinary user who confines servers, and has a secret in ~/.ssh/id.
@@ -43,7 +46,7 @@ type confiner struct {
 
 func onEveryMachine(t *testing.T, test func(*testing.T, confiner)) {
 	t.Parallel()
-	for _, m := range []machine{thisKernel, landlock4, noNamespaces, asRoot} {
+	for _, m := range []machine{thisKernel, landlock4, noNamespaces, noPIDs, asRoot} {
 		t.Run(m.name, func(t *testing.T) { test(t, newConfiner(t, m)) })
 	}
 }
@@ -56,6 +59,8 @@ func newConfiner(t *testing.T, m machine) confiner {
 		missing(t, support.Unusable.Error())
 	case m.namespaces && support.NoNamespaces != nil:
 		missing(t, "user namespaces: "+support.NoNamespaces.Error())
+	case !m.sharedPIDs && m.namespaces && support.NoProcesses != nil:
+		missing(t, "pid namespaces: "+support.NoProcesses.Error())
 	case m.root && os.Geteuid() != 0:
 		t.Skip("the tests do not run as root")
 	}
@@ -90,6 +95,17 @@ func (c confiner) file(name, content string) string {
 func (c confiner) servers(entries object) {
 	c.t.Helper()
 	c.file(".config/mcpbridge/config.json", encode(object{"mcpServers": entries}))
+}
+
+// pidOf is the bridge's number for a server, whose own means nothing outside its namespace.
+func (c confiner) pidOf(server string) int {
+	c.t.Helper()
+	c.ok("call", server+"__env")
+	pid := c.statusOf(server).PID
+	if pid == 0 {
+		c.t.Fatalf("server %s has no process", server)
+	}
+	return pid
 }
 
 // confine configures one fake server, named s.

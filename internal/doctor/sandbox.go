@@ -34,6 +34,9 @@ func Sandbox(inUse bool) []Finding {
 		findings = append(findings, finding(lacking, "a confined server can still signal your other processes; "+
 			"Linux 6.12 stops that"))
 	}
+	for _, lack := range support.Lacks() {
+		findings = append(findings, finding(Info, lack))
+	}
 	summary := fmt.Sprintf("this kernel can enforce: %s (Landlock %d)", strings.Join(can, ", "), support.Landlock)
 	return append([]Finding{finding(OK, summary)}, findings...)
 }

@@ -35,14 +35,12 @@ func becomeConfined(conn *os.File) error {
 	if err := gob.NewDecoder(conn).Decode(&o); err != nil {
 		return err
 	}
+	var renames *mover
 	if o.Namespaces {
-		if err := furnishNamespaces(&o); err != nil {
+		var err error
+		if renames, err = furnishNamespaces(&o); err != nil {
 			return err
 		}
-	}
-	report := func() error {
-		_, err := conn.Write([]byte{isConfined})
-		return err
 	}
 	if o.Program == "" {
 		return report()
@@ -50,6 +48,19 @@ func becomeConfined(conn *os.File) error {
 	if o.HasUmask {
 		syscall.Umask(int(o.Umask))
 	}
+	if o.ownsProcesses() {
+		return serveAsInit(o, renames, conn)
+	}
+	return confine(o, func() error { return syscall.Exec(o.Program, o.Args, o.Env) })
+}
+
+func report() error {
+	_, err := unix.Write(parent, []byte{isConfined})
+	return err
+}
+
+// confine holds this thread to the order, and then has it run the program.
+func confine(o order, run func() error) error {
 	for _, step := range []struct {
 		what string
 		do   func() error
@@ -57,10 +68,10 @@ func becomeConfined(conn *os.File) error {
 		{"entering its directory", func() error { return os.Chdir(o.Dir) }}, // again, now through the mounts
 		{"giving up privileges", dropPrivileges},
 		{"applying its file rules", func() error { return restrictFiles(o) }},
-		{"applying its network rules", func() error { return restrictCalls(o.Namespaces) }},
+		{"applying its network rules", func() error { return restrictCalls(o) }},
 		{"closing descriptors", closeDescriptors},
 		{"reporting", report},
-		{"running " + o.Program, func() error { return syscall.Exec(o.Program, o.Args, o.Env) }},
+		{"running " + o.Program, run},
 	} {
 		if err := step.do(); err != nil {
 			return fmt.Errorf("%s: %w", step.what, err)

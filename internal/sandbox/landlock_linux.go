@@ -32,7 +32,7 @@ func restrictFiles(o order) error {
 		return err
 	}
 	for _, g := range o.Layout.Grants {
-		if err := addRule(ruleset, g); err != nil && !outOfReach(err) {
+		if err := addRule(ruleset, g, uint64(config.HandledAccessFS)); err != nil && !outOfReach(err) {
 			return fmt.Errorf("%s: %w", g.Path, err)
 		}
 	}
@@ -40,7 +40,7 @@ func restrictFiles(o order) error {
 }
 
 // addRule opens the path itself, since the library would follow links.
-func addRule(ruleset int, g grant) error {
+func addRule(ruleset int, g grant, known uint64) error {
 	fd, err := openExactly(g.Path)
 	if err != nil {
 		return err
@@ -55,8 +55,14 @@ func addRule(ruleset int, g grant) error {
 	case mayWrite:
 		rule.AllowedAccess = writeRights
 	}
+	if g.Sockets { // no right to connect goes with it, so only sockets that were made inside can be reached
+		rule.AllowedAccess |= landlocksys.AccessFSMakeSock
+	}
 	if !isFolder(fd) {
 		rule.AllowedAccess &= fileRights
+	}
+	if g.Terminal {
+		rule.AllowedAccess |= landlocksys.AccessFSIoctlDev & known
 	}
 	return landlocksys.LandlockAddPathBeneathRule(ruleset, rule, 0)
 }

@@ -38,6 +38,9 @@ func launch(child *proc.Child, o order) (handover, error) {
 	if o.Namespaces {
 		// The child maps its own ids. Until it has run a program, it is as closed to us as we are to others.
 		child.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWIPC
+		if o.ownsProcesses() {
+			child.SysProcAttr.Cloneflags |= unix.CLONE_NEWPID
+		}
 		child.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE}
 		o.User = os.Geteuid()
 		o.Group = os.Getegid()

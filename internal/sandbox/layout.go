@@ -7,6 +7,8 @@ package sandbox
 type grant struct {
 	Path   string
 	Access access
+	// Sockets may be made in it, and a Terminal may be controlled.
+	Sockets, Terminal bool
 }
 
 type access int
@@ -35,6 +37,8 @@ type layout struct {
 	Pins []string
 	// Links are those on the way to the grants.
 	Links []string
+	// Writable are the paths of allowWrite.
+	Writable []string
 
 	// watched are the paths whose rule stays with what is there at the start, and not with what takes its place.
 	watched []string

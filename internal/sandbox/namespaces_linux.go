@@ -12,31 +12,35 @@ import (
 )
 
 // furnishNamespaces sets up the new process's own users, network and mounts. It adds the proxy to o's variables.
-func furnishNamespaces(o *order) error {
+func furnishNamespaces(o *order) (*mover, error) {
 	if err := mapIDs(o.User, o.Group); err != nil {
-		return fmt.Errorf("mapping its user: %w", err)
+		return nil, fmt.Errorf("mapping its user: %w", err)
 	}
 	namespace, err := os.Open("/proc/self/ns/user")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := send(sendsNamespace, namespace); err != nil {
-		return err
+		return nil, err
 	}
 	if err := openNetwork(o); err != nil {
-		return fmt.Errorf("setting up its network: %w", err)
+		return nil, fmt.Errorf("setting up its network: %w", err)
 	}
 	// What the machine mounts later still appears, and nothing that is mounted here goes out.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
-		return fmt.Errorf("setting up its mounts: %w", err)
+		return nil, fmt.Errorf("setting up its mounts: %w", err)
 	}
+	if err := mountPrivate(o); err != nil {
+		return nil, fmt.Errorf("mounting its own %w", err)
+	}
+	renames := newMover(o)
 	if err := changeRoot(o); err != nil {
-		return fmt.Errorf("setting up its files: %w", err)
+		return nil, fmt.Errorf("setting up its files: %w", err)
 	}
 	if err := coverHoles(o.Layout); err != nil {
-		return fmt.Errorf("covering its denied paths: %w", err)
+		return nil, fmt.Errorf("covering its denied paths: %w", err)
 	}
-	return nil
+	return renames, nil
 }
 
 func mapIDs(user, group int) error {

@@ -23,10 +23,10 @@ type planner struct {
 
 // plan lays out a policy. protected are the bridge's own paths, and needed what the program cannot run without.
 func (p *planner) plan(rules Filesystem, protected, needed []string) (layout, error) {
-	p.writable = slices.Clone(p.private)
 	for _, path := range rules.AllowWrite {
-		p.writable = append(p.writable, resolve(path).path)
+		p.Writable = append(p.Writable, resolve(path).path)
 	}
+	p.writable = slices.Concat(p.private, p.Writable)
 	p.addHoles("the bridge's own", protected, true)
 	p.own = slices.Clone(p.holes)
 	p.addHoles("denyRead", rules.DenyRead, true)
@@ -46,7 +46,7 @@ func (p *planner) plan(rules Filesystem, protected, needed []string) (layout, er
 		p.allowNeeded(path)
 	}
 	for _, path := range slices.Concat(devices, p.private) {
-		p.Grants = append(p.Grants, grant{Path: resolve(path).path, Access: mayWrite})
+		p.Grants = append(p.Grants, grant{Path: resolve(path).path, Access: mayWrite, Sockets: true})
 	}
 	slices.SortFunc(p.Holes, func(a, b hole) int { return strings.Compare(a.Path, b.Path) })
 	slices.Sort(p.Pins)

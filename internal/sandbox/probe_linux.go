@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 
 	landlocksys "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -29,23 +30,37 @@ func probe() Support {
 		s.Unusable = fmt.Errorf(`its network rules are not written for %s; remove "sandbox" to run it unconfined`,
 			runtime.GOARCH)
 	default:
-		s.NoNamespaces = tryNamespaces()
+		if s.NoProcesses = tryNamespaces(privateFolders()); s.NoProcesses != nil {
+			s.NoNamespaces = tryNamespaces(nil)
+		}
 	}
 	return s
 }
 
-func tryNamespaces() error {
-	if os.Getenv(NamespacesVariable) == "off" {
+func tryNamespaces(private []string) error {
+	if setting := os.Getenv(NamespacesVariable); setting == "off" || setting == "no-pid" && private != nil {
 		return errors.New(NamespacesVariable + " turns them off")
 	}
 	child := &proc.Child{Cmd: &exec.Cmd{SysProcAttr: new(syscall.SysProcAttr)}}
-	made, err := launch(child, order{Namespaces: true, Temp: "/dev"})
+	made, err := launch(child, order{Namespaces: true, Private: private, Temp: "/dev"})
 	if err != nil {
-		return fmt.Errorf("this machine refuses them (%w); see the sysctls user.max_user_namespaces "+
-			"and kernel.apparmor_restrict_unprivileged_userns", err)
+		return fmt.Errorf("this machine refuses them (%w); %s", err, remedy(startOf(appArmorSysctl)))
 	}
 	made.release()
 	_ = child.Wait()
 	child.Stop(0)
 	return nil
+}
+
+const appArmorSysctl = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+
+// remedy says how to get namespaces, given the content of AppArmor's sysctl.
+func remedy(restricted string) string {
+	if strings.TrimSpace(restricted) != "1" {
+		return "see the sysctl user.max_user_namespaces, or the settings of its container"
+	}
+	self, _ := os.Executable()
+	return fmt.Sprintf("AppArmor allows them only to a program with a profile: install the .deb, or copy "+
+		"configs/apparmor to /etc/apparmor.d/mcpbridge with the path %q in it, and run "+
+		"`sudo apparmor_parser -r /etc/apparmor.d/mcpbridge` and `mcpbridge stop --all`", self)
 }

@@ -40,7 +40,7 @@ func is(argument, value uint32) condition { return condition{argument, math.MaxU
 
 // callRules shut the ways out that Landlock and the namespace leave open.
 // TCP is left only where it ends in the namespace.
-func callRules(ownNetwork bool) []callRule {
+func callRules(ownNetwork, ownSockets bool) []callRule {
 	const withoutFlags = 0xf
 	stream := condition{1, withoutFlags, unix.SOCK_STREAM}
 	newUser := condition{0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER}
@@ -51,6 +51,11 @@ func callRules(ownNetwork bool) []callRule {
 				callRule{unix.SYS_SOCKET, []condition{is(0, family), stream, is(2, 0)}, allow},
 				callRule{unix.SYS_SOCKET, []condition{is(0, family), stream, is(2, unix.IPPROTO_TCP)}, allow})
 		}
+	}
+	if ownSockets {
+		rules = append(rules,
+			callRule{unix.SYS_SOCKET, []condition{is(0, unix.AF_UNIX)}, allow},
+			callRule{unix.SYS_SOCKETPAIR, []condition{is(0, unix.AF_UNIX)}, allow})
 	}
 	rules = append(rules,
 		// Runtimes list the interfaces with this.
@@ -123,19 +128,25 @@ func (r callRule) instructions() []bpf.Instruction {
 }
 
 // restrictCalls puts the filter on this thread.
-func restrictCalls(ownNetwork bool) error {
-	raw, err := bpf.Assemble(filterProgram(callRules(ownNetwork)))
+func restrictCalls(o order) error {
+	_, err := addFilter(callRules(o.Namespaces, o.Namespaces && o.ABI >= socketsABI), 0)
+	return err
+}
+
+// addFilter returns the descriptor of a listener, if the flags ask for one.
+func addFilter(rules []callRule, flags uintptr) (uintptr, error) {
+	raw, err := bpf.Assemble(filterProgram(rules))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	filter := make([]unix.SockFilter, len(raw))
 	for i, step := range raw {
 		filter[i] = unix.SockFilter{Code: step.Op, Jt: step.Jt, Jf: step.Jf, K: step.K}
 	}
 	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(program)))
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(program)))
 	if errno != 0 {
-		return errno
+		return 0, errno
 	}
-	return nil
+	return fd, nil
 }
