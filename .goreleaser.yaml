@@ -17,7 +17,9 @@ nfpms:
     description: Puts the tools of any MCP server in Claude's hands
     maintainer: The mcpbridge authors
     license: MIT
+    scripts: {postinstall: configs/deb/postinst, postremove: configs/deb/postrm}
     contents:
+      - {src: configs/apparmor, dst: /usr/share/mcpbridge/apparmor}
       - {src: configs/mcpbridge.service, dst: /usr/lib/systemd/user/mcpbridge.service}
       - {src: configs/config.schema.json, dst: /usr/share/mcpbridge/config.schema.json}
       - {src: README.md, dst: /usr/share/doc/mcpbridge/README.md}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +18,9 @@ import (
 
 // serveAsInit starts the program confined, and exits after it. It returns only an error.
 func serveAsInit(o order, renames *mover, parent io.Closer) error {
+	if os.Getpid() != 1 { // below, it signals every process that it can see
+		return errors.New("it has no pid namespace of its own")
+	}
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil { // so that the server cannot trace it
 		return err
 	}
