@@ -159,17 +159,19 @@ func (s *supervisor) sandboxNote(cfg *Config, since time.Time, words string) str
 		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(words, sign) })
 	}
 	refused := mentions("eacces", "permission denied", "permissionerror", "out of pty", "/dev/shm", "/dev/ptmx")
-	lacks := strings.Join(sandbox.Probe().Lacks(), "; ")
+	support := sandbox.Probe()
+	lacks := strings.Join(support.Lacks(), "; ")
 	aboutSocket := refused && mentions(".sock", ".pipe", "dial unix", "listen unix", "af_unix", "socket()") ||
 		mentions("process_singleton")
 	switch {
-	case lacks != "" && (aboutSocket || refused && mentions("/proc/", "/dev/", "pty", "semlock", "resident_set_memory")):
+	case mentions("no usable sandbox", "sandboxing failed", "without --no-sandbox", "services/credentials.cc"):
+		return "it runs in a sandbox, inside which Chromium cannot make its own; give the server --no-sandbox"
+	case aboutSocket && !support.Sockets(),
+		support.NoProcesses != nil && refused && mentions("/proc/", "/dev/", "pty", "semlock", "resident_set_memory"):
 		return "it runs in a sandbox, and on this machine " + lacks
 	case aboutSocket:
 		return "it runs in a sandbox, where it reaches no other program's unix socket, " +
 			"and can make its own only in its HOME and TMPDIR"
-	case mentions("no usable sandbox", "chromium sandboxing failed", "without --no-sandbox"):
-		return "it runs in a sandbox, inside which Chromium cannot make its own; give the server --no-sandbox"
 	case mentions("exdev", "cross-device"):
 		return `it runs in a sandbox, where a rename may fail between folders that are allowed separately; ` +
 			`put one folder above both in "allowWrite"`
@@ -181,7 +183,7 @@ func (s *supervisor) sandboxNote(cfg *Config, since time.Time, words string) str
 		"cannot find module", "no module named", "does not exist"):
 		note := `it runs in a sandbox, and sees only the paths that it was given; to give it one, ` +
 			`add to its entry "sandbox": {"filesystem": {"allowRead": ["PATH"]}}, or "allowWrite"`
-		if refused && lacks != "" && !strings.Contains(words, "/") { // it may not be about a file
+		if lacks != "" && !strings.Contains(words, "/") { // it may not be about a file
 			note += "; also, on this machine " + lacks
 		}
 		return note

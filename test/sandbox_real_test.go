@@ -34,8 +34,8 @@ func TestSandboxRunsPlaywright(t *testing.T) {
 			shop := startShop(t)
 			settings := c.file("playwright.json", encode(object{"browser": object{"launchOptions": object{"args": quietChromium}}}))
 			policy := set(hosts(strings.TrimPrefix(shop, "http://")), "filesystem", object{"allowRead": paths(settings)})
-			c.realServer("playwright-mcp", policy, "--headless", "--no-sandbox", "--config", settings,
-				"--executable-path", testkit.Must(exec.LookPath("chromium")))
+			args := paths("--headless", "--config", settings, "--executable-path", testkit.Must(exec.LookPath("chromium")))
+			c.realServer("playwright-mcp", policy, append(args, "--no-sandbox")...)
 			visit := c.start("call", "s__browser_navigate", "url="+shop)
 			if !c.hasSockets() {
 				visit.exits(1, "no unix socket", "!allowRead")
@@ -44,6 +44,9 @@ func TestSandboxRunsPlaywright(t *testing.T) {
 			visit.exits(0)
 			testkit.Contains(t, c.ok("call", "s__browser_snapshot"), "An empty cart")
 			testkit.Contains(t, c.ok("call", "s__browser_take_screenshot", "{}"), "[image/png, ")
+
+			c.realServer("playwright-mcp", policy, args...)
+			c.start("call", "s__browser_navigate", "url="+shop).exits(1, "give the server --no-sandbox")
 		})
 	}
 }

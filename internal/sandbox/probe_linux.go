@@ -42,7 +42,8 @@ func tryNamespaces(private []string) error {
 		return errors.New(NamespacesVariable + " turns them off")
 	}
 	child := &proc.Child{Cmd: &exec.Cmd{SysProcAttr: new(syscall.SysProcAttr)}}
-	made, err := launch(child, order{Namespaces: true, Private: private, Temp: "/dev"})
+	files := layout{Grants: []grant{{Path: os.DevNull, Access: mayWrite}}} // which covers hidden files
+	made, err := launch(child, order{Layout: files, Namespaces: true, Private: private, Temp: "/dev"})
 	if err != nil {
 		return fmt.Errorf("this machine refuses them (%w); %s", err, remedy(startOf(appArmorSysctl)))
 	}

@@ -17,6 +17,9 @@ type Support struct {
 // Signals reports whether a confined server is kept from signalling other processes.
 func (s Support) Signals() bool { return s.Landlock >= signalsABI || s.NoProcesses == nil }
 
+// Sockets reports whether a confined server can have unix sockets of its own.
+func (s Support) Sockets() bool { return s.NoNamespaces == nil && s.Landlock >= socketsABI }
+
 // Lacks says what ordinary programs cannot do in a sandbox on this machine, and why.
 func (s Support) Lacks() (lacks []string) {
 	const sockets = "a confined server can have no unix socket, which tsx and Chromium need, "
