@@ -78,6 +78,7 @@ func Open(cfg Config, opts Options) (*Router, error) {
 		Listings:  opts.Listings,
 		Protected: func() []string { return config.ProtectedPaths(store.Default()) },
 		Turns:     store.Default().Path("turns"),
+		Installs:  store.Default().Path("installs"),
 	})
 	inner := router.Options{
 		Environment: &environ.Environment{Project: ownProject()},

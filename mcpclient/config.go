@@ -42,6 +42,8 @@ type Config struct {
 	Umask *fs.FileMode
 	// Shielded keeps npx and python -m from taking the server's code from Dir.
 	Shielded bool
+	// Registry has variables that only npx or uvx gets, while it installs the server.
+	Registry map[string]string
 	// Sandbox, if set, confines the Command. If that cannot be done, the server does not start.
 	Sandbox *Sandbox
 
@@ -117,7 +119,7 @@ func (c *Config) limits() session.Limits {
 // secrets may look at files.
 func (c *Config) secrets() mask.Secrets {
 	var secrets mask.Secrets
-	for _, values := range []map[string]string{c.Env, c.Headers} {
+	for _, values := range []map[string]string{c.Env, c.Headers, c.Registry} {
 		for name, value := range values {
 			secrets.Add(name, value)
 		}
@@ -153,6 +155,10 @@ type Options struct {
 	Protected func() []string
 	// Turns is a folder through which copies of one program take turns to write, also with those of other processes.
 	Turns string
+	// Installs is a folder for the records by which a server is started without its npx or uvx. Without one, all run as written.
+	Installs string
+	// Trial keeps those servers from taking along the files that they have made in earlier installations.
+	Trial bool
 	// MaxProcesses returns the number of processes above which idle ones that have only read are stopped. Nil means 32.
 	MaxProcesses func() int
 }

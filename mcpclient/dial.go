@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"maps"
 
+	"github.com/mcpbridge/mcpbridge/internal/install"
 	"github.com/mcpbridge/mcpbridge/internal/launcher"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/mask"
@@ -11,8 +12,8 @@ import (
 	"github.com/mcpbridge/mcpbridge/mcpclient/oauth"
 )
 
-// sessionConfig says how a run of cfg reaches its server. It may look at files.
-func (s *supervisor) sessionConfig(cfg Config) session.Config {
+// sessionConfig says how a run of cfg reaches its server. It may look at files. installed may be nil.
+func (s *supervisor) sessionConfig(cfg Config, installed *install.Copy) session.Config {
 	offer := session.Offer{Roots: cfg.Roots, Extensions: cfg.Extensions, NoQuestions: cfg.NoQuestions}
 	if cfg.URL != "" {
 		reach := webConfig(cfg, s.pool.opts.SignIns, s.mask)
@@ -20,7 +21,9 @@ func (s *supervisor) sessionConfig(cfg Config) session.Config {
 	}
 	command := cfg.process(cfg.Command, cfg.Args, cfg.Env)
 	var unshielded error
-	if cfg.Shielded {
+	if installed != nil {
+		command = installed.Spec
+	} else if cfg.Shielded {
 		var needs []string
 		command, needs, unshielded = launcher.Shield(command)
 		if cfg.Sandbox != nil {

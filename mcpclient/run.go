@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -28,15 +29,17 @@ type run struct {
 	gone  chan struct{}           // closed when its processes are gone
 
 	// Set before it is up.
-	conn  *session.Conn
-	files string      // as of its start; see [Config.fileStamps]
-	turns turns.Lines // nil if it takes none
+	conn    *session.Conn
+	files   string      // as of its start; see [Config.fileStamps]
+	turns   turns.Lines // nil if it takes none
+	version string      // of the package that npx or uvx has installed
 
+	installing    atomic.Pointer[string]      // that package, while they do
 	turn          atomic.Pointer[turns.Turns] // those of its latest write
 	hasNoSessions atomic.Bool                 // a handshake beside its connection gave none
 
 	// Guarded by sup.mu.
-	began  time.Time // is zero while it waits for those before it to go
+	began  time.Time // is zero while it waits for those before it to go, or is installed
 	failed bool      // to start
 	tools
 	usage     usage
@@ -62,19 +65,16 @@ func (r *run) live(ctx context.Context, cfg Config, previous *run) {
 	} else if cfg.URL == "" {
 		await(previous.gone, stuckAfter)
 	}
-	s.lock()
-	r.began = time.Now()
-	s.wake()
-	s.mu.Unlock()
-
 	started := cfg
 	if s.prepare != nil {
 		defer s.prepare(&started)()
 	}
-	dialer := &session.Dialer{Config: s.sessionConfig(started), Owner: r, Output: s.output, HandshakeOnly: &s.handshakeOnly}
-	defer dialer.Wait()
-	listing, err := r.connect(ctx, cfg, dialer)
-	defer r.close()
+	listing, closed, err := r.start(ctx, cfg, started)
+	if errors.Is(err, errDamaged) {
+		closed()
+		listing, closed, err = r.start(ctx, cfg, started)
+	}
+	defer closed()
 	if err != nil {
 		r.failedToStart(cfg, err)
 		return
@@ -87,6 +87,48 @@ func (r *run) live(ctx context.Context, cfg Config, previous *run) {
 		s.work.Go(func() { s.pool.trim(s) })
 		r.watch()
 	}
+}
+
+var errDamaged = errors.New("files of its installation are missing")
+
+// start installs the server if need be, and connects. The function that it returns ends all that, also after an error.
+func (r *run) start(ctx context.Context, cfg, started Config) (*Listing, func(), error) {
+	s := r.sup
+	r.setBegan(time.Time{})
+	asked := time.Now()
+	installed, err := r.install(ctx, started)
+	if err != nil {
+		r.setBegan(asked)
+		return nil, func() {}, err
+	}
+	r.setBegan(time.Now())
+	dialer := &session.Dialer{
+		Config:        s.sessionConfig(started, installed),
+		Owner:         r,
+		Output:        s.output,
+		HandshakeOnly: &s.handshakeOnly,
+	}
+	listing, err := r.connect(ctx, cfg, dialer)
+	if installed != nil {
+		r.version = installed.Version
+		if err != nil && installed.Damaged() {
+			err = fmt.Errorf("%w; %w", err, errDamaged)
+		}
+	}
+	return listing, func() {
+		r.close()
+		dialer.Wait()
+		if installed != nil {
+			installed.Release()
+		}
+	}, err
+}
+
+func (r *run) setBegan(at time.Time) {
+	r.sup.lock()
+	defer r.sup.mu.Unlock()
+	r.began = at
+	r.sup.wake()
 }
 
 // close ends the turn too, as this program may exit before the write's caller gets to that.

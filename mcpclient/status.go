@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -28,6 +29,9 @@ type Status struct {
 	Protocol  string `json:"protocol,omitzero"`
 	PID       int    `json:"pid,omitzero"`
 	Restarts  int    `json:"restarts"`
+	// Installing names the package that npx or uvx is fetching for it. Version is that of such a package, once it runs.
+	Installing string `json:"installing,omitzero"`
+	Version    string `json:"version,omitzero"`
 	// Error is the last failure, which a ready or idle server has since got over.
 	Error  string   `json:"error,omitzero"`
 	Stderr []string `json:"stderr,omitzero"`
@@ -64,6 +68,10 @@ func (s *Server) Status() Status {
 		status.Transport = sup.run.conn.Transport()
 		status.Protocol = sup.run.conn.Version()
 		status.PID = sup.run.conn.PID()
+		status.Version = sup.run.version
+	}
+	if sup.phase.starting() {
+		status.Installing = *cmp.Or(sup.run.installing.Load(), new(""))
 	}
 	return status
 }

@@ -15,7 +15,7 @@ const leaves = `internal/advice internal/buildinfo internal/grep internal/httpst
 	internal/panics internal/proc internal/rawjson
 	internal/safetext internal/script internal/shape internal/spelling internal/stamp internal/webproxy internal/wire
 	internal/columns internal/markdown internal/sandbox internal/glob internal/textblock internal/lists
-	internal/launcher internal/environ internal/bounded internal/links`
+	internal/launcher internal/environ internal/bounded internal/links internal/install`
 
 // mayImport has, for every other package, what it may import of ours. docs/architecture.md gives the reasons.
 var mayImport = map[string]string{

@@ -154,11 +154,10 @@ func (a *app) addServer(ctx context.Context, opts *addOptions) error {
 	}
 	hint("Added %s to %s.", entry.Name, target)
 	a.recordPath(false)
-	adviseOnRegistry(entry)
-	if !opts.noCheck {
-		a.tryServer(ctx, target, entry.Name)
+	if opts.noCheck {
+		return nil
 	}
-	return nil
+	return a.tryAndPin(ctx, target, entry)
 }
 
 func pairs(words []string, separators, usage string) (map[string]string, error) {

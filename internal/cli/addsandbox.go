@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -9,7 +8,6 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // sandboxOptions are add's flags for confining the server. Each of them turns that on.
@@ -46,21 +44,4 @@ func (o *sandboxOptions) apply(entry *config.Entry) error {
 	}
 	entry.Sandbox = &o.rules
 	return nil
-}
-
-// registries are the hosts that launchers fetch from, unless they are told otherwise.
-var registries = map[string][]string{
-	"npx": {"registry.npmjs.org"},
-	"uvx": {"pypi.org", "files.pythonhosted.org"},
-}
-
-// adviseOnRegistry names all the hosts that a launcher needs, where a refusal would name only the first.
-func adviseOnRegistry(entry config.Entry) {
-	launcher := filepath.Base(entry.Command)
-	hosts := registries[launcher]
-	if hosts == nil || entry.Sandbox == nil || len(entry.Sandbox.Network.AllowedDomains) > 0 {
-		return
-	}
-	hint("It has no network, and %s has to fetch its package. For the public registry, its entry needs\n"+
-		`  "sandbox": {"network": {"allowedDomains": %s}}`, launcher, rawjson.Marshal(hosts))
 }

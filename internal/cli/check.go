@@ -12,6 +12,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/edit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/launcher"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -21,27 +22,44 @@ import (
 // checkPatience is how long add waits for a server. Its start goes on after that.
 const checkPatience = 20 * time.Second
 
-// tryServer starts the server that the target has under name, and says how that went.
-func (a *app) tryServer(ctx context.Context, target edit.Target, name string) {
-	if err := a.checkEntry(target, name); err != nil {
+// tryAndPin starts a new entry of the target and says how that went. A package is held to the version that has started.
+func (a *app) tryAndPin(ctx context.Context, target edit.Target, entry config.Entry) error {
+	if err := a.checkEntry(target, entry.Name); err != nil {
 		hint("It was not started: %s.", err)
-		return
+		return nil
 	}
-	hint("Starting it, for up to %v (--no-check skips this)…", checkPatience)
-	a.screen.Event(tool.Event{Type: tool.EventCall, Tool: name}) // for the spinner
-	params := &control.CheckParams{Name: name}
-	params.Timeout = config.Duration(checkPatience)
-	var checked control.Checked
-	result, err := a.request(ctx, "server/check", params)
-	a.screen.EndRequest()
-	if err == nil {
-		err = rawjson.Unmarshal(result, &checked)
+	p, installs := launcher.ParsePackage(entry.Command, entry.Args)
+	patience := checkPatience
+	if installs {
+		patience += mcpclient.InstallLimit
+	}
+	hint("Starting it, for up to %v (--no-check skips this)…", patience)
+	checked, err := a.tryServer(ctx, entry.Name, patience)
+	if version := checked.Server.Version; installs && version != "" && !p.Exact() {
+		if err := a.setVersion(target, entry, p, version); err != nil {
+			return err
+		}
+		hint("It is held to version %s; `%s` moves it on.", version, a.commandLine("update", "", entry.Name))
+		checked, err = a.tryServer(ctx, entry.Name, patience) // after which it needs no network
 	}
 	if err != nil {
 		hint("It could not be tried: %s", err)
-		return
+		return nil
 	}
 	hint("%s", a.verdict(checked, target.Path))
+	return nil
+}
+
+func (a *app) tryServer(ctx context.Context, name string, patience time.Duration) (checked control.Checked, err error) {
+	a.screen.Event(tool.Event{Type: tool.EventCall, Tool: name}) // for the spinner
+	defer a.screen.EndRequest()
+	params := &control.CheckParams{Name: name}
+	params.Timeout = config.Duration(patience)
+	result, err := a.request(ctx, "server/check", params)
+	if err == nil {
+		err = rawjson.Unmarshal(result, &checked)
+	}
+	return checked, err
 }
 
 // checkEntry says what in the config keeps an entry of the target from running.

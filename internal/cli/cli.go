@@ -110,7 +110,7 @@ func (a *app) root() *cobra.Command {
 		}},
 		{"Look after the config:", []*cobra.Command{
 			a.connectClient(), a.disconnectClient(),
-			a.find(), a.add(), a.remove(), a.enable(), a.disable(), a.importConfig(),
+			a.find(), a.add(), a.update(), a.remove(), a.enable(), a.disable(), a.importConfig(),
 			a.secret(), a.trust(), a.permissions(), a.revoke(), a.login(), a.logout(),
 		}},
 	} {

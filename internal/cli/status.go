@@ -95,6 +95,8 @@ func trouble(server mcpclient.Status) string {
 
 func failureOf(server mcpclient.Status) string {
 	switch {
+	case server.Installing != "":
+		return fmt.Sprintf("\n%s: installing %s\n", server.Name, server.Installing)
 	case server.Error == "":
 		return ""
 	case server.State == mcpclient.Ready || server.State == mcpclient.Idle:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/hooks"
+	"github.com/mcpbridge/mcpbridge/internal/install"
 	"github.com/mcpbridge/mcpbridge/internal/launcher"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/router"
@@ -133,6 +134,10 @@ func (r *resolver) server(e placedEntry, env *environ.Environment) router.Resolv
 	cfg.MaxMessage = r.limits.MessageBytes
 	if err := checkNotBridge(cfg.Command, cfg.Args, cfg.Dir); err != nil { // a variable had hidden it
 		cfg.Broken = fmt.Errorf("%s: %w", e, err)
+	}
+
+	if _, installs := launcher.ParsePackage(cfg.Command, cfg.Args); installs {
+		cfg.Registry = install.RegistryIn(env.Variables)
 	}
 
 	perClient := launcher.Browser(cfg.Command, cfg.Args) != ""

@@ -104,6 +104,7 @@ func newDaemon(opts Options) *Daemon {
 		Listings:     opts.State.Listings(),
 		Protected:    d.protected,
 		Turns:        opts.State.Path("turns"),
+		Installs:     opts.State.Path("installs"),
 		MaxProcesses: d.maxProcesses,
 	})
 	if opts.Service != nil && opts.Service.Listen != "" {

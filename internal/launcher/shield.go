@@ -23,7 +23,7 @@ const runModule = `import sys; sys.path[:] = filter(None, sys.path); import runp
 // Shield returns spec in a form that keeps npx, python -m and lists such as PYTHONPATH from taking code from the working directory.
 // needs are the further files that it must be able to run.
 func Shield(spec proc.Spec) (shielded proc.Spec, needs []string, err error) {
-	spec.Env = withoutRelativeFolders(spec.Env)
+	spec.Env = WithoutRelativeFolders(spec.Env)
 	words := append([]string{spec.Command}, spec.Args...)
 	at := unwrapped(words)
 	if at == len(words) {
@@ -31,7 +31,7 @@ func Shield(spec proc.Spec) (shielded proc.Spec, needs []string, err error) {
 	}
 	program, args := words[at], words[at+1:]
 	switch flag := moduleFlag(args); {
-	case kind(program) == "npx" && inNodeProject(spec):
+	case kind(program) == "npx" && InNodeProject(spec):
 		return outsideProject(spec, words, at)
 	case kind(program) == "python" && flag >= 0:
 		spec.Args = slices.Concat(words[1:at+1], args[:flag], withoutModuleFlag(args[flag]), args[flag+1:])
@@ -39,8 +39,8 @@ func Shield(spec proc.Spec) (shielded proc.Spec, needs []string, err error) {
 	return spec, nil, nil
 }
 
-// withoutRelativeFolders drops those that are empty or have come from a variable. [TakesCode] finds the others.
-func withoutRelativeFolders(env map[string]string) map[string]string {
+// WithoutRelativeFolders drops those that are empty or have come from a variable. [TakesCode] finds the others.
+func WithoutRelativeFolders(env map[string]string) map[string]string {
 	env = maps.Clone(env)
 	for _, name := range searchNames {
 		if value, given := env[name]; given {
@@ -77,13 +77,14 @@ func withoutModuleFlag(flag string) []string {
 // the home folder, and returnToProject is the shell with which it then starts the server.
 const (
 	leaveProject    = `cd 2>/dev/null || cd /; exec "$@"`
-	returnToProject = "#!/bin/sh\n" + `cd "$MCPBRIDGE_DIR" || exit` + "\n" +
+	returnToProject = "#!/bin/sh\n" + `[ "$npm_lifecycle_event" = npx ] || exec /bin/sh "$@"` + "\n" + // an install script
+		`cd "$MCPBRIDGE_DIR" || exit` + "\n" +
 		`export INIT_CWD="$PWD"; unset MCPBRIDGE_DIR npm_config_script_shell; exec /bin/sh "$@"` + "\n"
 )
 
 // outsideProject changes a command whose word at that index is npx.
 func outsideProject(spec proc.Spec, words []string, at int) (proc.Spec, []string, error) {
-	shell, err := writeShell()
+	shell, err := WriteScript("npx-shell", returnToProject)
 	if err != nil {
 		return spec, nil, fmt.Errorf("npx cannot be kept from this directory's packages: %w; "+
 			"set XDG_CACHE_HOME to a folder that can be written", err)
@@ -101,27 +102,37 @@ func outsideProject(spec proc.Spec, words []string, at int) (proc.Spec, []string
 	return spec, []string{shell}, nil
 }
 
-func writeShell() (path string, err error) {
+// WriteScript returns the path of a program with that text, which a confined launcher may be given too.
+func WriteScript(name, text string) (path string, err error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	path = filepath.Join(cache, "mcpbridge", "npx-shell")
-	if written, _ := os.ReadFile(path); string(written) == returnToProject {
+	path = filepath.Join(cache, "mcpbridge", name)
+	if written, _ := os.ReadFile(path); string(written) == text {
 		return path, nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return "", err
 	}
-	return path, renameio.WriteFile(path, []byte(returnToProject), 0o700, renameio.WithTempDir(filepath.Dir(path)))
+	return path, renameio.WriteFile(path, []byte(text), 0o700, renameio.WithTempDir(filepath.Dir(path)))
 }
 
-// inNodeProject reports whether npm would find packages or settings in the working directory or above it.
+// InNodeProject reports whether npm would find packages or settings in the working directory or above it.
 // Those in the home folder are the user's own.
-func inNodeProject(spec proc.Spec) bool {
+func InNodeProject(spec proc.Spec) bool {
+	return projectHasAny(spec, "node_modules", "package.json", ".npmrc")
+}
+
+// ProjectHas reports whether npx would find the package or its program there.
+func ProjectHas(spec proc.Spec, p Package) bool {
+	return projectHasAny(spec, "node_modules/"+p.Name, "node_modules/.bin/"+cmp.Or(p.Program, p.Spec))
+}
+
+func projectHasAny(spec proc.Spec, names ...string) bool {
 	home, _ := filepath.EvalSymlinks(cmp.Or(spec.Inherited["HOME"], os.Getenv("HOME")))
 	for at := spec.Dir; at != home; at = filepath.Dir(at) {
-		for _, name := range []string{"node_modules", "package.json", ".npmrc"} {
+		for _, name := range names {
 			if _, err := os.Lstat(filepath.Join(at, name)); !errors.Is(err, fs.ErrNotExist) {
 				return true
 			}

@@ -192,3 +192,6 @@ func withFailure(result json.RawMessage, err error) (json.RawMessage, error) {
 	}
 	return result, err
 }
+
+// Installing names the package that is being fetched for the server, if one is.
+func (s *source) Installing() string { return s.share.Status().Installing }
