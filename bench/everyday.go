@@ -20,6 +20,8 @@ func (l *lab) everyday() {
 		{"five projects", l.fiveProjects},
 		{"second-day tools", l.secondDayTools},
 		{"second-day ask", l.secondDayAsk},
+		{"npx start", l.npxStart},
+		{"uvx start", l.uvxStart},
 		{"screenshot", l.screenshot},
 	} {
 		if wanted(part.name) {

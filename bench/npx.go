@@ -27,13 +27,18 @@ func fillNpxCache() {
 	}
 }
 
+// useNpxCache has npx find the published servers without a network.
+func (h *home) useNpxCache() {
+	check(os.Symlink(npxCache(), h.path(".npm")))
+	registry := must(exec.CommandContext(context.Background(), "npm", "config", "get", "registry").Output()) // the cache is by address
+	check(os.WriteFile(h.path(".npmrc"), fmt.Appendf(nil, "offline=true\nregistry=%s", registry), 0o600))
+}
+
 // agentHome returns a home in which Claude Code and Codex start the published servers with npx.
 func (l *lab) agentHome() *home {
 	h := l.newHome("mcpbridge", object{})
 	h.seedMemory()
-	check(os.Symlink(npxCache(), h.path(".npm")))
-	registry := must(exec.CommandContext(context.Background(), "npm", "config", "get", "registry").Output()) // the cache is by address
-	check(os.WriteFile(h.path(".npmrc"), fmt.Appendf(nil, "offline=true\nregistry=%s", registry), 0o600))
+	h.useNpxCache()
 
 	claude := object{}
 	var codex strings.Builder

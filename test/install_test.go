@@ -1,7 +1,10 @@
 package test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/mcpbridge/mcpbridge/internal/sandbox"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
 
@@ -49,6 +53,9 @@ func (in installer) use(spec string) { in.configure(object{"k": in.entry(spec)},
 func (in installer) note(text string, flags ...string) string {
 	in.t.Helper()
 	words := strings.Fields(in.ok(append([]string{"call", "k__note", "text=" + text}, flags...)...) + " -")
+	if len(words) < 3 {
+		in.t.FailNow()
+	}
 	return words[0] + " " + words[2]
 }
 
@@ -72,7 +79,7 @@ func TestAnExactVersionIsInstalledOnceAndStartedDirectly(t *testing.T) {
 		second.exits(0, "k__note")
 		requests, _ := in.registry.counts()
 		in.passDay()
-		testkit.Equal(t, in.ok("call", "k__note", "text=a"), fmt.Sprintf("1.0.0 %d a\n", in.status().PID))
+		testkit.Equal(t, in.ok("call", "k__note", "text=a"), fmt.Sprintf("1.0.0 %d a", in.status().PID))
 		testkit.Equal(t, len(in.installed("notes.txt")), 1)
 		later, _ := in.registry.counts()
 		testkit.Equal(t, later, requests)
@@ -167,8 +174,8 @@ func TestAnInterruptedUpdateLosesNothing(t *testing.T) {
 // descendants returns a process, and then those below it.
 func descendants(pid int) []int {
 	all := []int{pid}
-	children, _ := tool("/", "pgrep", "-P", fmt.Sprint(pid))
-	for child := range strings.FieldsSeq(children) {
+	children, _ := exec.CommandContext(context.Background(), "pgrep", "-P", fmt.Sprint(pid)).Output()
+	for child := range strings.FieldsSeq(string(children)) {
 		all = append(all, descendants(testkit.Must(strconv.Atoi(child)))...)
 	}
 	return all
@@ -226,4 +233,44 @@ func TestALongInstallIsShown(t *testing.T) {
 	testkit.Contains(t, in.ok("status"), "k: installing keeper")
 	close(in.registry.stall)
 	p.ends(0, "1.0.0")
+}
+
+func TestAConfinedServerIsInstalledWithoutAWayToTheRegistry(t *testing.T) {
+	withEachLauncher(t, func(t *testing.T, in installer) {
+		if err := sandbox.Probe().NoNamespaces; err != nil {
+			t.Skip(err)
+		}
+		in.registry.publish("1.1.0")
+		for _, step := range []string{"1.0.0 a", "1.1.0 ab"} {
+			in.configure(object{"k": set(in.entry("keeper@"+step[:5]), "sandbox", true)}, nil)
+			testkit.Equal(t, in.note(step[len(step)-1:]), step)
+		}
+		testkit.Equal(t, len(in.installed("version.*")), 0) // the user's own cache is not used
+		in.ok("stop", "--all")
+		in.registry.Close()
+		testkit.Equal(t, in.note("c"), "1.1.0 abc")
+	})
+}
+
+func TestPublishedPythonServersStartThroughUvx(t *testing.T) {
+	t.Parallel()
+	need(t, "uvx")
+	u := newUser(t)
+	for _, name := range []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "UV_DEFAULT_INDEX"} {
+		if value := os.Getenv(name); value != "" {
+			u = u.with(name + "=" + value)
+		}
+	}
+	u.spawn("git", "init", "--quiet", "--initial-branch=trunk").exits(0)
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "a plain page") }))
+	defer site.Close()
+	for _, name := range []string{"git", "time", "fetch"} {
+		u.start("add", name, "uvx", "mcp-server-"+name).exits(0, "held to version", "It starts")
+	}
+	u.ok("stop", "--all")
+	u.script("bin/uvx", "exit 1")
+	u = u.with("PATH=" + u.home + "/bin:" + binDir + ":" + os.Getenv("PATH"))
+	u.start("call", "git__git_status", "repo_path=.").exits(0, "trunk")
+	u.start("call", "time__get_current_time", "timezone=Asia/Tokyo").exits(0, "+09:00")
+	u.start("call", "fetch__fetch", "url="+site.URL).exits(0, "a plain page")
 }

@@ -37,7 +37,7 @@ func (a *app) add() *cobra.Command {
 		Example: `  mcpbridge add files npx -y @modelcontextprotocol/server-filesystem .
   mcpbridge add db --from com.example/postgres
   mcpbridge add weather --env 'KEY=${WEATHER_KEY}' -- ./weather
-  mcpbridge add notes --sandbox --allow-write ~/notes --allow-host registry.npmjs.org npx -y some-server
+  mcpbridge add notes --sandbox --allow-write ~/notes --allow-host api.example.com npx -y some-server
   mcpbridge add docs https://example.com/mcp --header 'Authorization: Bearer ${DOCS_TOKEN}'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			target, err := readAddLine(cmd, args[1:])

@@ -37,7 +37,11 @@ func (in *Installer) install(ctx context.Context, r *record, optional bool) erro
 		return err
 	}
 	installed := in.folder(found.Folder)
-	if err := in.putBack(installed); err != nil {
+	owner := installed
+	if found.Folder != "" && exists(present.path) { // uv makes a new folder, into which each entry carries its files
+		owner = present
+	}
+	if err := in.putBack(owner); err != nil {
 		return fmt.Errorf("its files in %s cannot be put back: %w", in.keptFolder(), err)
 	}
 	contents, err := installed.survey()

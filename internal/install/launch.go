@@ -178,7 +178,9 @@ func (in *Installer) Newest(ctx context.Context) (string, error) {
 	p := in.Package
 	spec := in.command("--from", p.Name+"@latest", "python", "-I", "-c", reportForUVX, p.Program, p.Name)
 	if p.Launcher == launcher.NPX {
-		spec = in.command("-c", "npm view --prefer-online "+p.Name+" version")
+		// With its usual cache, npm passes off an old answer when the registry is out of reach.
+		const emptyCache = `cache=$(mktemp -d) && trap 'rm -rf "$cache"' EXIT && `
+		spec = in.command("-c", emptyCache+`npm view --cache "$cache" `+p.Name+" version")
 	}
 	maps.Copy(spec.Env, impatient)
 	line, err := in.lastLine(ctx, spec)
