@@ -11,7 +11,7 @@ import (
 const beforeInstalls = "b5656b7"
 
 // timeServer is a published Python server, at a pinned version.
-const timeServer = "mcp-server-time@2025.9.25"
+const timeServer = "mcp-server-time@2026.10.19"
 
 // A firstCall finds no daemon running. Its server is installed.
 type firstCall struct {

@@ -99,7 +99,9 @@ func TestAFloatingVersionMovesOnceADayWithItsData(t *testing.T) {
 		in.passDay()
 		in.registry.Close()
 		testkit.Equal(t, in.note("e"), "1.1.0 abcde")
-		testkit.Contains(t, in.ok("logs"), "goes on with version 1.1.0")
+		if in.launcher == "uvx" { // npx answers from its cache
+			testkit.Contains(t, in.ok("logs"), "goes on with version 1.1.0")
+		}
 	})
 }
 
@@ -232,7 +234,8 @@ func TestALongInstallIsShown(t *testing.T) {
 	p.expect("installing keeper for k", "")
 	testkit.Contains(t, in.ok("status"), "k: installing keeper")
 	close(in.registry.stall)
-	p.ends(0, "1.0.0")
+	p.expect("1.0.0", "")
+	p.ends(0)
 }
 
 func TestAConfinedServerIsInstalledWithoutAWayToTheRegistry(t *testing.T) {
@@ -264,8 +267,12 @@ func TestPublishedPythonServersStartThroughUvx(t *testing.T) {
 	u.spawn("git", "init", "--quiet", "--initial-branch=trunk").exits(0)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "a plain page") }))
 	defer site.Close()
-	for _, name := range []string{"git", "time", "fetch"} {
-		u.start("add", name, "uvx", "mcp-server-"+name).exits(0, "held to version", "It starts")
+	for name, args := range map[string][]string{
+		"git":   {"--with", "gitpython==3.1.46", "mcp-server-git"}, // later ones need a very new Git
+		"time":  {"mcp-server-time"},
+		"fetch": {"mcp-server-fetch", "--allow-private-ips"},
+	} {
+		u.start(append([]string{"add", name, "uvx"}, args...)...).exits(0, "held to version", "It starts")
 	}
 	u.ok("stop", "--all")
 	u.script("bin/uvx", "exit 1")
