@@ -1,7 +1,6 @@
 package test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -9,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -171,16 +169,6 @@ func TestAnInterruptedUpdateLosesNothing(t *testing.T) {
 		_ = waiting.Wait()
 		testkit.Equal(t, in.note("b"), "1.1.0 ab")
 	})
-}
-
-// descendants returns a process, and then those below it.
-func descendants(pid int) []int {
-	all := []int{pid}
-	children, _ := exec.CommandContext(context.Background(), "pgrep", "-P", fmt.Sprint(pid)).Output()
-	for child := range strings.FieldsSeq(string(children)) {
-		all = append(all, descendants(testkit.Must(strconv.Atoi(child)))...)
-	}
-	return all
 }
 
 func TestAnotherNodeGetsCompiledModulesAnew(t *testing.T) {
