@@ -73,7 +73,7 @@ func workInFiveProjects(h *home) footprint {
 		expect(h.ours(project, "call", "memory__read_graph"), "pong")
 	}
 	daemons := h.daemons()
-	time.Sleep(3 * time.Second)
+	time.Sleep(15 * time.Second) // a server that was only listed stops after 10 s
 	memory := footprintOf(processTree(daemons...))
 	h.endDay()
 	return memory

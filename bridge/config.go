@@ -57,6 +57,8 @@ type Config struct {
 // the tools' own names.
 type Server struct {
 	mcpclient.Config
+	// Descriptions replace those of its tools, by their own names.
+	Descriptions map[string]string
 	// ReadOnly vouches for tools, whatever their annotations say.
 	ReadOnly []string
 	// Include, if not nil, and Exclude choose the tools that exist.
@@ -153,11 +155,12 @@ func LoadConfig(path string) (Config, error) {
 	for _, server := range inner.Servers {
 		resolved := server.For(env)
 		cfg.Servers = append(cfg.Servers, Server{
-			Config:    resolved.Config,
-			PerClient: resolved.PerClient,
-			ReadOnly:  server.ReadOnly,
-			Include:   server.Include,
-			Exclude:   server.Exclude,
+			Config:       resolved.Config,
+			PerClient:    resolved.PerClient,
+			ReadOnly:     server.ReadOnly,
+			Include:      server.Include,
+			Exclude:      server.Exclude,
+			Descriptions: server.Descriptions,
 		})
 	}
 	return cfg, nil
@@ -186,11 +189,12 @@ func (c Config) forRouter() router.Config {
 	}
 	for _, server := range c.Servers {
 		inner.Servers = append(inner.Servers, router.Server{
-			Config:    server.Config,
-			PerClient: server.PerClient,
-			ReadOnly:  server.ReadOnly,
-			Include:   server.Include,
-			Exclude:   server.Exclude,
+			Config:       server.Config,
+			PerClient:    server.PerClient,
+			ReadOnly:     server.ReadOnly,
+			Include:      server.Include,
+			Exclude:      server.Exclude,
+			Descriptions: server.Descriptions,
 		})
 	}
 	return inner

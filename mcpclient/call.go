@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/advice"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/failure"
@@ -45,6 +46,10 @@ func (s *Server) use(ctx context.Context, call *Call, do work) (json.RawMessage,
 	}
 	call.Patient = call.Patient && !s.cfg.StrictTimeout
 	p := &passage{Server: s, call: call, limit: s.cfg.limits().ForCall(call)}
+	if file := s.StopIfEdited(); file != "" {
+		p.notice(fmt.Sprintf("runs the old code: %s has changed, but a restart could lose the server's state or a call%s",
+			file, advice.Pick("; `mcpbridge restart` loads the new code", "")))
+	}
 	if tell := call.Passthrough.Task; tell != nil { // a server that makes a task is ready for other calls
 		call.Passthrough.Task = func(state json.RawMessage) {
 			p.leave()
@@ -69,6 +74,7 @@ func (s *Server) use(ctx context.Context, call *Call, do work) (json.RawMessage,
 		return nil, s.explain(err, nil)
 	}
 	p.finish(err)
+	p.flight.EndTrace()
 	result = s.sup.mask.Result(result, call.ForModel)
 	return s.withSandboxNote(p.flight.Sent(), result, s.explain(err, p.run))
 }
@@ -168,9 +174,9 @@ func (p *passage) send(ctx context.Context, do work) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.noteUse(p.Server, p.call)
 	p.run = r
 	p.flight = r.conn.Begin(ctx, p.call, p.limit, p.cfg.MaxMessage)
+	r.noteUse(p.Server, p.call) // its lock makes any stop come before the call is sent, or see the flight
 	return do(p.flight, listing)
 }
 
@@ -232,5 +238,5 @@ func (s *Server) explain(err error, r *run) error {
 		}
 		err = fmt.Errorf("%w; %w", err, ErrStateLost)
 	}
-	return &CallError{Server: s.cfg.Name, Sent: sent, Err: masker.Wrap(err)}
+	return &CallError{Server: s.cfg.Name, Sent: sent, Err: masker.Wrap(session.WithLastWords(err))}
 }

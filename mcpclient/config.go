@@ -145,6 +145,13 @@ func (c *Config) secrets() mask.Secrets {
 	return secrets
 }
 
+// Masker returns a function that hides c's secrets in a text, as they are hidden in logs.
+func (c *Config) Masker() func(text string) string {
+	masker := new(mask.Masker)
+	masker.Include(c.secrets())
+	return masker.Replace
+}
+
 // Options are the surroundings of servers. The zero value logs nothing, knows
 // no sign-ins and saves no listings.
 type Options struct {

@@ -119,6 +119,14 @@ func (c Config) fileStamps() string {
 	}
 	program, _ := c.program()
 	stamps := stamp.File(program).String()
+	for _, path := range c.argumentPaths() {
+		stamps += " " + stamp.File(path).String()
+	}
+	return digest(stamps)
+}
+
+// argumentPaths reads each argument, or the value of its flag, as a path.
+func (c Config) argumentPaths() (paths []string) {
 	for _, arg := range c.Args {
 		if _, value, found := strings.Cut(arg, "="); found && strings.HasPrefix(arg, "-") {
 			arg = value
@@ -126,9 +134,9 @@ func (c Config) fileStamps() string {
 		if !filepath.IsAbs(arg) {
 			arg = filepath.Join(c.Dir, arg)
 		}
-		stamps += " " + stamp.File(arg).String()
+		paths = append(paths, arg)
 	}
-	return digest(stamps)
+	return paths
 }
 
 func (c Config) inherited() map[string]string {

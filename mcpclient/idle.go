@@ -38,12 +38,39 @@ func (r *run) unused() bool {
 	return r.serving() && r.current() && !needed && r.conn.InFlight() == 0
 }
 
-// idleLimit is the longest of the users'. The caller holds mu.
-func (s *supervisor) idleLimit() (limit time.Duration) {
+// idleLimit is the longest of the users', but short for a process that has done all that it was started for:
+// its saved listing stands for it, and no call is expected. The caller holds sup.mu.
+func (r *run) idleLimit() (limit time.Duration) {
+	const onlyListed = 10 * time.Second
+	s := r.sup
+	expected := false
 	for _, user := range s.users {
 		limit = max(limit, user.cfg.Idle)
+		expected = expected || len(user.expected) > 0
 	}
-	return limit
+	saved := s.pool.opts.Listings != nil && s.saved.Snapshot().Current()
+	if r.usage.called || expected || !saved || r.conn.PID() == 0 {
+		return limit
+	}
+	return min(limit, onlyListed)
+}
+
+// Expect says that who may call at any moment, until [Server.Forget].
+// A server that has only been listed then keeps running for its whole Idle time.
+func (s *Server) Expect(who string) {
+	s.sup.lock()
+	defer s.sup.mu.Unlock()
+	if s.expected == nil {
+		s.expected = make(map[string]bool)
+	}
+	s.expected[who] = true
+}
+
+// Forget undoes [Server.Expect].
+func (s *Server) Forget(who string) {
+	s.sup.lock()
+	defer s.sup.mu.Unlock()
+	delete(s.expected, who)
 }
 
 // untilIdle returns when to look whether the server is idle.
@@ -55,7 +82,7 @@ func (r *run) untilIdle() time.Duration {
 	if !r.current() {
 		return atLatest
 	}
-	wait := r.sup.idleLimit()
+	wait := r.idleLimit()
 	if r.unused() {
 		wait -= time.Since(r.usage.last)
 	}
@@ -65,7 +92,7 @@ func (r *run) untilIdle() time.Duration {
 // stopIfUnused reports whether it has stopped the server. With patient, that must have been unused for its limit.
 func (r *run) stopIfUnused(patient bool) bool {
 	s := r.sup
-	due := func() bool { return r.unused() && (!patient || time.Since(r.usage.last) >= s.idleLimit()) }
+	due := func() bool { return r.unused() && (!patient || time.Since(r.usage.last) >= r.idleLimit()) }
 	s.lock()
 	defer s.mu.Unlock()
 	if !due() {

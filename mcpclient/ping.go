@@ -16,6 +16,7 @@ var errSilent = fmt.Errorf("it did not answer a ping within %v", pingWait)
 
 // Ping reports whether the server answers, and starts it if need be. It restarts nothing.
 func (s *Server) Ping(ctx context.Context) error {
+	s.StopIfEdited()
 	err := s.ping(ctx)
 	if errors.Is(err, session.ErrSessionExpired) {
 		err = s.ping(ctx)

@@ -31,6 +31,7 @@ type run struct {
 	// Set before it is up.
 	conn    *session.Conn
 	files   string      // as of its start; see [Config.fileStamps]
+	code    []codeFile  // likewise
 	turns   turns.Lines // nil if it takes none
 	version string      // of the package that npx or uvx has installed
 
@@ -147,7 +148,8 @@ func (r *run) connect(ctx context.Context, cfg Config, dialer *session.Dialer) (
 	ctx, cancel := r.sup.startContext(ctx)
 	defer cancel()
 	r.files = cfg.fileStamps() // first, so that an edit during the start is seen afterwards
-	r.sup.saved.Load()         // for its other lists
+	r.code = cfg.codeFiles()
+	r.sup.saved.Load() // for its other lists
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

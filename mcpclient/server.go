@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/stamp"
+	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
 )
 
 // A Server is one user's share in an MCP server. It is safe for concurrent use.
@@ -20,9 +21,10 @@ type Server struct {
 	sessionEnded bool
 
 	// Guarded by sup.mu.
-	holds   int
-	waiting int // for the server to come up
-	left    bool
+	holds    int
+	waiting  int // for the server to come up
+	left     bool
+	expected map[string]bool // see [Server.Expect]
 }
 
 // Ready returns the running server's listing. It waits for a start or a refresh
@@ -46,8 +48,9 @@ func (s *Server) ready(ctx context.Context) (*run, *Listing, error) {
 
 // Current is [Server.Ready] without the wait for a refresh.
 func (s *Server) Current(ctx context.Context) (*Listing, error) {
+	s.StopIfEdited()
 	_, listing, err := s.ready(ctx)
-	return listing, err
+	return listing, session.WithLastWords(err)
 }
 
 // Show returns a listing that is good enough to show. An idle server with a

@@ -60,6 +60,15 @@ var sdkMatrix = []struct {
 			noProgress: "report_progress writes to the session's GET stream, and a request's own session has none"},
 		{name: "sse", transport: "sse", protocol: protocol2025},
 	}},
+	{"Python2", python2Server("on_sdk.py"), python2Modes},
+	{"FastMCP", python2Server("on_fastmcp.py"), python2Modes},
+}
+
+var python2Modes = []sdkMode{
+	{name: "stdio", transport: "stdio", protocol: protocol2026},
+	{name: "sessions", transport: "http", protocol: protocol2026},
+	{name: "stateless", transport: "http", protocol: protocol2026},
+	{name: "sse", transport: "sse", protocol: protocol2025},
 }
 
 func TestSDKMatrix(t *testing.T) {
@@ -94,6 +103,7 @@ func runSDKSteps(t *testing.T, command []string, mode sdkMode) {
 	}
 	step("list", sdkCell.list)
 	step("call", sdkCell.call)
+	step("trace", sdkCell.trace)
 	step("tool error", sdkCell.toolError)
 	step("progress and cancel", sdkCell.cancel)
 	step("restart between calls", sdkCell.restartBetweenCalls)
@@ -137,6 +147,12 @@ func (c sdkCell) call() {
 	const text = `서울 é 🌧 "quoted" \ <a&b>;`
 	testkit.Equal(c.t, c.ok("call", "s__repeat", "text="+text, "times=3"), text+text+text)
 	c.recorded("repeat "+text, 1)
+}
+
+func (c sdkCell) trace() {
+	call := c.start("call", "--trace", "s__repeat", "text=ab", "times=2")
+	call.exits(0, `> {"jsonrpc":"2.0","id":`, `"method":"tools/call"`, `< {"jsonrpc":"2.0","id":`, `"text":"abab"`)
+	testkit.Equal(c.t, call.stdout.String(), "abab\n")
 }
 
 func (c sdkCell) toolError() {

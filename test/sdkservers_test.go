@@ -47,6 +47,34 @@ func pythonServer(t *testing.T) []string {
 	return []string{"python3", filepath.Join(serversDir, "python", "server.py")}
 }
 
+var (
+	python2Dir = filepath.Join(serversDir, "python2")
+	python2    = filepath.Join(python2Dir, ".venv", "bin", "python")
+)
+
+var installPython2 = sync.OnceValue(func() string {
+	for _, args := range [][]string{
+		{"venv", "--allow-existing", "--no-project", "--no-python-downloads", "--python", ">=3.11"},
+		{"pip", "sync", "--compile-bytecode", "--python", python2, "requirements.txt"},
+	} {
+		if out, err := tool(python2Dir, "uv", args...); err != nil {
+			return "uv failed: " + out
+		}
+	}
+	return ""
+})
+
+// python2Server returns a function like goServer for a file in servers/python2.
+func python2Server(file string) func(*testing.T) []string {
+	return func(t *testing.T) []string {
+		need(t, "uv")
+		if why := installPython2(); why != "" {
+			missing(t, why)
+		}
+		return []string{python2, "-B", filepath.Join(python2Dir, file)}
+	}
+}
+
 // typescriptServer returns a function like goServer for a file in npm/servers.
 func typescriptServer(file string) func(*testing.T) []string {
 	return func(t *testing.T) []string {
@@ -59,6 +87,13 @@ func TestSDKServersAreWellTyped(t *testing.T) {
 	t.Parallel()
 	t.Run("TypeScript", func(t *testing.T) {
 		if out, err := tool(npmDir, npm(t, "tsc"), "--project", "servers"); err != nil {
+			t.Error(out)
+		}
+	})
+	t.Run("Python2 and FastMCP", func(t *testing.T) {
+		python2Server("")(t)
+		need(t, "mypy")
+		if out, err := tool(t.TempDir(), "mypy", "--strict", "--python-executable", python2, python2Dir); err != nil {
 			t.Error(out)
 		}
 	})

@@ -53,6 +53,8 @@ type Caller struct {
 	Events func(Event)
 	// Activity asks for more events, for a person who watches: what is being waited for, and a script's inner results.
 	Activity bool
+	// Trace asks for [EventTrace].
+	Trace bool
 }
 
 // An Offer is what an MCP client has to tell its servers, as JSON. Callers with other offers get other copies.

@@ -43,3 +43,6 @@ const (
 	EventStarting EventType = "starting" // the request waits for the server named in Text to start
 	EventStarted  EventType = "started"  // that wait is over, for better or worse
 )
+
+// EventTrace is for a [Caller] with Trace. Its Text is an MCP message of a call, or a line of that server's stderr.
+const EventTrace EventType = "trace"

@@ -85,6 +85,7 @@ other server has it. With TOOL, --help explains that tool.
 	callFlags(cmd, &params.Common)
 	cmd.Flags().Var(durationFlag{&params.Timeout}, "timeout", "give up after this long, such as 30s")
 	cmd.Flags().StringVar(&saveDir, "save", "", "write the result's images and files into `folder`")
+	cmd.Flags().BoolVar(&params.Trace, "trace", false, "print the call's MCP messages and the server's stderr")
 	cmd.Flags().VarPF(helpFlag{}, "help", "h", "explain this command, or with TOOL that tool").NoOptDefVal = "true"
 	return cmd
 }

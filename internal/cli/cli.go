@@ -109,7 +109,7 @@ func (a *app) root() *cobra.Command {
 			a.serve(), a.status(), a.stop(), a.restart(), a.logs(), a.calls(), a.doctor(), a.token(),
 		}},
 		{"Look after the config:", []*cobra.Command{
-			a.connectClient(), a.disconnectClient(),
+			a.list(), a.get(), a.connectClient(), a.disconnectClient(),
 			a.find(), a.add(), a.update(), a.remove(), a.enable(), a.disable(), a.importConfig(),
 			a.secret(), a.trust(), a.permissions(), a.revoke(), a.login(), a.logout(),
 		}},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -75,7 +76,7 @@ func (a *app) serveInForeground(ctx context.Context, listen string) error {
 func logPrinter(out io.Writer) io.Writer {
 	escape := func(message any) string {
 		text, _ := message.(string)
-		return safetext.Exact(text)
+		return safetext.Exact(strings.ReplaceAll(text, "\t", "    "))
 	}
 	return zerolog.ConsoleWriter{Out: out, NoColor: true, TimeFormat: time.DateTime, FormatMessage: escape}
 }

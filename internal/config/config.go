@@ -44,6 +44,7 @@ type Config struct {
 	resolver *resolver
 	programs []placedEntry // the servers and hooks
 	atHome   []placedEntry // the user's own servers that follow no directory
+	read     []foundEntry  // every server's entry, in the order of reading
 }
 
 // Resolved returns the servers as a caller has them. It may run the commands of secrets.

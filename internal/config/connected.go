@@ -44,7 +44,7 @@ func (l *loader) addClientsProject() {
 			at.base = l.source.Dir
 		}
 		for _, entry := range private.Entries() {
-			l.entries[entry.Name] = at.with(entry)
+			l.put(at.with(entry))
 		}
 	}
 }

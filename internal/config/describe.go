@@ -51,6 +51,9 @@ func (e Entry) details() (details []string) {
 	add("only:", e.IncludeTools...)
 	add("without:", e.ExcludeTools...)
 	add("asks before:", e.AskTools...)
+	for _, name := range slices.Sorted(maps.Keys(e.Descriptions)) {
+		add("describes "+name+" as", strconv.Quote(e.Descriptions[name]))
+	}
 	add("which does not bind", e.EnforcedBy)
 	add("trusts the authorities in", e.TLS.CA)
 	add("client certificate", e.TLS.Cert)
@@ -146,7 +149,7 @@ func (f *File) Named() []string {
 }
 
 // Reviewed returns what trust is given to: the file's content, marked if it has a headers helper,
-// request fields, profiles, a sandbox or a hook in Claude Code's format.
+// request fields, profiles, a sandbox, descriptions or a hook in Claude Code's format.
 // Trust from a version that did not show those thus puts none in force.
 func (f *File) Reviewed() []byte {
 	reviewed := f.Content
@@ -162,6 +165,9 @@ func (f *File) Reviewed() []byte {
 	}
 	if slices.ContainsFunc(entries, func(e Entry) bool { return e.Sandbox != nil }) {
 		reviewed = slices.Concat([]byte("with sandboxes\x00"), reviewed)
+	}
+	if slices.ContainsFunc(entries, func(e Entry) bool { return len(e.Descriptions) > 0 }) {
+		reviewed = slices.Concat([]byte("with descriptions\x00"), reviewed)
 	}
 	if hooks, _ := f.Hooks(); slices.ContainsFunc(hooks, func(e Entry) bool { return e.Trigger != nil }) {
 		reviewed = slices.Concat([]byte("with command hooks\x00"), reviewed)

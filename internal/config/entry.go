@@ -44,6 +44,9 @@ type Entry struct {
 	OAuth         oauth.Settings    `json:"oauth,omitzero"`
 	TLS           mcpclient.TLS     `json:"tls,omitzero"`
 
+	// Descriptions replace those of the server's tools, by their own names.
+	Descriptions map[string]string `json:"descriptions,omitempty"`
+
 	Timeout      Duration `json:"timeout,omitzero"`
 	MaxTimeout   Duration `json:"maxTimeout,omitzero"`
 	StartTimeout Duration `json:"startTimeout,omitzero"`

@@ -113,7 +113,7 @@ func (l *loader) addPrivate(private PrivateProject) {
 	at := private.place()
 	l.addRules(rules, at)
 	for _, entry := range private.Entries() {
-		l.entries[entry.Name] = at.with(entry)
+		l.put(at.with(entry))
 	}
 }
 
@@ -140,13 +140,14 @@ func (l *loader) add(file *File, at place) error {
 	}
 	for _, entry := range l.restricted(file, at) {
 		if l.keepsConnected(entry.Name) {
+			l.setAside(at.with(entry), Replaced, "your own entry is connected to a client, and holds here")
 			continue
 		}
 		placed := l.placeOfEntry(entry, at).with(entry)
 		if replaced, found := l.entries[entry.Name]; found && replaced.Sandbox != nil {
 			placed.ceiling = &replaced
 		}
-		l.entries[entry.Name] = placed
+		l.put(placed)
 	}
 	return l.addHooks(file, at)
 }

@@ -129,6 +129,11 @@ func (l *loader) withhold(p *projectFile) {
 			p.fault, command)
 	}
 	l.Notices = append(l.Notices, notice)
+	if p.file != nil {
+		for _, entry := range p.file.Entries() {
+			l.setAside(placedEntry{Entry: entry, place: p.place()}, Untrusted, "review its file with "+command)
+		}
+	}
 
 	if p.trust.Restrictions.Hooks || p.trust.Digest != "" && p.present.Hooks {
 		const why = "no call runs without the hooks of %s, which is not as it was trusted; review that with %s"

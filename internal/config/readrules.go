@@ -19,6 +19,7 @@ func (r *reader) readToolRules() {
 	e.ExcludeTools = r.list("excludeTools", "disabledTools", "disabled_tools",
 		"blockedTools", "blocked_tools", "deniedTools", "disallowedTools")
 	e.AskTools = r.list("askTools")
+	e.Descriptions = r.table("descriptions")
 	e.EnforcedBy = r.text("enforcedBy")
 	if r.asks("default_tools_approval_mode") {
 		e.AskTools = []string{"*"}

@@ -110,14 +110,15 @@ func (l *loader) server(e placedEntry) router.Server {
 	}
 	resolver := l.resolver
 	return router.Server{
-		Config:     mcpclient.Config{Name: e.Name},
-		ReadOnly:   e.ReadOnly,
-		Include:    e.IncludeTools,
-		Exclude:    e.ExcludeTools,
-		Connected:  e.Connected,
-		TakesRoots: e.Roots,
-		Root:       e.base,
-		Resolve:    func(env *environ.Environment) router.Resolved { return resolver.server(e, env) },
+		Config:       mcpclient.Config{Name: e.Name},
+		ReadOnly:     e.ReadOnly,
+		Include:      e.IncludeTools,
+		Exclude:      e.ExcludeTools,
+		Descriptions: e.Descriptions,
+		Connected:    e.Connected,
+		TakesRoots:   e.Roots,
+		Root:         e.base,
+		Resolve:      func(env *environ.Environment) router.Resolved { return resolver.server(e, env) },
 	}
 }
 

@@ -25,6 +25,7 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 		Environment: s.environment(params),
 		Timeout:     params.Timeout.Or(0),
 		Wait:        params.Wait,
+		Trace:       params.Trace,
 		PID:         s.peer,
 	}
 	if params.Client != nil {
@@ -51,7 +52,7 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 		}
 	}
 	allEvents := params.Events || request.Method == "run"
-	if allEvents || params.Client != nil {
+	if allEvents || params.Client != nil || params.Trace {
 		c.Events = func(event tool.Event) {
 			if params.Client != nil {
 				event = shown(event, params)
@@ -60,7 +61,7 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 			if isNotice && params.Profile != "" && slices.Contains(s.scope.Notices(), event.Text) {
 				event.Text = noticeFor(params.Profile, event.Text)
 			}
-			if allEvents || isNotice {
+			if allEvents || isNotice || event.Type == tool.EventTrace {
 				sendEvent(request, event)
 			}
 		}

@@ -41,6 +41,8 @@ type Common struct {
 	Wait bool `json:"wait,omitzero"`
 	// Events asks for run/event notifications, which run sends unasked.
 	Events bool `json:"events,omitzero"`
+	// Trace asks for events of the type trace.
+	Trace bool `json:"trace,omitzero"`
 	// Timeout bounds each call, or in run the whole of it.
 	Timeout config.Duration `json:"timeout,omitzero"`
 

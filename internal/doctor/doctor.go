@@ -68,6 +68,7 @@ func Examine(ctx context.Context, r *router.Router, c *tool.Caller) ([]Finding, 
 			continue
 		}
 		findings = append(findings, working(server, skipped[server.Name], offers[server.Name])...)
+		findings = append(findings, doubtful(server.Name, r.Doubts(quiet, server.Name))...)
 		findings = append(findings, unsure[server.Name]...)
 	}
 	for _, glob := range r.Gate.IdleRules(c, view, r.Agent.Settings().Pinned) {
@@ -111,4 +112,19 @@ func working(server mcpclient.Status, skipped []string, offers []agent.Offer) []
 		})
 	}
 	return append(findings, lint(subject, offers)...)
+}
+
+func doubtful(server string, doubts router.Doubts) (findings []Finding) {
+	warn := func(message, fix string) {
+		findings = append(findings, Finding{Level: Warning, Subject: "server " + server, Message: message, Fix: fix})
+	}
+	if doubts.Edited != "" {
+		warn("it runs the old code, as "+doubts.Edited+" has changed since its start",
+			fmt.Sprintf("run `mcpbridge restart %s`, which loses what it holds in memory", server))
+	}
+	for _, key := range doubts.StrayKeys {
+		warn(fmt.Sprintf(`%q in its "descriptions" fits no tool`, key),
+			fmt.Sprintf("use the server's own name for the tool, without %s__; see `mcpbridge tools`", server))
+	}
+	return findings
 }

@@ -22,7 +22,7 @@ var checks = []check{
 	{
 		level:   Warning,
 		message: "thin description, so Claude has to guess when to use it",
-		fix:     `explain these tools in the config's "system", or ` + reportIt,
+		fix:     `write better ones in its entry's "descriptions", or ` + reportIt,
 		applies: func(o agent.Offer) bool { return len(strings.Fields(rawjson.Text(o.Description))) < 4 },
 	},
 	{

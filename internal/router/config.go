@@ -40,6 +40,8 @@ type Server struct {
 	PerClient bool
 	// These are as in [gate.Server].
 	ReadOnly, Include, Exclude []string
+	// Descriptions replace those of its tools, by their own names.
+	Descriptions map[string]string
 	// TakesRoots has it told a caller's roots, or else the folder Root.
 	TakesRoots bool
 	Root       string

@@ -59,6 +59,9 @@ func (e *entry) Lease(c *tool.Caller) (*gate.Server, func()) {
 	if leased == nil {
 		return nil, nil
 	}
+	if user := cmp.Or(c.Run, c.Client); user != "" && user != tool.UnknownClient {
+		leased.share.Expect(user) // until [Router.EndCopies]
+	}
 	return leased.server, leased.share.Release
 }
 

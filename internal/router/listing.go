@@ -28,6 +28,10 @@ func (s *source) convertTools(tools []*mcpclient.Tool) []tool.Tool {
 	for i, t := range tools {
 		converted[i] = tool.Tool{Name: t.Name, ReadOnly: t.ReadOnly, OpenWorld: t.OpenWorld}
 		converted[i].JSON, converted[i].Invisible = s.forModel(t.JSON)
+		if description, given := s.entry.spec.Descriptions[t.Name]; given {
+			visible, _ := s.forModel(rawjson.String(description))
+			converted[i].JSON = rawjson.With(converted[i].JSON, "description", visible)
+		}
 	}
 	return converted
 }

@@ -130,6 +130,9 @@ func (r *Router) EndCopies(user string) {
 	for _, e := range *r.entries.Load() {
 		e.mu.Lock()
 		e.drop(func(known *serverCopy) bool { return known.owner.user == user })
+		for _, known := range e.copies {
+			known.share.Forget(user)
+		}
 		e.mu.Unlock()
 	}
 }

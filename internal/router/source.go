@@ -159,7 +159,12 @@ func (s *source) Subscribe(ctx context.Context, uri string, updated func(json.Ra
 
 // remoteCall says who is asking, in mcpclient's terms.
 func remoteCall(call tool.Call) mcpclient.Call {
+	var trace func(string)
+	if call.Caller.Trace {
+		trace = func(line string) { call.Caller.Emit(tool.Event{Type: tool.EventTrace, Text: line}) }
+	}
 	return mcpclient.Call{
+		Trace:        trace,
 		ForModel:     call.Authority.Origin == tool.Model || !call.Authority.Unmasked,
 		Timeout:      call.Caller.Timeout,
 		Spent:        call.Spent,

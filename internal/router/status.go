@@ -98,3 +98,30 @@ func (r *Router) Ping(ctx context.Context, c *tool.Caller) map[string]error {
 	pinging.Wait()
 	return failures
 }
+
+// Doubts are what is amiss with a server that works.
+type Doubts struct {
+	// Edited is its program or script, if that has changed and the old code still runs.
+	Edited string
+	// StrayKeys are the keys of [Server.Descriptions] that fit no tool.
+	StrayKeys []string
+}
+
+// Doubts looks at c's copy of a server.
+func (r *Router) Doubts(c *tool.Caller, name string) Doubts {
+	held := r.hold(c, name)
+	if held == nil {
+		return Doubts{}
+	}
+	defer held.share.Release()
+	listing := held.share.Listing()
+	doubts := Doubts{Edited: held.share.StopIfEdited()}
+	if e := (*r.entries.Load())[name]; e != nil && listing != nil {
+		stray := maps.Clone(e.spec.Descriptions)
+		for _, t := range slices.Concat(listing.Tools, listing.AppTools) {
+			delete(stray, t.Name)
+		}
+		doubts.StrayKeys = slices.Sorted(maps.Keys(stray))
+	}
+	return doubts
+}

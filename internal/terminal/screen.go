@@ -72,6 +72,8 @@ func (s *Screen) Event(event tool.Event) {
 		s.line(Paint(os.Stderr, Yellow, news))
 	case tool.EventCompact, tool.EventNotice:
 		s.line(Paint(os.Stderr, Yellow, "mcpbridge: "+safetext.Line(event.Text)))
+	case tool.EventTrace:
+		s.line(safetext.Block(event.Text))
 	default: // it has changed the activity at most
 	}
 }

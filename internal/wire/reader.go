@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"unicode"
 )
 
 // MaxMessage is the default limit on one message, in bytes.
@@ -47,10 +48,16 @@ var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
 // A line past the limit gives a [TooLongError] as soon as that is known, and
 // the following call goes on after that line's end.
 func (r *Reader) Next() ([]byte, error) {
+	line, err := r.NextIndented()
+	return bytes.TrimSpace(line), err
+}
+
+// NextIndented is [Reader.Next], but trims only the line's end.
+func (r *Reader) NextIndented() ([]byte, error) {
 	for {
 		line, err := r.line()
 		r.ended = err != nil
-		line = bytes.TrimSpace(line)
+		line = bytes.TrimRightFunc(line, unicode.IsSpace)
 		if len(line) > 0 {
 			return line, nil
 		}

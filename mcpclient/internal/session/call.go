@@ -35,6 +35,10 @@ type Call struct {
 	// Notice is told why the call has to wait, where a person could end that wait.
 	Notice func(text string)
 
+	// Trace is given a line, with secrets masked, for each of the call's messages and of the server's stderr.
+	// It must not block.
+	Trace func(line string)
+
 	// Caller is any comparable value that is the same for one person's calls.
 	// It decides whether a server's question can be tied to someone.
 	Caller any

@@ -18,6 +18,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/wire"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/failure"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/web"
 )
@@ -61,6 +62,8 @@ type Conn struct {
 
 	mu      sync.Mutex
 	flights map[int64]*Flight // by progress token
+	called  bool
+	alone   atomic.Pointer[Flight] // a traced one that has had the server to itself
 }
 
 func newConn(owner Owner, output *Output) *Conn {
@@ -148,6 +151,10 @@ func (c *Conn) requestAs(
 		return nil, failure.Unsent(err)
 	}
 	params = c.withMeta(params)
+	f := flightOf(ctx)
+	if f.traced() {
+		f.trace(toServer, wire.Message{ID: rawjson.Number(int(id)), Method: method, Params: params.JSON()})
+	}
 	var result json.RawMessage
 	var err error
 	if c.stdio != nil {
@@ -155,9 +162,12 @@ func (c *Conn) requestAs(
 	} else {
 		result, err = c.overHTTP(ctx, id, method, params, header)
 	}
+	if f.traced() {
+		f.traceAnswer(fromServer, rawjson.Number(int(id)), result, err)
+	}
 	// On 2026-07-28 over HTTP, dropping the request is the cancellation.
 	if err != nil && !failure.IsUnsent(err) && ctx.Err() != nil && (c.stdio != nil || !c.Modern()) {
-		c.cancel(id, context.Cause(ctx))
+		c.cancel(f, id, context.Cause(ctx))
 	}
 	return result, err
 }
@@ -175,10 +185,12 @@ func (c *Conn) withMeta(params rawjson.Object) rawjson.Object {
 	return append(slices.Clip(params), rawjson.Member{Key: "_meta", Value: c.meta.JSON()})
 }
 
-func (c *Conn) cancel(id int64, reason error) {
+// cancel takes a nil flight for a request that belongs to no call.
+func (c *Conn) cancel(f *Flight, id int64, reason error) {
 	notification := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}
 	notification.Method = string(mcp.MethodNotificationCancelled)
 	notification.Params.AdditionalFields = map[string]any{"requestId": id, "reason": reason.Error()}
+	f.trace(toServer, wire.Message{Method: notification.Method, Params: rawjson.Marshal(notification.Params)})
 	ctx, cancel := context.WithTimeout(c.life, time.Second)
 	defer cancel()
 	_ = c.transport.SendNotification(ctx, notification) // a courtesy
@@ -186,10 +198,13 @@ func (c *Conn) cancel(id int64, reason error) {
 
 // Notified implements [web.Peer]. It runs on the transport's reader.
 func (c *Conn) Notified(ctx context.Context, method string, params json.RawMessage) {
+	message := wire.Message{Method: method, Params: params}
 	switch method {
 	case mcp.MethodNotificationToolsListChanged:
+		c.tracer(ctx).trace(fromServer, message)
 		c.owner.ListChanged(method)
 	case mcp.MethodNotificationPromptsListChanged, mcp.MethodNotificationResourcesListChanged:
+		c.tracer(ctx).trace(fromServer, message)
 		c.items.drop(method)
 		c.owner.ListChanged(method)
 	case mcp.MethodNotificationResourceUpdated:
@@ -199,6 +214,7 @@ func (c *Conn) Notified(ctx context.Context, method string, params json.RawMessa
 		f := c.flights[int64(rawjson.Int(params, "progressToken"))]
 		c.mu.Unlock()
 		if f != nil {
+			f.trace(fromServer, message)
 			f.progressed(params)
 			c.owner.Progressed()
 		}
@@ -209,14 +225,24 @@ func (c *Conn) Notified(ctx context.Context, method string, params json.RawMessa
 			l.cancel()
 		}
 	case "notifications/message":
+		c.tracer(ctx).trace(fromServer, message)
 		c.logged(flightOf(ctx), params)
 	default:
+		c.tracer(ctx).trace(fromServer, message)
 		c.passNotification(ctx, method, params)
 	}
 }
 
 // Asked implements [web.Peer].
-func (c *Conn) Asked(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, *failure.RPCError) {
+func (c *Conn) Asked(ctx context.Context, request wire.Message) (json.RawMessage, *failure.RPCError) {
+	f := c.tracer(ctx)
+	f.trace(fromServer, request)
+	result, refusal := c.answer(ctx, request.Method, request.Params)
+	f.traceAnswer(toServer, request.ID, result, refusal)
+	return result, refusal
+}
+
+func (c *Conn) answer(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, *failure.RPCError) {
 	if method == string(mcp.MethodListRoots) && c.offer.Roots != nil {
 		return c.roots(), nil
 	}

@@ -52,6 +52,8 @@ func (d *Dialer) attempt(setUp func(*Conn) error) (*Conn, error) {
 // A diedError is a process that ended while it was being greeted.
 type diedError struct{ error }
 
+func (e diedError) Unwrap() error { return e.error }
+
 func (c *Conn) connectStdio(ctx context.Context, cfg Config, legacy bool) error {
 	p, err := c.startProcess(cfg)
 	if err != nil {

@@ -44,7 +44,7 @@ func (c *Conn) Begin(ctx context.Context, call *Call, limit TimeLimit, maxMessag
 	now := time.Now()
 	f := &Flight{conn: c, call: call, tool: call.Tool, token: c.ids.Add(1), sent: now, sign: now, limit: limit}
 	f.maxMessage = maxMessage
-	if c.stdio == nil {
+	if c.stdio == nil || f.traced() {
 		ctx = context.WithValue(ctx, flightKey{}, f)
 	}
 	f.ctx, f.cancel = context.WithCancelCause(ctx)
@@ -53,6 +53,7 @@ func (c *Conn) Begin(ctx context.Context, call *Call, limit TimeLimit, maxMessag
 	f.mu.Unlock()
 	c.mu.Lock()
 	c.flights[f.token] = f
+	c.noteForTrace(f)
 	c.mu.Unlock()
 	f.askForLogs()
 	return f

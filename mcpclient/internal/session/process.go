@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -103,7 +102,7 @@ func (p *process) spawn(c *Conn, cfg Config, in, out *os.File) error {
 	p.pid = child.Process.Pid
 	drained := make(chan struct{})
 	go func() {
-		c.output.drain(stderr)
+		c.drain(stderr)
 		close(drained)
 	}()
 	p.end = sync.OnceFunc(func() {
@@ -119,7 +118,7 @@ func (p *process) spawn(c *Conn, cfg Config, in, out *os.File) error {
 	go func() {
 		_ = child.Wait()          // the state below says it all
 		await(drained, lastWords) // they explain the exit
-		p.reason = fmt.Errorf("it exited (%s)", child.ProcessState)
+		p.reason = &exitError{state: child.ProcessState.String(), stderr: c.output.lastOfStderr()}
 		close(p.exited)
 		// The child may have been a wrapper, such as npx, whose server still has to save.
 		p.end()

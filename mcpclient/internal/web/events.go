@@ -139,7 +139,8 @@ func (s *streamableEvents) answer(
 	if !exact {
 		params = rawjson.Marshal(request.Params)
 	}
-	result, refusal := s.peer.Asked(ctx, request.Method, params)
+	asked := wire.Message{ID: rawjson.Marshal(request.ID), Method: request.Method, Params: params}
+	result, refusal := s.peer.Asked(ctx, asked)
 	if refusal != nil {
 		//nolint:nilerr // the refusal is the answer
 		return transport.NewJSONRPCErrorResponse(request.ID, refusal.Code, refusal.Message, nil), nil

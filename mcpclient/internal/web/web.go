@@ -40,7 +40,7 @@ type Config struct {
 type Peer interface {
 	// Notified must not wait for the server.
 	Notified(ctx context.Context, method string, params json.RawMessage)
-	Asked(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, *failure.RPCError)
+	Asked(ctx context.Context, request wire.Message) (json.RawMessage, *failure.RPCError)
 	// AnswerLater runs answer beside the reader.
 	AnswerLater(answer func())
 	// NoteStray is given an error that names no request.
@@ -103,7 +103,7 @@ func (c *Client) Streamable(peer Peer, listen bool) (transport.Interface, error)
 
 // Reply returns peer's answer to a request of the server's, as a message.
 func Reply(ctx context.Context, peer Peer, request wire.Message) wire.Message {
-	result, refusal := peer.Asked(ctx, request.Method, request.Params)
+	result, refusal := peer.Asked(ctx, request)
 	if refusal != nil {
 		return wire.Message{ID: request.ID, Error: rawjson.Marshal(refusal)}
 	}
