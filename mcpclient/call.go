@@ -238,5 +238,5 @@ func (s *Server) explain(err error, r *run) error {
 		}
 		err = fmt.Errorf("%w; %w", err, ErrStateLost)
 	}
-	return &CallError{Server: s.cfg.Name, Sent: sent, Err: masker.Wrap(session.WithLastWords(err))}
+	return session.WithLastWords(&CallError{Server: s.cfg.Name, Sent: sent, Err: masker.Wrap(err)})
 }

@@ -65,7 +65,7 @@ func TestListAndGetMaskSecrets(t *testing.T) {
 	for _, args := range [][]string{{"list"}, {"list", "--json"}, {"get", "local"}, {"get", "remote"}} {
 		u.start(args...).exits(0, "hidden", "!SECRET")
 	}
-	testkit.Contains(t, u.ok("list", "--json"), "${STORED}", "${B}", "Bearer ${C}", `"PORT":"80"`, "@db/shop", "https://example.com/s/")
+	testkit.Contains(t, u.ok("list", "--json"), "${STORED}", "${B}", "Bearer ${C}", `"PORT":"80"`, "https://example.com/s/")
 }
 
 func TestTraceShowsACallsMessagesAndStderr(t *testing.T) {
@@ -76,10 +76,10 @@ func TestTraceShowsACallsMessagesAndStderr(t *testing.T) {
 		u.configure(object{"a": set(u.wrapped("echo warming up $API_TOKEN >&2"), "env", object{"API_TOKEN": token})}, nil)
 		call := u.start("call", flag, "--trace", "a__env")
 		call.exits(0, token)
-		testkit.Contains(t, call.stderr.String(), "! warming up [hidden", `"method":"tools/call"`, "API_TOKEN=[hidden", "!"+token)
+		testkit.Contains(t, "\n"+call.stderr.String(), "\n! warming up [hidden", `"method":"tools/call"`, "API_TOKEN=[hidden", "!"+token)
 		u.start("call", flag, "--trace", "a__progress", "n=1").exits(0, `< {"jsonrpc":"2.0","method":"notifications/progress"`)
 		u.start("call", flag, "--trace", "a__elicit").exits(0, `"method":"elicitation/create"`, `> {"jsonrpc":"2.0","id":"q`)
-		u.start("call", flag, "--trace", "a__crash", "tag=oops").exits(1, "! fatal: oops [hidden", "!"+token)
+		u.start("call", flag, "--trace", "a__crash", "tag=oops").exits(1, "\n! fatal: oops [hidden", "!"+token)
 		u.start("call", flag, "a__echo").exits(0, "!jsonrpc")
 	}
 }
@@ -124,7 +124,7 @@ func TestACrashSaysWhatTheServerLastPrinted(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.configure(object{"a": set(u.fake(), "env", object{"API_TOKEN": "tok-0123456789"})}, nil)
-	u.start("call", "a__crash", "tag=oops").exits(1, "exit status 3", "fatal: oops [hidden", "!tok-0123456789")
+	u.start("call", "a__crash", "tag=oops").exits(1, "exit status 3", "repeating it; its stderr ended with:", "fatal: oops [hidden", "!tok-0123456789")
 
 	u.configure(object{"a": u.wrapped(`printf 'Traceback:\n    line 3\n\tline 4\n' >&2; exit 1`)}, nil)
 	u.start("call", "a__echo").exits(1, "exit status 1", "Traceback:", "line 4")

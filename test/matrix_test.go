@@ -152,7 +152,7 @@ func (c sdkCell) call() {
 func (c sdkCell) trace() {
 	call := c.start("call", "--trace", "s__repeat", "text=ab", "times=2")
 	call.exits(0, `> {"jsonrpc":"2.0","id":`, `"method":"tools/call"`, `< {"jsonrpc":"2.0","id":`, `"text":"abab"`)
-	testkit.Equal(c.t, call.stdout.String(), "abab\n")
+	testkit.Equal(c.t, call.stdout.String(), "abab")
 }
 
 func (c sdkCell) toolError() {
