@@ -256,7 +256,7 @@ func TestPublishedPythonServersStartThroughUvx(t *testing.T) {
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "a plain page") }))
 	defer site.Close()
 	for name, args := range map[string][]string{
-		"git":   {"--with", "gitpython==3.1.46", "mcp-server-git"}, // later ones need a very new Git
+		"git":   {"--with", "gitpython==3.1.46", "--with", "mcp<2", "mcp-server-git"}, // the latest needs a very new Git
 		"time":  {"mcp-server-time"},
 		"fetch": {"mcp-server-fetch", "--allow-private-ips"},
 	} {
