@@ -265,7 +265,7 @@ func TestPublishedPythonServersStartThroughUvx(t *testing.T) {
 	u.ok("stop", "--all")
 	u.script("bin/uvx", "exit 1")
 	u = u.with("PATH=" + u.home + "/bin:" + binDir + ":" + os.Getenv("PATH"))
-	u.start("call", "git__git_status", "repo_path=.").exits(0, "trunk")
+	u.start("call", "git__git_status", "repo_path="+u.dir).exits(0, "trunk")
 	u.start("call", "time__get_current_time", "timezone=Asia/Tokyo").exits(0, "+09:00")
 	u.start("call", "fetch__fetch", "url="+site.URL).exits(0, "a plain page")
 }
