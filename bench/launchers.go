@@ -39,10 +39,11 @@ func (c firstCall) memory() footprint {
 func (l *lab) npxStart() {
 	fillNpxCache()
 	start := func(program string) firstCall {
-		args := []string{"-y", pinned(official + "filesystem"), "."}
+		args := []string{"-y", pinned(official + "filesystem"), l.dir}
 		h := l.newHome(program, object{"s": object{"command": "npx", "args": args}})
 		h.useNpxCache()
-		return firstCall{h, h.project("project"), []string{"call", "s__read_text_file", "path=note.txt"}, "pong"}
+		project := h.project("project")
+		return firstCall{h, project, []string{"call", "s__read_text_file", "path=" + project + "/note.txt"}, "pong"}
 	}
 	ours, released, peer := start("mcpbridge"), start(l.binaryAt(beforeInstalls)), start("mcporter")
 	mcporter := func() {
