@@ -63,7 +63,7 @@ func (s *supervisor) startChild(cfg Config, child *proc.Child, fail func(error))
 func (c Config) sandboxKey() sandbox.Key {
 	variant := fmt.Sprintf("%q %q", launcher.Identity(c.Command, c.Args), c.account())
 	if c.Project == "" { // the user's entry may run in many projects
-		variant += c.Dir
+		variant += launcher.WithoutBundleDigest(c.Dir)
 	}
 	return sandbox.Key{
 		Entry:   digest(fmt.Sprintf("%q %q", c.Name, c.Project))[:16],
@@ -178,7 +178,7 @@ func (s *supervisor) sandboxNote(cfg *Config, since time.Time, words string) str
 	case mentions("eai_again", "getaddrinfo", "fetch failed", "name resolution", "enetunreach", "econnrefused",
 		"connection refused", "socket:"):
 		return `it runs in a sandbox, where it reaches only its "allowedDomains", ` +
-			`and those through the proxy in $HTTPS_PROXY`
+			`and those through the proxy in $HTTPS_PROXY; a port of this machine needs no proxy, only an item such as "127.0.0.1:5432"`
 	case refused || mentions("erofs", "read-only file system", "enoent", "no such file",
 		"cannot find module", "no module named", "does not exist"):
 		note := `it runs in a sandbox, and sees only the paths that it was given; to give it one, ` +

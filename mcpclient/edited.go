@@ -48,7 +48,16 @@ func (s *Server) StopIfEdited() (kept string) {
 	sup := s.sup
 	sup.lock()
 	r, running := sup.run, sup.phase.running()
+	var failed []codeFile
+	if sup.phase == down && r != nil {
+		failed = r.code
+	}
 	sup.mu.Unlock()
+	if slices.ContainsFunc(failed, codeFile.edited) { // it may be mended, so its next start does not wait
+		sup.lock()
+		sup.health.forgive()
+		sup.mu.Unlock()
+	}
 	if !running {
 		return ""
 	}

@@ -24,8 +24,8 @@ func (s *supervisor) installer(cfg Config) (in *install.Installer, err error) {
 	spec := cfg.process(cfg.Command, cfg.Args, cfg.Env)
 	p, understood := launcher.ParsePackage(cfg.Command, cfg.Args)
 	inProject := p.Launcher == launcher.NPX && !cfg.Shielded && launcher.InNodeProject(spec)
-	if !understood || s.pool.opts.Installs == "" || inProject && launcher.ProjectHas(spec, p) ||
-		cfg.Sandbox != nil && sandbox.Probe().NoNamespaces != nil {
+	canReachRegistry := cfg.Sandbox == nil || sandbox.Probe().NoNamespaces == nil
+	if !understood || s.pool.opts.Installs == "" || !canReachRegistry || inProject && launcher.ProjectHas(spec, p) {
 		return nil, nil
 	}
 	if cfg.Shielded {

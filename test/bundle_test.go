@@ -143,4 +143,11 @@ func TestANodeBundleRunsConfined(t *testing.T) {
 	c.start("add", "p", "--sandbox", "--from", openCopy("bundle", bundle)+"/notes.mcpb").exits(0, "It starts")
 	c.start("call", "p__peek", "path=manifest.json").exits(0, "entry_point")
 	c.start("call", "p__peek", "path="+c.home+"/.ssh/id").exits(1, "!SECRET")
+
+	testkit.Write(t, packer.home+"/source/news.txt", "a later version")
+	packer.spawn(npm(t, "mcpb"), "pack", packer.home+"/source", bundle).exits(0)
+	c.ok("remove", "p")
+	c.ok("add", "p", "--sandbox", "--from", openCopy("later-bundle", bundle)+"/notes.mcpb")
+	c.start("call", "p__peek", "path=news.txt").exits(0, "a later version", "!empty home")
+	testkit.Equal(t, len(testkit.Must(filepath.Glob(c.home+"/.local/state/mcpbridge/homes/v1/*/*"))), 1)
 }

@@ -174,3 +174,16 @@ func TestAServerThatWasOnlyListedStopsSoon(t *testing.T) {
 	client.ends(0)
 	gone(t, clients)
 }
+
+func TestAMendedServerStartsAtOnce(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.configure(object{"a": u.wrapped("exit 3")}, nil)
+	testkit.Eventually(t, "a long wait", func() bool {
+		failing := u.start("call", "a__env")
+		failing.exits(1)
+		return strings.Contains(failing.stderr.String(), "keeps failing")
+	})
+	u.wrapped("export EDITION=mended")
+	u.start("call", "a__env").exits(0, "EDITION=mended")
+}

@@ -85,7 +85,7 @@ func TestSandboxHidesADeniedFolderThatIsMadeLater(t *testing.T) {
 		c.file("notes/a", "a note")
 		c.confine(files(object{"allowRead": paths("~/notes"), "denyRead": paths("~/notes/later")}))
 		c.can("list", "~/notes", "- a")
-		first := c.pidOf("s")
+		first := c.serverPID()
 		c.file("notes/later/SECRET", "")
 		gone(t, first)
 		c.ok("restart", "s")
@@ -122,7 +122,7 @@ func TestSandboxDeniesInsideAWritableFolder(t *testing.T) {
 
 		for _, replace := range paths("echo SECRET > new; mv new out/deep/.env",
 			"mv out/deep out/was; cp -r out/was out/deep") {
-			first := c.pidOf("s")
+			first := c.serverPID()
 			c.sh(replace)
 			gone(t, first)
 			c.ok("restart", "s")

@@ -27,9 +27,9 @@ func TestSandboxPolicySeparatesCopies(t *testing.T) {
 	}
 	reading := files(object{"allowRead": paths("~/notes")})
 	wide, alike, narrow, open := project("a", reading), project("b", reading), project("c", true), project("d", false)
-	distinct(t, "two projects, each with a home", wide.pidOf("s"), alike.pidOf("s"))
-	distinct(t, "two policies", wide.pidOf("s"), narrow.pidOf("s"))
-	distinct(t, "a policy and none", open.pidOf("s"), narrow.pidOf("s"))
+	distinct(t, "two projects, each with a home", wide.serverPID(), alike.serverPID())
+	distinct(t, "two policies", wide.serverPID(), narrow.serverPID())
+	distinct(t, "a policy and none", open.serverPID(), narrow.serverPID())
 	wide.can("read", "~/notes/a", "a note")
 	narrow.cannot("read", "~/notes/a")
 }
@@ -46,19 +46,19 @@ func TestSandboxLeavesNothingBehind(t *testing.T) {
 		const useTemp = "touch $TMPDIR/x; echo $TMPDIR"
 		c.confine(true)
 
-		temp, server := c.can("sh", useTemp), c.pidOf("s")
+		temp, server := c.can("sh", useTemp), c.serverPID()
 		testkit.Equal(t, syscall.Kill(server, syscall.SIGKILL), nil)
 		removed(temp)
 
 		c.ok("restart", "s")
-		temp, server = c.can("sh", useTemp), c.pidOf("s")
+		temp, server = c.can("sh", useTemp), c.serverPID()
 		daemon := c.status().PID
 		testkit.Equal(t, syscall.Kill(daemon, syscall.SIGKILL), nil)
 		gone(t, server, daemon)
 		next := c.can("sh", useTemp)
 		removed(temp)
 
-		left := []int{c.pidOf("s")}
+		left := []int{c.serverPID()}
 		if c.namespaces { // by which a process that has left the group is found
 			c.can("detach", "")
 			left = descendants(left[0])

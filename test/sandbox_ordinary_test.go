@@ -155,7 +155,7 @@ func TestSandboxedServerIsMeasuredStoppedAndSwept(t *testing.T) {
 	entry["args"] = append(paths(wrapper, openFake()), entry["args"].([]string)...)
 	c.servers(object{"s": set(entry, "command", "sh")})
 
-	all := descendants(c.pidOf("s"))
+	all := descendants(c.serverPID())
 	if memory := c.statusOfAll().Processes[0].Memory; memory < 1<<20 {
 		t.Errorf("its memory is %d bytes, want over a megabyte", memory)
 	}
@@ -164,7 +164,7 @@ func TestSandboxedServerIsMeasuredStoppedAndSwept(t *testing.T) {
 	testkit.Equal(t, testkit.Read(wrapper+".out/saved"), "saved\n")
 
 	c.can("detach", "")
-	all = descendants(c.pidOf("s"))
+	all = descendants(c.serverPID())
 	daemon := c.status().PID
 	testkit.Equal(t, syscall.Kill(daemon, syscall.SIGKILL), nil)
 	gone(t, daemon)

@@ -97,9 +97,10 @@ func (c confiner) servers(entries object) {
 	c.file(".config/mcpbridge/config.json", encode(object{"mcpServers": entries}))
 }
 
-// pidOf is the bridge's number for a server, whose own means nothing outside its namespace.
-func (c confiner) pidOf(server string) int {
+// serverPID is the bridge's number for the server s, whose own means nothing outside its namespace.
+func (c confiner) serverPID() int {
 	c.t.Helper()
+	const server = "s"
 	c.ok("call", server+"__env")
 	pid := c.statusOf(server).PID
 	if pid == 0 {

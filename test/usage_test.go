@@ -51,7 +51,10 @@ type answerHead struct {
 func postForHeaders(t *testing.T, url, body string) answerHead {
 	request := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, url+"/v1/messages", strings.NewReader(body)))
 	request.Header = http.Header{"X-Api-Key": {"the-token"}, "Anthropic-Version": {"2023-06-01"}}
-	response := testkit.Must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	_, _ = io.Copy(io.Discard, response.Body)
 	return answerHead{response.StatusCode, response.Header}

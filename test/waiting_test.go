@@ -116,7 +116,10 @@ func TestAStreamIsPingedWhileItsCallWaits(t *testing.T) {
 		`"tools":[{"type":"mcp_toolset","mcp_server_name":"files"}]}`
 	request := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, address+"/v1/messages", strings.NewReader(body)))
 	request.Header = http.Header{"X-Api-Key": {"the-token"}, "Anthropic-Version": {"2023-06-01"}, "Content-Type": {"application/json"}}
-	response := testkit.Must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	var stream syncBuffer
 	go func(body io.Reader) { _, _ = io.Copy(&stream, body) }(response.Body)

@@ -83,7 +83,8 @@ func (in *Installer) keepAside(present folder, damaged bool) error {
 			return err
 		}
 	}
-	if present.path == "" || !exists(present.path) || found.finished && !damaged && !(wasCutOff && found.changing) {
+	broken := !found.finished || damaged || wasCutOff && found.changing
+	if !broken || !exists(present.path) {
 		return nil
 	}
 	return present.remove()

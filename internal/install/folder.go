@@ -105,8 +105,11 @@ func (f folder) survey() (s survey, err error) {
 			return nil
 		}
 		info, err := entry.Info()
+		if errors.Is(err, fs.ErrNotExist) { // it may be a running server's temporary file
+			return nil
+		}
 		if err != nil || !info.ModTime().After(end) {
-			return nil // it may be a running server's temporary file
+			return err
 		}
 		s.changing = s.changing || strings.HasSuffix(name, "/package.json")
 		if !slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return slices.Contains(notData, part) }) {

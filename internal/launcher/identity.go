@@ -11,7 +11,9 @@ import (
 var versionNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+(\.\d+)+`) })
 
 // WithoutVersions removes what looks like a version number.
-func WithoutVersions(text string) string { return versionNumber().ReplaceAllString(text, "") }
+func WithoutVersions(text string) string {
+	return versionNumber().ReplaceAllString(WithoutBundleDigest(text), "")
+}
 
 // Identity returns the words that say which program or package a command runs, without its version and its own
 // arguments. Where those cannot be told apart it keeps them, so that two programs are not taken for one.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/launcher"
 )
 
 const (
@@ -71,10 +72,13 @@ func (f *Form) fromBundle(data []byte, wanted string) error {
 	if !filepath.IsAbs(base) {
 		base = filepath.Join(config.Home(), ".local", "share")
 	}
-	// Not under "mcpbridge", which a sandbox hides if the state or the config has the same base.
-	dir := filepath.Join(base, "mcpbridge-bundles", strings.ToLower(Key(f.Entry.Name))+"-"+digest[:16])
-	f.Bundle = &Bundle{Dir: dir, archive: archive}
-	return f.fromManifest()
+	f.Bundle = &Bundle{archive: archive}
+	m, run, err := f.Bundle.manifest()
+	if err != nil {
+		return err
+	}
+	f.Bundle.Dir = launcher.BundleFolder(base, strings.ToLower(Key(f.Entry.Name+" "+m.Name)), digest)
+	return f.fromManifest(m, run)
 }
 
 // checkArchive can go by the stated sizes, since archive/zip fails a file that is longer.

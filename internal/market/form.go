@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/config"
@@ -130,11 +131,14 @@ func (f *Form) text(in Input, value string) string {
 	if in.Format == "boolean" && value != "true" && value != "false" {
 		f.fail("%q takes true or false", in.Name)
 	}
+	if _, err := strconv.ParseFloat(value, 64); err != nil && in.Format == "number" {
+		f.fail("%q takes a number", in.Name)
+	}
 	if path, err := filepath.Abs(config.WithHome(value)); err == nil && in.Format == "filepath" {
 		value = path
 	}
 	// Publishers often forget to mark a database's address.
-	holdsPassword := regexp.MustCompile(`(?i)://[^/]*:.*@|(password|pwd|token|key|secret)\s*=`)
+	holdsPassword := regexp.MustCompile(`(?i)://[^/]*:.*@|:.+@(tcp|unix)\(|(password|pwd|token|key|secret)\s*=`)
 	if in.Secret || holdsPassword.MatchString(value) {
 		return "${" + f.NameSecret(in.Name, value) + "}"
 	}

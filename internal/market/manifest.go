@@ -15,6 +15,7 @@ import (
 
 // A manifest is a bundle's manifest.json.
 type manifest struct {
+	Name   string `json:"name"`
 	Server struct {
 		Type       string          `json:"type"`
 		EntryPoint string          `json:"entry_point"`
@@ -66,11 +67,7 @@ func (b *Bundle) manifest() (m manifest, run launch, err error) {
 	return m, run, err
 }
 
-func (f *Form) fromManifest() error {
-	m, run, err := f.Bundle.manifest()
-	if err != nil {
-		return err
-	}
+func (f *Form) fromManifest(m manifest, run launch) error {
 	known := map[string][]string{
 		"__dirname": {literal(f.Bundle.Dir)}, "/": {"/"}, "pathSeparator": {"/"}, "HOME": {"${userHome}"},
 		"DESKTOP": {"${userHome}/Desktop"}, "DOCUMENTS": {"${userHome}/Documents"}, "DOWNLOADS": {"${userHome}/Downloads"},

@@ -61,7 +61,7 @@ func serveAsInit(o order, renames *mover, parent io.Closer) error {
 func reapUntil(pid int) (status syscall.WaitStatus) {
 	for {
 		ended, err := syscall.Wait4(-1, &status, 0, nil)
-		if ended == pid || err == syscall.ECHILD { //nolint:errorlint // it is an Errno
+		if ended == pid || err == syscall.ECHILD {
 			return status
 		}
 	}

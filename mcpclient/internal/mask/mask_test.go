@@ -45,6 +45,7 @@ func TestEverySpellingIsMasked(t *testing.T) {
 func TestACredentialIsFoundWhereverItStands(t *testing.T) {
 	const key = "hunter2hunter2"
 	for _, value := range []string{
+		"ann:KEY@tcp(db)/x",
 		"postgresql://ann:KEY@db/x", "--url=redis://:KEY@db", "Authorization: Bearer KEY", "https://h/?a=1&api_key=KEY",
 		`{"Authorization": "Bearer KEY"}`, "Server=db;Password=KEY;", "run --quiet --token KEY", "--env=API_TOKEN=KEY",
 		"Basic " + base64.StdEncoding.EncodeToString([]byte("ann:"+key)),

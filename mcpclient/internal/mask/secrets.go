@@ -71,10 +71,11 @@ func (s *Secrets) add(value string, r rank) {
 	s.ranks[value] = max(r, s.ranks[value])
 }
 
-var embedded = sync.OnceValue(func() (patterns struct{ name, value, password, basic *regexp.Regexp }) {
+var embedded = sync.OnceValue(func() (patterns struct{ name, value, password, mysql, basic *regexp.Regexp }) {
 	patterns.name = regexp.MustCompile(`[\w-]+(?:=|\\?["']?: *)|\B--?[\w-]+ +`)
 	patterns.value = regexp.MustCompile(`^\\?["']?(?i:(?:bearer|basic|token) +)?([^\s"'\\;&,$(){}]+)`)
 	patterns.password = regexp.MustCompile(`://[^\s:/@]*:([^\s/]+|[^\s/\d][^\s@]*)@`)
+	patterns.mysql = regexp.MustCompile(`\w:(\S+)@(?:(?:tcp[46]?|unix)\(|/)`)
 	patterns.basic = regexp.MustCompile(`\bBasic ([\w+/]+=*)`)
 	return patterns
 })
@@ -91,7 +92,7 @@ func (s *Secrets) AddWithin(text string) {
 			s.addEscaped(value[1])
 		}
 	}
-	for _, match := range patterns.password.FindAllStringSubmatch(text, -1) {
+	for _, match := range append(patterns.password.FindAllStringSubmatch(text, -1), patterns.mysql.FindAllStringSubmatch(text, -1)...) {
 		s.addEscaped(match[1])
 	}
 	for _, match := range patterns.basic.FindAllStringSubmatch(text, -1) {
