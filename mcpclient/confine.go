@@ -33,14 +33,16 @@ type SandboxFilesystem = sandbox.Filesystem
 type SandboxNetwork = sandbox.Network
 
 // startChild starts a server's process, in its sandbox if it has one. release is for when it has gone.
-func (s *supervisor) startChild(cfg Config, child *proc.Child, fail func(error)) (release func(), err error) {
+func (s *supervisor) startChild(
+	cfg Config, child *proc.Child, env map[string]string, fail func(error),
+) (release func(), err error) {
 	if cfg.Sandbox == nil {
 		return func() {}, child.Start()
 	}
 	spec := sandbox.Spec{
 		Policy:    *cfg.Sandbox,
 		Key:       cfg.sandboxKey(),
-		Env:       cfg.Env,
+		Env:       env,
 		Inherited: cfg.inherited(),
 		Refused:   s.refusals.add,
 		Breached:  fail,

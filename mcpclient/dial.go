@@ -35,7 +35,7 @@ func (s *supervisor) sessionConfig(cfg Config, installed *install.Copy) session.
 		if unshielded != nil {
 			return nil, unshielded
 		}
-		return s.startChild(cfg, child, fail)
+		return s.startChild(cfg, child, cfg.Env, fail)
 	}
 	return session.Config{Serve: cfg.Serve, Command: command, Start: start, Offer: offer}
 }

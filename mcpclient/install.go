@@ -34,7 +34,7 @@ func (s *supervisor) installer(cfg Config) (in *install.Installer, err error) {
 	in = &install.Installer{State: s.pool.opts.Installs, Spec: spec, Package: p, Registry: cfg.Registry}
 	in.Warn = func(text string) { s.log.Warn().Msg(text) }
 	if !s.pool.opts.Trial {
-		in.Entry = cfg.Project + "\x00" + cfg.Name
+		in.Entry, in.Owner = cfg.Name, cfg.Project
 	}
 	if cfg.Sandbox == nil && inProject {
 		in.Project = cfg.Dir
@@ -89,7 +89,7 @@ func (s *supervisor) runLauncher(ctx context.Context, cfg Config, spec proc.Spec
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	began := time.Now()
-	release, err := s.startChild(cfg, child, stop)
+	release, err := s.startChild(cfg, child, spec.Env, stop)
 	if err != nil {
 		return "", err
 	}

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -126,7 +127,7 @@ func TestDataFollowsAnEntrysVersion(t *testing.T) {
 		other.user = in.project("other", object{"k": in.entry("keeper@1.3.0")}, nil)
 		testkit.Equal(t, other.note("x"), "1.3.0 x")
 		in.use("keeper@1.3.0")
-		in.start("call", "k__note").exits(1, "notes.txt", "Remove the one that you do not need")
+		in.start("call", "k__note").exits(1, "notes.txt", "may be another project's")
 		in.use("keeper@1.0.0")
 		testkit.Equal(t, in.note(""), "1.0.0 abcd")
 		testkit.Equal(t, other.note(""), "1.3.0 x")
@@ -233,8 +234,13 @@ func TestAConfinedServerIsInstalledWithoutAWayToTheRegistry(t *testing.T) {
 		}
 		in.registry.publish("1.1.0")
 		for _, step := range []string{"1.0.0 a", "1.1.0 ab"} {
-			in.configure(object{"k": set(in.entry("keeper@"+step[:5]), "sandbox", true)}, nil)
+			entry := set(in.entry("keeper@"+step[:5]), "env", object{"API_KEY": "the-servers-own"})
+			in.configure(object{"k": set(entry, "sandbox", true)}, nil)
 			testkit.Equal(t, in.note(step[len(step)-1:]), step)
+		}
+		if in.launcher == "npx" {
+			seen := testkit.Must(filepath.Glob(in.home + "/.local/state/mcpbridge/homes/v1/*/*/seen-by-install"))
+			testkit.Contains(t, testkit.Read(seen[0]), "PATH=", "!the-servers-own")
 		}
 		testkit.Equal(t, len(in.installed("version.*")), 0) // the user's own cache is not used
 		in.ok("stop", "--all")
@@ -268,4 +274,20 @@ func TestPublishedPythonServersStartThroughUvx(t *testing.T) {
 	u.start("call", "git__git_status", "repo_path="+u.dir).exits(0, "trunk")
 	u.start("call", "time__get_current_time", "timezone=Asia/Tokyo").exits(0, "+09:00")
 	u.start("call", "fetch__fetch", "url="+site.URL).exits(0, "a plain page")
+}
+
+func TestDataFollowsARenamedEntryAndIsNotLeftForAnOutdatedCopy(t *testing.T) {
+	t.Parallel()
+	in := newInstaller(t, "npx")
+	in.registry.publish("1.1.0")
+	in.configure(object{"earlier": in.entry("keeper@1.0.0")}, nil)
+	in.ok("call", "earlier__note", "text=a")
+	first := in.installed("notes.txt")[0]
+	in.use("keeper@1.1.0")
+	testkit.Equal(t, in.note("b"), "1.1.0 ab")
+
+	second := slices.DeleteFunc(in.installed("notes.txt"), func(path string) bool { return path == first })[0]
+	testkit.Equal(t, os.Rename(second, second+".v2"), nil)
+	in.use("keeper@1.0.0")
+	in.start("call", "k__note").exits(1, "would read the outdated "+first, "notes.txt.v2")
 }

@@ -134,7 +134,8 @@ func (r *packageRegistry) ServeHTTP(w http.ResponseWriter, request *http.Request
 }
 
 func keeperManifest(version string) object {
-	return object{"name": "keeper", "version": version, "bin": object{"keep": "main.js"}}
+	return object{"name": "keeper", "version": version, "bin": object{"keep": "main.js"},
+		"scripts": object{"postinstall": `env >"$HOME/seen-by-install"`}}
 }
 
 func (r *packageRegistry) tarball(version string) []byte {

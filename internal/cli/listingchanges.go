@@ -58,6 +58,9 @@ func memberChanges(path string, before, after json.RawMessage) (lines []string) 
 	}
 	for _, m := range is {
 		switch old := was.Get(m.Key); {
+		case m.Key == "$schema":
+		case m.Key == "outputSchema" && !bytes.Equal(old, m.Value): // which is long, and which a model does not read
+			lines = append(lines, path+m.Key+" has changed")
 		case rawjson.Kind(old) == '{' && rawjson.Kind(m.Value) == '{':
 			lines = append(lines, memberChanges(path+m.Key+".", old, m.Value)...)
 		case !bytes.Equal(old, m.Value):

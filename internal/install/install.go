@@ -32,8 +32,10 @@ type Installer struct {
 	Package launcher.Package
 	// Project is the directory whose npm settings count, or "".
 	Project string
-	// Entry stands for the entry, whatever its version. It is "" for a trial, which is given no one's files.
+	// Entry is the entry's name. It is "" for a trial, which is given no one's files.
 	Entry string
+	// Owner is the project that has the entry, or "" for the user.
+	Owner string
 	// Home is that of a confined server, or "". No file outside it is touched on that server's word.
 	Home string
 	// Registry is as from [RegistryIn].

@@ -108,6 +108,7 @@ func (in *Installer) command(args ...string) proc.Spec {
 	if in.Home != "" { // it reaches hosts that the server does not, so it gets neither its secrets nor its word
 		maps.DeleteFunc(spec.Env, func(name, _ string) bool { return !isSetting(name) && name != "PATH" })
 		spec.Env["npm_config_userconfig"] = os.DevNull
+		spec.Env["npm_config_audit"] = "false"
 		spec.Env["UV_NO_CONFIG"] = "1"
 	}
 	return spec
