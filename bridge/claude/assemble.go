@@ -3,8 +3,10 @@ package claude
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
@@ -39,6 +41,7 @@ type Response struct {
 }
 
 // An assembler builds a Response from events, in time linear in their size.
+// It shows blocks one after another, also where a server such as llama.cpp lets them overlap.
 type assembler struct {
 	header  http.Header
 	observe func(Event) error
@@ -46,6 +49,7 @@ type assembler struct {
 
 	message rawjson.Object
 	open    map[int]*partial // nil until message_start
+	waiting backlog
 	content []Block
 	done    bool
 	calls   bool // a tool_use has begun, since any fallback
@@ -74,6 +78,10 @@ func (a *assembler) add(data []byte) error {
 		return newError(0, a.header, string(data), a.hide)
 	case event.Type == "message_start" && !started:
 		return a.start(event, fields)
+	case event.Type == "content_block_start" && len(a.open) > 0 && block == nil,
+		strings.HasPrefix(event.Type, "content_block_") && a.waiting.has(event.Index):
+		a.waiting.add(event.Index, data)
+		return nil
 	case event.Type == "content_block_start" && started && len(a.open) == 0:
 		a.open[event.Index] = newPartial(fields.Get("content_block"))
 		kind := rawjson.Text(fields.Get("content_block"), "type")
@@ -81,12 +89,7 @@ func (a *assembler) add(data []byte) error {
 	case event.Type == "content_block_delta" && block != nil:
 		a.uncounted += block.add(rawjson.Parse(fields.Get("delta")))
 	case event.Type == "content_block_stop" && block != nil:
-		delete(a.open, event.Index)
-		whole := block.finish()
-		if whole.JSON != nil && !rawjson.Bool(fields.Get("incomplete")) {
-			a.content = append(a.content, whole)
-			event.Block = &whole
-		}
+		return a.stop(event, fields)
 	case event.Type == "message_delta" && started:
 		if err := a.closeCutBlock(rawjson.Text(fields.Get("delta"), "stop_reason")); err != nil {
 			return err
@@ -103,6 +106,25 @@ func (a *assembler) add(data []byte) error {
 	return a.observe(event)
 }
 
+// stop ends the open block, and goes on to the one that has waited longest.
+func (a *assembler) stop(event Event, fields rawjson.Object) error {
+	whole := a.open[event.Index].finish()
+	delete(a.open, event.Index)
+	if whole.JSON != nil && !rawjson.Bool(fields.Get("incomplete")) {
+		a.content = append(a.content, whole)
+		event.Block = &whole
+	}
+	if err := a.observe(event); err != nil {
+		return err
+	}
+	for _, data := range a.waiting.next() {
+		if err := a.add(data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 var orderedEvents = []string{
 	"message_start", "content_block_start", "content_block_delta", "content_block_stop",
 	"message_delta", "message_stop",
@@ -114,10 +136,8 @@ func (a *assembler) failure(message string) *Error {
 
 // closeCutBlock ends a block that max_tokens has cut, for which the API may send no content_block_stop.
 func (a *assembler) closeCutBlock(stopReason string) error {
-	if stopReason != "max_tokens" {
-		return nil
-	}
-	for index := range a.open {
+	for stopReason == "max_tokens" && len(a.open) > 0 {
+		index := slices.Collect(maps.Keys(a.open))[0]
 		if err := a.add(fmt.Appendf(nil, `{"type":"content_block_stop","index":%d}`, index)); err != nil {
 			return err
 		}
@@ -128,7 +148,7 @@ func (a *assembler) closeCutBlock(stopReason string) error {
 // mayStop reports whether the message has a stop reason, and no call that is still being written.
 func (a *assembler) mayStop() bool {
 	reason := a.stopReason()
-	return reason != "" && (len(a.open) == 0 || reason != "tool_use")
+	return reason != "" && len(a.waiting.order) == 0 && (len(a.open) == 0 || reason != "tool_use")
 }
 
 // stopReason corrects that of a gateway which ends every turn with end_turn, also one that makes calls.

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -73,6 +74,35 @@ func (p *partial) join(key string) {
 	if input := []byte(rawjson.Text(text)); len(input) > 0 {
 		p.fields.Set("input", keepValid(input))
 	}
+}
+
+// A backlog holds the events of the blocks that started before an earlier one had stopped.
+type backlog struct {
+	order  []int
+	events map[int][][]byte
+}
+
+func (b *backlog) has(index int) bool { return b.events[index] != nil }
+
+func (b *backlog) add(index int, data []byte) {
+	if b.events == nil {
+		b.events = make(map[int][][]byte)
+	}
+	if !b.has(index) {
+		b.order = append(b.order, index)
+	}
+	b.events[index] = append(b.events[index], bytes.Clone(data))
+}
+
+// next removes the first block, and returns its events so far.
+func (b *backlog) next() [][]byte {
+	if len(b.order) == 0 {
+		return nil
+	}
+	events := b.events[b.order[0]]
+	delete(b.events, b.order[0])
+	b.order = b.order[1:]
+	return events
 }
 
 func keepValid(input []byte) json.RawMessage {

@@ -42,6 +42,8 @@ type Turn struct {
 	Recorded []byte
 	// Break ends a stream after its blocks: "error", "cut" or "stall".
 	Break string
+	// Overlap sends every block's stop after the last block, as llama.cpp does.
+	Overlap bool
 	// BeforeStop runs after the blocks have been sent.
 	BeforeStop func()
 	// Pause is the time that each block takes.

@@ -39,6 +39,11 @@ func stream(w http.ResponseWriter, r *http.Request, message object, turn Turn) {
 		for _, delta := range deltas {
 			send("content_block_delta", object{"index": i, "delta": delta})
 		}
+		if !turn.Overlap {
+			send("content_block_stop", object{"index": i})
+		}
+	}
+	for i := 0; turn.Overlap && i < len(content); i++ {
 		send("content_block_stop", object{"index": i})
 	}
 	send("an_event_from_next_year", object{})
