@@ -108,7 +108,7 @@ func (l *loop) retry(ctx context.Context, send func() (*claude.Response, error))
 			return response, nil
 		}
 		failure, fromAPI := errors.AsType[*claude.Error](err)
-		if !fromAPI || !l.client.Retry() {
+		if !fromAPI || tooLarge(failure) || !l.client.Retry() {
 			return nil, err
 		}
 		delay, worthIt := failure.RetryAfter(failures)

@@ -31,14 +31,10 @@ const fullBytes = 32_000_000 - turnFileBytes - 2<<20
 func (l *loop) full() bool {
 	c := l.conversation
 	l.prompt.update(c.Messages)
-	mostImages := 100
-	if l.model.Context > 200_000 {
-		mostImages = 600
-	}
 	tokens := c.tokens + l.prompt.sizeFrom(c.counted).tokens()
 	return tokens > l.model.Context*3/4 ||
 		l.prompt.bytes > fullBytes ||
-		l.prompt.images > mostImages-turnFiles
+		l.prompt.images > l.model.MostPages()-turnFiles
 }
 
 // compactIfFull has the conversation summarized, which keeps thinking valid where trimming it would not.
@@ -54,7 +50,7 @@ func (l *loop) compactIfFull(ctx context.Context) error {
 		return nil
 	}
 	// Where the tools alone fill the context, a summary on every turn would only lose what was just read.
-	if len(c.Messages) <= 4 && c.summarized && l.prompt.bytes < 2*len(c.Tools) {
+	if len(c.Messages) <= 4 && c.summarized && l.prompt.bytes < 2*len(l.prompt.tools) {
 		l.compactFrom = l.result.Turns + 10
 		return nil
 	}
@@ -132,7 +128,7 @@ func (l *loop) summarizeInWords(ctx context.Context) (json.RawMessage, error) {
 	question := translate.Message("user", translate.TextBlock(summaryInstructions))
 	answered := slices.Clip(c.Messages[:c.openPrompt()])
 	aside := &Conversation{Setup: c.Setup, Tools: c.Tools, Messages: append(answered, question)}
-	laidOut := newPrompt(aside, fields)
+	laidOut := newPrompt(aside, fields, l.plainView(c.Tools))
 	laidOut.update(aside.Messages)
 	response, err := l.askAside(ctx, l.requestFor(laidOut, fields, l.prompt.compacted))
 	if err != nil {
@@ -142,7 +138,11 @@ func (l *loop) summarizeInWords(ctx context.Context) (json.RawMessage, error) {
 	if text == "" || response.StopReason == "refusal" {
 		return nil, errNoSummary
 	}
-	return translate.Message("user", translate.TextBlock("[A summary of the conversation so far]\n\n"+text)), nil
+	return summaryInWords(text), nil
+}
+
+func summaryInWords(text string) json.RawMessage {
+	return translate.Message("user", translate.TextBlock("[A summary of the conversation so far]\n\n"+text))
 }
 
 // summaryFields leaves out what shapes an answer to the user, and gives the summary a limit of its own.

@@ -36,6 +36,7 @@ func (l *loop) newTurn(ctx context.Context) *turn {
 	return l.agent.newTurn(ctx, l.session, resultRules{
 		documents:  l.keepsHistory,
 		references: l.deferring,
+		pages:      l.model.MostPages(),
 		context:    l.model.Context,
 		shortener:  l.shortener,
 	})

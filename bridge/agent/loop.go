@@ -89,7 +89,6 @@ func (l *loop) setUp(c *tool.Caller, conversation *Conversation, offered offerin
 	l.fields = fields
 	l.conversation = conversation
 	l.deferring = offered.deferring
-	l.layOut()
 	l.shortener = l.agent.results.Shortener(c)
 	l.session = &gate.Session{
 		Caller:       c,
@@ -98,10 +97,13 @@ func (l *loop) setUp(c *tool.Caller, conversation *Conversation, offered offerin
 		Grants:       conversationGrants{conversation},
 		Instances:    l.agent.instancesFor(conversation),
 	}
+	l.layOut()
 }
 
 // layOut starts the prompt anew. Call it after any change to the conversation other than a new message.
-func (l *loop) layOut() { l.prompt = newPrompt(l.conversation, l.fields) }
+func (l *loop) layOut() {
+	l.prompt = newPrompt(l.conversation, l.fields, l.plainView(l.conversation.Tools))
+}
 
 // run returns a Result even with an error, which reports a failure of the API
 // or of saving. Reaching a limit is no error.

@@ -16,7 +16,7 @@ import (
 // rejection returns err if it is the API's word that the request is wrong as it stands, or else nil.
 func rejection(err error) *claude.Error {
 	failure, ok := errors.AsType[*claude.Error](err)
-	if ok && (failure.Status == http.StatusBadRequest || failure.Status == http.StatusRequestEntityTooLarge) {
+	if ok && (failure.Status == http.StatusBadRequest || tooLarge(failure)) {
 		return failure
 	}
 	return nil
@@ -27,9 +27,16 @@ func mentions(failure *claude.Error, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 }
 
+// fullContext is how servers say that a request does not fit, with any status or in a stream.
+var fullContext = []string{
+	"prompt is too long", "exceed context limit", // Anthropic
+	"input is too long",                                                      // Bedrock
+	"exceeds the available context size", "larger than the max context size", // llama.cpp
+	"exceeds the context length", "maximum context length", // Ollama, vLLM and gateways
+}
+
 func tooLarge(failure *claude.Error) bool {
-	return failure.Status == http.StatusRequestEntityTooLarge ||
-		mentions(failure, "prompt is too long", "exceed context limit")
+	return failure.Status == http.StatusRequestEntityTooLarge || mentions(failure, fullContext...)
 }
 
 func aboutFiles(failure *claude.Error) bool {

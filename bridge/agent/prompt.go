@@ -21,10 +21,15 @@ type prompt struct {
 	sizes         []size // of each message
 	bytes, images int    // of the whole request
 	compacted     bool
+
+	plain *plainView // nil for Claude
 }
 
-func newPrompt(c *Conversation, fields rawjson.Object) *prompt {
-	p := &prompt{tools: c.Tools, system: c.System}
+func newPrompt(c *Conversation, fields rawjson.Object, plain *plainView) *prompt {
+	p := &prompt{tools: c.Tools, system: c.System, plain: plain}
+	if plain != nil {
+		p.tools = plain.tools()
+	}
 	p.bytes = len(p.tools) + len(p.system)
 	var hour bool
 	p.marks, hour = MarksLeft(append([]json.RawMessage{fields.JSON(), c.Tools, c.System}, c.Messages...)...)
@@ -40,7 +45,7 @@ func newPrompt(c *Conversation, fields rawjson.Object) *prompt {
 	if !rawjson.Absent(fields.Get("cache_control")) { // the caller's top-level mark does the rolling
 		p.marks = 0
 	}
-	p.compacted = len(c.Messages) > 0 && isSummary(c.Messages[0])
+	p.compacted = plain == nil && len(c.Messages) > 0 && isSummary(c.Messages[0])
 	return p
 }
 
@@ -54,12 +59,20 @@ func isSummary(message json.RawMessage) bool {
 // update takes in the messages that were added since the last time.
 func (p *prompt) update(messages []json.RawMessage) {
 	for _, message := range messages[len(p.messages):] {
+		if p.plain != nil {
+			message = p.plain.message(message)
+		}
+		p.messages = append(p.messages, message)
 		added := measure(message)
 		p.sizes = append(p.sizes, added)
 		p.bytes += added.bytes
 		p.images += added.images
 	}
-	p.messages = messages
+	if p.plain != nil {
+		tools := p.plain.tools()
+		p.bytes += len(tools) - len(p.tools)
+		p.tools = tools
+	}
 }
 
 // sizeFrom returns the size of the messages from first on, as of the last update.

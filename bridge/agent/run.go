@@ -29,6 +29,9 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	if err != nil {
 		return nil, err
 	}
+	if err := l.checkAttached(request.Messages); err != nil {
+		return nil, err
+	}
 	ctx, cancel := l.limitTime(ctx)
 	defer cancel()
 	l.meter = a.startMeter(c, chosen.Model, conversation.ID, request.Limits.DailyCost)

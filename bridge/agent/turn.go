@@ -73,6 +73,7 @@ type turn struct {
 type resultRules struct {
 	documents  bool
 	references bool
+	pages      int // of one PDF
 	context    int // the model's, in tokens
 	shortener  *builtin.Shortener
 }
@@ -162,6 +163,7 @@ func (t *turn) content(
 	inline := t.inlineBytes(len(raw))
 	return translate.Convert(t.ctx, raw, translate.Options{
 		NoDocuments: !t.rules.documents,
+		MostPages:   t.rules.pages,
 		Admit:       t.admitFile,
 		InlineBytes: inline,
 		Shorten:     func(text string) string { return t.rules.shortener.Shorten(from, text, inline) },

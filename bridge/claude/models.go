@@ -14,6 +14,13 @@ type Model struct {
 	Output    float64 `json:"output,omitzero"`
 	CacheRead float64 `json:"cacheRead,omitzero"` // default: a tenth of Input
 	Context   int     `json:"context,omitzero"`   // tokens; default 200,000
+	// SameAs names the Claude model behind a name of a gateway's or a deployment's own.
+	SameAs string `json:"sameAs,omitzero"`
+	// Images and PDFs are true of a model that takes them although it is not Claude.
+	Images bool `json:"images,omitzero"`
+	PDFs   bool `json:"pdfs,omitzero"`
+	// NotClaude is true of a model that is sent only text and tools that are loaded.
+	NotClaude bool `json:"-"`
 	// MaxOutput is the most that max_tokens may be, or 0 if that is not known.
 	MaxOutput int `json:"-"`
 	// NoCompaction is true of a model that is known to lack compaction on demand.
@@ -50,6 +57,7 @@ var models = map[string]Model{
 }
 
 var newest = map[string]string{
+	"fable":  "claude-fable-5-2",
 	"opus":   "claude-opus-5-6",
 	"sonnet": "claude-sonnet-5-6",
 	"haiku":  "claude-haiku-5-5",
@@ -66,28 +74,46 @@ func Names() []string {
 // LookUp finds a model in own, or else among the known ones. A known one may have
 // a date and a provider's additions, as in us.anthropic.claude-haiku-4-5-20251001-v1:0.
 func LookUp(name string, own map[string]Model) Model {
-	known := models[plainName(name)]
-	model, ok := own[name]
-	if !ok {
-		model = known
+	mine := own[name]
+	name = cmp.Or(Newest(mine.SameAs), name)
+	model := models[plainName(name)]
+	if !isClaude(name) {
+		model = Model{NotClaude: true, NoCompaction: true, Images: mine.Images, PDFs: mine.PDFs}
 	}
-	// A price of one's own does not change what the model can do.
-	model.Context = cmp.Or(model.Context, known.Context, 200_000)
-	model.MaxOutput = cmp.Or(model.MaxOutput, known.MaxOutput)
-	model.NoCompaction = model.NoCompaction || known.NoCompaction
+	if mine.Priced() { // which does not change what the model can do
+		model.Input, model.Output, model.CacheRead = mine.Input, mine.Output, mine.CacheRead
+		model.dearAbove = 0
+	}
+	model.SameAs = mine.SameAs
+	model.Context = cmp.Or(mine.Context, model.Context, 200_000)
+	model.MaxOutput = cmp.Or(mine.MaxOutput, model.MaxOutput)
+	model.NoCompaction = model.NoCompaction || mine.NoCompaction
 	model.CacheRead = cmp.Or(model.CacheRead, model.Input/10)
 	return model
 }
 
+// isClaude goes by the name. A Bedrock ARN may hide its model, but Bedrock has this API only for Claude.
+func isClaude(name string) bool {
+	return strings.Contains(strings.ToLower(name), "claude-") || strings.HasPrefix(name, "arn:")
+}
+
 var dateAndRevision = regexp.MustCompile(`([-@]20\d{6})?(-v\d+(:\d+)?|@default)?$`)
 
-// plainName returns a model's id as Anthropic's API has it, without a date.
+// plainName returns a model's id as Anthropic's API has it, without a date. Gateways write 5.6 for 5-6.
 func plainName(name string) string {
 	start := strings.LastIndex(name, "claude-")
 	if start < 0 {
 		return name
 	}
-	return dateAndRevision.ReplaceAllString(name[start:], "")
+	return strings.ReplaceAll(dateAndRevision.ReplaceAllString(name[start:], ""), ".", "-")
+}
+
+// MostPages is how many pages of PDF, and how many images, one request may hold.
+func (m Model) MostPages() int {
+	if m.Context >= million {
+		return 600
+	}
+	return 100
 }
 
 // Priced reports whether the model's price is known.

@@ -33,6 +33,7 @@ func TestProvidersIDs(t *testing.T) {
 		"us.anthropic.claude-haiku-4-5-20251001-v1:0": "claude-haiku-4-5",
 		"anthropic.claude-opus-4-6-v1":                "claude-opus-4-6",
 		"claude-opus-4-5@20251101":                    "claude-opus-4-5",
+		"anthropic/claude-sonnet-5.6":                 "claude-sonnet-5-6",
 		"anthropic/claude-sonnet-5":                   "claude-sonnet-5",
 	} {
 		testkit.Equal(t, LookUp(id, nil), LookUp(plain, nil))
@@ -48,7 +49,7 @@ func TestAnOwnPriceKeepsWhatIsKnownOfAModel(t *testing.T) {
 }
 
 func TestNewestIsTheLastOfItsFamily(t *testing.T) {
-	for _, family := range []string{"opus", "sonnet", "haiku"} {
+	for _, family := range []string{"fable", "opus", "sonnet", "haiku"} {
 		last := ""
 		for name := range models {
 			if strings.HasPrefix(name, "claude-"+family+"-") {

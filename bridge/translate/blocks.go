@@ -2,6 +2,7 @@ package translate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -19,6 +20,8 @@ const pdfType = "application/pdf"
 type Options struct {
 	// NoDocuments names a PDF instead of showing it.
 	NoDocuments bool
+	// MostPages bounds a PDF. The default is 100, which every model takes.
+	MostPages int
 	// Admit is asked whether a file of so many base64 bytes still fits the request.
 	Admit func(size int) bool
 	// Shorten is given the result's whole text if that is over InlineBytes, and
@@ -92,7 +95,7 @@ func (c *conversion) fileBlock(part Part, opts Options) (block json.RawMessage, 
 		err = errors.New("this connection carries only text and images")
 	case part.MediaType == pdfType:
 		kind = "document"
-		err = checkPDF(part.Data)
+		err = checkPDF(part.Data, cmp.Or(opts.MostPages, 100))
 	case strings.HasPrefix(part.MediaType, "image"):
 		part, caption, err = c.fitImage(part)
 	default:
@@ -115,19 +118,23 @@ func (c *conversion) fileBlock(part Part, opts Options) (block json.RawMessage, 
 	return block, caption, nil
 }
 
-// checkPDF catches what the API is known to refuse, as far as it shows without parsing.
-func checkPDF(data []byte) error {
-	const mostPages = 100
+// PDFPages counts the pages that show without parsing, which leaves out any that are compressed.
+func PDFPages(data []byte) int {
 	pages := 0
 	for _, spelling := range []string{"/Type/Page", "/Type /Page"} {
 		pages += bytes.Count(data, []byte(spelling)) - bytes.Count(data, []byte(spelling+"s"))
 	}
+	return pages
+}
+
+// checkPDF catches what the API is known to refuse, as far as it shows without parsing.
+func checkPDF(data []byte, mostPages int) error {
 	switch {
 	case !bytes.HasPrefix(data, []byte("%PDF-")) || !bytes.Contains(data, []byte("%%EOF")):
 		return errors.New("it is not a whole PDF")
 	case bytes.Contains(data, []byte("/Encrypt")):
 		return errors.New("it is encrypted")
-	case pages > mostPages:
+	case PDFPages(data) > mostPages:
 		return fmt.Errorf("it has more than %d pages", mostPages)
 	}
 	return nil

@@ -20,6 +20,8 @@ const (
 	pdfType = "application/pdf"
 	// mostAttachedBytes leaves room for the rest of a request, which the API takes up to 32 MB.
 	mostAttachedBytes = 30_000_000
+	// mostPages is what the largest models take. The loop knows which model it has.
+	mostPages = 600
 )
 
 // attach adds a file to the next prompt.
@@ -64,7 +66,7 @@ func fileBlocks(name string, data []byte) ([]json.RawMessage, error) {
 	if part.MediaType != pdfType {
 		part.URI = name // for a caption, since an image has no title
 	}
-	blocks := translate.Result{Parts: []translate.Part{part}}.Blocks(translate.Options{})
+	blocks := translate.Result{Parts: []translate.Part{part}}.Blocks(translate.Options{MostPages: mostPages})
 	last := blocks[len(blocks)-1]
 	switch rawjson.Text(last, "type") {
 	case "image":

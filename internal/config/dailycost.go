@@ -53,7 +53,8 @@ func (l *loader) addSettings(file *File) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Models)) {
 		was, is := claude.LookUp(name, models), claude.LookUp(name, l.Models)
-		if was.Context = is.Context; was != is {
+		was.Context, was.Images, was.PDFs = is.Context, is.Images, is.PDFs
+		if was != is {
 			l.Models[name] = was
 			ignore("its price for " + name)
 		}

@@ -1,6 +1,9 @@
 package standin
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+)
 
 // traits are what one model takes.
 type traits struct {
@@ -10,6 +13,7 @@ type traits struct {
 	budget       bool // thinking with budget_tokens
 	old          bool // from before Claude 4.6: it takes a prefill, and has no adaptive thinking
 	noCompaction bool
+	local        bool // not Claude; see [Local]
 }
 
 var models = map[string]traits{
@@ -35,6 +39,30 @@ var models = map[string]traits{
 
 	// No such model exists: it stands for one that came out after the product.
 	"claude-unpriced-1": {context: 2e5, output: 128_000, forcing: true},
+
+	Local: {context: 2e5, output: 128_000, forcing: true, budget: true, old: true, noCompaction: true, local: true},
+}
+
+// Local is a model that is not Claude. What Ollama or llama.cpp would skip without a word is refused for it.
+const Local = "smollm2:135m"
+
+func (r *Request) checkLocal() *Refusal {
+	if !r.traits().local {
+		return nil
+	}
+	if usesDeferral(r.Body) {
+		return invalid("%s would never see defer_loading or a tool_reference", r.Model)
+	}
+	for _, message := range r.Messages {
+		if slices.ContainsFunc(message.Content, isSkipped) {
+			return invalid("%s would never see a document or a compaction block", r.Model)
+		}
+	}
+	return nil
+}
+
+func isSkipped(part Part) bool {
+	return part.Type == "document" || part.Type == "compaction" || slices.ContainsFunc(part.Content, isSkipped)
 }
 
 var dateSuffix = regexp.MustCompile(`-\d{8}$`)
