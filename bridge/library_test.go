@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/cloud"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/fakemcp"
 	"github.com/mcpbridge/mcpbridge/internal/standin"
@@ -98,6 +99,16 @@ func TestOwnHTTPClient(t *testing.T) {
 	request := bridge.Request{Credentials: claude.Credentials{Key: standin.Key, BaseURL: api.URL}, Prompt: "go"}
 	testkit.Equal(t, testkit.Must(router.Run(t.Context(), nil, request)).Text, "Done.")
 	testkit.Equal(t, api.Requests()[0].Header.Get("X-Tenant"), "7")
+}
+
+func TestACloudsCredentialsServeARun(t *testing.T) {
+	api := standin.Start(standin.Script(standin.Say("Done.")))
+	defer api.Close()
+	variables := map[string]string{"ANTHROPIC_FOUNDRY_API_KEY": standin.Key, "ANTHROPIC_FOUNDRY_BASE_URL": api.URL}
+	request := bridge.Request{Credentials: testkit.Must(cloud.Credentials("foundry", variables)), Prompt: "go"}
+	router := open(t, bridge.Config{}, bridge.Options{})
+	testkit.Equal(t, testkit.Must(router.Run(t.Context(), nil, request)).Text, "Done.")
+	testkit.Equal(t, api.Requests()[0].Header.Get("X-Api-Key"), standin.Key)
 }
 
 // The SDK's bedrock and vertex options work this way: they read the body, and then sign and address the request.

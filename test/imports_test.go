@@ -45,6 +45,7 @@ var mayImport = map[string]string{
 
 	// These know nothing of connections.
 	"bridge/claude":       "",
+	"bridge/cloud":        "bridge/claude",
 	"bridge/translate":    "",
 	"internal/definition": "bridge/translate internal/gate",
 	"internal/builtin":    "bridge/tool bridge/translate internal/definition internal/gate registry",
@@ -53,9 +54,9 @@ var mayImport = map[string]string{
 	// These put the two together.
 	"internal/router":         "bridge/agent bridge/tool internal/gate internal/hooks internal/policy internal/work mcpclient",
 	"internal/store":          "bridge/agent bridge/claude bridge/tool mcpclient mcpclient/oauth",
-	"internal/secret":         "bridge/claude internal/store",
+	"internal/secret":         "bridge/claude bridge/cloud internal/store",
 	"internal/config/foreign": "",
-	"internal/config": `bridge/agent bridge/claude bridge/tool internal/config/foreign internal/gate internal/hooks
+	"internal/config": `bridge/agent bridge/claude bridge/cloud bridge/tool internal/config/foreign internal/gate internal/hooks
 		internal/policy internal/router internal/secret internal/store internal/workspace mcpclient mcpclient/oauth`,
 	"internal/config/edit":    "bridge/tool internal/config internal/config/foreign internal/store",
 	"internal/config/clients": "bridge/tool internal/config internal/config/edit internal/config/foreign internal/store",
@@ -72,7 +73,7 @@ var mayImport = map[string]string{
 	"internal/mcpserver": `bridge/tool bridge/translate internal/builtin internal/definition internal/gate
 		internal/router internal/rpc mcpclient registry`,
 	"internal/mcplink": "internal/control internal/mcpserver internal/rpc",
-	"internal/control": `internal/socket internal/work internal/mcpserver bridge/agent bridge/claude bridge/tool bridge/translate internal/config internal/doctor
+	"internal/control": `internal/socket internal/work internal/mcpserver bridge/agent bridge/claude bridge/cloud bridge/tool bridge/translate internal/config internal/doctor
 		internal/gate internal/router internal/rpc internal/secret internal/store mcpclient
 		internal/definition internal/policy`,
 	"internal/daemon": `internal/work internal/mcpserver bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
@@ -80,7 +81,7 @@ var mayImport = map[string]string{
 		bridge/claude internal/secret`,
 	"internal/terminal": "bridge/agent bridge/tool internal/control internal/preview",
 	"internal/preview":  "",
-	"internal/cli": `internal/market internal/work internal/policy internal/mcplink bridge/agent bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin
+	"internal/cli": `internal/market internal/work internal/policy internal/mcplink bridge/agent bridge/claude bridge/cloud bridge/tool bridge/translate hook hook/redact internal/builtin
 		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
 		internal/definition internal/store internal/terminal internal/upgrade mcpclient registry
 		internal/config/clients internal/config/edit internal/config/foreign internal/secret`,

@@ -73,6 +73,9 @@ func (opts Options) New(credentials Credentials) (*Client, error) {
 		option.WithHTTPClient(cmp.Or(opts.HTTPClient, ownWebClient)),
 		option.WithMaxRetries(0), // the loop knows which requests are safe to repeat
 	}
+	if credentials.Provider != nil {
+		opts.SDK = append(slices.Clone(opts.SDK), option.WithMiddleware(credentials.send))
+	}
 	client := &Client{
 		sdk:         anthropic.NewMessageService(append(ours, credentials.keyOptions()...)...),
 		credentials: credentials,
@@ -150,6 +153,9 @@ func (c *Client) post(ctx context.Context, request Request) (*http.Response, err
 	if refusal, ok := errors.AsType[*anthropic.Error](err); ok && refusal.Response != nil {
 		return nil, c.refusal(refusal.Response)
 	}
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return nil, refusal
+	}
 	err = safetext.WithoutURL(err)
 	if response != nil && (err != nil || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")) {
 		_ = response.Body.Close()
@@ -157,7 +163,7 @@ func (c *Client) post(ctx context.Context, request Request) (*http.Response, err
 			Status:    response.StatusCode,
 			Header:    response.Header,
 			RequestID: requestID(response.Header),
-			Message:   "the answer is not the Messages API's; check " + baseURLName(),
+			Message:   "the answer is not the Messages API's; check " + c.credentials.urlName(),
 		}
 	}
 	if err != nil {
@@ -172,6 +178,10 @@ func (c *Client) refusal(response *http.Response) *Error {
 	body, _ := io.ReadAll(response.Body)
 	failure := newError(response.StatusCode, response.Header, string(body), c.credentials.Hide)
 	failure.credential = c.credentials.Source()
+	if why := c.credentials.Misdirected(); why != "" && failure.Status == http.StatusNotFound {
+		failure.Message += "; " + why
+		failure.Body = nil
+	}
 	return failure
 }
 

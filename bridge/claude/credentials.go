@@ -22,11 +22,25 @@ const DefaultURL = "https://api.anthropic.com"
 // Credentials are secrets, and the only URL that they may be sent to.
 type Credentials struct {
 	Key string `json:"key,omitzero"`
-	// AuthToken is a bearer token, which is used if there is no Key.
+	// AuthToken is a bearer token. With a Key too, it is for a gateway, and the Key for Anthropic's own URL.
 	AuthToken string `json:"authToken,omitzero"`
 	// Headers go with every request. Each line is "Name: value", as in ANTHROPIC_CUSTOM_HEADERS.
 	Headers string `json:"headers,omitzero"`
 	BaseURL string `json:"baseUrl,omitzero"`
+	// Provider, if set, authorizes and addresses the requests. Package cloud makes such Credentials.
+	Provider Provider `json:"-"`
+}
+
+// A Provider serves the Messages API in a form of its own, as a cloud does.
+type Provider interface {
+	Name() string
+	// Source names the setting that authorizes requests, for a message.
+	Source() string
+	// Secrets returns what must not be shown of the requests so far.
+	Secrets() []string
+	// Send has next send a request of the Messages API in the provider's form, and answers in the API's.
+	// An [*Error] is its own refusal.
+	Send(r *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error)
 }
 
 // ErrNoKey is in the chain of the error for credentials without a key or a token.
@@ -36,6 +50,14 @@ func keyName() string     { return advice.Pick("ANTHROPIC_API_KEY", "Credentials
 func tokenName() string   { return advice.Pick("ANTHROPIC_AUTH_TOKEN", "Credentials.AuthToken") }
 func headersName() string { return advice.Pick("ANTHROPIC_CUSTOM_HEADERS", "Credentials.Headers") }
 func baseURLName() string { return advice.Pick("ANTHROPIC_BASE_URL", "Credentials.BaseURL") }
+
+// urlName names the setting that the base URL is from.
+func (c Credentials) urlName() string {
+	if c.Provider != nil {
+		return "ANTHROPIC_" + strings.ToUpper(c.Provider.Name()) + "_BASE_URL"
+	}
+	return baseURLName()
+}
 
 // URL returns the base URL, or the default.
 func (c Credentials) URL() (*url.URL, error) {
@@ -54,9 +76,11 @@ func (c Credentials) HasKey() bool { return c.Source() != "" }
 func (c Credentials) Source() string {
 	custom := c.customHeader()
 	switch {
+	case c.Provider != nil:
+		return c.Provider.Source()
 	case custom.Get("Authorization") != "":
 		return headersName()
-	case strings.TrimSpace(c.Key) != "":
+	case c.key() != "":
 		return keyName()
 	case strings.TrimSpace(c.AuthToken) != "":
 		return tokenName()
@@ -64,6 +88,24 @@ func (c Credentials) Source() string {
 		return headersName()
 	}
 	return ""
+}
+
+// key returns the Key, unless it would go to a gateway that has a token of its own.
+func (c Credentials) key() string {
+	if strings.TrimSpace(c.AuthToken) != "" && !c.sameURL(Credentials{}) {
+		return ""
+	}
+	return strings.TrimSpace(c.Key)
+}
+
+// Misdirected says why the API answers 404, if the base URL is the likely cause, and is otherwise "".
+func (c Credentials) Misdirected() string {
+	base, err := c.URL()
+	if err != nil || c.Provider != nil || !strings.HasSuffix(base.Path, "/v1") {
+		return ""
+	}
+	shown := c.Hide(base.Scheme + "://" + base.Host + base.EscapedPath())
+	return fmt.Sprintf("requests go to %s/v1/messages; take /v1 off the end of %s", shown, baseURLName())
 }
 
 // Or returns c if it has a key, and otherwise those of lender, unless that would
@@ -103,7 +145,7 @@ func (c Credentials) customHeader() http.Header {
 
 // check refuses what cannot go in a header. Its errors quote nothing, since a mistyped name may be a secret.
 func (c Credentials) check() error {
-	secret, name := strings.TrimSpace(c.Key), keyName()
+	secret, name := c.key(), keyName()
 	if secret == "" {
 		secret, name = strings.TrimSpace(c.AuthToken), tokenName()
 	}
@@ -120,7 +162,7 @@ func (c Credentials) check() error {
 
 // keyOptions give the SDK the key, or else the token.
 func (c Credentials) keyOptions() []option.RequestOption {
-	if key := strings.TrimSpace(c.Key); key != "" {
+	if key := c.key(); key != "" {
 		return []option.RequestOption{option.WithAPIKey(key)}
 	}
 	if token := strings.TrimSpace(c.AuthToken); token != "" {
@@ -152,6 +194,11 @@ func (c Credentials) secrets() []string {
 	}
 	add(strings.TrimSpace(c.Key), shortestKey)
 	add(strings.TrimSpace(c.AuthToken), shortestKey)
+	if c.Provider != nil {
+		for _, secret := range c.Provider.Secrets() {
+			add(secret, shortestKey)
+		}
+	}
 	for name, values := range c.customHeader() {
 		if name == betaHeader || name == "Anthropic-Version" { // public, and an error about them needs their value
 			continue

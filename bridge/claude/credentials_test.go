@@ -15,8 +15,8 @@ func TestStreamAndAuthorizeSendTheSameHeaders(t *testing.T) {
 		return fmt.Sprint(h["Authorization"], h["X-Api-Key"], h["X-Team"], h["Anthropic-Beta"])
 	}
 	for want, credentials := range map[string]claude.Credentials{
-		"[Bearer key] [] [theirs] [own]":   {Key: " key\n", AuthToken: "token"},
-		"[Bearer token] [] [theirs] [own]": {AuthToken: "token"},
+		"[Bearer key] [] [theirs] [own]":   {Key: " key\n"},
+		"[Bearer token] [] [theirs] [own]": {Key: "key", AuthToken: "token"},
 		"[Basic abc] [] [theirs] [own]":    {Key: "key", Headers: "authorization: Basic abc"},
 		"[] [key] [theirs] [own]":          {Headers: "x-api-key: key"},
 		"[Bearer key] [] [b:c] [more,own]": {Key: "key", Headers: untidy},

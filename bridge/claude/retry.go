@@ -31,7 +31,7 @@ func (e *Error) RetryAfter(failures int) (time.Duration, bool) {
 
 // mayPass reports whether the same request could succeed later.
 func (e *Error) mayPass() bool {
-	if e.Code() == "enforced_spend_limit_reached" {
+	if code := e.Code(); code == "enforced_spend_limit_reached" || code == "contract_spend_limit_reached" {
 		return false
 	}
 	switch e.Header.Get("X-Should-Retry") {

@@ -1,9 +1,12 @@
 package claude
 
 import (
+	"errors"
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
 	"github.com/mcpbridge/mcpbridge/internal/webproxy"
 )
@@ -16,6 +19,24 @@ var Transport = &http.Transport{
 	MaxIdleConnsPerHost: 256,
 	IdleConnTimeout:     90 * time.Second,
 	TLSHandshakeTimeout: 30 * time.Second,
+}
+
+// RoundTrip sends a request of the Messages API on [Transport], in the Provider's form if there is one.
+// It is for a proxy, with [Client.Authorize].
+func (c *Client) RoundTrip(r *http.Request) (*http.Response, error) {
+	if c.credentials.Provider == nil {
+		return Transport.RoundTrip(r)
+	}
+	return c.credentials.send(r, Transport.RoundTrip)
+}
+
+// send has the Provider send a request. Its refusals may quote what a command or a token's server said.
+func (c Credentials) send(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+	response, err := c.Provider.Send(r, next)
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return nil, &Error{Status: refusal.Status, Header: refusal.Header, Message: excerpt(c.Hide(refusal.Message))}
+	}
+	return response, err
 }
 
 // A body is a request's pieces that have not yet been sent.

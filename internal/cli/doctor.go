@@ -61,7 +61,11 @@ func (a *app) doctor() *cobra.Command {
 // checkKey looks at the credentials that this shell's runs would use. It sends nothing.
 func (a *app) checkKey() doctor.Finding {
 	env := environ.Own()
-	given, err := secret.Credentials(env, a.state)
+	var provider string
+	if cfg, err := a.load(); err == nil { // a broken config has a finding of its own
+		provider = cfg.Provider
+	}
+	given, err := secret.Credentials(provider, env, a.state)
 	if err == nil {
 		_, err = claude.New(given)
 	}
@@ -80,6 +84,9 @@ func (a *app) checkKey() doctor.Finding {
 	case err != nil:
 		finding.Level = doctor.Error
 		finding.Message = err.Error()
+	case given.Provider != nil:
+		finding.Level = doctor.OK
+		finding.Message = provider + " uses " + given.Source() + "; the first run will show whether that works"
 	case given.Key != "" && given.AuthToken != "":
 		finding.Level = doctor.Warning
 		finding.Message = "ANTHROPIC_API_KEY and ANTHROPIC_AUTH_TOKEN are both set, and " + given.Source() + " is used"

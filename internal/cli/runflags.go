@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/cloud"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 )
@@ -29,6 +30,16 @@ type runOptions struct {
 	attached []json.RawMessage
 }
 
+func providerFlag(cmd *cobra.Command, provider *string) {
+	cmd.Flags().Func("provider", "reach Claude at this `provider`: anthropic, bedrock, vertex or foundry",
+		func(name string) error {
+			*provider = name
+			return cloud.Check(name)
+		})
+	names := cobra.FixedCompletions(cloud.Providers(), cobra.ShellCompDirectiveNoFileComp)
+	_ = cmd.RegisterFlagCompletionFunc("provider", names)
+}
+
 func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	params := &opts.params
 	flags := cmd.Flags()
@@ -38,6 +49,7 @@ func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	a.serverFlag(cmd, &params.Common)
 	a.profileFlag(cmd, &params.Profile)
 	flags.StringVarP(&params.Model, "model", "m", "", "the `model` to use; opus, sonnet or haiku is the newest of these")
+	providerFlag(cmd, &params.Provider)
 	flags.StringVar(&params.System, "system", "", "the system prompt's `text`")
 	flags.StringArrayVarP(&opts.files, "attach", "a", nil, "add an image, PDF or text `file` to the prompt; repeatable")
 	flags.StringVar(&opts.prompt, "prompt", "", "start from the MCP prompt of this `name`, with key=value arguments")

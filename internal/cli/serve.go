@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
@@ -18,7 +19,7 @@ import (
 )
 
 func (a *app) serve() *cobra.Command {
-	var listen string
+	var listen, provider string
 	var onDemand bool
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -34,16 +35,20 @@ func (a *app) serve() *cobra.Command {
 			if onDemand {
 				return daemon.ServeOnDemand(ctx, a.state)
 			}
-			return a.serveInForeground(ctx, listen)
+			return a.serveInForeground(ctx, listen, provider)
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "serve the Messages endpoint and /mcp on `host:port`")
+	providerFlag(cmd, &provider)
 	cmd.Flags().BoolVar(&onDemand, daemon.OnDemandFlag, false, "")
 	_ = cmd.Flags().MarkHidden(daemon.OnDemandFlag)
 	return cmd
 }
 
-func (a *app) serveInForeground(ctx context.Context, listen string) error {
+func (a *app) serveInForeground(ctx context.Context, listen, provider string) error {
+	if provider != "" && listen == "" {
+		return tool.Usagef(`--provider is for the endpoint; add --listen, or set "provider" in the config for every run`)
+	}
 	source := a.sourceToServe()
 	cfg, err := config.Load(source, a.state, new(config.Files))
 	if err != nil {
@@ -56,7 +61,7 @@ func (a *app) serveInForeground(ctx context.Context, listen string) error {
 			FollowsDir:  cfg.FollowsDir && source.Dir != "",
 			Environment: environment(source),
 		},
-		Service: &daemon.Service{Dir: a.source().Dir, Listen: listen, Console: logPrinter(os.Stderr)},
+		Service: &daemon.Service{Dir: a.source().Dir, Listen: listen, Provider: provider, Console: logPrinter(os.Stderr)},
 	}
 	if opts.Socket, err = socket.Private(); err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/cloud"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -22,6 +23,7 @@ import (
 // Settings are the keys of a config beside its servers, hooks and permissions.
 // A zero value means the default.
 type Settings struct {
+	Provider        string                  `json:"provider"`
 	Model           string                  `json:"model"`
 	System          string                  `json:"system"`
 	Request         json.RawMessage         `json:"request"`
@@ -95,10 +97,11 @@ type HTTP struct {
 }
 
 var settingKeys = strings.Fields(`model system request betas models pinned defer logArguments waitForApproval limits
-	http registry`)
+	http registry provider`)
 
 // topKeys are those that a misspelling at the top of a file is looked for among.
-var topKeys = strings.Fields("mcpServers permissions hooks limits logArguments waitForApproval pinned profiles projects")
+var topKeys = strings.Fields(`mcpServers permissions hooks limits logArguments waitForApproval pinned profiles projects
+	provider`)
 
 // readSettings lays the file's settings over s.
 func (f *File) readSettings(s *Settings) error {
@@ -121,7 +124,10 @@ func (f *File) readSettings(s *Settings) error {
 	if err := s.addRequest(ours.Take("request"), ours.Take("betas")); err != nil {
 		return f.fault(err)
 	}
-	return f.fault(rawjson.UnmarshalStrict(ours.JSON(), s))
+	if err := rawjson.UnmarshalStrict(ours.JSON(), s); err != nil {
+		return f.fault(err)
+	}
+	return f.fault(cloud.Check(s.Provider))
 }
 
 func checkAboveZero(limits json.RawMessage) error {

@@ -158,6 +158,8 @@ type RunParams struct {
 	// Brief leaves the messages out of the result.
 	Brief bool `json:"brief,omitzero"`
 
+	// Provider stands in for the config's.
+	Provider  string `json:"provider,omitzero"`
 	APIKey    string `json:"api_key,omitzero"`
 	AuthToken string `json:"auth_token,omitzero"`
 	// Headers has a line of "Name: value" for each.

@@ -1,11 +1,14 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/cloud"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/secret"
@@ -69,9 +72,14 @@ func (s *session) run(ctx context.Context, c *tool.Caller, params *RunParams) (j
 // credentials returns those in a run's params, or else its environment's, which are lent only for their own URL.
 func (s *session) credentials(c *tool.Caller, p *RunParams) (claude.Credentials, error) {
 	given := claude.Credentials{Key: p.APIKey, AuthToken: p.AuthToken, Headers: p.Headers, BaseURL: p.BaseURL}
+	provider := cmp.Or(p.Provider, s.scope.Provider())
+	if cloud.IsCloud(provider) && given != (claude.Credentials{}) {
+		return claude.Credentials{}, fmt.Errorf("the provider %q takes no api_key, auth_token, headers or base_url; "+
+			`send its variables in env, or send "provider": "anthropic"`, provider)
+	}
 	if given.HasKey() {
 		return given, nil
 	}
-	own, err := secret.Credentials(c.Environment, s.service.State)
+	own, err := secret.Credentials(provider, c.Environment, s.service.State)
 	return given.Or(own), err
 }

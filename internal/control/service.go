@@ -25,6 +25,8 @@ import (
 type Scope interface {
 	Router() *router.Router
 	Limits() config.Limits
+	// Provider is that of a run that names none.
+	Provider() string
 	// IdleLimit is limits.idle, or its default.
 	IdleLimit() time.Duration
 	Log() *zerolog.Logger

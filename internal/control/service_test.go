@@ -31,6 +31,7 @@ type scope struct {
 }
 
 func (s scope) Router() *router.Router   { return s.router }
+func (scope) Provider() string           { return "" }
 func (scope) Limits() config.Limits      { return config.Limits{} }
 func (scope) Refresh()                   {}
 func (scope) ServesProject(string) error { return nil }

@@ -50,6 +50,8 @@ type Service struct {
 	Dir string
 	// Listen is the HTTP endpoint's address, if it is on.
 	Listen string
+	// Provider is the endpoint's, in place of the config's.
+	Provider string
 	// Console gets a copy of its scope's log.
 	Console io.Writer
 }

@@ -31,7 +31,7 @@ func (d *Daemon) listenHTTP(first *scope) (*httpapi.Endpoint, error) {
 		Token:     token,
 		ProfileOf: d.profileOf,
 		Credentials: func() (claude.Credentials, error) {
-			return secret.Credentials(d.opts.First.Environment, d.opts.State)
+			return secret.Credentials(d.provider(first), d.opts.First.Environment, d.opts.State)
 		},
 		ProfilesSuspended: d.profilesSuspended,
 		AllowRemote:       settings.AllowRemote,
@@ -46,6 +46,19 @@ func (d *Daemon) listenHTTP(first *scope) (*httpapi.Endpoint, error) {
 	d.address = endpoint.Address()
 	d.token = token
 	return endpoint, nil
+}
+
+// provider returns the endpoint's: that of the flag, or else of the config as it now is.
+func (d *Daemon) provider(first *scope) string {
+	if d.opts.Service.Provider != "" {
+		return d.opts.Service.Provider
+	}
+	s := d.find(d.socketOf(d.opts.First))
+	if s == nil {
+		return first.Provider()
+	}
+	s.Refresh()
+	return s.Provider()
 }
 
 // enterService implements [httpapi.Options.Enter].

@@ -106,6 +106,9 @@ func (s *scope) Log() *zerolog.Logger { return &s.log }
 // Limits implements [control.Scope].
 func (s *scope) Limits() config.Limits { return s.current.Load().Limits }
 
+// Provider implements [control.Scope].
+func (s *scope) Provider() string { return s.current.Load().Provider }
+
 // Dir implements [control.Scope].
 func (s *scope) Dir() string {
 	if s.opening.Source.Dir == "" && s.daemon.opts.Service != nil {

@@ -49,10 +49,50 @@ func Bare() *Environment {
 // APINames are the variables that say how to reach the API. They only make sense together.
 var APINames = []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_BASE_URL"}
 
-// HasAPI reports whether any of [APINames] has a value.
-func (e *Environment) HasAPI() bool {
-	return slices.ContainsFunc(APINames, func(name string) bool { return e.Variables[name] != "" })
+// CloudNames are a cloud provider's variables.
+type CloudNames struct {
+	// Account has those that hold or find credentials, or say which host gets them. They only make sense together.
+	Account []string
+	// Place has those that choose among the provider's own regions and projects.
+	Place []string
 }
+
+// Clouds has the variables of each cloud provider.
+var Clouds = map[string]CloudNames{
+	"bedrock": {
+		Account: strings.Fields(`AWS_BEARER_TOKEN_BEDROCK AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN
+			AWS_PROFILE AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE AWS_ROLE_ARN AWS_WEB_IDENTITY_TOKEN_FILE
+			AWS_CONTAINER_CREDENTIALS_FULL_URI AWS_CONTAINER_CREDENTIALS_RELATIVE_URI
+			AWS_CONTAINER_AUTHORIZATION_TOKEN AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE ANTHROPIC_BEDROCK_BASE_URL`),
+		Place: strings.Fields("AWS_REGION AWS_DEFAULT_REGION"),
+	},
+	"vertex": {
+		Account: strings.Fields(`CLOUDSDK_AUTH_ACCESS_TOKEN GOOGLE_OAUTH_ACCESS_TOKEN GOOGLE_APPLICATION_CREDENTIALS
+			CLOUDSDK_CONFIG ANTHROPIC_VERTEX_BASE_URL`),
+		Place: strings.Fields("CLOUD_ML_REGION ANTHROPIC_VERTEX_PROJECT_ID GOOGLE_CLOUD_PROJECT"),
+	},
+	"foundry": {
+		Account: strings.Fields(`ANTHROPIC_FOUNDRY_API_KEY ANTHROPIC_FOUNDRY_AUTH_TOKEN ANTHROPIC_FOUNDRY_RESOURCE
+			ANTHROPIC_FOUNDRY_BASE_URL AZURE_CONFIG_DIR`),
+	},
+}
+
+// apiGroups returns the variables of every provider, in the groups that are kept or replaced whole.
+func apiGroups() [][]string {
+	groups := [][]string{APINames}
+	for _, provider := range slices.Sorted(maps.Keys(Clouds)) {
+		groups = append(groups, Clouds[provider].Account, Clouds[provider].Place)
+	}
+	return groups
+}
+
+// Has reports whether any of names has a value.
+func (e *Environment) Has(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return e.Variables[name] != "" })
+}
+
+// HasAPI reports whether any of [APINames] has a value.
+func (e *Environment) HasAPI() bool { return e.Has(APINames) }
 
 // Inherited returns the variables that a server or a hook gets without naming them.
 func (e *Environment) Inherited() map[string]string { return proc.InheritedFrom(e.Variables) }
@@ -83,9 +123,9 @@ func (e *Environment) Now() time.Time {
 func (e *Environment) With(variables map[string]string) *Environment {
 	next := &Environment{Variables: variables, Umask: e.Umask, Project: e.Project}
 	merged := e.Inherited()
-	if !next.HasAPI() {
-		for _, name := range APINames {
-			if value, set := e.Variables[name]; set {
+	for _, group := range apiGroups() {
+		for _, name := range group {
+			if value, set := e.Variables[name]; set && !next.Has(group) {
 				merged[name] = value
 			}
 		}

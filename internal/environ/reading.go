@@ -101,7 +101,7 @@ func (e *Environment) Describe(named []string) string {
 	if e.Umask != nil {
 		text += e.Umask.String()
 	}
-	for _, name := range slices.Concat(alwaysRead, APINames, named) {
+	for _, name := range slices.Concat(alwaysRead, slices.Concat(apiGroups()...), named) {
 		if value, set := e.Variables[name]; set {
 			text += fmt.Sprintf(" %s=%q", name, value)
 		}

@@ -2,8 +2,11 @@ package httpapi
 
 import (
 	"bytes"
+	"compress/gzip"
 	"errors"
+	"io"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -16,8 +19,12 @@ func readBody(w *response, r *http.Request) ([]byte, error) {
 	if r.ContentLength > largestBody {
 		return nil, tooLarge()
 	}
+	source, err := decoded(r, http.MaxBytesReader(w.ResponseWriter, r.Body, largestBody))
+	if err != nil {
+		return nil, err
+	}
 	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	_, err := body.ReadFrom(http.MaxBytesReader(w.ResponseWriter, r.Body, largestBody))
+	_, err = body.ReadFrom(http.MaxBytesReader(w.ResponseWriter, source, largestBody))
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		return nil, tooLarge()
 	}
@@ -25,6 +32,23 @@ func readBody(w *response, r *http.Request) ([]byte, error) {
 		return nil, refuse(http.StatusBadRequest, "the request's body could not be read: %v", err)
 	}
 	return body.Bytes(), http.NewResponseController(w).SetReadDeadline(time.Time{})
+}
+
+// decoded undoes a request's compression. A body that the bridge cannot read would get past its toolsets and limits.
+func decoded(r *http.Request, body io.ReadCloser) (io.ReadCloser, error) {
+	encoding := strings.ToLower(strings.Join(r.Header.Values("Content-Encoding"), ","))
+	r.Header.Del("Content-Encoding")
+	switch encoding {
+	case "", "identity":
+		return body, nil
+	case "gzip", "x-gzip":
+		plain, err := gzip.NewReader(body)
+		if err != nil {
+			return nil, refuse(http.StatusBadRequest, "the body is not gzip, as its Content-Encoding says: %v", err)
+		}
+		return plain, nil
+	}
+	return nil, refuse(http.StatusUnsupportedMediaType, "the bridge cannot read the encoding %q; use gzip, or none", encoding)
 }
 
 // A response remembers its status, and does not wait for ever on a caller that has stopped reading.

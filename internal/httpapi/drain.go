@@ -16,7 +16,7 @@ func (e *Endpoint) health(w http.ResponseWriter) error {
 	if _, err := e.upstream(); err != nil { // its text is not for a caller who has no token
 		return refuse(http.StatusServiceUnavailable,
 			"the daemon has no usable credentials for the API; run `mcpbridge secret set ANTHROPIC_API_KEY`, "+
-				"or start it again with that variable")
+				"or start it again with that variable or its provider's")
 	}
 	_, _ = io.WriteString(w, "ok\n")
 	return nil

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"log"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 // An upstream is the API as one set of credentials reaches it.
@@ -49,7 +51,7 @@ func (e *Endpoint) upstream() (*upstream, error) {
 // newProxy passes requests on as they are, with the daemon's credentials for the caller's token.
 func (e *Endpoint) newProxy(u *upstream, target *url.URL) *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
-		Transport: claude.Transport,
+		Transport: u.api,
 		ErrorLog:  log.New(e.Log, "", 0),
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
@@ -60,7 +62,10 @@ func (e *Endpoint) newProxy(u *upstream, target *url.URL) *httputil.ReverseProxy
 		},
 		ModifyResponse: u.hideCredentials,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			writeError(w, refuse(http.StatusBadGateway, "cannot reach the API: %s", u.credentials.Hide(err.Error())))
+			if _, refused := errors.AsType[*claude.Error](err); !refused {
+				err = refuse(http.StatusBadGateway, "cannot reach the API: %s", u.credentials.Hide(err.Error()))
+			}
+			writeError(w, err)
 		},
 	}
 }
@@ -75,6 +80,9 @@ func (u *upstream) hideCredentials(response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, largestError))
 	_ = response.Body.Close()
 	hidden := u.credentials.Hide(string(body))
+	if why := u.credentials.Misdirected(); why != "" && response.StatusCode == http.StatusNotFound {
+		return refuse(http.StatusNotFound, "the API answered %s; %s", safetext.CutBytes(hidden, 500), why)
+	}
 	response.Body = io.NopCloser(strings.NewReader(hidden))
 	response.ContentLength = int64(len(hidden))
 	response.Header.Set("Content-Length", strconv.Itoa(len(hidden)))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/bridge/cloud"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/launcher"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
@@ -138,9 +140,15 @@ func Clean(text []byte) (string, error) {
 	return value, nil
 }
 
-// Credentials returns the API's variables, all from the caller or else all from the store.
+// Credentials returns a provider's variables, all from the caller or else all from the store.
 // So a stored key never goes to a caller's base URL, nor a caller's key to a stored one.
-func Credentials(env *environ.Environment, state store.Dir) (claude.Credentials, error) {
+func Credentials(provider string, env *environ.Environment, state store.Dir) (claude.Credentials, error) {
+	if err := cloud.Check(provider); err != nil {
+		return claude.Credentials{}, err
+	}
+	if cloud.IsCloud(provider) {
+		return cloudCredentials(provider, env, state)
+	}
 	values := env.Variables
 	if !env.HasAPI() {
 		var err error
@@ -154,6 +162,25 @@ func Credentials(env *environ.Environment, state store.Dir) (claude.Credentials,
 		Headers:   values["ANTHROPIC_CUSTOM_HEADERS"],
 		BaseURL:   values["ANTHROPIC_BASE_URL"],
 	}, nil
+}
+
+// cloudCredentials lets a caller's region and project go with a stored account, since they lead to no other host.
+func cloudCredentials(provider string, env *environ.Environment, state store.Dir) (claude.Credentials, error) {
+	names := environ.Clouds[provider]
+	values := make(map[string]string)
+	if !env.Has(names.Account) {
+		var err error
+		if values, err = storedValues(slices.Concat(names.Account, names.Place), env, state); err != nil {
+			return claude.Credentials{}, err
+		}
+		maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
+	}
+	for name, value := range env.Variables {
+		if value != "" && !slices.Contains(env.Disputed, name) { // such a value may be another caller's
+			values[name] = value
+		}
+	}
+	return cloud.Credentials(provider, values)
 }
 
 func storedValues(names []string, env *environ.Environment, state store.Dir) (map[string]string, error) {
