@@ -20,7 +20,7 @@ const (
 
 // agents has a copy of the benchmark run real coding agents, in a network namespace with only loopback.
 func agents() {
-	if wanted(firstRequestRows) || wanted(windowRows) {
+	if wanted(firstRequestRows) || wanted(windowRows) || wanted(liteLLMRows) {
 		fillNpxCache()
 		check(agentkit.Offline(append([]string{"-agents-offline"}, os.Args[1:]...)...))
 	}
@@ -43,6 +43,9 @@ func (l *lab) agentRows() {
 	}
 	if wanted(windowRows) {
 		l.scope(l.threeWindows)
+	}
+	if wanted(liteLLMRows) {
+		l.scope(l.raceLiteLLM)
 	}
 }
 

@@ -1,7 +1,7 @@
 //go:build agents
 
-// Package agents runs Claude Code, Codex, Gemini CLI and opencode with and without the bridge.
-// Run `npm ci --ignore-scripts` here and in ../npm, then `go test -tags agents`.
+// Package agents runs Claude Code, Codex, Gemini CLI and opencode with and without the bridge, and Python programs on its endpoint.
+// It needs the build tag agents, and the packages that .ci/run installs for it.
 package agents
 
 import (
