@@ -109,10 +109,13 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	event("message_stop", "")
 }
 
-// historyEnd is where the messages end: at the body's end for the bridge, before the model's name for the runner.
+// historyEnd is where the messages end: before the model's name for the runner, and at the body's end for the others.
 func historyEnd(body []byte) int {
 	if bytes.HasPrefix(body, []byte(`{"model"`)) {
 		return len(body)
 	}
-	return bytes.Index(body, []byte(`],"model":`))
+	if end := bytes.Index(body, []byte(`],"model":`)); end >= 0 {
+		return end
+	}
+	return len(body)
 }
