@@ -95,6 +95,7 @@ func Open(cfg Config, opts Options) (*Router, error) {
 	}
 	if opts.UserState {
 		inner.AccountKey = store.Default().AccountKey
+		inner.Agent.Models = store.Default().Models()
 		inner.Writes = store.Default().Writes()
 	}
 	r := &Router{router.New(pool, inner)}

@@ -29,7 +29,7 @@ func TestFurtherFieldsAreMergedAndSaved(t *testing.T) {
 	request.Model = "opus"
 	request.Betas = []string{"second-beta"}
 	request.Request = []byte(`{
-		"output_config": {"format": {"type": "json_schema", "schema": {"type": "object"}}},
+		"output_config": {"format": {"type": "json_schema", "schema": {"type": "string"}}},
 		"metadata": null,
 		"tools": [` + webSearch + `]}`)
 	r.run(request, write, done)
@@ -37,9 +37,9 @@ func TestFurtherFieldsAreMergedAndSaved(t *testing.T) {
 
 	for _, sent := range r.api.Requests() {
 		testkit.Equal(t, sent.Model, "claude-opus-5-6")
-		testkit.Equal(t, string(sent.OutputConfig), `{"effort":"low","format":{"type":"json_schema","schema":{"type":"object"}}}`)
+		testkit.Equal(t, string(sent.OutputConfig), `{"effort":"low","format":{"type":"json_schema","schema":{"type":"string"}}}`)
 		testkit.Equal(t, sent.Metadata == nil, true)
-		testkit.Equal(t, sent.Header.Get("Anthropic-Beta"), "first-beta,second-beta")
+		testkit.Equal(t, sent.Header.Get("Anthropic-Beta"), "first-beta,second-beta,thinking-display-updates-2026-08-18")
 		testkit.Equal(t, sent.Tool("web_search") != nil && sent.Tool("a__write") != nil, true)
 	}
 }

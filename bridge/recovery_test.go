@@ -213,7 +213,7 @@ func TestASummary(t *testing.T) {
 	full := with(write, func(t *standin.Turn) { t.Tokens = 180_000 })
 	request := bridge.Request{
 		Limits:  bridge.Limits{MaxTokens: 500},
-		Request: []byte(`{"output_config":{"format":{"type":"json_schema","schema":{"type":"object"}}}}`),
+		Request: []byte(`{"output_config":{"format":{"type":"json_schema","schema":{"type":"string"}}}}`),
 	}
 	t.Run("is asked for in words where the model has no compaction", func(t *testing.T) {
 		t.Parallel()

@@ -118,6 +118,7 @@ func TestSchemaPrintsOneValueOrNothing(t *testing.T) {
 		{"cut", standin.Turn{Blocks: []standin.Block{{Text: `{"total":7}`}}, Stop: "max_tokens"}, 1, ""},
 		{"not JSON", standin.Say("Seven."), 1, ""},
 		{"empty", standin.Turn{}, 1, ""},
+		{"another shape", standin.Say(`{"total":"7"}`), 1, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			u.play(remark, c.last)
@@ -137,4 +138,28 @@ func TestOwnLoopsGetTheServersInstructions(t *testing.T) {
 	u.configure(object{"a": u.fake("-instructions", "Echo first.")}, nil)
 	u.spawn("python3", testkit.Root()+"/examples/socket/loop.py", u.status().Socket, "go").exits(0, "Done.")
 	testkit.Contains(t, u.lastRequest().System.String(), "Echo first.")
+}
+
+func TestRemarksComeBeforeAnApproval(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, nil)
+	testkit.Write(t, u.dir+"/s.json", totalSchema)
+	write := standin.Use("a__write", "{}")
+	write.Thinking = "I will save the total first."
+	u.play(write, standin.Say(`{"total":7}`))
+	p := u.with("NO_COLOR=1").terminal("ask", "--schema", "s.json", "go")
+	p.expect(write.Thinking, "")
+	p.answer("Approve a__write?", "y\n")
+	p.ends(0)
+}
+
+func TestWhatIsLearnedOfAModelOutlastsTheProcess(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, nil)
+	u.play(done)
+	for range 2 {
+		u.ok("--no-daemon", "ask", "-m", "claude-small-1", "go")
+		testkit.Equal(t, u.sentField("max_tokens"), "8000")
+	}
+	testkit.Equal(t, u.api.Described(), 1)
 }

@@ -36,6 +36,8 @@ type Settings struct {
 	Betas   []string
 	// ByProfile has what each profile lays over these; see [Agent.SettingsFor].
 	ByProfile map[string]ProfileSettings
+
+	maxTokensSet bool // Limits.MaxTokens is not just the default
 }
 
 // Limits bound a run. A zero field takes its default.
@@ -110,6 +112,8 @@ type Options struct {
 	RecordOnlyLimited bool
 	// Results keeps long results.
 	Results tool.ResultStore
+	// Models keeps what the API has said of its models. Without it, that stays in memory.
+	Models claude.DescriptionStore
 	// API says how to reach the API.
 	API claude.Options
 }
@@ -120,6 +124,7 @@ type Agent struct {
 	opts     Options
 	settings atomic.Pointer[Settings]
 	recent   recentCalls
+	models   claude.Catalog
 
 	search   *builtin.Search
 	results  *builtin.Results
@@ -132,6 +137,7 @@ func New(g *gate.Gate, opts Options) *Agent {
 	a := &Agent{
 		gate:    g,
 		opts:    opts,
+		models:  claude.Catalog{Store: opts.Models},
 		search:  builtin.NewSearch(g),
 		results: builtin.NewResults(g, opts.Results),
 		scripts: builtin.NewScripts(g),
@@ -148,6 +154,7 @@ func (a *Agent) Builtins() []*gate.Server { return a.builtins }
 
 // Apply puts settings in force for later requests.
 func (a *Agent) Apply(settings Settings) {
+	settings.maxTokensSet = settings.Limits.MaxTokens > 0
 	settings.Limits = settings.Limits.or(defaultLimits)
 	settings.Model = cmp.Or(settings.Model, claude.DefaultModel)
 	a.search.Limit(settings.Limits.SearchResults)

@@ -85,6 +85,9 @@ func (l *loop) requestFor(p *prompt, fields rawjson.Object, compaction bool) cla
 	if compaction && !slices.Contains(betas, compactionBeta) {
 		betas = append(slices.Clip(betas), compactionBeta)
 	}
+	if l.remarks && !slices.Contains(betas, remarksBeta) {
+		betas = append(slices.Clip(betas), remarksBeta)
+	}
 	if len(betas) > 0 {
 		request.Header = http.Header{"Anthropic-Beta": {strings.Join(betas, ",")}}
 	}

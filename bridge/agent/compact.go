@@ -82,7 +82,7 @@ func (l *loop) replaceHistory(summary json.RawMessage) error {
 		}
 	}
 	l.layOut()
-	return nil
+	return l.tellFormat()
 }
 
 var errNoSummary = errors.New("the API returned no summary")
@@ -149,7 +149,7 @@ func summaryInWords(text string) json.RawMessage {
 func (l *loop) summaryFields() rawjson.Object {
 	const summaryTokens = 16_000
 	fields := slices.Clone(l.fields)
-	fields.Set("max_tokens", rawjson.Number(max(l.limits.MaxTokens, summaryTokens)))
+	fields.Set("max_tokens", rawjson.Number(lower(max(l.limits.MaxTokens, summaryTokens), l.model.MaxOutput)))
 	fields.Take("context_management")
 	fields.Take("stop_sequences")
 	dropOneTimeTokens(&fields)

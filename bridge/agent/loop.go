@@ -24,6 +24,9 @@ type loop struct {
 	limits Limits
 	model  claude.Model
 	meter  *Meter
+	format *format // nil unless the answer has a schema
+	// maxTokensSet is true if someone chose limits.MaxTokens, and remarks while the bridge asks for the model's.
+	maxTokensSet, remarks bool
 	// keepsHistory is true if the conversation is the bridge's to keep. It can then
 	// be compacted, go on after a pause, and hold documents.
 	keepsHistory bool
@@ -52,7 +55,7 @@ type loop struct {
 
 // newLoop returns a loop under the caller's own limits and, where those are silent, the config's.
 // None is above that of the caller's profile.
-func (a *Agent) newLoop(c *tool.Caller, api *claude.Client, model string, own Limits) (*loop, error) {
+func (a *Agent) newLoop(c *tool.Caller, api *claude.Client, name string, model claude.Model, own Limits) (*loop, error) {
 	settings := a.SettingsFor(c)
 	wanted := own.or(settings.Limits)
 	limits := wanted.Within(settings.ByProfile[c.Profile].Limits)
@@ -64,19 +67,29 @@ func (a *Agent) newLoop(c *tool.Caller, api *claude.Client, model string, own Li
 		api:         api,
 		client:      ownClient{},
 		limits:      limits,
-		model:       claude.LookUp(model, settings.Models),
+		model:       model,
 		failures:    make(repeats),
 		catalogs:    make(map[string]*gate.Catalog),
 		serverCalls: make(map[string]*use),
-		result:      Result{Model: model, Denied: []Denial{}},
+		result:      Result{Model: name, Denied: []Denial{}},
 	}
+	l.maxTokensSet = settings.maxTokensSet || own.MaxTokens > 0 || settings.ByProfile[c.Profile].Limits.MaxTokens > 0
 	if l.model.Priced() {
 		l.result.Cost = new(float64)
 	} else if l.limits.MaxCost > 0 {
 		return nil, tool.Usagef("a cost limit needs a price, and none is known for %s; add one %s",
-			model, advice.Pick(`under "models" in the config`, "to Config.Models"))
+			name, advice.Pick(`under "models" in the config`, "to Config.Models"))
 	}
 	return l, nil
+}
+
+// lookUp asks the API about a model only where the table lacks it, or the answer decides a field of the request.
+func (a *Agent) lookUp(ctx context.Context, api *claude.Client, name string, request json.RawMessage) claude.Model {
+	var info json.RawMessage
+	if !claude.Known(name) || rawjson.Get(request, "thinking") != nil || rawjson.Get(request, "output_config") != nil {
+		info = a.models.Describe(ctx, api, name)
+	}
+	return api.Model(name, a.settings.Load().Models, info)
 }
 
 func (l *loop) limitTime(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -227,6 +240,11 @@ func (l *loop) halt(response *claude.Response, foreign bool) error {
 	finished := (reason == "end_turn" || reason == "stop_sequence") && l.conversation.open == nil
 	if err := l.conversation.answerOpen("not run: " + stoppedFor(reason).Error()); err != nil {
 		return err
+	}
+	if finished {
+		if err := l.checkAnswer(); err != nil {
+			return err
+		}
 	}
 	switch {
 	case reason == "pause_turn" && l.keepsHistory:

@@ -61,6 +61,10 @@ func (l *loop) mend(failure *claude.Error) (string, error) {
 		return l.dropThinking()
 	case mentions(failure, "container") && l.conversation.container() != nil:
 		return l.dropContainer()
+	case l.remarks && mentions(failure, "display", remarksBeta, "beta flag", "adaptive"):
+		return l.dropRemarks()
+	case l.format != nil && !l.format.inWords && mentions(failure, "output_config.format", "schema is too", "grammar"):
+		return l.formatInWords()
 	case tooLarge(failure):
 		return l.shrink(failure)
 	case aboutFiles(failure):

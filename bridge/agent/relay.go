@@ -61,7 +61,8 @@ func (a *Agent) Relay(ctx context.Context, c *tool.Caller, request Relayed, clie
 	if err := a.capAnswer(c, &fields); err != nil {
 		return nil, err
 	}
-	l, err := a.newLoop(c, request.API, fields.Text("model"), Limits{})
+	name := fields.Text("model")
+	l, err := a.newLoop(c, request.API, name, a.lookUp(ctx, request.API, name, nil), Limits{})
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,7 @@ const (
 	StopCancelled = "cancelled"
 	StopDeclined  = "declined" // a person answered an approval with [tool.Stop]
 	StopCompacted = "compacted"
+	StopSchema    = "schema_mismatch" // the answer misses the schema of output_config.format
 	StopError     = "error"
 )
 

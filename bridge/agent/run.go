@@ -25,11 +25,15 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	}
 	before := conversation.choices()
 	chosen := a.choicesFor(c, request, before)
-	l, err := a.loopFor(c, request, chosen)
+	l, err := a.loopFor(ctx, c, request, chosen)
 	if err != nil {
 		return nil, err
 	}
 	if err := l.checkAttached(request.Messages); err != nil {
+		return nil, err
+	}
+	further, err := l.fit(c, chosen.Request)
+	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := l.limitTime(ctx)
@@ -66,8 +70,11 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	}
 
 	l.keepsHistory = true
-	l.setUp(c, conversation, offered, l.fieldsFor(request, chosen, conversation))
+	l.setUp(c, conversation, offered, l.fieldsFor(request, further, conversation))
 	if err := l.catchUp(current); err != nil {
+		return nil, err
+	}
+	if err := l.tellFormat(); err != nil {
 		return nil, err
 	}
 	if request.NoStore {
@@ -95,7 +102,7 @@ func mayBeAChoice(failure *claude.Error) bool {
 	return false
 }
 
-func (a *Agent) loopFor(c *tool.Caller, request Request, chosen choices) (*loop, error) {
+func (a *Agent) loopFor(ctx context.Context, c *tool.Caller, request Request, chosen choices) (*loop, error) {
 	if err := CheckRequest(chosen.Request, chosen.Betas); err != nil {
 		return nil, err
 	}
@@ -106,18 +113,18 @@ func (a *Agent) loopFor(c *tool.Caller, request Request, chosen choices) (*loop,
 	if err != nil {
 		return nil, tool.UsageError{Err: err}
 	}
-	return a.newLoop(c, api, chosen.Model, request.Limits)
+	return a.newLoop(c, api, chosen.Model, a.lookUp(ctx, api, chosen.Model, chosen.Request), request.Limits)
 }
 
 // fieldsFor returns the first request without its tools, system and messages.
-func (l *loop) fieldsFor(request Request, chosen choices, conversation *Conversation) rawjson.Object {
+func (l *loop) fieldsFor(request Request, further rawjson.Object, conversation *Conversation) rawjson.Object {
 	var fields rawjson.Object
-	fields.Set("model", rawjson.String(chosen.Model))
+	fields.Set("model", rawjson.String(l.result.Model))
 	fields.Set("max_tokens", rawjson.Number(l.limits.MaxTokens))
 	if choice := request.choice(); choice != nil && hasTools(conversation.Tools) {
 		fields.Set("tool_choice", choice)
 	}
-	for key, value := range rawjson.Members(chosen.Request) {
+	for key, value := range rawjson.Members(further.JSON()) {
 		if key != "tools" && !rawjson.Absent(value) {
 			fields.Set(key, value)
 		}

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
@@ -25,9 +26,31 @@ type Model struct {
 	MaxOutput int `json:"-"`
 	// NoCompaction is true of a model that is known to lack compaction on demand.
 	NoCompaction bool `json:"-"`
+	// NoFormat is true of a model that cannot be held to a schema.
+	NoFormat bool `json:"-"`
+	// Efforts are the levels that it takes, with spaces between, or "" if that is not known.
+	Efforts  string   `json:"-"`
+	Thinking Thinking `json:"-"`
+	// Remarks is true of a model whose remarks between calls come as thinking, and are empty unless asked for.
+	Remarks bool `json:"-"`
 	// dearAbove is the prompt size past which every token costs five times as much.
 	dearAbove int
 }
+
+// Thinking is the way in which a model is asked to think.
+type Thinking int
+
+// The ways to think.
+const (
+	AdaptiveThinking Thinking = iota
+	BudgetThinking
+	NoThinking
+)
+
+// AllEfforts are the levels of effort, from the least.
+const AllEfforts = "low medium high xhigh max"
+
+const noEffort = "none"
 
 // DefaultModel is the model of a run that names none.
 const DefaultModel = "claude-sonnet-5-6"
@@ -56,6 +79,35 @@ var models = map[string]Model{
 	"claude-haiku-4-5":  {Input: 1, Output: 5, MaxOutput: 64_000, NoCompaction: true},
 }
 
+// inTable returns what is known of a model without asking. Efforts is "" for one that is missing.
+func inTable(name string) Model {
+	if !isClaude(name) {
+		return Model{NotClaude: true, NoCompaction: true, NoFormat: true, Thinking: BudgetThinking}
+	}
+	name = plainName(name)
+	model, known := models[name]
+	if known {
+		model.Efforts = cmp.Or(fewerEfforts[name], AllEfforts)
+	}
+	if name == "claude-opus-4-5" || name == "claude-haiku-4-5" {
+		model.Thinking = BudgetThinking
+	}
+	model.Remarks = slices.Contains(remarking, strings.TrimPrefix(name, "claude-"))
+	return model
+}
+
+var fewerEfforts = map[string]string{
+	"claude-opus-4-6":   "low medium high max",
+	"claude-sonnet-4-6": "low medium high max",
+	"claude-opus-4-5":   "low medium high",
+	"claude-haiku-4-5":  noEffort,
+}
+
+var remarking = strings.Fields("fable-5 fable-5-1 fable-5-2 mythos-5-1 mythos-5-2 opus-5-5 opus-5-6 sonnet-5-5 sonnet-5-6")
+
+// Known reports whether the table has a model.
+func Known(name string) bool { return models[plainName(name)].Priced() }
+
 var newest = map[string]string{
 	"fable":  "claude-fable-5-2",
 	"opus":   "claude-opus-5-6",
@@ -73,22 +125,21 @@ func Names() []string {
 
 // LookUp finds a model in own, or else among the known ones. A known one may have
 // a date and a provider's additions, as in us.anthropic.claude-haiku-4-5-20251001-v1:0.
-func LookUp(name string, own map[string]Model) Model {
-	mine := own[name]
-	name = cmp.Or(Newest(mine.SameAs), name)
-	model := models[plainName(name)]
-	if !isClaude(name) {
-		model = Model{NotClaude: true, NoCompaction: true, Images: mine.Images, PDFs: mine.PDFs}
-	}
+func LookUp(name string, own map[string]Model) Model { return described(name, own[name], nil) }
+
+func described(name string, mine Model, info json.RawMessage) Model {
+	model := inTable(cmp.Or(Newest(mine.SameAs), name))
+	model.Images, model.PDFs = mine.Images, mine.PDFs
+	model.learn(info)
 	if mine.Priced() { // which does not change what the model can do
-		model.Input, model.Output, model.CacheRead = mine.Input, mine.Output, mine.CacheRead
-		model.dearAbove = 0
+		model.Input, model.Output, model.CacheRead, model.dearAbove = mine.Input, 0, 0, 0
 	}
+	model.Output = cmp.Or(mine.Output, model.Output)
 	model.SameAs = mine.SameAs
 	model.Context = cmp.Or(mine.Context, model.Context, 200_000)
 	model.MaxOutput = cmp.Or(mine.MaxOutput, model.MaxOutput)
 	model.NoCompaction = model.NoCompaction || mine.NoCompaction
-	model.CacheRead = cmp.Or(model.CacheRead, model.Input/10)
+	model.CacheRead = cmp.Or(mine.CacheRead, model.CacheRead, model.Input/10)
 	return model
 }
 

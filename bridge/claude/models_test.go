@@ -44,6 +44,7 @@ func TestProvidersIDs(t *testing.T) {
 func TestAnOwnPriceKeepsWhatIsKnownOfAModel(t *testing.T) {
 	own := map[string]Model{"claude-haiku-4-5": {Input: 10}, "claude-opus-5": {Input: 10}}
 	want := Model{Input: 10, CacheRead: 1, Context: 200_000, MaxOutput: 64_000, NoCompaction: true}
+	want.Efforts, want.Thinking = noEffort, BudgetThinking
 	testkit.Equal(t, LookUp("claude-haiku-4-5", own), want)
 	testkit.Equal(t, LookUp("claude-opus-5", own).Context, million)
 }

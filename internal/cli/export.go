@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
+	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -26,6 +27,9 @@ func (a *app) exportConversation(id string) error {
 		if key != "tools" && !rawjson.Absent(value) { // its tools are among the conversation's
 			body.Set(key, value)
 		}
+	}
+	if schema := translate.OutputSchema(rawjson.Get(conversation.Request, "output_config", "format", "schema")); schema != nil {
+		body.Set("output_config", setField(body.Get("output_config"), "format.schema", schema))
 	}
 	body.Set("messages", rawjson.Array(conversation.Messages...))
 	if len(conversation.Betas) > 0 {

@@ -62,7 +62,7 @@ func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	flags.BoolVarP(&params.Continue, "continue", "c", false, "continue this directory's latest conversation")
 	flags.StringVar(&params.Resume, "resume", "", "continue the conversation with this `id`")
 	flags.IntVar(&params.MaxTurns, "max-turns", 0, "stop after `n` turns (default 50)")
-	flags.IntVar(&params.MaxTokens, "max-tokens", 0, "let one answer have `n` tokens (default 32000)")
+	flags.IntVar(&params.MaxTokens, "max-tokens", 0, "let one answer have `n` tokens (default 32000, or 64000 at --effort max)")
 	flags.Float64Var(&params.MaxCost, "max-cost", 0, "stop once the run has cost this many `dollars`")
 	flags.Var(durationFlag{&params.Timeout}, "timeout", "stop after this long (default 1h)")
 	flags.StringVar(&params.ToolChoice, "tool-choice", "",

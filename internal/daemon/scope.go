@@ -75,7 +75,7 @@ func (d *Daemon) newScope(path string, opening control.Opening) *scope {
 			Work:       &d.work,
 			Answerable: path != "",
 		},
-		Agent:      agent.Options{Log: s.log, Results: s.results, Ledger: d.opts.State.Ledger()},
+		Agent:      agent.Options{Log: s.log, Results: s.results, Ledger: d.opts.State.Ledger(), Models: d.opts.State.Models()},
 		ServerLog:  logWriter,
 		Runs:       &d.runs,
 		AccountKey: d.opts.State.AccountKey,

@@ -80,6 +80,9 @@ func (s *Server) content(request *Request, turn Turn) []any {
 		thinking = turn.Thinking
 	}
 	content := []any{object{"type": "thinking", "thinking": thinking, "signature": sign(request.bound, thinking)}}
+	if request.traits().local {
+		content = content[:0]
+	}
 	for _, block := range turn.Blocks {
 		content = append(content, s.block(block))
 	}

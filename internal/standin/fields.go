@@ -91,6 +91,8 @@ func (r *Request) checkFields() *Refusal {
 		return refusal
 	case !slices.Contains(efforts, textAt(r.OutputConfig, "effort")):
 		return invalid("output_config.effort: Input should be one of %v", efforts[1:])
+	case textAt(r.OutputConfig, "effort") != "" && !r.traits().takesEffort(textAt(r.OutputConfig, "effort")):
+		return invalid("output_config.effort: %s does not support this effort", r.Model)
 	case given(format) && (textAt(format, "type") != "json_schema" || !given(member(format, "schema"))):
 		return invalid("output_config.format: it needs the type json_schema and a schema")
 	case given(r.Compaction) && (given(format) || given(r.ContextManagement)):
@@ -112,11 +114,17 @@ func (r *Request) checkThinking() *Refusal {
 		return nil
 	}
 	kind := textAt(r.Thinking, "type")
+	var limits struct {
+		Budget int `json:"budget_tokens"`
+	}
+	_ = json.Unmarshal(r.Thinking, &limits) // what is no number is too small
 	switch {
 	case !slices.Contains([]string{"adaptive", "enabled", "disabled", "between_tools"}, kind):
 		return invalid("thinking.type: %q is not valid", kind)
 	case kind == "enabled" && !r.traits().budget, kind == "adaptive" && r.traits().old:
 		return invalid("thinking.type: %q is not supported for this model", kind)
+	case kind == "enabled" && !r.counting && (limits.Budget < 1024 || limits.Budget >= *r.MaxTokens):
+		return invalid("thinking.budget_tokens: it must be at least 1024, and less than max_tokens")
 	}
 	return nil
 }

@@ -85,7 +85,7 @@ func (r *Request) layOut() *Refusal {
 	for i, message := range append([]Message{{Role: "system", Content: r.System}}, r.Messages...) {
 		for j, part := range message.Content {
 			if part.Type == "thinking" && part.Signature != sign(bound, part.Thinking) && !r.memory.sent(part) {
-				if dropsUnbound {
+				if dropsUnbound || r.traits().local {
 					continue
 				}
 				return invalid("messages.%d.content.%d: %s", i-1, j, unboundThinking)

@@ -123,7 +123,7 @@ func parse(header http.Header, body []byte, counting bool, memory *memory) (*Req
 	checks := []func() *Refusal{
 		r.decode, r.checkConnector, r.checkModel, r.checkBetas, r.checkFields, r.checkThinking, r.checkTools,
 		r.checkChoice, r.checkMessages, r.checkCalls, r.checkEnding, r.checkFiles,
-		r.checkLocal, r.layOut, r.checkMarks, r.checkLength,
+		r.checkFormat, r.checkLocal, r.layOut, r.checkMarks, r.checkLength,
 	}
 	for _, check := range checks {
 		if refusal := check(); refusal != nil {

@@ -102,6 +102,7 @@ type Server struct {
 	memory     memory
 	cache      map[digest]bool
 	ids        int
+	described  int
 	answers    int // each has its own id, by which LangChain tells messages apart
 }
 
@@ -162,6 +163,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if r.Header.Get("X-Api-Key") != Key && r.Header.Get("Authorization") != "Bearer "+Key {
 		writeError(w, http.StatusUnauthorized, encode(errorBody(http.StatusUnauthorized, "invalid x-api-key", nil)))
+		return
+	}
+	if id, ok := strings.CutPrefix(r.URL.Path, "/v1/models/"); ok {
+		s.describe(w, id)
 		return
 	}
 	if strings.HasPrefix(r.URL.Path, "/v1/models") {

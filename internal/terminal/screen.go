@@ -54,7 +54,7 @@ func (s *Screen) Event(event tool.Event) {
 			s.endLine()
 		}
 	case tool.EventThinking:
-		if s.Thinking || s.Text && Is(os.Stderr) {
+		if s.Thinking || Is(os.Stderr) { // the model's remarks come as thinking, and explain what it asks to run
 			s.stream(os.Stderr, Paint(os.Stderr, Dim, safetext.Block(event.Text)))
 		}
 	case tool.EventProgress:
