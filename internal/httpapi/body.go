@@ -48,7 +48,7 @@ func decoded(r *http.Request, body io.ReadCloser) (io.ReadCloser, error) {
 		}
 		return plain, nil
 	}
-	return nil, refuse(http.StatusUnsupportedMediaType, "the bridge cannot read the encoding %q; use gzip, or none", encoding)
+	return nil, refuse(http.StatusUnsupportedMediaType, "cannot read the encoding %q; use gzip, or none", encoding)
 }
 
 // A response remembers its status, and does not wait for ever on a caller that has stopped reading.
