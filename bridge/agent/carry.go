@@ -3,6 +3,8 @@ package agent
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
@@ -12,6 +14,7 @@ import (
 // carry makes the fields of the next request from those of the one that has been answered.
 func (l *loop) carry(response *claude.Response) error {
 	dropOneTimeTokens(&l.fields)
+	l.noteIgnoredChoice(response)
 	l.unforce()
 	container := rawjson.Get(response.Message, "container")
 	if rawjson.Text(container, "id") == "" || bytes.Equal(container, l.conversation.Container) {
@@ -26,6 +29,14 @@ func dropOneTimeTokens(fields *rawjson.Object) {
 	fields.Take("fallback_credit_token")
 	if resumption := rawjson.Parse(fields.Get("resumption")); resumption.Take("token") != nil {
 		fields.Set("resumption", resumption.JSON())
+	}
+}
+
+// noteIgnoredChoice tells the caller of a forced choice that led to no call, as it can behind Ollama.
+func (l *loop) noteIgnoredChoice(response *claude.Response) {
+	isCall := func(block claude.Block) bool { return strings.HasSuffix(block.Type, "tool_use") }
+	if forces(l.fields.Get("tool_choice")) && response.StopReason == "end_turn" && !slices.ContainsFunc(response.Content, isCall) {
+		l.session.Caller.Notify("the model's server ignored the forced tool choice, and no tool was called; ask for the call in the prompt")
 	}
 }
 
