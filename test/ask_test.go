@@ -105,7 +105,7 @@ func TestAKeyGoesOnlyToItsOwnURL(t *testing.T) {
 	u.ok("status") // the daemon now has the pair
 	elsewhere := standin.Start(standin.Script(done))
 	defer elsewhere.Close()
-	u.with("ANTHROPIC_API_KEY=", "ANTHROPIC_BASE_URL="+elsewhere.URL).start("ask", "x").exits(2, "set ANTHROPIC_API_KEY", "work without one")
+	u.with("ANTHROPIC_API_KEY=", "ANTHROPIC_BASE_URL="+elsewhere.URL).start("ask", "x").exits(1, "no API key was sent", "set ANTHROPIC_API_KEY")
 	u.with("ANTHROPIC_API_KEY=another").start("ask", "x").exits(1, "refused the key")
 	u.with("ANTHROPIC_BASE_URL="+elsewhere.URL).ok("ask", "x")
 	testkit.Equal(t, fmt.Sprint(len(u.api.Requests()), len(elsewhere.Requests())), "0 1")

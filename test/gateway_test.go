@@ -62,7 +62,8 @@ func TestATokenAndHeadersServeCommandsAndTheSocket(t *testing.T) {
 	testkit.Contains(t, u.ok("logs")+u.ok("call", "a__env"), "!secret-")
 
 	other := plain.project("other", object{}, nil)
-	testkit.Contains(t, other.dial().call("run", encode(object{"prompt": "go", "base_url": g.URL})), "no API key")
+	testkit.Contains(t, other.dial().call("run", encode(object{"prompt": "go", "base_url": g.URL})), "no entry for")
+	testkit.Equal(t, <-g.seen, "[] [] []")
 	own := object{"prompt": "go", "base_url": g.URL, "auth_token": "secret-token", "headers": "X-Tenant: secret-tenant"}
 	g.check(t, other.dial().call("run", encode(own)))
 }

@@ -113,10 +113,10 @@ func TestAnAPIKeyBelongsToItsCaller(t *testing.T) {
 		u := fakeUser(t, nil)
 		keyless := u.without("ANTHROPIC_API_KEY")
 		u.ok("ask", "go")
-		keyless.start("ask", "go").exits(2, "set ANTHROPIC_API_KEY")
+		keyless.start("ask", "go").exits(1, "set ANTHROPIC_API_KEY")
 
 		other := keyless.project("other", object{}, nil)
-		other.start("ask", "go").exits(2, "set ANTHROPIC_API_KEY")
+		other.start("ask", "go").exits(1, "set ANTHROPIC_API_KEY")
 		testkit.Contains(t, other.dial().call("run", `{"prompt":"go"}`), `"error"`)
 		same(t, "the daemon", u.status().PID, other.status().PID)
 		testkit.Equal(t, len(u.api.Requests()), 1)

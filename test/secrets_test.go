@@ -120,7 +120,7 @@ func TestTheAPIsVariablesAreNeverMixed(t *testing.T) {
 	t.Parallel()
 	u := fakeUser(t, nil)
 	u.storeSecret("ANTHROPIC_API_KEY", standin.Key)
-	u.without("ANTHROPIC_API_KEY").start("ask", "go").exits(2, "no API key")
+	u.without("ANTHROPIC_API_KEY").start("ask", "go").exits(1, "no API key was sent", "A stored key is used only if")
 	testkit.Equal(t, len(u.api.Requests()), 0)
 
 	u.storeSecret("ANTHROPIC_BASE_URL", u.api.URL)

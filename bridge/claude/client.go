@@ -56,10 +56,8 @@ func New(credentials Credentials) (*Client, error) { return Options{}.New(creden
 
 // New is the package's [New] with these options.
 func (opts Options) New(credentials Credentials) (*Client, error) {
-	if !credentials.HasKey() && len(opts.SDK) == 0 {
-		return nil, fmt.Errorf("%w: set %s, or %s for a gateway's token%s", ErrNoKey, keyName(), tokenName(),
-			advice.Pick(", or store it with `mcpbridge secret set`. A stored key is used only if no base URL or "+
-				"custom headers are set. Commands other than ask and chat work without one", ""))
+	if !credentials.HasKey() && len(opts.SDK) == 0 && credentials.sameURL(Credentials{}) { // another server may want none
+		return nil, fmt.Errorf("%w: %s%s", ErrNoKey, howToSetKey(), advice.Pick(". Commands other than ask and chat work without one", ""))
 	}
 	if err := credentials.check(); err != nil {
 		return nil, err
@@ -182,6 +180,7 @@ func (c *Client) refusal(response *http.Response) *Error {
 		failure.Message += "; " + why
 		failure.Body = nil
 	}
+	failure.keyless = !c.credentials.HasKey() && len(c.options) == 0
 	return failure
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/internal/advice"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -24,6 +25,12 @@ type Error struct {
 	Body json.RawMessage
 
 	credential string // the name of the setting that the request took its key from
+	keyless    bool   // true if the request had none
+}
+
+func howToSetKey() string {
+	return fmt.Sprintf("set %s, or %s for a gateway's token%s", keyName(), tokenName(),
+		advice.Pick(", or store it with `mcpbridge secret set`. A stored key is used only if no base URL or custom headers are set", ""))
 }
 
 // newError reads an error's body, from which hide removes the credentials.
@@ -73,6 +80,8 @@ func (e *Error) Error() string {
 		message += " (request " + e.RequestID + ")"
 	}
 	switch {
+	case e.Status == http.StatusUnauthorized && e.keyless:
+		return fmt.Sprintf("no API key was sent, and the server wants one (401): %s; %s", message, howToSetKey())
 	case e.Status == http.StatusUnauthorized:
 		return fmt.Sprintf("the API refused the key (401): %s; check %s", message, cmp.Or(e.credential, keyName()))
 	case e.Status != 0:

@@ -87,6 +87,9 @@ func (a *app) checkKey() doctor.Finding {
 	case given.Provider != nil:
 		finding.Level = doctor.OK
 		finding.Message = provider + " uses " + given.Source() + "; the first run will show whether that works"
+	case !given.HasKey():
+		finding.Level = doctor.OK
+		finding.Message = "ANTHROPIC_BASE_URL" + where + ", with no key; the first run will show whether that server wants one"
 	case given.Key != "" && given.AuthToken != "":
 		finding.Level = doctor.Warning
 		finding.Message = "ANTHROPIC_API_KEY and ANTHROPIC_AUTH_TOKEN are both set, and " + given.Source() + " is used"

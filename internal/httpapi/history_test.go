@@ -113,7 +113,7 @@ func TestASystemMessagePassesThroughUnfolding(t *testing.T) {
 func TestHealthNeedsCredentials(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bridge.Limits{}, 0)
-	r.listen(claude.Credentials{BaseURL: r.api.URL}, 0)
+	r.listen(claude.Credentials{}, 0)
 	got := r.send("/healthz", "", "X-Api-Key: ")
 	testkit.Equal(t, got.status, 503)
 	testkit.Contains(t, got.body, "no usable credentials")
