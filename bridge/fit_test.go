@@ -62,3 +62,20 @@ func TestARunGoesOnWithoutRemarks(t *testing.T) {
 	testkit.Contains(t, r.lastRequest().Body, `!"thinking"`)
 	testkit.Equal(t, r.lastRequest().Header.Get("Anthropic-Beta"), "")
 }
+
+func TestFieldsThatCannotWorkCostNoRequest(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bridge.Config{}, "a")
+	const think = `{"thinking":{"type":"adaptive"}}`
+	for want, request := range map[string]bridge.Request{
+		"is no effort":         {Model: standin.Local, Request: []byte(`{"output_config":{"effort":"hgih"}}`)},
+		"takes no effort":      {Model: "claude-sonnet-4-5", Request: []byte(`{"output_config":{"effort":"max"}}`)},
+		"takes no thinking":    {Model: "claude-3-5-haiku-20241022", Request: []byte(think)},
+		"a forced tool choice": {Model: "claude-haiku-4-5", Request: []byte(think), ToolChoice: "any"},
+		"a temperature":        {Model: "claude-sonnet-4-5", Request: []byte(`{"thinking":{"type":"adaptive"},"temperature":0}`)},
+	} {
+		_, err := r.try(nil, request, done)
+		testkit.Fails(t, err, want)
+	}
+	testkit.Equal(t, len(r.api.Requests()), 0)
+}

@@ -43,6 +43,10 @@ func TestOrdinarySchemasAreSentAndChecked(t *testing.T) {
 			schema: `{"type":"object","additionalProperties":{"type":"integer"}}`,
 			good:   `{"a":1}`, bad: `{"a":"1"}`, fault: "/a", inWords: true,
 		},
+		"nullable": {
+			schema: `{"type":"object","properties":{"nullable":{"type":"string","enum":["a"],"nullable":true}}}`,
+			good:   `{"nullable":null}`, bad: `{"nullable":1}`, fault: "/nullable",
+		},
 		"another model": {
 			model: standin.Local, schema: order,
 			good: "```json\n{\"n\":1}\n```", bad: "One.", fault: "not a JSON value", inWords: true,
@@ -76,6 +80,15 @@ func TestAWrongSchemaCostsNoRequest(t *testing.T) {
 	for _, schema := range []string{`{"type":"text"}`, `{"$ref":"other.json"}`} {
 		_, err := r.try(nil, withSchema("", schema), done)
 		testkit.Fails(t, err, "not a valid JSON Schema")
+	}
+	for schema, want := range map[string]string{
+		`{"total":12.5}`:                                    "an example value",
+		`{"title":"Figs"}`:                                  "an example value",
+		`{"name":"x","schema":{"type":"object"}}`:           `only the value of "schema"`,
+		`{"type":"json_schema","schema":{"type":"object"}}`: `only the value of "schema"`,
+	} {
+		_, err := r.try(nil, withSchema("", schema), done)
+		testkit.Fails(t, err, want)
 	}
 	testkit.Equal(t, len(r.api.Requests()), 0)
 }

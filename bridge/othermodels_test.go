@@ -77,3 +77,37 @@ func TestEveryServersFullContextIsMended(t *testing.T) {
 		testkit.Contains(t, r.lastRequest().Last().String(), "bridge__read_result")
 	}
 }
+
+func TestAnotherModelInClaudesPlaceMissesNoFileInSilence(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bridge.Config{Models: map[string]claude.Model{"ours": {SameAs: "sonnet"}}}, "a")
+	notes := attaching(`{"type":"document","source":{"type":"text","media_type":"text/plain","data":"Buy figs."}}`)
+	other := standin.Turn{Model: "smol.gguf", Blocks: done.Blocks}
+	_, err := r.try(nil, bridge.Request{Messages: notes}, other)
+	testkit.Fails(t, err, `answers as "smol.gguf"`)
+	testkit.Equal(t, r.run(bridge.Request{}, other).Text, "Done.")
+	testkit.Equal(t, r.run(bridge.Request{Messages: notes}, standin.Turn{Model: "ours", Blocks: done.Blocks}).Text, "Done.")
+}
+
+func TestNoToolRunsWhereTheChoiceIsNone(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bridge.Config{}, "a")
+	for _, model := range []string{"sonnet", standin.Local} {
+		r.run(bridge.Request{Model: model, ToolChoice: "none"}, standin.Use("a__echo", "{}"), done)
+		testkit.Contains(t, r.lastRequest().Last().String(), "no tool may be called")
+	}
+	testkit.Contains(t, r.lastRequest().Body, `!"tools"`, `!"tool_choice"`)
+	testkit.Equal(t, r.events(), "")
+}
+
+func TestOllamasRefusalsNameTheNextStep(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bridge.Config{}, "a")
+	for want, refusal := range map[string]standin.Turn{
+		"use it without tools": {Status: 400, Body: `{"error":{"message":"smol does not support tools"}}`},
+		"the server's model":   {Status: 404, Body: `{"error":{"message":"model '` + claude.DefaultModel + `' not found"}}`},
+	} {
+		_, err := r.try(nil, bridge.Request{}, refusal)
+		testkit.Fails(t, err, want)
+	}
+}

@@ -163,3 +163,17 @@ func TestWhatIsLearnedOfAModelOutlastsTheProcess(t *testing.T) {
 	}
 	testkit.Equal(t, u.api.Described(), 1)
 }
+
+func TestSetIsMergedWithOtherFlags(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, nil)
+	testkit.Write(t, u.dir+"/s.json", totalSchema)
+	u.play(standin.Say(`{"total":7}`))
+	u.ok("ask", "go", "--schema", "s.json", "--set", `output_config={"effort":"low"}`)
+	testkit.Contains(t, u.sentField("output_config"), totalSchema, `"effort":"low"`)
+	u.ok("ask", "go", "-m", "claude-sonnet-4-6", "--effort", "low", "--set", "output_config={}",
+		"--think", "--set", `thinking={"type":"enabled","budget_tokens":2000}`)
+	testkit.Equal(t, u.sentField("output_config"), `{"effort":"low"}`)
+	testkit.Equal(t, u.sentField("thinking"), `{"type":"enabled","budget_tokens":2000,"display":"summarized"}`)
+	u.start("ask", "go", "--schema", "s.json", "--set", "output_config=null").exits(2, "would drop the schema")
+}

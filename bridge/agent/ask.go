@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/advice"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -27,7 +28,7 @@ func (l *loop) ask(ctx context.Context) (*claude.Response, *turn, error) {
 		})
 		failure := rejection(err)
 		if failure == nil || mends == mostMends {
-			return response, t, err
+			return response, t, l.explainMissingModel(err)
 		}
 		changed, unsaved := l.mend(failure)
 		if unsaved != nil {
@@ -42,9 +43,23 @@ func (l *loop) ask(ctx context.Context) (*claude.Response, *turn, error) {
 	}
 }
 
+// explainMissingModel adds the next step where a server such as Ollama lacks the default model.
+func (l *loop) explainMissingModel(err error) error {
+	failure, ok := errors.AsType[*claude.Error](err)
+	missing := ok && failure.Status == http.StatusNotFound && mentions(failure, claude.DefaultModel)
+	if missing && l.keepsHistory && l.api.MayServeOthers() {
+		return fmt.Errorf("%w; %s", err, nameTheModel())
+	}
+	return err
+}
+
 // giveUp explains a rejection. If the open prompt is to blame, the next one will go without it.
 func (l *loop) giveUp(failure *claude.Error) error {
 	c := l.conversation
+	if mentions(failure, "does not support tools") {
+		return fmt.Errorf("%w; choose another model, or use it without tools: %s",
+			failure, advice.Pick("pass --tool-choice none", `set Request.ToolChoice to "none"`))
+	}
 	if forces(l.fields.Get("tool_choice")) && !aboutMessages(failure) {
 		return fmt.Errorf("%w. The newest models refuse a forced tool choice: use auto, or a model that takes it, "+
 			"such as claude-sonnet-4-6 or claude-opus-4-5", failure)

@@ -3,7 +3,10 @@ package agent
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
+	"slices"
 
+	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/advice"
@@ -37,4 +40,33 @@ func pagesOf(block json.RawMessage) int {
 	}
 	data, _ := base64.StdEncoding.DecodeString(rawjson.Text(block, "source", "data")) // the API judges what is no PDF
 	return translate.PDFPages(data)
+}
+
+// checkAnswerer fails if another model answers in Claude's place, as behind llama.cpp, and has missed part of the request.
+func (l *loop) checkAnswerer(name string) error {
+	if l.model.NotClaude || name == "" || name == l.result.Model || !l.api.MayServeOthers() {
+		return nil
+	}
+	answerer := claude.LookUp(name, l.agent.settings.Load().Models)
+	if !answerer.NotClaude {
+		return nil
+	}
+	skipped := func(block json.RawMessage) bool {
+		kind := typeOf(block)
+		return isTextDocument(block) || unreadable(answerer, block) != "" || kind == "tool_reference" || kind == "compaction"
+	}
+	missed := func(block json.RawMessage) bool {
+		return l.keepsHistory && skipped(block) || slices.ContainsFunc(blocksOf(block), skipped)
+	}
+	for _, message := range l.conversation.Messages {
+		if slices.ContainsFunc(blocksOf(message), missed) {
+			return fmt.Errorf(`the server answers as %q, not %s, and may skip files and other content meant for Claude; `+
+				`%s, or set "sameAs" for it if it is Claude by another name`, name, l.result.Model, nameTheModel())
+		}
+	}
+	return nil
+}
+
+func nameTheModel() string {
+	return advice.Pick("pass -m with the name of the server's model", "set Request.Model to the server's model")
 }

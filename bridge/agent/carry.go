@@ -51,6 +51,10 @@ func (l *loop) unforce() {
 	l.fields.Set("tool_choice", choice.JSON())
 }
 
+func (l *loop) forbidsCalls() bool {
+	return rawjson.Text(l.fields.Get("tool_choice"), "type") == "none"
+}
+
 func forces(choice json.RawMessage) bool {
 	kind := rawjson.Text(choice, "type")
 	return kind == "any" || kind == "tool"

@@ -33,13 +33,16 @@ func (l *loop) fit(c *tool.Caller, request json.RawMessage) (rawjson.Object, err
 func (l *loop) fitEffort(c *tool.Caller, fields *rawjson.Object) error {
 	output := fields.Get("output_config")
 	wanted := rawjson.Text(output, "effort")
-	if wanted == "" || l.model.Efforts == "" {
+	if wanted == "" {
 		return nil
 	}
 	levels := strings.Fields(claude.AllEfforts)
 	at := slices.Index(levels, wanted)
 	if at < 0 {
 		return tool.Usagef("%q is no effort; choose one of %s", wanted, strings.Join(levels, ", "))
+	}
+	if l.model.Efforts == "" {
+		return nil
 	}
 	for _, level := range slices.Backward(levels[:at+1]) {
 		if !slices.Contains(strings.Fields(l.model.Efforts), level) {
@@ -94,6 +97,23 @@ func (l *loop) fitThinking(fields *rawjson.Object) error {
 		l.remarks = true
 		thinking = rawjson.With(thinking, "type", rawjson.String("adaptive"))
 		fields.Set("thinking", rawjson.With(thinking, "display", rawjson.String("updates")))
+	}
+	return nil
+}
+
+// checkBudget refuses what the API does not take beside thinking with a budget.
+func (l *loop) checkBudget(fields rawjson.Object, choice json.RawMessage) error {
+	if l.model.NotClaude || rawjson.Text(fields.Get("thinking"), "type") != "enabled" {
+		return nil
+	}
+	const clash = "%s cannot think within a budget and take %s; leave one of them out"
+	if forces(choice) {
+		return tool.Usagef(clash, l.result.Model, "a forced tool choice")
+	}
+	for _, key := range []string{"temperature", "top_k"} {
+		if !rawjson.Absent(fields.Get(key)) {
+			return tool.Usagef(clash, l.result.Model, "a "+key)
+		}
 	}
 	return nil
 }

@@ -26,6 +26,10 @@ func (l *loop) fitFormat(c *tool.Caller, fields *rawjson.Object) error {
 	if rawjson.Absent(schema) {
 		return nil
 	}
+	if err := translate.CheckIsSchema(schema); err != nil {
+		return tool.Usagef("the answer's schema %w", err)
+	}
+	schema = translate.AdmitNulls(schema)
 	checker, err := translate.NewAnswerSchema(schema)
 	if err != nil {
 		return tool.Usagef("the answer's schema is not a valid JSON Schema in one piece: %w", err)

@@ -49,6 +49,10 @@ func (in *incoming) abandon(reason error) {
 
 func (in *incoming) observe(event claude.Event) error {
 	switch {
+	case event.Type == "message_start":
+		if err := in.loop.checkAnswerer(rawjson.Text(event.Data, "message", "model")); err != nil {
+			return err
+		}
 	case event.Type == "content_block_start":
 		block := rawjson.Get(event.Data, "content_block")
 		in.prestart(block)
@@ -77,6 +81,9 @@ func (in *incoming) take(block *claude.Block) error {
 	in.seen[u.id] = true
 	if block.BadInput {
 		u.err = errors.New("its input was not a whole JSON object; send the call again")
+	}
+	if in.loop.forbidsCalls() { // which a server such as Ollama does not enforce
+		u.err = errors.New("the tool choice is none, so no tool may be called; answer without one")
 	}
 	switch {
 	case !in.loop.client.Local(u.name):

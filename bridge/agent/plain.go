@@ -29,6 +29,9 @@ func (l *loop) plainView(tools json.RawMessage) *plainView {
 		return nil
 	}
 	v := &plainView{model: l.model, onlyResults: !l.keepsHistory, deferred: make(map[string]json.RawMessage)}
+	if l.forbidsCalls() { // the server may ignore that choice, or refuse any tools for this model
+		return v
+	}
 	for definition := range rawjson.Items(tools) {
 		fields := rawjson.Parse(definition)
 		name := fields.Text("name")

@@ -102,6 +102,10 @@ func (p *prompt) body(fields rawjson.Object) [][]byte {
 			tail[at-p.joinedCount] = marked
 		}
 	}
+	if p.plain != nil && !hasTools(p.tools) {
+		fields = slices.Clone(fields)
+		fields.Take("tool_choice")
+	}
 	opening := fields.JSON()
 	pieces := [][]byte{opening[:len(opening)-1]}
 	if hasTools(p.tools) {

@@ -36,6 +36,9 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	if err != nil {
 		return nil, err
 	}
+	if err := l.checkBudget(further, request.choice()); err != nil {
+		return nil, err
+	}
 	ctx, cancel := l.limitTime(ctx)
 	defer cancel()
 	l.meter = a.startMeter(c, chosen.Model, conversation.ID, request.Limits.DailyCost)

@@ -70,7 +70,12 @@ func (c *Client) Model(name string, own map[string]Model, info json.RawMessage) 
 	case c.credentials.Provider != nil && !isClaude(name): // a deployment's own name
 		behind = "claude-" + name
 	}
-	return described(behind, own[name], info)
+	return described(behind, own[name], info, c.credentials.Provider != nil)
+}
+
+// MayServeOthers is true of a server that is neither Anthropic's nor a cloud's.
+func (c *Client) MayServeOthers() bool {
+	return c.credentials.Provider == nil && !c.credentials.sameURL(Credentials{})
 }
 
 // listsModels is false where the SDK's options may lead to a cloud, as those have no /v1/models.

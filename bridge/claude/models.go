@@ -79,12 +79,13 @@ var models = map[string]Model{
 	"claude-haiku-4-5":  {Input: 1, Output: 5, MaxOutput: 64_000, NoCompaction: true},
 }
 
-// inTable returns what is known of a model without asking. Efforts is "" for one that is missing.
+// inTable returns what is known of a Claude model without asking. Efforts is "" for one that is missing.
 func inTable(name string) Model {
-	if !isClaude(name) {
-		return Model{NotClaude: true, NoCompaction: true, NoFormat: true, Thinking: BudgetThinking}
-	}
 	name = plainName(name)
+	if model, old := older[strings.TrimSuffix(name, "-0")]; old {
+		model.Efforts, model.NoCompaction = noEffort, true
+		return model
+	}
 	model, known := models[name]
 	if known {
 		model.Efforts = cmp.Or(fewerEfforts[name], AllEfforts)
@@ -94,6 +95,19 @@ func inTable(name string) Model {
 	}
 	model.Remarks = slices.Contains(remarking, strings.TrimPrefix(name, "claude-"))
 	return model
+}
+
+// older are the models that a cloud or a gateway may still serve, and may not describe.
+var older = map[string]Model{
+	"claude-sonnet-4-5": {MaxOutput: 64_000, Thinking: BudgetThinking},
+	"claude-opus-4-1":   {MaxOutput: 32_000, Thinking: BudgetThinking},
+	"claude-opus-4":     {MaxOutput: 32_000, Thinking: BudgetThinking, NoFormat: true},
+	"claude-sonnet-4":   {MaxOutput: 64_000, Thinking: BudgetThinking, NoFormat: true},
+	"claude-3-7-sonnet": {MaxOutput: 64_000, Thinking: BudgetThinking, NoFormat: true},
+	"claude-3-5-sonnet": {MaxOutput: 8192, Thinking: NoThinking, NoFormat: true},
+	"claude-3-5-haiku":  {MaxOutput: 8192, Thinking: NoThinking, NoFormat: true},
+	"claude-3-opus":     {MaxOutput: 4096, Thinking: NoThinking, NoFormat: true},
+	"claude-3-haiku":    {MaxOutput: 4096, Thinking: NoThinking, NoFormat: true},
 }
 
 var fewerEfforts = map[string]string{
@@ -106,7 +120,7 @@ var fewerEfforts = map[string]string{
 var remarking = strings.Fields("fable-5 fable-5-1 fable-5-2 mythos-5-1 mythos-5-2 opus-5-5 opus-5-6 sonnet-5-5 sonnet-5-6")
 
 // Known reports whether the table has a model.
-func Known(name string) bool { return models[plainName(name)].Priced() }
+func Known(name string) bool { return isClaude(name) && models[plainName(name)].Priced() }
 
 var newest = map[string]string{
 	"fable":  "claude-fable-5-2",
@@ -125,10 +139,14 @@ func Names() []string {
 
 // LookUp finds a model in own, or else among the known ones. A known one may have
 // a date and a provider's additions, as in us.anthropic.claude-haiku-4-5-20251001-v1:0.
-func LookUp(name string, own map[string]Model) Model { return described(name, own[name], nil) }
+func LookUp(name string, own map[string]Model) Model { return described(name, own[name], nil, false) }
 
-func described(name string, mine Model, info json.RawMessage) Model {
-	model := inTable(cmp.Or(Newest(mine.SameAs), name))
+func described(name string, mine Model, info json.RawMessage, atCloud bool) Model {
+	name = cmp.Or(Newest(mine.SameAs), name)
+	model := Model{NotClaude: true, NoCompaction: true, NoFormat: true, Thinking: BudgetThinking}
+	if atCloud || isClaude(name) {
+		model = inTable(name)
+	}
 	model.Images, model.PDFs = mine.Images, mine.PDFs
 	model.learn(info)
 	if mine.Priced() { // which does not change what the model can do
@@ -145,10 +163,16 @@ func described(name string, mine Model, info json.RawMessage) Model {
 
 // isClaude goes by the name. A Bedrock ARN may hide its model, but Bedrock has this API only for Claude.
 func isClaude(name string) bool {
-	return strings.Contains(strings.ToLower(name), "claude-") || strings.HasPrefix(name, "arn:")
+	return claudeID.MatchString(name) || strings.HasPrefix(name, "arn:")
 }
 
-var dateAndRevision = regexp.MustCompile(`([-@]20\d{6})?(-v\d+(:\d+)?|@default)?$`)
+// claudeID matches a whole id, since other models have Claude in their names too.
+var claudeID = regexp.MustCompile(`(?i)^(.*[/.:]|(anthropic|databricks)-+)?` + // a path, a region or a vendor
+	`claude-(opus|sonnet|haiku|fable|mythos|([a-z]+-)?\d+)` + // a family, or a version with any family
+	`([-.@](v?\d+|opus|sonnet|haiku|latest|preview|default|thinking))*` +
+	`(:(\d+(:\d+k)?|beta|thinking|online|nitro|floor))?(\[1m])?$`)
+
+var dateAndRevision = regexp.MustCompile(`([-@]20\d{6}|-v\d+(:\d+)?|@default|-latest)*$`)
 
 // plainName returns a model's id as Anthropic's API has it, without a date. Gateways write 5.6 for 5-6.
 func plainName(name string) string {

@@ -67,3 +67,20 @@ func TestCostOfHourLongCacheWritesAndSearches(t *testing.T) {
 		"cache_creation":{"ephemeral_1h_input_tokens":2000000},"server_tool_use":{"web_search_requests":100}}}`)}
 	testkit.Equal(t, LookUp("claude-haiku-4-5", nil).Cost(response.Usage()), 1.25+2*2+1)
 }
+
+func TestOnlyClaudesOwnIDsAreClaude(t *testing.T) {
+	ours := `claude-3-5-haiku-latest claude-3-5-sonnet-v2@20241022 openrouter/anthropic/claude-3.7-sonnet:thinking
+		us-gov.anthropic.claude-opus-4-6-v1:0 databricks-claude-sonnet-4 claude-mythos-preview claude-opus-5[1m] arn:aws:bedrock:x`
+	for id := range strings.FieldsSeq(ours) {
+		if LookUp(id, nil).NotClaude {
+			t.Errorf("%s is not taken for Claude", id)
+		}
+	}
+	others := `smol-claude-distill Qwen3-14B-Claude-4.5-Opus-Distill-GGUF hf.co/x/Claude-4.5-Opus-Distill claude-distill
+		qwen3-claude-opus-4-5 x/claude-sonnet-4:8b`
+	for id := range strings.FieldsSeq(others) {
+		if !LookUp(id, nil).NotClaude {
+			t.Errorf("%s is taken for Claude", id)
+		}
+	}
+}

@@ -49,7 +49,7 @@ func (s *AnswerSchema) compilePattern(pattern string) (jsonschema.Regexp, error)
 		return compiled, nil
 	}
 	s.Unchecked = lists.Distinct(s.Unchecked, []string{pattern})
-	return regexp.Compile("")
+	return regexp.MustCompile(""), nil
 }
 
 // Check says how an answer misses the schema, if it does.

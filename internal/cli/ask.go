@@ -16,8 +16,9 @@ func (a *app) ask() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ask PROMPT",
 		Short: "Have Claude do a task with the tools",
-		Long: "Have Claude do a task with the tools, streaming its answer. It needs ANTHROPIC_API_KEY or\n" +
-			"ANTHROPIC_AUTH_TOKEN. Piped text is added to the prompt, and a piped image or PDF is attached.",
+		Long: "Have Claude do a task with the tools, streaming its answer. Anthropic's API needs\n" +
+			"ANTHROPIC_API_KEY. For a cloud, pass --provider; for a local model, set ANTHROPIC_BASE_URL and pass -m.\n" +
+			"Piped text is added to the prompt, and a piped image or PDF is attached.",
 		Example: `  mcpbridge ask "tidy my notes"
   git diff | mcpbridge ask --deny 'files__write_*' "review this"
   mcpbridge ask --continue "now sort them by date"

@@ -6,18 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-// requestFields returns the further fields that the flags ask for, or nil. --set has the last word.
+// requestFields returns the further fields that the flags ask for, or nil. --set is laid over the others.
 func (o *runOptions) requestFields() (json.RawMessage, error) {
 	var request json.RawMessage
 	if o.effort != "" {
 		request = setField(request, "output_config.effort", rawjson.String(o.effort))
 	}
 	if o.think {
-		request = setField(request, "thinking", json.RawMessage(`{"type":"adaptive","display":"summarized"}`))
+		request = setField(request, "thinking", json.RawMessage(`{"type":"adaptive"}`))
 	}
 	if o.schema != "" {
 		schema, err := readJSON(o.schema)
@@ -30,23 +31,31 @@ func (o *runOptions) requestFields() (json.RawMessage, error) {
 		request = setField(request, "output_config.format.type", rawjson.String("json_schema"))
 		request = setField(request, "output_config.format.schema", rawjson.Clean(schema))
 	}
+	schema := rawjson.Get(request, "output_config", "format", "schema")
 	for _, field := range o.fields {
 		path, value, err := parseAssignment(field)
 		if err != nil {
 			return nil, err
 		}
 		request = setField(request, path, value)
+		if schema != nil && rawjson.Absent(rawjson.Get(request, "output_config", "format", "schema")) {
+			return nil, tool.Usagef("--set %s would drop the schema of --schema; leave one of them out", path)
+		}
+	}
+	thinks := slices.Contains([]string{"adaptive", "enabled"}, rawjson.Text(request, "thinking", "type"))
+	if o.think && thinks && rawjson.Get(request, "thinking", "display") == nil {
+		request = setField(request, "thinking.display", rawjson.String("summarized"))
 	}
 	return request, nil
 }
 
-// setField returns object with value at a path of keys that are joined by dots.
+// setField returns object with value merged in at a path of keys that are joined by dots.
 func setField(object json.RawMessage, path string, value json.RawMessage) json.RawMessage {
 	key, rest, nested := strings.Cut(path, ".")
 	if nested {
-		value = setField(rawjson.Get(object, key), rest, value)
+		return rawjson.With(object, key, setField(rawjson.Get(object, key), rest, value))
 	}
-	return rawjson.With(object, key, value)
+	return rawjson.With(object, key, agent.MergeRequest(rawjson.Get(object, key), value))
 }
 
 // parseAssignment reads the argument of --set.

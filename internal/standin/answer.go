@@ -50,7 +50,7 @@ func (s *Server) message(request *Request, turn Turn) object {
 		"id":            fmt.Sprintf("msg_standin_%04d", s.answers),
 		"type":          "message",
 		"role":          "assistant",
-		"model":         request.Model,
+		"model":         cmp.Or(turn.Model, request.Model),
 		"content":       s.content(request, turn),
 		"stop_reason":   cmp.Or(turn.Stop, stop),
 		"stop_sequence": nil,

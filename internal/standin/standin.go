@@ -35,6 +35,8 @@ type Turn struct {
 	Body string
 	// Thinking is the text of the opening thinking block. It is sent if the request sets thinking.display.
 	Thinking string
+	// Model, if set, is the model that the answer names, whichever was asked for.
+	Model string
 	// Container is the id of the answer's container.
 	Container string
 	// Recorded is a whole SSE stream, which is sent as it is; a request that does not stream gets the message
