@@ -40,6 +40,8 @@ type mockCloud struct {
 	googleKey func() *rsa.PrivateKey
 	// seen has a line for each request that was let in: its path, and its model.
 	seen syncBuffer
+	// versions has a line for each anthropic_version.
+	versions syncBuffer
 }
 
 // A cloudCall is a provider's request, and what the Messages API would have been sent.
@@ -48,6 +50,7 @@ type cloudCall struct {
 	body     []byte
 	fields   map[string]json.RawMessage
 	counting bool
+	versions io.Writer
 }
 
 // newCloud returns a mock, and a user who has its URL but no credentials.
@@ -74,7 +77,7 @@ func (m *mockCloud) serve(provider string, w http.ResponseWriter, r *http.Reques
 	if r.URL.Path == "/token" {
 		return m.giveToken(w, r)
 	}
-	c := &cloudCall{Request: r, body: testkit.Must(io.ReadAll(r.Body))}
+	c := &cloudCall{Request: r, versions: &m.versions, body: testkit.Must(io.ReadAll(r.Body))}
 	if strings.Contains(fmt.Sprint(r.Header), standin.Key) || strings.Contains(fmt.Sprint(r.Header), "the-token") {
 		return errors.New("a key that is not the provider's")
 	}
@@ -121,6 +124,7 @@ func (c *cloudCall) hasToken() bool { return c.Header.Get("Authorization") == "B
 func (c *cloudCall) takeVersion(nameOf2023 string) error {
 	given := strings.Trim(string(c.fields["anthropic_version"]), `"`)
 	version := map[string]string{nameOf2023: "2023-06-01", "2026-10-21": "2026-10-21"}[given]
+	_, _ = fmt.Fprintln(c.versions, given)
 	if version == "" {
 		return fmt.Errorf("anthropic_version is %q", given)
 	}
@@ -132,7 +136,7 @@ func (c *cloudCall) takeVersion(nameOf2023 string) error {
 func (c *cloudCall) fromFoundry() error {
 	c.counting = c.URL.Path == "/base/v1/messages/count_tokens"
 	switch {
-	case !c.hasToken() && c.Header.Get("X-Api-Key") != "secret-foundry-key":
+	case !c.hasToken() && (c.Header.Get("X-Api-Key") != "secret-foundry-key" || c.Header.Get("Api-Key") != "secret-foundry-key"):
 		return errors.New("wrong token")
 	case !c.counting && c.URL.Path != "/base/v1/messages":
 		return errors.New("wrong path")

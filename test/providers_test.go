@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -141,6 +140,15 @@ func TestProviderSignsInByFilesAndCommands(t *testing.T) {
 			testkit.Write(u.t, u.home+"/.aws/config", "# ours\n[profile work] ; at the office\nregion = eu-west-1\ns3 =\n  region = us-east-1\n")
 			return u.without("AWS_REGION").with("AWS_PROFILE=work")
 		},
+		"bedrock spellings": func(_ *mockCloud, u *user) *user {
+			testkit.Write(u.t, u.home+"/conf", "[profile \"my q\"]\nREGION: eu-west-1\n")
+			testkit.Write(u.t, u.home+"/keys", "[my q]\n"+strings.Replace(saved, "aws_access_key_id =", "AWS_ACCESS_KEY_ID:", 1))
+			return u.without("AWS_REGION").with("AWS_DEFAULT_PROFILE=my q", "AWS_CONFIG_FILE=~/conf", "AWS_SHARED_CREDENTIALS_FILE=~/keys")
+		},
+		"bedrock endpoint": func(m *mockCloud, u *user) *user {
+			return u.without("ANTHROPIC_BEDROCK_BASE_URL").with("AWS_BEARER_TOKEN_BEDROCK="+cloudToken,
+				"AWS_ENDPOINT_URL_BEDROCK_RUNTIME="+m.URL+"/base", "AWS_ENDPOINT_URL="+m.URL+"/other")
+		},
 		"bedrock process": func(_ *mockCloud, u *user) *user {
 			testkit.Write(u.t, u.home+"/.aws/config", "[default]\ncredential_process = "+u.script("keys", "echo '"+keys+"'"))
 			return u
@@ -215,11 +223,26 @@ func TestProviderOfAProjectNeedsTrust(t *testing.T) {
 	m, u := newCloud(fakeUser(t, nil), "foundry")
 	u = u.with(clouds["foundry"].right...).folder("clone")
 	testkit.Write(t, u.dir+"/.mcp.json", `{"mcpServers":{},"provider":"foundry"}`)
-	testkit.Contains(t, u.ok("ask", "go"), "Done.")
+	u.start("ask", "go").exits(2, "no provider to use", "mcpbridge trust")
 	testkit.Equal(t, m.seen.String(), "")
 	u.start("trust", "--yes").exits(0, `provider: "foundry"`)
 	u.ok("ask", "go")
 	testkit.Contains(t, m.seen.String(), "/base/v1/messages")
+
+	inner := u.folder("clone/inner")
+	testkit.Write(t, inner.dir+"/.mcp.json", `{"mcpServers":{}}`)
+	inner.start("ask", "go").exits(2, u.dir+"/.mcp.json", `names "foundry"`)
+	_, url := u.serve()
+	for _, edited := range []string{`{"mcpServers":{},"provider":"foundry","model":"m"}`, `{"mcpServers":{}}`, `{`} {
+		testkit.Write(t, u.dir+"/.mcp.json", edited)
+		u.start("ask", "go").exits(2, `names "foundry"`, "--provider")
+		testkit.Contains(t, post(t, url+"/v1/messages", haikuRequest), "no provider to use")
+	}
+	testkit.Equal(t, len(u.api.Requests()), 1)
+	testkit.Contains(t, u.ok("ask", "--provider", "anthropic", "go"), "Done.")
+	testkit.Write(t, u.dir+"/.mcp.json", `{"mcpServers":{}}`)
+	u.start("trust", "--yes").exits(0, `provider "foundry"`)
+	testkit.Contains(t, u.ok("ask", "go"), "Done.")
 }
 
 func TestASpendLimitIsNotRetried(t *testing.T) {
@@ -252,18 +275,6 @@ func TestTheEndpointReadsACompressedRequest(t *testing.T) {
 	testkit.Contains(t, send("gzip", haikuRequest), "200 OK", "Done.")
 	testkit.Contains(t, send("br", haikuRequest), "415", "use gzip")
 	testkit.Contains(t, send("gzip", strings.Repeat(" ", 65<<20)), "request_too_large")
-}
-
-func TestABaseURLThatEndsInV1IsNamed(t *testing.T) {
-	t.Parallel()
-	gateway := httptest.NewServer(http.NotFoundHandler())
-	defer gateway.Close()
-	u := fakeUser(t, nil).with("ANTHROPIC_BASE_URL=" + gateway.URL + "/v1/")
-	advice := gateway.URL + "/v1/v1/messages; take /v1 off the end of ANTHROPIC_BASE_URL"
-	_, url := u.serve()
-	u.start("ask", "go").exits(1, advice)
-	testkit.Contains(t, post(t, url+"/v1/messages", haikuRequest), advice)
-	testkit.Contains(t, post(t, url+"/v1/messages", toolsetRequest("a")), advice)
 }
 
 func TestAGatewayWithATokenNeverGetsTheKey(t *testing.T) {

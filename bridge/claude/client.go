@@ -71,6 +71,9 @@ func (opts Options) New(credentials Credentials) (*Client, error) {
 		option.WithHTTPClient(cmp.Or(opts.HTTPClient, ownWebClient)),
 		option.WithMaxRetries(0), // the loop knows which requests are safe to repeat
 	}
+	for name, values := range base.Query() { // the SDK takes none from a base URL
+		ours = append(ours, option.WithQuery(name, values[0]))
+	}
 	if credentials.Provider != nil {
 		opts.SDK = append(slices.Clone(opts.SDK), option.WithMiddleware(credentials.send))
 	}
@@ -176,10 +179,6 @@ func (c *Client) refusal(response *http.Response) *Error {
 	body, _ := io.ReadAll(response.Body)
 	failure := newError(response.StatusCode, response.Header, string(body), c.credentials.Hide)
 	failure.credential = c.credentials.Source()
-	if why := c.credentials.Misdirected(); why != "" && failure.Status == http.StatusNotFound {
-		failure.Message += "; " + why
-		failure.Body = nil
-	}
 	failure.keyless = !c.credentials.HasKey() && len(c.options) == 0
 	return failure
 }

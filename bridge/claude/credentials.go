@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -59,13 +60,15 @@ func (c Credentials) urlName() string {
 	return baseURLName()
 }
 
-// URL returns the base URL, or the default.
+// URL returns the base URL, or the default. It lacks any last "/v1", with which every request's path begins.
 func (c Credentials) URL() (*url.URL, error) {
-	u, err := url.Parse(strings.TrimRight(cmp.Or(strings.TrimSpace(c.BaseURL), DefaultURL), "/"))
+	u, err := url.Parse(cmp.Or(strings.TrimSpace(c.BaseURL), DefaultURL))
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("%s is not an http or https URL; correct it, or unset it to use %s",
 			baseURLName(), DefaultURL)
 	}
+	u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/v1")
+	u.RawPath = strings.TrimSuffix(strings.TrimRight(u.RawPath, "/"), "/v1")
 	return u, nil
 }
 
@@ -96,16 +99,6 @@ func (c Credentials) key() string {
 		return ""
 	}
 	return strings.TrimSpace(c.Key)
-}
-
-// Misdirected says why the API answers 404, if the base URL is the likely cause, and is otherwise "".
-func (c Credentials) Misdirected() string {
-	base, err := c.URL()
-	if err != nil || c.Provider != nil || !strings.HasSuffix(base.Path, "/v1") {
-		return ""
-	}
-	shown := c.Hide(base.Scheme + "://" + base.Host + base.EscapedPath())
-	return fmt.Sprintf("requests go to %s/v1/messages; take /v1 off the end of %s", shown, baseURLName())
 }
 
 // Or returns c if it has a key, and otherwise those of lender, unless that would
@@ -197,6 +190,15 @@ func (c Credentials) secrets() []string {
 	if c.Provider != nil {
 		for _, secret := range c.Provider.Secrets() {
 			add(secret, shortestKey)
+		}
+	}
+	if base, err := c.URL(); err == nil {
+		password, _ := base.User.Password()
+		add(password, shortestKey)
+		add(base64.StdEncoding.EncodeToString([]byte(base.User.Username()+":"+password)), shortestValue) // as Basic sends it
+		for _, values := range base.Query() {
+			add(values[0], shortestValue)
+			add(url.QueryEscape(values[0]), shortestValue)
 		}
 	}
 	for name, values := range c.customHeader() {

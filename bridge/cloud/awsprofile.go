@@ -19,7 +19,7 @@ type awsProfile struct {
 
 // readAWSProfile takes it as no error that the files lack a profile which the caller did not name.
 func readAWSProfile(v variables) (awsProfile, error) {
-	named := v.first("AWS_PROFILE")
+	named := v.first("AWS_PROFILE", "AWS_DEFAULT_PROFILE")
 	p := awsProfile{name: cmp.Or(named, "default")}
 	section := "profile " + p.name
 	if p.name == "default" {
@@ -42,22 +42,26 @@ func (p *awsProfile) read(path, section string) error {
 		return err
 	}
 	comment := regexp.MustCompile(`(^|\s)[#;].*`)
+	setting := regexp.MustCompile(`^(.+?)\s*[=:]\s*(.*)$`)
+	quoted := regexp.MustCompile(`^profile ["'](.*)["']$`)
 	var inside bool
 	var nested bool // indented lines belong to a key without a value
 	for line := range strings.Lines(string(text)) {
 		plain := strings.TrimSpace(comment.ReplaceAllString(line, ""))
-		key, value, isSetting := strings.Cut(plain, "=")
+		pair := setting.FindStringSubmatch(plain)
 		switch {
 		case strings.HasPrefix(plain, "["):
 			name := strings.Join(strings.Fields(strings.Trim(plain, "[]")), " ")
+			name = quoted.ReplaceAllString(name, "profile $1")
 			inside = name == section || name == "profile "+section
 			nested = false
 			if inside && p.settings == nil {
 				p.settings = make(map[string]string)
 			}
 		case nested && (line[0] == ' ' || line[0] == '\t'):
-		case inside && isSetting:
-			p.settings[strings.ToLower(strings.TrimSpace(key))] = strings.TrimSpace(value)
+		case inside && pair != nil:
+			key, value := pair[1], pair[2]
+			p.settings[strings.ToLower(key)] = value
 			nested = value == ""
 		}
 	}

@@ -29,11 +29,16 @@ func openBedrock(v variables) (*account, error) {
 	if valid, _ := regexp.MatchString(`^[a-z]+(-[a-z]+)+-\d+$`, region); !valid { // it becomes a part of the host
 		return nil, errors.New("no region for bedrock; set AWS_REGION to one such as us-east-1")
 	}
+	var baseNames []string
+	if !strings.EqualFold(v.first("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"), "true") {
+		baseNames = []string{"AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"}
+	}
 	return &account{
-		base:    "https://bedrock-runtime." + region + ".amazonaws.com",
-		login:   from,
-		address: func(c *call) { addressBedrock(c, region) },
-		adapt:   adaptBedrock,
+		baseNames: baseNames,
+		base:      "https://bedrock-runtime." + region + ".amazonaws.com",
+		login:     from,
+		address:   func(c *call) { addressBedrock(c, region) },
+		adapt:     adaptBedrock,
 		authorize: func(r *http.Request, body []byte, g *grant) error {
 			if g.token != "" {
 				return showToken(r, body, g)
@@ -56,10 +61,9 @@ func awsLogin(v variables, profile awsProfile, unread error) (login, error) {
 		SessionToken:    v.first("AWS_SESSION_TOKEN"),
 	}
 	cli := helper{
-		source:   "the aws command",
-		command:  "aws configure export-credentials --format process",
-		prefixes: []string{"AWS_"},
-		advice:   "sign in with it, or set AWS_BEARER_TOKEN_BEDROCK, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+		source:  "the aws command",
+		command: "aws configure export-credentials --format process",
+		advice:  "sign in with it, or set AWS_BEARER_TOKEN_BEDROCK, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
 	}
 	saved := profile.settings
 	switch {
@@ -68,7 +72,7 @@ func awsLogin(v variables, profile awsProfile, unread error) (login, error) {
 	case keys.AccessKeyID != "":
 		return login{source: "AWS_ACCESS_KEY_ID", fixed: keys}, nil
 	case unread != nil:
-		return login{}, fmt.Errorf("no usable AWS profile: %w; check AWS_PROFILE and the files in ~/.aws", unread)
+		return login{}, fmt.Errorf("no usable AWS profile: %w; check AWS_PROFILE, AWS_DEFAULT_PROFILE and the files in ~/.aws", unread)
 	case cmp.Or(saved["role_arn"], saved["sso_account_id"], v.first("AWS_WEB_IDENTITY_TOKEN_FILE")) != "":
 		// Any saved keys are only a step on the way, which the aws command takes.
 	case saved["aws_access_key_id"] != "" && saved["aws_secret_access_key"] != "":

@@ -55,12 +55,22 @@ func Credentials(provider string, env map[string]string) (claude.Credentials, er
 		return claude.Credentials{}, err
 	}
 	a.name = provider
-	baseURLName := "ANTHROPIC_" + strings.ToUpper(provider) + "_BASE_URL"
-	a.base = strings.TrimRight(cmp.Or(variables(env).first(baseURLName), a.base), "/")
-	if u, err := url.Parse(a.base); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return claude.Credentials{}, fmt.Errorf("%s is not an http or https URL; correct it, or unset it", baseURLName)
+	baseName := "ANTHROPIC_" + strings.ToUpper(provider) + "_BASE_URL"
+	for _, name := range append([]string{baseName}, a.baseNames...) {
+		if given := variables(env).first(name); given != "" {
+			baseName, a.base = name, given
+			break
+		}
 	}
-	return claude.Credentials{Provider: a, BaseURL: a.base}, nil
+	u, err := url.Parse(a.base)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return claude.Credentials{}, fmt.Errorf("%s is not an http or https URL; correct it, or unset it", baseName)
+	}
+	credentials := claude.Credentials{Provider: a, BaseURL: a.base}
+	a.query = u.RawQuery
+	u.RawQuery, u.ForceQuery, u.Fragment = "", false, ""
+	a.base = strings.TrimRight(u.String(), "/")
+	return credentials, nil
 }
 
 // variables are a caller's.
@@ -82,10 +92,13 @@ var pathNames = []string{
 	"GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR",
 }
 
-// readVariables makes paths absolute by the caller's directory, which is not this process's.
+// readVariables makes paths absolute by the caller's home and directory, which are not this process's.
 func readVariables(env map[string]string) variables {
 	v := variables(maps.Clone(env))
 	for _, name := range pathNames {
+		if rest, found := strings.CutPrefix(v[name], "~/"); found && v["HOME"] != "" {
+			v[name] = filepath.Join(v["HOME"], rest)
+		}
 		if v[name] != "" && !filepath.IsAbs(v[name]) {
 			v[name] = filepath.Join("/", v["PWD"], v[name])
 		}
@@ -112,19 +125,25 @@ type call struct {
 	counting bool // of tokens
 }
 
-// versionInBody moves the API's version there. The clouds have names of their own for the one of 2023.
+// versionInBody moves the API's version there, unless the body has one, as the SDK does.
+// The clouds have names of their own for the one of 2023.
 func (c *call) versionInBody(nameOf2023 string) {
 	version := c.header.Get("Anthropic-Version")
 	if version == "" || version == "2023-06-01" {
 		version = nameOf2023
 	}
 	c.header.Del("Anthropic-Version")
-	c.fields.Set("anthropic_version", rawjson.String(version))
+	if c.fields.Get("anthropic_version") == nil {
+		c.fields.Set("anthropic_version", rawjson.String(version))
+	}
 }
 
 // An account is one caller's at one provider. It implements [claude.Provider].
 type account struct {
 	name, base string
+	// baseNames are the provider's own variables for a base URL, and query is that URL's.
+	baseNames []string
+	query     string
 	login
 	// address gives a call the provider's URL and body.
 	address func(*call)
@@ -160,6 +179,7 @@ func (a *account) Send(r *http.Request, send sender) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	request.URL.RawQuery = a.query
 	request.Header.Set("Content-Type", "application/json")
 	if err := a.authorize(request, body, g); err != nil {
 		return nil, err

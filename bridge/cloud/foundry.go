@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
+	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -19,10 +20,9 @@ func openFoundry(v variables) (*account, error) {
 	from, found := v.tokenIn("ANTHROPIC_FOUNDRY_AUTH_TOKEN", keyName)
 	if !found {
 		from = helper{
-			source:   "the az command",
-			command:  "az account get-access-token --resource https://ai.azure.com --query accessToken --output tsv",
-			prefixes: []string{"AZURE_"},
-			advice:   "run `az login`, or set " + keyName,
+			source:  "the az command",
+			command: "az account get-access-token --resource https://ai.azure.com --query accessToken --output tsv",
+			advice:  "run `az login`, or set " + keyName,
 		}.login(v)
 	}
 	a := &account{
@@ -34,6 +34,7 @@ func openFoundry(v variables) (*account, error) {
 	if from.source == keyName {
 		a.authorize = func(r *http.Request, _ []byte, g *grant) error {
 			r.Header.Set("X-Api-Key", g.token)
+			r.Header.Set("Api-Key", g.token) // Azure's gateways read this one
 			return nil
 		}
 	}
@@ -43,7 +44,7 @@ func openFoundry(v variables) (*account, error) {
 // addressFoundry leaves the model's id, which is a deployment's name unless the user chose another.
 func addressFoundry(c *call) {
 	c.fields.Set("model", rawjson.String(claude.Newest(c.fields.Text("model"))))
-	c.url += "/v1/messages"
+	c.url = strings.TrimSuffix(c.url, "/v1") + "/v1/messages"
 	if c.counting {
 		c.url += "/count_tokens"
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -113,8 +115,6 @@ func (v variables) tokenIn(names ...string) (login, bool) {
 // A helper is a shell command that prints a grant. A provider's own command knows every other way to sign in.
 type helper struct {
 	source, command string
-	// prefixes begin the names of the variables that it gets, beside those that any child does.
-	prefixes []string
 	// advice says what to do if it fails.
 	advice string
 }
@@ -125,17 +125,17 @@ func (h helper) login(v variables, files ...any) login {
 		Command:   "/bin/sh",
 		Args:      []string{"-c", h.command},
 		Dir:       "/",
-		Env:       make(map[string]string),
+		Env:       maps.Clone(v),
 		Inherited: proc.InheritedFrom(v),
 	}
+	for _, name := range []string{"_", "PWD", "OLDPWD", "SHLVL"} { // a shell's own, which change from command to command
+		delete(spec.Env, name)
+	}
+	const shortestSecret = 8 // a shorter value is a switch, such as "true"
+	secretName := regexp.MustCompile(`SECRET|PASSWORD|(TOKEN|KEY)$`)
 	var secrets []string
 	for name, value := range v {
-		for _, prefix := range h.prefixes {
-			if strings.HasPrefix(name, prefix) {
-				spec.Env[name] = value
-			}
-		}
-		if spec.Env[name] != "" && (strings.Contains(name, "SECRET") || strings.HasSuffix(name, "TOKEN")) {
+		if secretName.MatchString(name) && len(value) >= shortestSecret {
 			secrets = append(secrets, value)
 		}
 	}
@@ -153,5 +153,5 @@ func (h helper) login(v variables, files ...any) login {
 		}
 		return g, nil
 	}
-	return login{source: h.source, secrets: secrets, fetch: fetch, key: keyOf(h.command, spec.Env, spec.Inherited, files)}
+	return login{source: h.source, secrets: secrets, fetch: fetch, key: keyOf(h.command, spec.Env, files)}
 }

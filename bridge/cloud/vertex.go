@@ -74,10 +74,9 @@ func googleLogin(v variables) (login, rawjson.Object, error) {
 	file := rawjson.Parse(text)
 	if kind := file.Text("type"); kind != "service_account" && kind != "authorized_user" {
 		return helper{
-			source:   "the gcloud command",
-			command:  "gcloud auth application-default print-access-token",
-			prefixes: []string{"GOOGLE_", "CLOUDSDK_", "GCE_", "NO_GCE_"},
-			advice:   "run `gcloud auth application-default login`, or set " + named,
+			source:  "the gcloud command",
+			command: "gcloud auth application-default print-access-token",
+			advice:  "run `gcloud auth application-default login`, or set " + named,
 		}.login(v, text), file, nil
 	}
 	return login{

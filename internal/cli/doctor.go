@@ -63,7 +63,9 @@ func (a *app) checkKey() doctor.Finding {
 	env := environ.Own()
 	var provider string
 	if cfg, err := a.load(); err == nil { // a broken config has a finding of its own
-		provider = cfg.Provider
+		if provider, err = cfg.ChosenProvider(""); err != nil {
+			return doctor.Finding{Subject: "key", Level: doctor.Error, Message: err.Error()}
+		}
 	}
 	given, err := secret.Credentials(provider, env, a.state)
 	if err == nil {

@@ -40,6 +40,8 @@ type Config struct {
 	ownRestricts bool
 	protected    []string
 	incomplete   store.Trusts // as they should be stored
+	// providerFault is set while a project's provider is not the one in force.
+	providerFault error
 
 	resolver *resolver
 	programs []placedEntry // the servers and hooks

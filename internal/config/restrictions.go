@@ -1,9 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
+	"github.com/mcpbridge/mcpbridge/bridge/cloud"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/store"
@@ -31,6 +33,9 @@ func (f *File) Restrictions() (store.Restrictions, error) {
 	for name, profile := range profiles {
 		all.Profiles[name] = profile.narrowing()
 	}
+	if !f.hasForeignTable() {
+		all.Provider = f.top.Text("provider")
+	}
 	all.DailyCost, err = f.dailyCost()
 	return all, err
 }
@@ -40,11 +45,24 @@ func (l *loader) restrict(path string, by store.Restrictions) {
 	at := place{file: path, folder: filepath.Dir(path)}
 	l.addRules(tool.Permissions{Ask: by.Ask, Deny: by.Deny}, at)
 	l.Limits.DailyCost = lowerCost(l.Limits.DailyCost, by.DailyCost)
+	if inForce := cmp.Or(l.Provider, cloud.Anthropic); by.Provider != "" && by.Provider != inForce {
+		l.providerFault = tool.Usagef("no provider to use: %s names %q, or did when it was trusted, and %q is in force; "+
+			"review that file with `mcpbridge trust` in its folder and run from there, or choose with --provider",
+			path, by.Provider, inForce)
+	}
 	for name, narrowing := range by.Profiles {
 		if profile := l.Profiles[name]; profile != nil {
 			l.narrow(profile, narrowing, at)
 		}
 	}
+}
+
+// ChosenProvider returns named, or else the config's, unless a project's file wants another than that.
+func (c *Config) ChosenProvider(named string) (string, error) {
+	if named != "" {
+		return named, nil
+	}
+	return c.Provider, c.providerFault
 }
 
 // Trusted returns trust as it is to be stored for the file's present content.

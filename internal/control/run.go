@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -72,7 +71,10 @@ func (s *session) run(ctx context.Context, c *tool.Caller, params *RunParams) (j
 // credentials returns those in a run's params, or else its environment's, which are lent only for their own URL.
 func (s *session) credentials(c *tool.Caller, p *RunParams) (claude.Credentials, error) {
 	given := claude.Credentials{Key: p.APIKey, AuthToken: p.AuthToken, Headers: p.Headers, BaseURL: p.BaseURL}
-	provider := cmp.Or(p.Provider, s.scope.Provider())
+	provider, err := s.scope.Provider(p.Provider)
+	if err != nil {
+		return claude.Credentials{}, err
+	}
 	if cloud.IsCloud(provider) && given != (claude.Credentials{}) {
 		return claude.Credentials{}, fmt.Errorf("the provider %q takes no api_key, auth_token, headers or base_url; "+
 			`send its variables in env, or send "provider": "anthropic"`, provider)

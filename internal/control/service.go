@@ -25,8 +25,8 @@ import (
 type Scope interface {
 	Router() *router.Router
 	Limits() config.Limits
-	// Provider is that of a run that names none.
-	Provider() string
+	// Provider returns that of a run, which may have named one.
+	Provider(named string) (string, error)
 	// IdleLimit is limits.idle, or its default.
 	IdleLimit() time.Duration
 	Log() *zerolog.Logger

@@ -30,11 +30,11 @@ type scope struct {
 	router *router.Router
 }
 
-func (s scope) Router() *router.Router   { return s.router }
-func (scope) Provider() string           { return "" }
-func (scope) Limits() config.Limits      { return config.Limits{} }
-func (scope) Refresh()                   {}
-func (scope) ServesProject(string) error { return nil }
+func (s scope) Router() *router.Router              { return s.router }
+func (scope) Provider(named string) (string, error) { return named, nil }
+func (scope) Limits() config.Limits                 { return config.Limits{} }
+func (scope) Refresh()                              {}
+func (scope) ServesProject(string) error            { return nil }
 
 // ask returns the result of one request, or its error with the code.
 func ask(t *testing.T, in control.Scope, method, params string) string {

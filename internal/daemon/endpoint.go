@@ -31,7 +31,11 @@ func (d *Daemon) listenHTTP(first *scope) (*httpapi.Endpoint, error) {
 		Token:     token,
 		ProfileOf: d.profileOf,
 		Credentials: func() (claude.Credentials, error) {
-			return secret.Credentials(d.provider(first), d.opts.First.Environment, d.opts.State)
+			provider, err := d.provider(first)
+			if err != nil {
+				return claude.Credentials{}, err
+			}
+			return secret.Credentials(provider, d.opts.First.Environment, d.opts.State)
 		},
 		ProfilesSuspended: d.profilesSuspended,
 		AllowRemote:       settings.AllowRemote,
@@ -49,16 +53,16 @@ func (d *Daemon) listenHTTP(first *scope) (*httpapi.Endpoint, error) {
 }
 
 // provider returns the endpoint's: that of the flag, or else of the config as it now is.
-func (d *Daemon) provider(first *scope) string {
+func (d *Daemon) provider(first *scope) (string, error) {
 	if d.opts.Service.Provider != "" {
-		return d.opts.Service.Provider
+		return d.opts.Service.Provider, nil
 	}
 	s := d.find(d.socketOf(d.opts.First))
 	if s == nil {
-		return first.Provider()
+		return first.Provider("")
 	}
 	s.Refresh()
-	return s.Provider()
+	return s.Provider("")
 }
 
 // enterService implements [httpapi.Options.Enter].

@@ -107,7 +107,7 @@ func (s *scope) Log() *zerolog.Logger { return &s.log }
 func (s *scope) Limits() config.Limits { return s.current.Load().Limits }
 
 // Provider implements [control.Scope].
-func (s *scope) Provider() string { return s.current.Load().Provider }
+func (s *scope) Provider(named string) (string, error) { return s.current.Load().ChosenProvider(named) }
 
 // Dir implements [control.Scope].
 func (s *scope) Dir() string {

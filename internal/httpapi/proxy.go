@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -12,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
-	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
 // An upstream is the API as one set of credentials reaches it.
@@ -72,6 +72,12 @@ func (e *Endpoint) newProxy(u *upstream, target *url.URL) *httputil.ReverseProxy
 
 // hideCredentials keeps the daemon's secrets from a caller when a gateway quotes them in an error.
 func (u *upstream) hideCredentials(response *http.Response) error {
+	mediaType := strings.ToLower(response.Header.Get("Content-Type"))
+	if response.StatusCode < http.StatusBadRequest && strings.HasPrefix(mediaType, "text/event-stream") {
+		response.Body = &maskedStream{Closer: response.Body, lines: bufio.NewReader(response.Body), hide: u.credentials.Hide}
+		response.ContentLength = -1
+		response.Header.Del("Content-Length")
+	}
 	if response.StatusCode < http.StatusBadRequest || response.Request.Method == http.MethodHead {
 		return nil
 	}
@@ -80,9 +86,6 @@ func (u *upstream) hideCredentials(response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, largestError))
 	_ = response.Body.Close()
 	hidden := u.credentials.Hide(string(body))
-	if why := u.credentials.Misdirected(); why != "" && response.StatusCode == http.StatusNotFound {
-		return refuse(http.StatusNotFound, "the API answered %s; %s", safetext.CutBytes(hidden, 500), why)
-	}
 	response.Body = io.NopCloser(strings.NewReader(hidden))
 	response.ContentLength = int64(len(hidden))
 	response.Header.Set("Content-Length", strconv.Itoa(len(hidden)))

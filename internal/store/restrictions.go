@@ -18,6 +18,8 @@ type Restrictions struct {
 	// Hooks is true if it has any.
 	Hooks     bool    `json:"hooks,omitzero"`
 	DailyCost float64 `json:"dailyCost,omitzero"`
+	// Provider is the only one that gets its prompts, unless a run names another.
+	Provider string `json:"provider,omitzero"`
 }
 
 // A Narrowing is what a project's file takes away from a profile.
@@ -33,7 +35,7 @@ type Narrowing struct {
 
 // IsZero reports whether nothing is known to be restricted.
 func (r Restrictions) IsZero() bool {
-	return len(r.Ask)+len(r.Deny)+len(r.Hides)+len(r.Profiles) == 0 && !r.Hooks && r.DailyCost == 0
+	return len(r.Ask)+len(r.Deny)+len(r.Hides)+len(r.Profiles) == 0 && !r.Hooks && r.DailyCost == 0 && r.Provider == ""
 }
 
 // Describe returns a line for each restriction.
@@ -51,6 +53,9 @@ func (r Restrictions) Describe() (lines []string) {
 	}
 	if r.DailyCost > 0 {
 		lines = append(lines, fmt.Sprintf("limits.dailyCost %g", r.DailyCost))
+	}
+	if r.Provider != "" {
+		lines = append(lines, fmt.Sprintf("provider %q", r.Provider))
 	}
 	if r.Hooks {
 		lines = append(lines, "hooks")
