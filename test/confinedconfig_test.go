@@ -123,7 +123,7 @@ func TestAddConfinesAServer(t *testing.T) {
 	u.readNote("wide/narrow").exits(0, "a note in wide/narrow")
 	u.readNote("wide").exits(1, "!a note in")
 
-	u.start("add", "b", "--sandbox", "--no-check", "uvx", "some-server").exits(0, `"files.pythonhosted.org"]`)
+	u.start("add", "b", "--sandbox", "--no-check", "uvx", "some-server").exits(0, "!allowedDomains") // its installer needs none
 	testkit.Contains(t, testkit.Read(u.config), `"sandbox": true`)
 }
 

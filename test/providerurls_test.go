@@ -63,6 +63,9 @@ func TestProviderBaseURLsAndErrorsInStreams(t *testing.T) {
 			base := strings.Replace(gateway.URL, "//", "//me:secret-word@", 1) + "/a/v1/?key=q"
 			u = u.with(clouds[provider].right...).with("ANTHROPIC_API_KEY=secret-key", name+"="+base)
 			want := []string{"at " + path + "?key=q with", "[hidden]", "!secret-", "!" + base64.StdEncoding.EncodeToString([]byte("me:secret-word"))}
+			if provider == "anthropic" {
+				want = append(want, "Authorization:[Basic [hidden]]")
+			}
 			_, url := u.serve()
 			testkit.Contains(t, post(t, url+"/v1/messages", streamed(haikuRequest)), want...)
 			u.start("ask", "-m", "claude-haiku-4-5", "go").exits(1, want...)

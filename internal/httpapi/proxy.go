@@ -59,6 +59,9 @@ func (e *Endpoint) newProxy(u *upstream, target *url.URL) *httputil.ReverseProxy
 			r.Out.Header.Del("Accept-Encoding") // the transport then decodes, so an error's body can be read
 			r.Out.Header.Add("Via", e.via)
 			u.api.Authorize(r.Out.Header)
+			if password, given := target.User.Password(); given && r.Out.Header.Get("Authorization") == "" {
+				r.Out.SetBasicAuth(target.User.Username(), password) // as an http.Client does for a run
+			}
 		},
 		ModifyResponse: u.hideCredentials,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
