@@ -64,6 +64,7 @@ func TestProviderBaseURLsAndErrorsInStreams(t *testing.T) {
 			u = u.with(clouds[provider].right...).with("ANTHROPIC_API_KEY=secret-key", name+"="+base)
 			want := []string{"at " + path + "?key=q with", "[hidden]", "!secret-", "!" + base64.StdEncoding.EncodeToString([]byte("me:secret-word"))}
 			if provider == "anthropic" {
+				u = u.with("ANTHROPIC_API_KEY=") // which would take that header
 				want = append(want, "Authorization:[Basic [hidden]]")
 			}
 			_, url := u.serve()
