@@ -155,7 +155,7 @@ func (r *Router) ScriptWithArgs(ctx context.Context, c *Caller, code string, arg
 // error results. The turn is a message, an API response, a content array or one
 // block. A response that stopped for another reason than tool_use runs nothing.
 func (r *Router) Execute(ctx context.Context, c *Caller, assistant json.RawMessage) (json.RawMessage, error) {
-	return r.inner.Agent.Execute(ctx, cmp.Or(c, nobody), assistant)
+	return r.inner.Agent.Execute(ctx, cmp.Or(c, nobody), assistant, agent.ExecuteOptions{})
 }
 
 // Run runs the loop to its end. A call that the model chooses needs a rule or an

@@ -49,7 +49,10 @@ func (a *Agent) CallFields(
 
 func (a *Agent) order(ctx context.Context, c *tool.Caller, request gate.Request) (json.RawMessage, error) {
 	ending := a.gate.Call(ctx, &gate.Session{Caller: c, Authority: ownOrder}, request)
-	return ending.Result, ending.Err
+	if ending.Err != nil {
+		return nil, &CallError{Outcome: ending.Record.Outcome, Err: ending.Err}
+	}
+	return ending.Result, nil
 }
 
 // warnOfUnknown tells the caller of keys that the server may ignore, or the log if the caller takes no events.
@@ -90,3 +93,12 @@ func (a *Agent) ScriptWithArgs(
 	ending := a.gate.Call(ctx, session, gate.Request{Name: builtin.ScriptTool, Arguments: arguments})
 	return ending.Result, ending.Err
 }
+
+// A CallError says why a call has no result, and whether it ran.
+type CallError struct {
+	Outcome tool.Outcome
+	Err     error
+}
+
+func (e *CallError) Error() string { return e.Err.Error() }
+func (e *CallError) Unwrap() error { return e.Err }

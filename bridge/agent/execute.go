@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -12,12 +13,22 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-// Execute runs the tool_use blocks of an assistant turn as the caller's own
-// order. It returns the user message that answers the turn: one tool_result for
+// ExecuteOptions say how far a turn is to be trusted.
+type ExecuteOptions struct {
+	// Strict judges the calls as a model's, and not as the caller's own order.
+	Strict bool
+	// Rounded says that the turn's numbers have been held as doubles. A call with an integer that this may have changed is refused.
+	Rounded bool
+}
+
+// Execute runs the tool_use blocks of an assistant turn.
+// It returns the user message that answers the turn: one tool_result for
 // each, in order, with failures as error results. The turn is a message, an API
 // response, a content array or one block. A response that stopped for another
 // reason than tool_use or end_turn runs nothing.
-func (a *Agent) Execute(ctx context.Context, c *tool.Caller, assistant json.RawMessage) (json.RawMessage, error) {
+func (a *Agent) Execute(
+	ctx context.Context, c *tool.Caller, assistant json.RawMessage, opts ExecuteOptions,
+) (json.RawMessage, error) {
 	blocks, stopReason, err := readTurn(assistant)
 	if err != nil {
 		return nil, err
@@ -30,6 +41,9 @@ func (a *Agent) Execute(ctx context.Context, c *tool.Caller, assistant json.RawM
 		return nil, err
 	}
 	session := &gate.Session{Caller: c, Authority: direct}
+	if opts.Strict {
+		session.Authority = tool.Authority{Origin: tool.Model, OfferedAll: true}
+	}
 	whole := stopReason == "" || stopReason == "tool_use" || stopReason == "end_turn"
 	if whole && len(uses) > 1 {
 		session.Instances = gate.NewInstances(nil, nil) // a later call may rely on an earlier one
@@ -51,9 +65,20 @@ func (a *Agent) Execute(ctx context.Context, c *tool.Caller, assistant json.RawM
 		t.void(stoppedFor(stopReason))
 	}
 	for _, u := range uses {
+		if opts.Rounded {
+			u.err = cmp.Or(u.err, checkUnrounded(u.input))
+		}
 		t.add(u)
 	}
 	return translate.Message("user", t.wait()...), nil
+}
+
+func checkUnrounded(input json.RawMessage) error {
+	if integer := rawjson.BigInteger(input); integer != "" {
+		return fmt.Errorf("%s has too many digits for the calling program, which may have rounded it; "+
+			"give it as a string if the tool takes one", integer)
+	}
+	return nil
 }
 
 func readTurn(assistant json.RawMessage) (blocks []json.RawMessage, stopReason string, err error) {

@@ -102,7 +102,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Use tools:", []*cobra.Command{a.tools(), a.search(), a.call(), a.exec(), a.script(), a.mcp()}},
+		{"Use tools:", []*cobra.Command{a.tools(), a.search(), a.call(), a.exec(), a.script(), a.mcp(), a.socket()}},
 		{"Talk to Claude:", []*cobra.Command{a.ask(), a.chat(), a.prompts(), a.history(), a.usage()}},
 		{"Watch over jobs:", []*cobra.Command{a.approvals(), a.approve(), a.decline(), a.cancel()}},
 		{"Look after the daemon:", []*cobra.Command{

@@ -43,6 +43,7 @@ func (a *app) exec() *cobra.Command {
 	a.serverFlag(cmd, &params.Common)
 	a.profileFlag(cmd, &params.Profile)
 	callFlags(cmd, &params.Common)
+	cmd.Flags().BoolVar(&params.Strict, "strict", false, "judge the calls as a model's, so that a write needs a rule or a yes")
 	cmd.Flags().Var(durationFlag{&params.Timeout}, "timeout", "give each call this long, such as 30s")
 	return cmd
 }

@@ -52,7 +52,7 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 		}
 	}
 	allEvents := params.Events || request.Method == "run"
-	if allEvents || params.Client != nil || params.Trace {
+	if allEvents || params.Client != nil || params.Trace || s.opened.Load() != nil {
 		c.Events = func(event tool.Event) {
 			if params.Client != nil {
 				event = shown(event, params)

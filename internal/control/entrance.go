@@ -1,9 +1,14 @@
 package control
 
 import (
+	"cmp"
+	"context"
+	"encoding/json"
 	"sync/atomic"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // An Entrance is one socket of a scope. A client that brings no variables has those of its entrance.
@@ -17,9 +22,26 @@ func (s *session) environment(params *Common) *environ.Environment {
 	if client := params.Client; client != nil {
 		return &environ.Environment{Variables: params.Env, Umask: client.Umask, Project: client.Project}
 	}
-	given := s.entrance.Environment.Load()
+	given := cmp.Or(s.opened.Load(), s.entrance.Environment.Load())
 	if params.Env == nil {
 		return given
 	}
 	return given.With(params.Env)
+}
+
+// openConnection checks a program's profile and rules, and keeps its variables for the connection's further requests.
+// The present notices count as given, since the command that printed the socket's path has shown them.
+func (s *session) openConnection(ctx context.Context, c *tool.Caller, _ *Common) (json.RawMessage, error) {
+	gate := s.scope.Router().Gate
+	if err := gate.CheckServers(c); err != nil {
+		return nil, err
+	}
+	if err := gate.CheckDeny(ctx, c); err != nil {
+		return nil, err
+	}
+	for _, notice := range s.scope.Notices() {
+		s.noticed.Store(notice, true)
+	}
+	s.opened.Store(c.Environment)
+	return rawjson.Marshal(Opened{MaxMessage: s.maxMessage}), nil
 }

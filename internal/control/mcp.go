@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
-	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
 // MCPParams are those of mcp/open, after which the connection carries one MCP client's messages.
@@ -23,8 +21,8 @@ type MCPParams struct {
 	Connected string `json:"connected,omitzero"`
 }
 
-// MCPOpened is the result of mcp/open.
-type MCPOpened struct {
+// Opened is the result of mcp/open and connection/open.
+type Opened struct {
 	// MaxMessage is the longest line that the daemon takes.
 	MaxMessage int `json:"max_message"`
 }
@@ -59,7 +57,7 @@ func (s *session) openMCP(ctx context.Context, request *rpc.Request) (json.RawMe
 			conn.Close()
 			return nil, tool.Usagef("this connection is an MCP client's already")
 		}
-		return rawjson.Marshal(MCPOpened{MaxMessage: cmp.Or(s.scope.Limits().MessageBytes, wire.MaxMessage)}), nil
+		return rawjson.Marshal(Opened{MaxMessage: s.maxMessage}), nil
 	}
 	return inScope(ctx, s, request, open)
 }

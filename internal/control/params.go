@@ -38,7 +38,8 @@ func readParams(raw json.RawMessage, params Params) error {
 var (
 	messageKeys = strings.Fields("id type role model content stop_reason stop_sequence stop_details usage " +
 		"container context_management")
-	executeKeys = strings.Fields("client env profile servers allow deny approve elicit events timeout _meta turn")
+	executeKeys = strings.Fields("client env profile servers allow deny approve elicit events wait trace timeout _meta " +
+		"turn strict rounded")
 )
 
 // withoutMessage returns the params that stand beside the fields of a message.

@@ -9,10 +9,12 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 )
 
@@ -125,6 +127,9 @@ type ScriptParams struct {
 type ExecuteParams struct {
 	Common
 	Turn json.RawMessage `json:"turn,omitzero"`
+	// These are as in [agent.ExecuteOptions].
+	Strict  bool `json:"strict,omitzero"`
+	Rounded bool `json:"rounded,omitzero"`
 }
 
 // RunParams are those of run.
@@ -185,6 +190,9 @@ func toRPC(err error) *rpc.Error {
 	failure := rpc.AsError(err)
 	if _, usage := errors.AsType[tool.UsageError](err); usage && failure.Code == rpc.CodeFailed {
 		failure.Code = rpc.CodeInvalidParams
+	}
+	if call, ok := errors.AsType[*agent.CallError](err); ok {
+		failure.Data = new(rawjson.With(nil, "outcome", rawjson.String(string(call.Outcome))))
 	}
 	return failure
 }

@@ -99,6 +99,8 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 		return inScope(ctx, s, request, s.getPrompt)
 	case "run":
 		return inScope(ctx, s, request, s.run)
+	case "connection/open":
+		return inScope(ctx, s, request, s.openConnection)
 	case "mcp/open":
 		return s.openMCP(ctx, request)
 	case "reload":
@@ -130,7 +132,7 @@ func (s *session) dispatch(ctx context.Context, request *rpc.Request) (json.RawM
 	message := fmt.Sprintf("there is no method %q; there are tools/list, tools/describe, tools/search, "+
 		"tools/execute, tools/call, prompts/list, prompts/get, script, run, cancel, status, doctor, "+
 		"permissions/list, permissions/check, approvals/list, approvals/answer, work/cancel, "+
-		"server/check, token, reload and shutdown",
+		"server/check, connection/open, token, reload and shutdown",
 		request.Method)
 	return nil, &rpc.Error{Code: rpc.CodeMethodNotFound, Message: message}
 }
@@ -165,6 +167,11 @@ func inScope[P any, PP interface {
 		s.notify(c, common.Client)
 	} else if err := s.scope.ServesProject(c.Environment.Project); err != nil {
 		return nil, &rpc.Error{Code: CodeWrongDaemon, Message: err.Error()}
+	}
+	if s.opened.Load() != nil {
+		for _, notice := range s.scope.Notices() {
+			s.notifyOnce(c, notice)
+		}
 	}
 	if common.Client != nil {
 		if err := s.scope.Router().Gate.CheckDeny(ctx, c); err != nil {

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/mcpserver"
 	"github.com/mcpbridge/mcpbridge/internal/rpc"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
@@ -22,8 +24,12 @@ type session struct {
 	entrance *Entrance // likewise
 	peer     int       // the client's process, or 0
 	noticed  sync.Map  // the notices already given
+	// maxMessage is the longest line that it takes, in bytes.
+	maxMessage int
 	// project is that of its latest request, or nil.
 	project atomic.Pointer[string]
+	// opened has the variables that connection/open has brought, or is nil.
+	opened atomic.Pointer[environ.Environment]
 	// mcp is set once the connection is an MCP client's.
 	mcp atomic.Pointer[mcpserver.Conn]
 }
@@ -34,7 +40,8 @@ func (sv *Service) Serve(ctx context.Context, conn net.Conn, scope Scope, entran
 	s := &session{service: sv, scope: scope, entrance: entrance, peer: socket.PeerPID(conn)}
 	opts := rpc.Options{Handle: s.answer, Panicked: s.panicked}
 	if scope != nil {
-		opts.MaxMessage = scope.Limits().MessageBytes
+		s.maxMessage = cmp.Or(scope.Limits().MessageBytes, wire.MaxMessage)
+		opts.MaxMessage = s.maxMessage
 		opts.Spill = &rpc.Spill{Dir: sv.State.Path(), Unread: func() int { return sv.unread(scope) }}
 	}
 	client := rpc.Open(ctx, conn, opts)

@@ -137,7 +137,7 @@ func (s *session) execute(ctx context.Context, c *tool.Caller, params *ExecutePa
 	if params.Turn == nil {
 		return nil, tool.Usagef(`tools/execute needs the turn's "content", or its whole message`)
 	}
-	return s.scope.Router().Agent.Execute(ctx, c, params.Turn)
+	return s.scope.Router().Agent.Execute(ctx, c, params.Turn, agent.ExecuteOptions{Strict: params.Strict, Rounded: params.Rounded})
 }
 
 func (s *session) script(ctx context.Context, c *tool.Caller, params *ScriptParams) (json.RawMessage, error) {

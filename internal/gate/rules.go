@@ -117,5 +117,5 @@ func (g *Gate) CheckDeny(ctx context.Context, c *tool.Caller) error {
 			return nil
 		}
 	}
-	return tool.UsageError{Err: errors.New("--deny " + idle + " matches no tool; compare it with `mcpbridge tools`")}
+	return tool.UsageError{Err: errors.New("the deny rule " + idle + " matches no tool; compare it with `mcpbridge tools`")}
 }

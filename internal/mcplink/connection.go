@@ -140,7 +140,7 @@ func (l *link) open(c *connection, params *control.MCPParams) error {
 	if answer.Error != nil {
 		return rpc.DecodeError(answer.Error)
 	}
-	var opened control.MCPOpened
+	var opened control.Opened
 	if err := rawjson.Unmarshal(answer.Result, &opened); err != nil {
 		return err
 	}

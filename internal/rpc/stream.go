@@ -57,6 +57,8 @@ func (s *stream) ReadObject(v any) error {
 func (s *stream) parse(line []byte) []byte {
 	m, err := split(line)
 	switch {
+	case errors.Is(err, rawjson.ErrTooDeep) && validID(m.ID):
+		s.refuse(m.ID, CodeParseError, err.Error())
 	case err != nil:
 		s.refuse(nil, CodeParseError, err.Error()+"; send one JSON-RPC object on each line")
 	case line[0] == '[':

@@ -48,12 +48,8 @@ func ofValue(value json.RawMessage, depth int) string {
 }
 
 func numberType(text string) string {
-	const largestSafe = 1<<53 - 1
-	n, err := strconv.ParseInt(text, 10, 64)
-	if n > largestSafe || n < -largestSafe {
-		if err == nil || !strings.ContainsAny(text, ".eE") {
-			return "bigint"
-		}
+	if rawjson.BigInteger([]byte(text)) != "" {
+		return "bigint"
 	}
 	return "number"
 }

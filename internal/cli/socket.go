@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/control"
+	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+)
+
+func (a *app) socket() *cobra.Command {
+	var params control.StatusParams
+	cmd := &cobra.Command{
+		Use:     "socket",
+		Short:   "Print the path of the socket for your own program",
+		Example: `  echo '{"id":1,"method":"tools/list"}' | nc -NU "$(mcpbridge socket)"`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if a.noDaemon {
+				return tool.Usagef("only a daemon has a socket; leave out --no-daemon")
+			}
+			status, err := a.request(cmd.Context(), "status", &params)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return printJSON(rawjson.Get(status, "socket"))
+			}
+			return printText(rawjson.Text(status, "socket"))
+		},
+	}
+	a.profileFlag(cmd, &params.Profile)
+	return cmd
+}

@@ -1,0 +1,40 @@
+// Tools for the SDK's tool runner.
+
+import type { Block, Json, RequestOptions, Results, RunnableTool, Tool } from "./types.js";
+
+type Execute = (uses: Json[], options: RequestOptions) => Promise<Results>;
+
+interface Turn {
+  uses: Json[];
+  results: Promise<Results>;
+}
+
+export function textOf(blocks: { type: string; text?: string }[]): string {
+  return blocks.flatMap((block) => block.text ?? []).join("\n");
+}
+
+/** The runner starts all of a turn's calls at once. They go to the daemon together, which keeps writes in their order. */
+export function runnable(tools: Tool[], execute: Execute): RunnableTool[] {
+  const gathering = new Map<RequestOptions["signal"], Turn>();
+
+  function gather(signal: RequestOptions["signal"]): Turn {
+    const uses: Json[] = [];
+    const results = new Promise((resolve) => process.nextTick(resolve)).then(() => {
+      gathering.delete(signal);
+      return execute(uses, { signal });
+    });
+    gathering.set(signal, { uses, results });
+    return { uses, results };
+  }
+
+  async function run(name: string, input: unknown, { signal }: RequestOptions = {}): Promise<Block[]> {
+    const { uses, results } = gathering.get(signal) ?? gather(signal);
+    const place = uses.length;
+    uses.push({ type: "tool_use", id: `toolu_runner_${place}`, name, input });
+    const { content, is_error } = (await results).content[place];
+    if (is_error) throw new Error(textOf(content));
+    return content;
+  }
+
+  return tools.map((tool) => ({ ...tool, parse: (input) => input, run: (input, context) => run(tool.name, input, context) }));
+}
