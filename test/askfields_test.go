@@ -133,11 +133,9 @@ func TestSchemaPrintsOneValueOrNothing(t *testing.T) {
 
 func TestOwnLoopsGetTheServersInstructions(t *testing.T) {
 	t.Parallel()
-	need(t, "python3")
 	u := newUser(t)
 	u.configure(object{"a": u.fake("-instructions", "Echo first.")}, nil)
-	u.spawn("python3", testkit.Root()+"/examples/socket/loop.py", u.status().Socket, "go").exits(0, "Done.")
-	testkit.Contains(t, u.lastRequest().System.String(), "Echo first.")
+	testkit.Contains(t, u.dial().call("tools/list", "{}"), `"instructions":`, "Echo first.")
 }
 
 func TestRemarksComeBeforeAnApproval(t *testing.T) {

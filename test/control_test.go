@@ -47,6 +47,8 @@ func TestEachRuleByEachWayIn(t *testing.T) {
 		{"exec", func(c call) { u.piping(useBlock(c.tool, c.input)).ok("exec") }},
 		{"socket call", func(c call) { l.call("tools/call", `{"name":"`+c.tool+`","arguments":`+c.input+`}`) }},
 		{"socket execute", func(c call) { l.call("tools/execute", `{"content":[`+useBlock(c.tool, c.input)+`]}`) }},
+		{"exec --strict", func(c call) { u.piping(useBlock(c.tool, c.input)).ok("exec", "--strict") }},
+		{"socket strict", func(c call) { l.call("tools/execute", `{"strict":true,"content":[`+useBlock(c.tool, c.input)+`]}`) }},
 		{"ask", func(call) { _ = u.start("ask", "go").Wait() }},
 		{"socket run", func(call) { l.call("run", `{"prompt":"go"}`) }},
 		{"endpoint", func(c call) { post(t, url+"/v1/messages", toolsetRequest(c.server)) }},
@@ -55,7 +57,7 @@ func TestEachRuleByEachWayIn(t *testing.T) {
 		{"ask --deny", func(c call) { _ = u.start("ask", "go", "--yes", "--deny", c.tool).Wait() }},
 	}
 	approved := []string{"call", "exec", "socket call", "socket execute", "ask --yes", "ask --allow"}
-	unlessDenied := append([]string{"ask", "socket run", "endpoint"}, approved...)
+	unlessDenied := append([]string{"exec --strict", "socket strict", "ask", "socket run", "endpoint"}, approved...)
 	for _, rule := range []struct {
 		name, server, tool string
 		runsBy             []string
@@ -90,10 +92,10 @@ func TestEachRuleByEachWayIn(t *testing.T) {
 		}
 	}
 	testkit.Contains(t, u.ok("tools")+u.ok("search", "deny__read"), "ask__read", "!deny__read", "!deny__odd", "!hide__read")
-	testkit.Equal(t, len(testkit.Decode[[]object](t, u.ok("calls", "--json", "--limit", "0"))), 90)
+	testkit.Equal(t, len(testkit.Decode[[]object](t, u.ok("calls", "--json", "--limit", "0"))), 108)
 	testkit.Contains(t, u.ok("calls", "--via", "http", "--failed"), "unapproved", "denied", "!cli", "!free__read")
-	testkit.Contains(t, u.ok("calls", "--stats", "--json"), `{"tool":"free__write","count":10,"errors":4,`)
-	testkit.Contains(t, post(t, url+"/metrics", ""), `mcpbridge_calls_total{tool="free__read",outcome="ok"} 9`, "mcpbridge_call_duration_seconds_bucket", `tokens_total{kind="output"}`)
+	testkit.Contains(t, u.ok("calls", "--stats", "--json"), `{"tool":"free__write","count":12,"errors":6,`)
+	testkit.Contains(t, post(t, url+"/metrics", ""), `mcpbridge_calls_total{tool="free__read",outcome="ok"} 11`, "mcpbridge_call_duration_seconds_bucket", `tokens_total{kind="output"}`)
 }
 
 func TestApprovalOverTheSocket(t *testing.T) {

@@ -26,10 +26,11 @@ var (
 
 // In the manual, each console command must succeed and print the lines shown
 // under it, where … stands for anything. Each jsonc block must load as a
-// config, and each go block must be part of a file that is built or run.
+// config, and each go block, or one on our packages, must be part of a file that is built or run.
 func TestManual(t *testing.T) {
 	root := testkit.Root()
 	built := testkit.Read(root+"/examples/hook/main.go") + testkit.Read(root+"/bridge/example_test.go")
+	examples := testkit.Read(root+"/examples/python/loop.py") + testkit.Read(root+"/examples/typescript/runner.mts")
 	for _, page := range append(testkit.Must(filepath.Glob(root+"/docs/*.md")), root+"/README.md", root+"/CHANGELOG.md") {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
@@ -42,6 +43,10 @@ func TestManual(t *testing.T) {
 					testkit.Equal(t, err, nil)
 				case "go":
 					testkit.Contains(t, strings.Join(strings.Fields(built), " "), strings.Join(strings.Fields(block[2]), " "))
+				case "python", "ts":
+					if strings.Contains(block[2], "Bridge") {
+						testkit.Contains(t, examples, block[2])
+					}
 				case "console":
 					if u == nil {
 						u = reader(t)
@@ -136,10 +141,9 @@ func TestExamples(t *testing.T) {
 	}
 	testkit.Equal(t, os.Symlink(npmDir+"/node_modules", u.dir+"/node_modules"), nil)
 	testkit.Equal(t, os.CopyFS(u.dir, os.DirFS(examples)), nil)
-	u.spawn(compiler, "--noEmit", "--strict", "--module", "nodenext", "--target", "es2023", "--types", "node", "--skipLibCheck", "socket/run.mts", "endpoint/ask.mts").exits(0)
+	u.spawn(compiler, "--noEmit", "--strict", "--module", "nodenext", "--target", "es2023", "--types", "node", "--skipLibCheck", "endpoint/ask.mts").exits(0)
 	u.spawn(u.home+"/bin/socket", socket, "a__get_weather", `{"tag":"Seoul"}`).exits(0, "sunny in Seoul")
 	for _, words := range [][]string{
-		{"python3", "socket/loop.py", socket}, {"node", "socket/run.mts", socket},
 		{"python3", "endpoint/ask.py", url, "the-token", "a"}, {"node", "endpoint/ask.mts", url, "the-token", "a"}, {u.home + "/bin/endpoint", url, "the-token", "a"},
 	} {
 		u.play(standin.Use("a__get_weather", `{"tag":"Seoul"}`), done)

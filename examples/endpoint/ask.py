@@ -1,5 +1,8 @@
 """Gives Claude one local server's tools. Usage: ask.py URL TOKEN SERVER PROMPT"""
-import json, sys, urllib.request
+
+import json
+import sys
+import urllib.request
 from typing import Any
 
 url, token, server, prompt = sys.argv[1:]

@@ -1,6 +1,6 @@
 import { Connection, type Request } from "./connection.js";
 import { Caller } from "./daemon.js";
-import { RunError, ToolError, UndeliveredError, UsageError, warn } from "./errors.js";
+import { RunError, ToolError, UndeliveredError, UsageError } from "./errors.js";
 import { hasRounded, parse, verbatim } from "./json.js";
 import { runnable, textOf } from "./runner.js";
 import type { Options, RequestOptions, Results, RunnableTool, RunOptions, RunResult, Tool, ToolResult } from "./types.js";
@@ -8,7 +8,6 @@ import type { Options, RequestOptions, Results, RunnableTool, RunOptions, RunRes
 interface Listing {
   tools: Tool[];
   instructions?: string;
-  failed?: { server: string; error: string }[];
 }
 
 /** The tools of your MCP servers. Any number of its requests may be under way at once. */
@@ -41,9 +40,7 @@ export class Bridge {
 
   /** Returns the `tools` of a Messages request. */
   async tools(options: RequestOptions = {}): Promise<Tool[]> {
-    const { tools, failed = [] } = await this.#list(options);
-    for (const { server, error } of failed) warn(`the tools of server "${server}" are left out: ${error}`);
-    return tools;
+    return (await this.#list(options)).tools;
   }
 
   /** Returns what the servers say about their tools, for the system prompt. */

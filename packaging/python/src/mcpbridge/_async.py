@@ -113,7 +113,7 @@ class AsyncBridge:
 
     async def tools(self) -> list[ToolParam]:
         """Returns the `tools` of a Messages request."""
-        return protocol.tools_of(await self._request("tools/list", {}))
+        return cast("list[ToolParam]", (await self._request("tools/list", {}))["tools"])
 
     async def instructions(self) -> str:
         """Returns what the servers say about their tools, for the system prompt."""

@@ -50,7 +50,7 @@ class Caller:
         command = [str(find_binary()), "socket", "--json", *self._flags]
         try:
             done = subprocess.run(
-                command, env=self._env, cwd=self._cwd, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8"
+                command, env=self._env, cwd=self._cwd, input="", capture_output=True, encoding="utf-8", check=False
             )
         except OSError as error:
             raise NotRunError(f"cannot run mcpbridge: {error}") from error

@@ -98,12 +98,6 @@ def text_of(blocks: list[Json]) -> str:
     return "\n".join(block["text"] for block in blocks if block["type"] == "text")
 
 
-def tools_of(listing: Json) -> list[Any]:
-    for failure in listing.get("failed", []):
-        warn(f"the tools of server {failure['server']!r} are left out: {failure['error']}")
-    return cast(list[Any], listing["tools"])
-
-
 def checked_call(result: Json) -> ToolResult:
     if result.get("isError"):
         raise ToolError(text_of(result.get("content", [])), cast(ToolResult, result))

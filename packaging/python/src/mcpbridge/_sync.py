@@ -108,7 +108,7 @@ class Bridge:
 
     def tools(self) -> list[ToolParam]:
         """Returns the `tools` of a Messages request."""
-        return protocol.tools_of(self._request("tools/list", {}))
+        return cast("list[ToolParam]", self._request("tools/list", {})["tools"])
 
     def instructions(self) -> str:
         """Returns what the servers say about their tools, for the system prompt."""
