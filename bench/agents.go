@@ -18,9 +18,9 @@ const (
 	windowRows       = "agents, three windows"
 )
 
-// agents has a copy of the benchmark run real coding agents, in a network namespace with only loopback.
+// agents has a copy of the benchmark run real coding agents and SDKs, in a network namespace with only loopback.
 func agents() {
-	if wanted(firstRequestRows) || wanted(windowRows) || wanted(liteLLMRows) {
+	if wanted(firstRequestRows) || wanted(windowRows) || wanted(liteLLMRows) || packagesWanted() {
 		fillNpxCache()
 		check(agentkit.Offline(append([]string{"-agents-offline"}, os.Args[1:]...)...))
 	}
@@ -30,8 +30,10 @@ func (l *lab) agentRows() {
 	if !agentkit.IsOffline() {
 		panic("the agents may run only with no network but loopback")
 	}
-	fmt.Println("\n| Work | After `connect` | Connected directly | Ratio | Target |")
-	fmt.Println("| --- | --- | --- | --- | --- |")
+	if wanted(firstRequestRows) || wanted(windowRows) {
+		fmt.Println("\n| Work | After `connect` | Connected directly | Ratio | Target |")
+		fmt.Println("| --- | --- | --- | --- | --- |")
+	}
 	if wanted(firstRequestRows) {
 		codexWaits := []string{}
 		for _, server := range published {
@@ -46,6 +48,9 @@ func (l *lab) agentRows() {
 	}
 	if wanted(liteLLMRows) {
 		l.scope(l.raceLiteLLM)
+	}
+	if packagesWanted() {
+		l.racePackages()
 	}
 }
 

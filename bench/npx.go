@@ -34,25 +34,43 @@ func (h *home) useNpxCache() {
 	check(os.WriteFile(h.path(".npmrc"), fmt.Appendf(nil, "offline=true\nregistry=%s", registry), 0o600))
 }
 
+// npxServers returns the entries that start the published servers with npx.
+func (h *home) npxServers() object {
+	servers := object{}
+	for _, server := range published {
+		servers[server.name] = object{"command": "npx", "args": npxArgs(server.npmPackage, server.command), "env": h.expand(server.env)}
+	}
+	return servers
+}
+
+func npxArgs(npmPackage string, command []string) []string {
+	return append([]string{"-y", pinned(npmPackage)}, command[1:]...)
+}
+
+// expand fills in ${HOME}, which only mcpbridge would do itself.
+func (h *home) expand(env object) object {
+	expanded := object{}
+	for name, value := range env {
+		expanded[name] = strings.ReplaceAll(fmt.Sprint(value), "${HOME}", h.path(""))
+	}
+	return expanded
+}
+
 // agentHome returns a home in which Claude Code and Codex start the published servers with npx.
 func (l *lab) agentHome() *home {
 	h := l.newHome("mcpbridge", object{})
 	h.seedMemory()
 	h.useNpxCache()
 
-	claude := object{}
 	var codex strings.Builder
 	for _, server := range published {
-		args := append([]string{"-y", pinned(server.npmPackage)}, server.command[1:]...)
+		args := npxArgs(server.npmPackage, server.command)
 		fmt.Fprintf(&codex, "[mcp_servers.%s]\ncommand = \"npx\"\nargs = [\"%s\"]\n", server.name, strings.Join(args, `", "`))
-		env := object{}
-		for name, value := range server.env {
-			env[name] = strings.ReplaceAll(fmt.Sprint(value), "${HOME}", h.path(""))
-			fmt.Fprintf(&codex, "env.%s = %q\n", name, env[name])
+		for name, value := range h.expand(server.env) {
+			fmt.Fprintf(&codex, "env.%s = %q\n", name, value)
 		}
-		claude[server.name] = object{"command": "npx", "args": args, "env": env}
 	}
-	l.write(h.name+"/.claude.json", object{"mcpServers": claude})
+	l.write(h.name+"/.claude.json", object{"mcpServers": h.npxServers()})
 	check(os.Mkdir(h.path(".codex"), 0o700))
 	check(os.WriteFile(h.path(".codex/config.toml"), []byte(codex.String()), 0o600))
 	return h
