@@ -38,7 +38,8 @@ func (h *home) useNpxCache() {
 func (h *home) npxServers() object {
 	servers := object{}
 	for _, server := range published {
-		servers[server.name] = object{"command": "npx", "args": npxArgs(server.npmPackage, server.command), "env": h.expand(server.env)}
+		args := npxArgs(server.npmPackage, server.command)
+		servers[server.name] = object{"command": "npx", "args": args, "env": h.expand(server.env)}
 	}
 	return servers
 }

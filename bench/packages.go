@@ -30,7 +30,9 @@ func (lang language) newProcessRow() string { return "packages, " + lang.name + 
 func (lang language) callsRow() string      { return "packages, " + lang.name + ", calls" }
 
 func packagesWanted() bool {
-	return slices.ContainsFunc(languages, func(lang language) bool { return wanted(lang.newProcessRow()) || wanted(lang.callsRow()) })
+	return slices.ContainsFunc(languages, func(lang language) bool {
+		return wanted(lang.newProcessRow()) || wanted(lang.callsRow())
+	})
 }
 
 // racePackages gives the official SDK's tool runner its tools from our package, and from its own MCP helper.

@@ -2,8 +2,9 @@
 
 import asyncio
 
-from mcpbridge import AsyncBridge
 from work import work
+
+from mcpbridge import AsyncBridge
 
 
 async def main() -> None:
