@@ -19,6 +19,11 @@ func (a *app) socket() *cobra.Command {
 			if a.noDaemon {
 				return tool.Usagef("only a daemon has a socket; leave out --no-daemon")
 			}
+			for _, name := range []string{"config", "dir"} { // a program's unset variable must not choose other tools
+				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+					return tool.Usagef("--%s is empty; give a path, or leave it out", name)
+				}
+			}
 			status, err := a.request(cmd.Context(), "status", &params)
 			if err != nil {
 				return err

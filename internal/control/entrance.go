@@ -32,6 +32,9 @@ func (s *session) environment(params *Common) *environ.Environment {
 // openConnection checks a program's profile and rules, and keeps its variables for the connection's further requests.
 // The present notices count as given, since the command that printed the socket's path has shown them.
 func (s *session) openConnection(ctx context.Context, c *tool.Caller, _ *Common) (json.RawMessage, error) {
+	if c.Servers != nil && len(c.Servers) == 0 { // a filter that left nothing must not lift the restriction
+		return nil, tool.Usagef(`"servers" is empty; name one, or leave it out to have them all`)
+	}
 	gate := s.scope.Router().Gate
 	if err := gate.CheckServers(c); err != nil {
 		return nil, err

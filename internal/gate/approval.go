@@ -142,6 +142,9 @@ func declined(reason string) error {
 func (k *call) remedy() string {
 	name, why := k.subject().FullName, k.verdict.Why
 	how := advice.Pick("pass --yes or --allow "+name, "set Caller.Approve, or add "+name+" to Permissions.Allow")
+	if k.session.Caller.Via == "socket" {
+		how = `set "approve", or add ` + name + ` to "allow"`
+	}
 	switch {
 	case k.hookAsks != "":
 		how = advice.Pick("a person can approve it in a terminal", "set Caller.Approve")

@@ -50,7 +50,7 @@ export class Bridge {
 
   /** Returns the tools for the SDK's `toolRunner`. */
   async runnableTools(options: RequestOptions = {}): Promise<RunnableTool[]> {
-    return runnable(await this.tools(options), (uses, options) => this.execute(uses, options));
+    return runnable(await this.tools(options), (uses, options) => this.#execute(uses, options));
   }
 
   /**
@@ -58,9 +58,7 @@ export class Bridge {
    * The reply may be its JSON text, in which alone an integer beyond 2^53 is exact.
    */
   async execute(reply: object | string, { signal }: RequestOptions = {}): Promise<Results> {
-    const turn = typeof reply === "string" ? parse(reply) : reply;
-    const params = { turn, strict: true, rounded: hasRounded(turn) };
-    return (await this.#request({ method: "tools/execute", params, signal })) as Results;
+    return this.#execute(typeof reply === "string" ? parse(reply) : await Promise.resolve(reply), { signal });
   }
 
   /** Calls one tool on your own word, and throws ToolError if it fails. */
@@ -76,6 +74,11 @@ export class Bridge {
     const result = (await this.#request({ method: "run", params: { prompt, ...params }, signal, onEvent })) as RunResult;
     if (result.reason) throw new RunError(result.reason, result);
     return result;
+  }
+
+  async #execute(turn: unknown, options: Pick<Request, "signal" | "onEvent">): Promise<Results> {
+    const params = { turn, strict: true, rounded: hasRounded(turn) };
+    return (await this.#request({ method: "tools/execute", params, ...options })) as Results;
   }
 
   async #list({ signal }: RequestOptions): Promise<Listing> {

@@ -13,7 +13,7 @@ const wrongSocket = -32001;
 
 const inFlight = 1024; // below the daemon's limit for a connection
 const gone = "not run: cannot reach the daemon; see `mcpbridge logs`";
-const lost = "the connection ended before the daemon answered, so the outcome of any call is unknown; see `mcpbridge calls`";
+const lost = "the connection ended before the daemon answered, so the outcome of any call is unknown; check before repeating it";
 
 interface Message {
   id?: number;
@@ -146,18 +146,18 @@ export class Connection {
     }
   }
 
-  async #hear({ id, method, params }: Message, { onEvent = warnOfNotice }: Request): Promise<void> {
+  async #hear({ id, method, params }: Message, { onEvent }: Request): Promise<void> {
     if (method === "run/event") {
-      onEvent(params as unknown as RunEvent);
+      const event = params as unknown as RunEvent;
+      if (event.type === "notice") warn(event.text ?? "");
+      onEvent?.(event);
     } else if (method === "run/approve") {
       const call = params as unknown as Approval;
-      this.#send({ id, result: resultOf(call, await this.#caller.approve?.(call)) });
+      const result = resultOf(call, await this.#caller.approve?.(call));
+      onEvent?.({ type: "answer", ...result });
+      this.#send({ id, result });
     }
   }
-}
-
-function warnOfNotice({ type, text = "" }: RunEvent): void {
-  if (type === "notice") warn(text);
 }
 
 /** Only true is a yes, and not whatever else is truthy. */

@@ -1,11 +1,20 @@
 // Finding the daemon.
 
 import { execFile } from "node:child_process";
-import { fileURLToPath } from "node:url";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import { NotRunError, UsageError, warn } from "./errors.js";
 import type { Json, Options } from "./types.js";
 
-const binary = fileURLToPath(new URL("../bin/mcpbridge", import.meta.url));
+/** Returns the command that was installed with this package. In a bundle, that is looked for from the bundle's place. */
+function findBinary(): string {
+  try {
+    const manifest = createRequire(import.meta.url ?? process.argv[1]).resolve("mcpbridge/package.json");
+    return join(dirname(manifest), "bin", "mcpbridge");
+  } catch (cause) {
+    throw new NotRunError("cannot find the package's binary; a bundle needs node_modules/mcpbridge beside it", { cause });
+  }
+}
 
 /** What a program brings to the daemon: its options, and its variables and directory as they were at first. */
 export class Caller {
@@ -18,7 +27,7 @@ export class Caller {
   constructor({ config, cwd, approve, ...params }: Options) {
     const flags = Object.entries({ config, dir: cwd, profile: params.profile });
     this.#flags = flags.filter(([, value]) => value !== undefined).map(([name, value]) => `--${name}=${value}`);
-    this.#params = { ...params, approve: Boolean(approve) }; // the daemon refuses an option that it does not know
+    this.#params = { ...structuredClone(params), approve: Boolean(approve) }; // the daemon refuses an option that it does not know
     this.approve = approve;
   }
 
@@ -36,7 +45,8 @@ export class Caller {
   /** Starts the daemon if none is running, and returns the path of its socket. */
   findSocket(): Promise<string> {
     return new Promise((resolve, reject) => {
-      execFile(binary, ["socket", "--json", ...this.#flags], { env: this.#env, cwd: this.#cwd }, (error, stdout, stderr) => {
+      const words = ["socket", "--json", ...this.#flags];
+      execFile(findBinary(), words, { env: this.#env, cwd: this.#cwd }, (error, stdout, stderr) => {
         const said = stderr.replace(/^mcpbridge: /gm, "").trim();
         if (error) {
           reject(error.code === 2 ? new UsageError(said) : new NotRunError(said || `cannot run mcpbridge: ${error.message}`));

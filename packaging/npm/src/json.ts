@@ -21,18 +21,26 @@ export function parse(text: string, big: BigInteger = BigInt): unknown {
   );
 }
 
+function exact(key: string, value: unknown): unknown {
+  if (typeof value === "bigint") return verbatim(value.toString());
+  if ((typeof value === "number" && !Number.isFinite(value)) || value instanceof Map || value instanceof Set) {
+    throw new TypeError(`"${key}" is not JSON`);
+  }
+  return value;
+}
+
 export function stringify(message: unknown): string {
-  return JSON.stringify(message, (key, value: unknown) => {
-    if (typeof value === "bigint") return verbatim(value.toString());
-    if ((typeof value === "number" && !Number.isFinite(value)) || value instanceof Map || value instanceof Set) {
-      throw new UsageError(`not run: "${key}" is not JSON; use strings, finite numbers, arrays and plain objects`);
-    }
-    return value;
-  });
+  try {
+    return JSON.stringify(message, exact);
+  } catch (error) {
+    throw new UsageError(`not run: ${(error as Error).message}; use strings, finite numbers, arrays and plain objects`);
+  }
 }
 
 /** Reports whether a value has a number that would be written as an integer, with digits that may be wrong. */
-export function hasRounded(value: unknown): boolean {
+export function hasRounded(value: unknown, seen = new Set<object>()): boolean {
   if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < 1e21;
-  return typeof value === "object" && value !== null && Object.values(value).some(hasRounded);
+  if (typeof value !== "object" || value === null || seen.has(value)) return false;
+  seen.add(value);
+  return Object.values(value).some((part) => hasRounded(part, seen));
 }

@@ -21,9 +21,32 @@ export interface RequestOptions {
   signal?: AbortSignal | null;
 }
 
-/** The params of the socket's `run`, such as `model` and `max_turns`. */
-export interface RunOptions extends RequestOptions, Json {
+/** The params of the socket's `run`. */
+export interface RunOptions extends RequestOptions {
   onEvent?: (event: RunEvent) => void;
+  model?: string;
+  provider?: string;
+  system?: string;
+  messages?: object[];
+  request?: object;
+  betas?: string[];
+  max_turns?: number;
+  max_tokens?: number;
+  max_cost?: number;
+  timeout?: string;
+  tool_choice?: string;
+  title?: string;
+  resume?: string;
+  continue?: boolean;
+  yes?: boolean;
+  brief?: boolean;
+  no_parallel?: boolean;
+  no_defer?: boolean;
+  no_save?: boolean;
+  api_key?: string;
+  auth_token?: string;
+  base_url?: string;
+  headers?: string;
 }
 
 export type Choice = "once" | "conversation" | "always" | "no" | "stop";
@@ -85,7 +108,7 @@ export interface RunResult {
   stop_reason: string;
   reason?: string;
   messages: Json[];
-  usage: Json;
+  usage: Record<`${"input" | "output" | "cache_creation_input" | "cache_read_input"}_tokens`, number>;
   cost?: number;
   model: string;
   turns: number;

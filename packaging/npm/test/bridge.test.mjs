@@ -69,15 +69,19 @@ test("a model's write needs a rule or a yes", async () => {
 });
 
 test("a wrong option is refused at once", async () => {
-  for (const options of [{ denny: ["helper__note"] }, { deny: ["helper__nothing"] }, { profile: "" }, { config: "missing.json" }]) {
-    await assert.rejects(Bridge.open(options), UsageError);
-  }
+  const wrong = [{ denny: ["helper__note"] }, { deny: ["helper__nothing"] }, { profile: "" }, { servers: [] }, { config: "missing.json" }];
+  for (const options of wrong) await assert.rejects(Bridge.open(options), UsageError);
 });
 
 test("errors say whether the call ran", async () => {
-  const bridge = await Bridge.open({ deny: ["helper__note"] });
+  const deny = ["helper__note"];
+  const bridge = await Bridge.open({ deny });
+  deny.pop(); // the bridge has its own copy
+  const circle = {};
+  circle.n = circle;
   for (const [name, input, kind, ran] of [
     ["helper__nothing", {}, UsageError, false],
+    ["helper__following", circle, UsageError, false],
     ["helper__following", { n: NaN }, UsageError, false],
     ["helper__following", { n: "9".repeat(2_000_000) }, UsageError, false],
     ["helper__note", { text: "x" }, NotRunError, false],
@@ -133,6 +137,16 @@ test("the tool runner's writes keep their order", async () => {
   const answer = await client.beta.messages.toolRunner({ tools: await bridge.runnableTools(), ...askingFor(...uses) });
   assert.match(answer.content.at(-1).text, /noted.*noted.*error: .*no stock/s);
   assert.deepEqual(noted(), ["slow", "quick"]);
+});
+
+test("no call of a runner follows a stop", async () => {
+  await using bridge = await Bridge.open({ allow: ["helper__note"], approve: () => "stop" });
+  const tools = await bridge.runnableTools();
+  for (const call of [use("helper__crash", {}), use("helper__note", { text: "x" })]) {
+    const answer = await client.beta.messages.toolRunner({ tools, ...askingFor(call) });
+    assert.match(answer.content.at(-1).text, /declined/);
+  }
+  assert.deepEqual(noted(), []);
 });
 
 test("run", async () => {

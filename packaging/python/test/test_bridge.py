@@ -109,7 +109,9 @@ class Threads(Journal, unittest.TestCase):
             {"profile": "raeder"},
             {"profile": ""},
             {"servers": ["nothing"]},
+            {"servers": []},
             {"config": "missing.json"},
+            {"config": ""},
             {"cwd": "missing"},
         ]:
             with self.subTest(options), self.assertRaises(UsageError):
@@ -179,6 +181,13 @@ class Threads(Journal, unittest.TestCase):
             request = asking_for(use("helper__following", n=BIG), use("helper__note", text="x"))
             answer = client.beta.messages.tool_runner(tools=bridge.runnable_tools(), **request).until_done()
         self.assertRegex(answer.content[-1].text, f"(?s){BIG + 1}.*error: not run")
+
+    def test_no_call_of_a_runner_follows_a_stop(self):
+        with Bridge(allow=["helper__note"], approve=lambda _: "stop") as bridge, Anthropic() as client:
+            request = asking_for(use("helper__crash"), use("helper__note", text="x"))
+            answer = client.beta.messages.tool_runner(tools=bridge.runnable_tools(), **request).until_done()
+        self.assertIn("stopped the work", answer.content[-1].text)
+        self.assertEqual(self.noted(), [])
 
     def test_run(self):
         prompt = json.dumps([use("helper__following", n=41)])

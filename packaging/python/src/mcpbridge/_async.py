@@ -81,7 +81,9 @@ class _Connection:
                 protocol.show(message["params"], on_event)
             elif message["method"] == "run/approve" and self._approve:
                 answer = self._approve(message["params"])
-                self._send(protocol.encode_answer(message, await answer if inspect.isawaitable(answer) else answer))
+                if inspect.isawaitable(answer):
+                    answer = await answer
+                self._send(protocol.encode_answer(message, answer, on_event))
         raise OutcomeUnknownError(protocol.LOST)
 
 
@@ -121,13 +123,14 @@ class AsyncBridge:
 
     async def runnable_tools(self) -> list[BetaAsyncBuiltinFunctionTool]:
         """Returns the tools for the SDK's `tool_runner`."""
-        from ._runner import AsyncRunnableTool
+        from ._runner import AsyncRunnableTool, Stop
 
-        return [AsyncRunnableTool(definition, self.execute) for definition in await self.tools()]
+        stop = Stop()
+        return [AsyncRunnableTool(definition, stop, self._execute) for definition in await self.tools()]
 
     async def execute(self, reply: object) -> MessageParam:
         """Runs the calls in Claude's reply under your rules, and returns the user message with their results."""
-        return cast("MessageParam", await self._request("tools/execute", {"turn": reply, "strict": True}))
+        return cast("MessageParam", await self._execute(reply, None))
 
     async def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
         """Calls one tool on your own word, and raises ToolError if it fails."""
@@ -136,6 +139,9 @@ class AsyncBridge:
     async def run(self, prompt: str, *, on_event: OnEvent | None = None, **params: Any) -> RunResult:
         """Has Claude do a whole task, as `mcpbridge ask` does."""
         return protocol.checked_run(await self._request("run", {"prompt": prompt, **params}, on_event))
+
+    async def _execute(self, reply: object, on_event: OnEvent | None) -> Json:
+        return await self._request("tools/execute", {"turn": reply, "strict": True}, on_event)
 
     async def _request(self, method: str, params: Json, on_event: OnEvent | None = None) -> Json:
         params = self._caller.params_with(params)

@@ -1,5 +1,6 @@
 """Finding the daemon."""
 
+import copy
 import json
 import os
 import subprocess
@@ -30,8 +31,12 @@ class Caller:
 
     def __init__(self, options: Options, approves: bool) -> None:
         self._env = dict(os.environ)
-        self._cwd = os.getcwd()
+        try:
+            self._cwd = os.getcwd()
+        except FileNotFoundError as error:
+            raise UsageError("the working directory has been removed; change to one that exists") from error
         given: Json = {key: value for key, value in options.items() if value is not None}
+        given = copy.deepcopy(given)
         flags = {"config": "--config", "cwd": "--dir", "profile": "--profile"}
         self._flags = [f"{flag}={os.fspath(given[key])}" for key, flag in flags.items() if key in given]
         # The daemon refuses an option that it does not know.

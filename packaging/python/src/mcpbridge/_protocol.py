@@ -17,7 +17,7 @@ WRONG_SOCKET = -32001
 
 CLOSED = "this bridge is closed; open a new one"
 GONE = "not run: cannot reach the daemon; see `mcpbridge logs`"
-LOST = "the connection ended before the daemon answered, so the outcome of any call is unknown; see `mcpbridge calls`"
+LOST = "the connection ended before the daemon answered, so the outcome of any call is unknown; check before repeating it"
 
 
 class UndeliveredError(NotRunError):
@@ -58,21 +58,22 @@ def encode_request(request: int, method: str, params: Json, limit: float) -> byt
     return line
 
 
-def encode_answer(question: Json, answer: Answer) -> bytes:
+def encode_answer(question: Json, answer: Answer, on_event: OnEvent | None) -> bytes:
     """Only True is a yes, and not whatever else is truthy."""
     if answer is None or isinstance(answer, bool):
-        return encode(id=question["id"], result={"choice": "once" if answer else "no"})
-    choice = answer.get("choice") if isinstance(answer, dict) else answer
-    if choice not in question["params"]["choices"]:
+        answer = "once" if answer else "no"
+    result: Json = dict(answer) if isinstance(answer, dict) else {"choice": answer}
+    if result.get("choice") not in question["params"]["choices"]:
         raise TypeError(f"approve returned {answer!r}; return True, False or one of {question['params']['choices']}")
-    return encode(id=question["id"], result=answer if isinstance(answer, dict) else {"choice": choice})
+    show({"type": "answer", **result}, on_event)
+    return encode(id=question["id"], result=result)
 
 
 def show(event: Json, on_event: OnEvent | None) -> None:
+    if event["type"] == "notice":
+        warn(event["text"])
     if on_event:
         on_event(event)
-    elif event["type"] == "notice":
-        warn(event["text"])
 
 
 def result_of(response: Json) -> Json:

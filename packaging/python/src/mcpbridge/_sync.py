@@ -50,7 +50,7 @@ class _Connection:
             if message["method"] == "run/event":
                 protocol.show(message["params"], on_event)
             elif message["method"] == "run/approve" and self._approve:
-                self._send(protocol.encode_answer(message, self._approve(message["params"])))
+                self._send(protocol.encode_answer(message, self._approve(message["params"]), on_event))
         self.settled = True
         return protocol.result_of(message)
 
@@ -116,13 +116,14 @@ class Bridge:
 
     def runnable_tools(self) -> list[BetaBuiltinFunctionTool]:
         """Returns the tools for the SDK's `tool_runner`."""
-        from ._runner import RunnableTool
+        from ._runner import RunnableTool, Stop
 
-        return [RunnableTool(definition, self.execute) for definition in self.tools()]
+        stop = Stop()
+        return [RunnableTool(definition, stop, self._execute) for definition in self.tools()]
 
     def execute(self, reply: object) -> MessageParam:
         """Runs the calls in Claude's reply under your rules, and returns the user message with their results."""
-        return cast("MessageParam", self._request("tools/execute", {"turn": reply, "strict": True}))
+        return cast("MessageParam", self._execute(reply, None))
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> ToolResult:
         """Calls one tool on your own word, and raises ToolError if it fails."""
@@ -131,6 +132,9 @@ class Bridge:
     def run(self, prompt: str, *, on_event: OnEvent | None = None, **params: Any) -> RunResult:
         """Has Claude do a whole task, as `mcpbridge ask` does."""
         return protocol.checked_run(self._request("run", {"prompt": prompt, **params}, on_event))
+
+    def _execute(self, reply: object, on_event: OnEvent | None) -> Json:
+        return self._request("tools/execute", {"turn": reply, "strict": True}, on_event)
 
     def _request(self, method: str, params: Json, on_event: OnEvent | None = None) -> Json:
         params = self._caller.params_with(params)
