@@ -94,7 +94,8 @@ func (o *output) Write(data []byte) (int, error) {
 // writePatiently hangs up on a peer that has stopped reading.
 //
 // The kernel wakes a writer only when most of its buffer is free. Trying again
-// at intervals sees the progress of a peer that is slower than that.
+// at intervals sees the progress of a peer that is slower than that. Progress still shows
+// only in steps, of about 36 KB on Linux, so reading less counts as reading nothing.
 func (o *output) writePatiently(data []byte) (int, error) {
 	const tries = 10
 	defer func() { _ = o.conn.SetWriteDeadline(time.Time{}) }() // for peerGone
