@@ -89,7 +89,7 @@ func New(opts Options) *Gate {
 func (g *Gate) Apply(cfg Config) {
 	cfg.Policy = cmp.Or(cfg.Policy, new(policy.Policy))
 	g.state.Store(&state{Config: cfg, names: slices.Sorted(maps.Keys(cfg.Entries))})
-	g.tellWatches(News{})
+	g.notify(Notification{})
 }
 
 // ErrClosed is the answer of a Gate that has been closed.

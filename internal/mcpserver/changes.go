@@ -60,9 +60,9 @@ func (c *Client) digests(ctx context.Context) map[*change]uint64 {
 }
 
 // announced reports whether a server has said that a part of it which the client sees has changed.
-func (c *Client) announced(of *change, catalogs []*gate.Catalog, news []gate.News) bool {
+func (c *Client) announced(of *change, catalogs []*gate.Catalog, unread []gate.Notification) bool {
 	return of.part != "" && slices.ContainsFunc(catalogs, func(catalog *gate.Catalog) bool {
-		fromIt := func(n gate.News) bool { return n.Server == catalog.Server && n.Method == of.method }
-		return slices.ContainsFunc(news, fromIt) && c.gate.Shows(&c.caller, catalog, of.part)
+		fromIt := func(n gate.Notification) bool { return n.Server == catalog.Server && n.Method == of.method }
+		return slices.ContainsFunc(unread, fromIt) && c.gate.Shows(&c.caller, catalog, of.part)
 	})
 }

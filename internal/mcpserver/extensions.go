@@ -34,8 +34,8 @@ func (c *Client) notified(ctx context.Context, q *request) {
 }
 
 // tellExtensions passes on what the client's own copy of its server has sent between calls.
-func (l *listener) tellExtensions(news []gate.News) {
-	for _, n := range news {
+func (l *listener) tellExtensions(unread []gate.Notification) {
+	for _, n := range unread {
 		if l.id == nil && !l.client.merged() && wire.IsExtension(n.Method) {
 			l.Notify(n.Method, n.Params)
 		}

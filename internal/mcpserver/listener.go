@@ -65,18 +65,18 @@ func (l *listener) run(ctx context.Context, peer Peer) {
 	defer l.peer.CompareAndSwap(&peer, nil)
 	var renewing sync.WaitGroup // beside the news, as it may have to start servers
 	defer renewing.Wait()
-	for news := []gate.News{{}}; news != nil; news = watch.Next(ctx) {
-		if slices.ContainsFunc(news, func(n gate.News) bool { return n.Server == "" }) {
+	for unread := []gate.Notification{{}}; unread != nil; unread = watch.Next(ctx) {
+		if slices.ContainsFunc(unread, func(n gate.Notification) bool { return n.Server == "" }) {
 			renewing.Go(func() { l.renew(ctx) })
 		}
-		l.tellChanges(ctx, news)
-		l.tellLogs(news)
-		l.tellExtensions(news)
+		l.tellChanges(ctx, unread)
+		l.tellLogs(unread)
+		l.tellExtensions(unread)
 	}
 }
 
-func (l *listener) tellChanges(ctx context.Context, news []gate.News) {
-	if !slices.ContainsFunc(news, func(n gate.News) bool { return n.Method != string(mcp.MethodNotificationMessage) }) {
+func (l *listener) tellChanges(ctx context.Context, unread []gate.Notification) {
+	if !slices.ContainsFunc(unread, func(n gate.Notification) bool { return n.Method != string(mcp.MethodNotificationMessage) }) {
 		return
 	}
 	catalogs := l.client.catalogsAtHand(ctx)
@@ -87,11 +87,11 @@ func (l *listener) tellChanges(ctx context.Context, news []gate.News) {
 		if !begun || ctx.Err() != nil {
 			return
 		}
-		if !slices.ContainsFunc(news, func(n gate.News) bool { return n.Server == "" || n.Method == c.method }) {
+		if !slices.ContainsFunc(unread, func(n gate.Notification) bool { return n.Server == "" || n.Method == c.method }) {
 			continue
 		}
 		l.known[c] = l.client.digest(c, catalogs)
-		changed := l.known[c] != before || l.client.announced(c, catalogs, news)
+		changed := l.known[c] != before || l.client.announced(c, catalogs, unread)
 		if changed && l.wants(c) {
 			l.Notify(c.method, empty)
 		}
@@ -107,13 +107,13 @@ func (l *listener) wants(c *change) bool {
 
 // tellLogs passes on the messages that belong to no call. They may tell of
 // other callers' work, so a profile's client gets none, and others only if they ask.
-func (l *listener) tellLogs(news []gate.News) {
+func (l *listener) tellLogs(unread []gate.Notification) {
 	level := l.client.logLevel.Load()
 	peer := l.peer.Load()
 	if level == nil || peer == nil || l.id != nil || l.client.caller.Profile != "" {
 		return
 	}
-	for _, n := range news {
+	for _, n := range unread {
 		if n.Method == string(mcp.MethodNotificationMessage) {
 			sendLog(*peer, *level, n.Params)
 		}

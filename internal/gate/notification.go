@@ -10,8 +10,8 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
-// News is a notification from a server that belongs to no call. The zero value is a change of the config.
-type News struct {
+// A Notification is a server's message that belongs to no call. The zero value is a change of the config.
+type Notification struct {
 	Server string
 	Method string
 	Params json.RawMessage
@@ -19,17 +19,17 @@ type News struct {
 	from *Server
 }
 
-// mostUnread bounds the news with params, such as log messages, that wait for one watcher.
+// mostUnread bounds the notifications with params, such as log messages, that wait for one watcher.
 const mostUnread = 256
 
-// A Watch collects the news for one caller.
+// A Watch collects the notifications for one caller.
 type Watch struct {
 	gate   *Gate
 	caller *tool.Caller
 	wake   chan struct{}
 
 	mu     sync.Mutex
-	unread []News
+	unread []Notification
 }
 
 // Watch begins to collect what concerns c. The Watch must be closed.
@@ -44,19 +44,19 @@ func (w *Watch) Close() { w.gate.watches.Delete(w) }
 
 // Announce tells the watchers of a server's notification. It does not block.
 func (g *Gate) Announce(from *Server, method string, params json.RawMessage) {
-	news := News{Server: from.Name, Method: method, from: from}
+	n := Notification{Server: from.Name, Method: method, from: from}
 	if wire.IsExtension(method) && !from.PerClient { // it may tell of any caller's work
 		return
 	}
 	if method == "notifications/message" || wire.IsExtension(method) {
-		news.Params = params
+		n.Params = params
 	}
-	g.tellWatches(news)
+	g.notify(n)
 }
 
-func (g *Gate) tellWatches(news News) {
+func (g *Gate) notify(n Notification) {
 	for w := range g.watches.Range {
-		w.(*Watch).add(news)
+		w.(*Watch).add(n)
 	}
 }
 
@@ -64,31 +64,31 @@ func (g *Gate) tellWatches(news News) {
 func (g *Gate) AnnounceTo(c *tool.Caller, server, method string) {
 	for w := range g.watches.Range {
 		if watch := w.(*Watch); watch.caller == c {
-			watch.add(News{Server: server, Method: method})
+			watch.add(Notification{Server: server, Method: method})
 		}
 	}
 }
 
-func (w *Watch) add(news News) {
+func (w *Watch) add(n Notification) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	same := func(other News) bool {
-		return other.from == news.from && other.Server == news.Server && other.Method == news.Method
+	same := func(other Notification) bool {
+		return other.from == n.from && other.Server == n.Server && other.Method == n.Method
 	}
-	repeated := news.Params == nil && slices.ContainsFunc(w.unread, same)
-	overflows := news.Params != nil && len(w.unread) >= mostUnread
+	repeated := n.Params == nil && slices.ContainsFunc(w.unread, same)
+	overflows := n.Params != nil && len(w.unread) >= mostUnread
 	if repeated || overflows {
 		return
 	}
-	w.unread = append(w.unread, news)
+	w.unread = append(w.unread, n)
 	select {
 	case w.wake <- struct{}{}:
 	default:
 	}
 }
 
-// Next waits for news, and returns all that there is. It returns nil when ctx has ended.
-func (w *Watch) Next(ctx context.Context) []News {
+// Next waits for notifications, and returns all that there are. It returns nil when ctx has ended.
+func (w *Watch) Next(ctx context.Context) []Notification {
 	for {
 		select {
 		case <-ctx.Done():
@@ -105,15 +105,15 @@ func (w *Watch) Next(ctx context.Context) []News {
 	}
 }
 
-// isForOthers reports whether the news is from a server, or a copy of one, that the caller does not use.
-func (w *Watch) isForOthers(news News) bool {
-	if news.from == nil {
+// isForOthers reports whether n is from a server, or a copy of one, that the caller does not use.
+func (w *Watch) isForOthers(n Notification) bool {
+	if n.from == nil {
 		return false
 	}
-	server, release := w.gate.leaseSeen(w.caller, news.Server)
+	server, release := w.gate.leaseSeen(w.caller, n.Server)
 	if server == nil {
 		return true
 	}
 	defer release()
-	return server != news.from
+	return server != n.from
 }
