@@ -25,7 +25,7 @@ func (a *Agent) Instructions(c *tool.Caller, catalogs []*gate.Catalog) string {
 }
 
 // Shorten stores the text of a call's result if that is too long for a model, and returns what to show in its place.
-func (a *Agent) Shorten(c *tool.Caller, ending gate.Ending, text string) (short string, cut bool) {
+func (a *Agent) Shorten(c *tool.Caller, ending gate.CallResult, text string) (short string, cut bool) {
 	most := a.settings.Load().Limits.InlineBytes
 	if len(text) <= most {
 		return text, false
@@ -34,7 +34,7 @@ func (a *Agent) Shorten(c *tool.Caller, ending gate.Ending, text string) (short 
 }
 
 // originOf says what the result of a call comes from.
-func (a *Agent) originOf(ending gate.Ending) builtin.Origin {
+func (a *Agent) originOf(ending gate.CallResult) builtin.Origin {
 	call := ending.Record.Invocation
 	called := builtin.Origin{Server: call.Server, Tool: call.Name, ResourcesOf: ending.ResourcesOf}
 	if call.Tool != builtin.ScriptTool {

@@ -89,7 +89,7 @@ func (a *Agent) newTurn(ctx context.Context, session *gate.Session, rules result
 func (t *turn) add(u *use) {
 	t.uses = append(t.uses, u)
 	request := gate.Request{ID: u.id, Name: u.name, Arguments: u.input, Mend: definition.Mend, Refusal: u.err}
-	t.batch.Add(request, func(ending gate.Ending) {
+	t.batch.Add(request, func(ending gate.CallResult) {
 		err := panics.Catch(&t.agent.opts.Log, func() error { return t.answer(u, ending) })
 		if u.result == nil {
 			u.failure = fmt.Sprintf("the call's outcome was %q, but its result cannot be shown: %v", ending.Record.Outcome, err)
@@ -102,7 +102,7 @@ func (t *turn) add(u *use) {
 }
 
 // answer fills in u from the way that its call ended.
-func (t *turn) answer(u *use, ending gate.Ending) error {
+func (t *turn) answer(u *use, ending gate.CallResult) error {
 	u.origin = t.agent.originOf(ending)
 	raw := ending.Result
 	if ending.Err != nil {

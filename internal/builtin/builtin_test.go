@@ -35,7 +35,7 @@ func TestALedgerListsEveryWriteAndCountsReads(t *testing.T) {
 	var calls ledger
 	testkit.Equal(t, calls.String(), "No call ran.")
 	note := func(name string, record tool.Record) {
-		ending := gate.Ending{Record: record, Result: tool.TextResult(`{"id":1}`)}
+		ending := gate.CallResult{Record: record, Result: tool.TextResult(`{"id":1}`)}
 		calls.add(name, []byte("{}")).end(ending, script.NewResult(ending.Result))
 	}
 	read := tool.Record{Outcome: tool.Succeeded}

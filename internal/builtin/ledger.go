@@ -37,7 +37,7 @@ func (l *ledger) add(name string, arguments json.RawMessage) *ledgerEntry {
 	return entry
 }
 
-func (e *ledgerEntry) end(ending gate.Ending, result script.Result) {
+func (e *ledgerEntry) end(ending gate.CallResult, result script.Result) {
 	e.outcome = ending.Record.Outcome
 	e.reads = ending.Record.ReadOnly
 	switch {

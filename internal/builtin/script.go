@@ -131,7 +131,7 @@ func (h *scriptHost) Start(name string, arguments json.RawMessage, done func(scr
 		request.Refusal = tool.Usagef("a script cannot call %s; Object.keys(tools) has the tools that it can", name)
 	}
 	entry := h.ledger.add(name, arguments)
-	h.inner.Add(request, func(ending gate.Ending) {
+	h.inner.Add(request, func(ending gate.CallResult) {
 		result := script.NewResult(ending.Result)
 		done(result, ending.Err)
 		entry.end(ending, result)

@@ -39,7 +39,7 @@ func (g *Gate) NewBatch(ctx context.Context, session *Session) *Batch {
 
 // Add queues a call, and does not wait. done is called when it has ended, before
 // any call that waits for it starts. It must not panic.
-func (b *Batch) Add(request Request, done func(Ending)) {
+func (b *Batch) Add(request Request, done func(CallResult)) {
 	before := b.started
 	started := make(chan struct{})
 	b.started = started
@@ -53,7 +53,7 @@ func (b *Batch) Add(request Request, done func(Ending)) {
 }
 
 // start returns when the next call may be started.
-func (b *Batch) start(request Request, done func(Ending)) {
+func (b *Batch) start(request Request, done func(CallResult)) {
 	k := b.gate.prepare(b.ctx, b.session, request)
 	if k.err == nil && !k.tool.Reads && !k.tool.owner.Parallel {
 		_ = b.overlapping.Wait()
@@ -66,7 +66,7 @@ func (b *Batch) start(request Request, done func(Ending)) {
 	})
 }
 
-func (b *Batch) run(k *call) Ending {
+func (b *Batch) run(k *call) CallResult {
 	if k.err != nil || !k.tool.Reads || k.needsApproval() {
 		select {
 		case <-b.committed:

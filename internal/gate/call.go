@@ -18,7 +18,7 @@ import (
 )
 
 // Call takes one call through the gate.
-func (g *Gate) Call(ctx context.Context, session *Session, request Request) Ending {
+func (g *Gate) Call(ctx context.Context, session *Session, request Request) CallResult {
 	return g.prepare(ctx, session, request).run(ctx)
 }
 
@@ -33,14 +33,14 @@ type call struct {
 	// starting, if set, ends when the call is no longer wanted unless it has started.
 	starting context.Context
 
-	// These are as in [Ending].
+	// These are as in [CallResult].
 	sourceErr error
-	inner     []Ending
+	inner     []CallResult
 
 	tool    *Tool
 	target  *target  // set if the call is for a server's resources
 	relayed *relayed // set if it is an MCP client's request for something else than a tool
-	passed  *Passed
+	options *RelayOptions
 	release func()
 	piece   *work.Piece   // set while it is run
 	spent   time.Duration // on finding the tool
@@ -56,7 +56,7 @@ type call struct {
 }
 
 // run takes a prepared call the rest of the way, and records what happened.
-func (k *call) run(ctx context.Context) Ending {
+func (k *call) run(ctx context.Context) CallResult {
 	ctx, k.piece = k.gate.opts.Work.Begin(ctx, k.session.Caller, cmp.Or(k.record.Tool, "?"))
 	defer k.piece.End()
 	var result json.RawMessage
@@ -83,7 +83,7 @@ func (k *call) run(ctx context.Context) Ending {
 	if record := k.gate.opts.Record; record != nil {
 		k.gate.ignoringPanic(func() { record(k.record) })
 	}
-	ending := Ending{ID: k.id, Result: result, Err: err, Record: k.record, SourceErr: k.sourceErr, Inner: k.inner}
+	ending := CallResult{ID: k.id, Result: result, Err: err, Record: k.record, SourceErr: k.sourceErr, Inner: k.inner}
 	if k.target != nil {
 		ending.ResourcesOf = k.target.tool.Server
 	}

@@ -32,7 +32,7 @@ type Inner struct {
 	count   int
 
 	mu      sync.Mutex
-	endings []Ending // without their results
+	endings []CallResult // without their results
 }
 
 // compose runs a call of a Composer. The calls in it count as a model's, even if a user
@@ -75,10 +75,10 @@ func (k *call) compose(ctx context.Context, composer Composer, call tool.Call) (
 }
 
 // Add queues a call as [Batch.Add] does, and gives it an id.
-func (in *Inner) Add(request Request, done func(Ending)) {
+func (in *Inner) Add(request Request, done func(CallResult)) {
 	in.count++
 	request.ID = fmt.Sprintf("%s.%d", in.Authority.Parent, in.count)
-	in.batch.Add(request, func(ending Ending) {
+	in.batch.Add(request, func(ending CallResult) {
 		kept := ending
 		kept.Result = nil
 		if kept.Record.Server != Reserved { // whose arguments say where its result comes from

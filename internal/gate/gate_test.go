@@ -85,12 +85,12 @@ func TestAWriteWaitsForItsTurnToCount(t *testing.T) {
 			g := guard(gate.New(gate.Options{}), db, tool.Permissions{})
 			batch := g.NewBatch(t.Context(), userSession())
 			read, judged := make(chan struct{}), make(chan struct{})
-			batch.Add(gate.Request{Name: "db__read"}, func(gate.Ending) { close(read) })
+			batch.Add(gate.Request{Name: "db__read"}, func(gate.CallResult) { close(read) })
 			noteJudged := func(*gate.Tool, json.RawMessage) (json.RawMessage, error) {
 				close(judged)
 				return nil, nil
 			}
-			batch.Add(gate.Request{Name: "db__write", Mend: noteJudged}, func(gate.Ending) {})
+			batch.Add(gate.Request{Name: "db__write", Mend: noteJudged}, func(gate.CallResult) {})
 			<-read
 			<-judged
 			c.then(g, db, batch)

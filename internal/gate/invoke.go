@@ -47,13 +47,13 @@ func (k *call) forSource() tool.Call {
 	if session.Caller.Events != nil {
 		call.Progress = k.progress
 	}
-	if passed := k.passed; passed != nil {
-		call.Meta = passed.Meta
-		call.Progress = passed.Progress
-		call.WantsSession = passed.WantsSession
-		call.Log = passed.Log
-		call.LogLevel = passed.LogLevel
-		call.Passthrough = passed.Passthrough
+	if options := k.options; options != nil {
+		call.Meta = options.Meta
+		call.Progress = options.Progress
+		call.WantsSession = options.WantsSession
+		call.Log = options.Log
+		call.LogLevel = options.LogLevel
+		call.Passthrough = options.Passthrough
 	}
 	return call
 }

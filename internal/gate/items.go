@@ -80,7 +80,7 @@ func Gather(servers []string, fetch func(server string) []Item) []Item {
 }
 
 // Answer returns the result of [Gate.Relay]. Its methods, unlike a tool, have no result that says that they failed.
-func (e Ending) Answer() (json.RawMessage, error) {
+func (e CallResult) Answer() (json.RawMessage, error) {
 	if err := cmp.Or(e.Err, e.SourceErr); err != nil {
 		return nil, err
 	}

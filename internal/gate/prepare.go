@@ -14,7 +14,7 @@ import (
 // prepare finds the tool and applies the rules. The call must then be run, if
 // only to be recorded and to release its server.
 func (g *Gate) prepare(ctx context.Context, session *Session, request Request) *call {
-	k := &call{gate: g, session: session, id: request.ID, passed: request.Passed}
+	k := &call{gate: g, session: session, id: request.ID, options: request.Options}
 	k.record = tool.Record{
 		Invocation: tool.Invocation{
 			Tool:         request.Name,

@@ -86,8 +86,8 @@ type Relayed struct {
 	Part   Part
 	Method string
 	// Params are the call's arguments to hooks and in the log.
-	Params json.RawMessage
-	Passed *Passed
+	Params  json.RawMessage
+	Options *RelayOptions
 	// Notification is true for a message that gets no answer.
 	Notification bool
 
@@ -103,11 +103,11 @@ type relayed struct {
 
 // Relay takes a request through the gate as a call. The Result is that of the
 // MCP method, or an error result as a tool gives one.
-func (g *Gate) Relay(ctx context.Context, session *Session, request Relayed) Ending {
+func (g *Gate) Relay(ctx context.Context, session *Session, request Relayed) CallResult {
 	k := g.prepare(ctx, session, Request{
 		Name:      request.name(),
 		Arguments: request.Params,
-		Passed:    request.Passed,
+		Options:   request.Options,
 		relayed:   &request,
 	})
 	ending := k.run(ctx)

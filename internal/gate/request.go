@@ -40,14 +40,14 @@ type Request struct {
 	Mend func(*Tool, json.RawMessage) (json.RawMessage, error)
 	// Refusal, if set, is why the call must not run. It is recorded all the same.
 	Refusal error
-	// Passed, if set, is what goes between an MCP client and the server beside the call.
-	Passed *Passed
+	// Options, if set, are what goes between an MCP client and the server beside the call.
+	Options *RelayOptions
 
 	relayed *Relayed
 }
 
-// Passed is what goes between an MCP client and a server beside a call. [tool.Call] describes its fields.
-type Passed struct {
+// RelayOptions are what goes between an MCP client and a server beside a call. [tool.Call] describes the fields.
+type RelayOptions struct {
 	Meta         json.RawMessage
 	Progress     func(params json.RawMessage)
 	Log          func(params json.RawMessage)
@@ -56,8 +56,8 @@ type Passed struct {
 	Passthrough  tool.Passthrough
 }
 
-// An Ending is how a call ended.
-type Ending struct {
+// A CallResult is how a call ended.
+type CallResult struct {
 	// ID is the request's.
 	ID string
 	// Result is the MCP result. If there is none, Err says why, and whether the call ran.
@@ -71,7 +71,7 @@ type Ending struct {
 	// ResourcesOf names the server whose resources the call was for, if it was for any.
 	ResourcesOf string
 	// Inner has the endings of the calls that it made, without their results.
-	Inner []Ending
+	Inner []CallResult
 }
 
 func isError(result json.RawMessage) bool { return rawjson.Bool(result, "isError") }

@@ -29,7 +29,7 @@ func pagesOf(refusal *mcpclient.RPCError) []json.RawMessage {
 }
 
 // askingForPages sends a refused request again once the user has agreed to open its pages, as the server expects.
-func (c *Client) askingForPages(ctx context.Context, q *request, send func() gate.Ending) gate.Ending {
+func (c *Client) askingForPages(ctx context.Context, q *request, send func() gate.CallResult) gate.CallResult {
 	const mostRepeats = 3 // a yes may come before the user is done with the page
 	ending := send()
 	for range mostRepeats {

@@ -63,7 +63,7 @@ func (c *Client) complete(ctx context.Context, q *request) (json.RawMessage, err
 // relay takes the request through the gate, with the param at key as its server knows it.
 func (c *Client) relay(
 	ctx context.Context, q *request, server string, part gate.Part, key string, value json.RawMessage,
-) gate.Ending {
+) gate.CallResult {
 	params := slices.Clone(q.params)
 	params.Set(key, value)
 	return c.relayAsItIs(ctx, q, server, part, params)
@@ -71,19 +71,19 @@ func (c *Client) relay(
 
 func (c *Client) relayAsItIs(
 	ctx context.Context, q *request, server string, part gate.Part, params rawjson.Object,
-) gate.Ending {
+) gate.CallResult {
 	params = slices.Clone(params)
 	for _, hop := range []string{"_meta", "inputResponses", "requestState"} {
 		params.Take(hop)
 	}
 	relayed := gate.Relayed{
-		Server: server,
-		Part:   part,
-		Method: q.Method,
-		Params: wire.OneLine(params.JSON()),
-		Passed: q.passed(c),
+		Server:  server,
+		Part:    part,
+		Method:  q.Method,
+		Params:  wire.OneLine(params.JSON()),
+		Options: q.relayOptions(c),
 
 		Notification: q.ID == nil,
 	}
-	return c.askingForPages(ctx, q, func() gate.Ending { return c.gate.Relay(ctx, c.session(q, c.origin), relayed) })
+	return c.askingForPages(ctx, q, func() gate.CallResult { return c.gate.Relay(ctx, c.session(q, c.origin), relayed) })
 }

@@ -67,25 +67,25 @@ func (q *request) readTerms(c *Client) bool {
 	return true
 }
 
-// passed returns what goes between the client and the server beside the call itself.
-func (q *request) passed(c *Client) *gate.Passed {
-	passed := &gate.Passed{WantsSession: !q.modern() && q.ask != nil, Passthrough: q.passthrough(c)}
+// relayOptions returns what goes between the client and the server beside the call itself.
+func (q *request) relayOptions(c *Client) *gate.RelayOptions {
+	options := &gate.RelayOptions{WantsSession: !q.modern() && q.ask != nil, Passthrough: q.passthrough(c)}
 	forServer := slices.DeleteFunc(slices.Clone(q.meta), func(m rawjson.Member) bool { return isHopKey(m.Key) })
 	if len(forServer) > 0 {
-		passed.Meta = wire.OneLine(forServer.JSON())
+		options.Meta = wire.OneLine(forServer.JSON())
 	}
 	if token := q.meta.Get("progressToken"); !rawjson.Absent(token) {
-		passed.Progress = func(params json.RawMessage) {
+		options.Progress = func(params json.RawMessage) {
 			q.peer.Notify(string(mcp.MethodNotificationProgress), rawjson.With(params, "progressToken", token))
 		}
 	}
 	if q.logLevel != "" {
-		passed.Log = func(params json.RawMessage) { sendLog(q.peer, q.logLevel, params) }
+		options.Log = func(params json.RawMessage) { sendLog(q.peer, q.logLevel, params) }
 	}
 	if q.modern() || c.logLevel.Load() != nil {
-		passed.LogLevel = string(q.logLevel)
+		options.LogLevel = string(q.logLevel)
 	}
-	return passed
+	return options
 }
 
 // isHopKey reports whether a key of _meta concerns only the way from the client to the bridge.

@@ -172,7 +172,7 @@ func (c *Client) withDefinitions(ctx context.Context, result json.RawMessage) js
 }
 
 // shortened returns a result whose text is within limits.inlineBytes, and stores the whole of that.
-func (c *Client) shortened(ending gate.Ending) json.RawMessage {
+func (c *Client) shortened(ending gate.CallResult) json.RawMessage {
 	fields := rawjson.Parse(ending.Result)
 	text := cmp.Or(strings.Join(textsOf(ending.Result), "\n"), string(fields.Get("structuredContent")))
 	short, cut := c.scope.Router.Agent.Shorten(&c.caller, ending, text)

@@ -62,11 +62,11 @@ func (c *Client) skillsPage(
 	ctx context.Context, q *request, server string, cursor json.RawMessage,
 ) (json.RawMessage, error) {
 	return c.gate.Relay(ctx, c.session(q, tool.User), gate.Relayed{
-		Server: server,
-		Part:   gate.Resources,
-		Method: q.Method,
-		Params: rawjson.With(empty, "cursor", cursor),
-		Passed: q.passed(c),
+		Server:  server,
+		Part:    gate.Resources,
+		Method:  q.Method,
+		Params:  rawjson.With(empty, "cursor", cursor),
+		Options: q.relayOptions(c),
 	}).Answer()
 }
 

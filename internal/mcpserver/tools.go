@@ -111,14 +111,14 @@ func (c *Client) callTool(ctx context.Context, q *request) (json.RawMessage, err
 }
 
 // call takes a call through the gate.
-func (c *Client) call(ctx context.Context, q *request, origin tool.Origin, request gate.Request) gate.Ending {
-	request.Passed = q.passed(c)
+func (c *Client) call(ctx context.Context, q *request, origin tool.Origin, request gate.Request) gate.CallResult {
+	request.Options = q.relayOptions(c)
 	session := c.session(q, origin)
 	if c.instances != nil {
 		session.Instances = c.instances
 		defer c.instances.EndTurn()
 	}
-	ending := c.askingForPages(ctx, q, func() gate.Ending { return c.gate.Call(ctx, session, request) })
+	ending := c.askingForPages(ctx, q, func() gate.CallResult { return c.gate.Call(ctx, session, request) })
 	if refusal := needsPage(ending.SourceErr); refusal != nil && !q.has(urlErrors) {
 		ending.Result = tool.ErrorResult(fmt.Errorf("server %q: %s", ending.Record.Server, pagesInWords(refusal)))
 		ending.SourceErr = nil
@@ -155,7 +155,7 @@ func (c *Client) session(q *request, origin tool.Origin) *gate.Session {
 }
 
 // protocolError returns the error of a call whose failure is no result for a model to read.
-func protocolError(ending gate.Ending) error {
+func protocolError(ending gate.CallResult) error {
 	if refusal, ok := errors.AsType[*mcpclient.RPCError](ending.SourceErr); ok && refusal.Code != 0 {
 		return refusal
 	}
