@@ -117,7 +117,7 @@ func (s *Server) mayOverlap(call *Call) bool {
 	s.sup.lock()
 	defer s.sup.mu.Unlock()
 	for _, user := range s.sup.users {
-		vouches := user.terms.Vouches != nil && user.terms.Vouches(call.Tool.Name)
+		vouches := user.options.Vouches != nil && user.options.Vouches(call.Tool.Name)
 		if user != s && !user.cfg.Parallel && !vouches {
 			return false
 		}

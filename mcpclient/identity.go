@@ -32,7 +32,7 @@ type identity struct {
 	shielded bool
 	// home is that of a confined server.
 	home sandbox.Key
-	// private is [Terms.Private].
+	// private is [ShareOptions.Private].
 	private string
 }
 

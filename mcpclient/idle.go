@@ -11,7 +11,7 @@ import (
 type usage struct {
 	last    time.Time
 	called  bool
-	writers map[any]bool // by Terms.Owner
+	writers map[any]bool // by ShareOptions.Owner
 }
 
 var errIdle = errors.New("it was idle")
@@ -27,13 +27,13 @@ func (r *run) noteUse(user *Server, call *Call) {
 	if r.usage.writers == nil {
 		r.usage.writers = make(map[any]bool)
 	}
-	r.usage.writers[user.terms.Owner] = true
+	r.usage.writers[user.options.Owner] = true
 }
 
 // unused reports whether the server is up, and could be stopped without anyone's loss. The caller holds sup.mu.
 func (r *run) unused() bool {
 	s := r.sup
-	needs := func(user *Server) bool { return user.holds+user.waiting > 0 || r.usage.writers[user.terms.Owner] }
+	needs := func(user *Server) bool { return user.holds+user.waiting > 0 || r.usage.writers[user.options.Owner] }
 	needed := len(s.subscriptions) > 0 || slices.ContainsFunc(s.users, needs)
 	return r.serving() && r.current() && !needed && r.conn.InFlight() == 0
 }

@@ -40,13 +40,13 @@ func TestEachShareHasItsOwnLimitOnMessages(t *testing.T) {
 		})
 		pool := newPool(t)
 		cfg.MaxMessage = 100_000
-		small := join(t, pool, cfg, mcpclient.Terms{})
+		small := join(t, pool, cfg, mcpclient.ShareOptions{})
 		instance := testkit.Must(small.Ready(t.Context())).Instance
 		_, alone := small.call("big", "{}")
 		testkit.Fails(t, alone, "limit of 100000 bytes", "!state may be gone")
 
 		cfg.MaxMessage = 400_000
-		large := join(t, pool, cfg, mcpclient.Terms{})
+		large := join(t, pool, cfg, mcpclient.ShareOptions{})
 		if size := len(testkit.Must(large.call("big", "{}"))); size < 300_000 {
 			t.Errorf("the result has %d bytes, want over 300,000", size)
 		}
@@ -69,7 +69,7 @@ func TestEachShareHasItsOwnLimitOnLists(t *testing.T) {
 			pool := poolWith(t, opts)
 			allowing := func(entries int) *client {
 				cfg.MaxTools = entries
-				return join(t, pool, cfg, mcpclient.Terms{})
+				return join(t, pool, cfg, mcpclient.ShareOptions{})
 			}
 			one, two, three := allowing(1), allowing(2), allowing(3)
 			testkit.Equal(t, one.Listing(), nil)
@@ -101,9 +101,9 @@ func TestWhichCopiesTakeTurns(t *testing.T) {
 			t.Parallel()
 			opts, journal := mcpclient.Options{Turns: t.TempDir()}, filepath.Join(t.TempDir(), "journal")
 			cfg := fakeConfig("first", "-journal", journal)
-			first := join(t, poolWith(t, opts), cfg, mcpclient.Terms{})
+			first := join(t, poolWith(t, opts), cfg, mcpclient.ShareOptions{})
 			cfg.Name, cfg.Dir, cfg.Parallel = "second", t.TempDir(), c.parallel
-			second := join(t, poolWith(t, opts), cfg, mcpclient.Terms{Private: c.private})
+			second := join(t, poolWith(t, opts), cfg, mcpclient.ShareOptions{Private: c.private})
 			go func() { _, _ = first.call("write", `{"tag":"long","ms":600000}`) }()
 			testkit.Await(t, journal, "start long")
 
@@ -127,7 +127,7 @@ func TestUnusedProcessesAreStoppedAboveTheLimit(t *testing.T) {
 	for _, step := range []string{"writer write", "old echo", "recent echo", "old echo", "new echo"} {
 		name, tool, _ := strings.Cut(step, " ")
 		if servers[name] == nil {
-			servers[name] = join(t, pool, fakeConfig(name), mcpclient.Terms{})
+			servers[name] = join(t, pool, fakeConfig(name), mcpclient.ShareOptions{})
 		}
 		testkit.Must(servers[name].call(tool, "{}"))
 	}
@@ -161,9 +161,9 @@ func TestWhichConfigsShareACopy(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			pool := newPool(t)
-			testkit.Must(pool.Join(c.cfg, mcpclient.Terms{}).Ready(t.Context()))
+			testkit.Must(pool.Join(c.cfg, mcpclient.ShareOptions{}).Ready(t.Context()))
 			c.change(&c.cfg)
-			other := pool.Join(c.cfg, mcpclient.Terms{})
+			other := pool.Join(c.cfg, mcpclient.ShareOptions{})
 			if shared, listed := other.Running(), other.Listing() != nil; shared != c.shared || listed != c.sameKey {
 				t.Errorf("it shares the copy: %t, and the listing: %t; want %t and %t", shared, listed, c.shared, c.sameKey)
 			}
@@ -185,7 +185,7 @@ func TestAPrivateCopyShowsTheListingOfAnotherCopy(t *testing.T) {
 			opts, cfg := withStore(t), fakeConfig("s")
 			cfg.Dir = t.TempDir()
 			pool := poolWith(t, opts)
-			want := names(testkit.Must(pool.Join(cfg, mcpclient.Terms{Private: c.saver}).Ready(t.Context())))
+			want := names(testkit.Must(pool.Join(cfg, mcpclient.ShareOptions{Private: c.saver}).Ready(t.Context())))
 			if c.earlier {
 				pool.Close()
 				pool = poolWith(t, opts)
@@ -193,12 +193,12 @@ func TestAPrivateCopyShowsTheListingOfAnotherCopy(t *testing.T) {
 			if !c.sameDir {
 				cfg.Dir = t.TempDir()
 			}
-			bob := pool.Join(cfg, mcpclient.Terms{Private: "bob"})
+			bob := pool.Join(cfg, mcpclient.ShareOptions{Private: "bob"})
 			testkit.Equal(t, names(testkit.Must(bob.Show(t.Context()))), want)
 			testkit.Equal(t, bob.Running(), false)
 
 			cfg.Dir = t.TempDir() // a shared copy's tools may depend on its directory
-			testkit.Equal(t, pool.Join(cfg, mcpclient.Terms{}).Listing(), nil)
+			testkit.Equal(t, pool.Join(cfg, mcpclient.ShareOptions{}).Listing(), nil)
 		})
 	}
 }
@@ -221,11 +221,11 @@ func TestCredentialsFromAHelperOrASignInAreMasked(t *testing.T) {
 				}), nil)
 			}
 			opts := mcpclient.Options{SignIns: state.SignIns(), Listings: state.Listings()}
-			c := join(t, poolWith(t, opts), cfg, mcpclient.Terms{})
+			c := join(t, poolWith(t, opts), cfg, mcpclient.ShareOptions{})
 			_, err := c.call("t", "{}")
 			testkit.Fails(t, err, "bad key [hidden-by-mcpbridge]")
 			c.Close()
-			testkit.Equal(t, poolWith(t, opts).Join(cfg, mcpclient.Terms{}).Listing(), nil)
+			testkit.Equal(t, poolWith(t, opts).Join(cfg, mcpclient.ShareOptions{}).Listing(), nil)
 		})
 	}
 }
@@ -238,6 +238,6 @@ func TestTheKeysOfSavedListingsStayTheSame(t *testing.T) {
 	}
 	testkit.Equal(t, state.Listings().Save("s", key, saved), nil)
 	cfg := mcpclient.Config{Name: "s", URL: "http://127.0.0.1:1/mcp", Inherited: map[string]string{}}
-	share := poolWith(t, mcpclient.Options{Listings: state.Listings()}).Join(cfg, mcpclient.Terms{})
+	share := poolWith(t, mcpclient.Options{Listings: state.Listings()}).Join(cfg, mcpclient.ShareOptions{})
 	testkit.Equal(t, names(testkit.Must(share.Show(t.Context()))), "saved")
 }

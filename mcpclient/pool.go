@@ -48,13 +48,13 @@ func NewPool(opts Options) *Pool {
 
 // New returns a Server that is shared with no one, and begins to connect in the background.
 func New(cfg Config, opts Options) *Server {
-	s := NewPool(opts).Join(cfg, Terms{})
+	s := NewPool(opts).Join(cfg, ShareOptions{})
 	s.Start()
 	return s
 }
 
-// Terms are what one user of a shared server says beside its Config.
-type Terms struct {
+// ShareOptions are what one user of a shared server says beside its Config.
+type ShareOptions struct {
 	// Owner is any comparable value. A server that has run a write is never
 	// stopped as idle while the owner that wrote to it has a share in it.
 	Owner any
@@ -77,20 +77,20 @@ type Terms struct {
 }
 
 // Join returns a share in the server that cfg describes. It starts nothing.
-func (p *Pool) Join(cfg Config, terms Terms) *Server {
+func (p *Pool) Join(cfg Config, options ShareOptions) *Server {
 	cfg = cfg.withDefaults()
 	id := cfg.identity()
-	id.private = terms.Private
+	id.private = options.Private
 	secrets := cfg.secrets()
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.servers[id] == nil {
-		p.servers[id] = newSupervisor(p, id, cfg, terms)
+		p.servers[id] = newSupervisor(p, id, cfg, options)
 	}
 	sup := p.servers[id]
 	sup.mask.Include(secrets)
-	s := &Server{cfg: cfg, terms: terms, sup: sup, dropped: make(chan struct{})}
+	s := &Server{cfg: cfg, options: options, sup: sup, dropped: make(chan struct{})}
 	sup.lock()
 	defer sup.mu.Unlock()
 	sup.setUsers(append(slices.Clip(sup.users), s))
@@ -208,7 +208,7 @@ type Process struct {
 	Name string `json:"name"`
 	PID  int    `json:"pid"`
 	Dir  string `json:"dir"`
-	// Private is set for a copy that was made by [Terms.Private], and Owner is that value.
+	// Private is set for a copy that was made by [ShareOptions.Private], and Owner is that value.
 	Private bool   `json:"private,omitzero"`
 	Owner   string `json:"owner,omitzero"`
 }

@@ -27,7 +27,7 @@ func TestAServerEndsWithItsLastShare(t *testing.T) {
 	pool := newPool(t)
 	cfg := mcpclient.Config{Name: "s"}
 	cfg.Command, cfg.Args = fakemcp.Command()
-	first, second := pool.Join(cfg, mcpclient.Terms{}), pool.Join(cfg, mcpclient.Terms{})
+	first, second := pool.Join(cfg, mcpclient.ShareOptions{}), pool.Join(cfg, mcpclient.ShareOptions{})
 	testkit.Equal(t, second.Status().State, mcpclient.Idle)
 	testkit.Must(first.Ready(t.Context()))
 	testkit.Equal(t, second.Status().State, mcpclient.Ready)
@@ -50,7 +50,7 @@ func TestWritesNeverOverlap(t *testing.T) {
 	for _, value := range []string{"one", "one", "two"} {
 		cfg := mcpclient.Config{Name: "s", Env: map[string]string{"COPY": value}}
 		cfg.Command, cfg.Args = fakemcp.Command("-journal", journal)
-		copies = append(copies, &client{Server: pool.Join(cfg, mcpclient.Terms{}), t: t})
+		copies = append(copies, &client{Server: pool.Join(cfg, mcpclient.ShareOptions{}), t: t})
 	}
 	rapid.Check(t, func(p *rapid.T) {
 		var calls sync.WaitGroup

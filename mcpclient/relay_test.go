@@ -51,8 +51,8 @@ func (b *inbox) await(t *testing.T, text string) {
 	testkit.Eventually(t, text, func() bool { return b.count(text) > 0 })
 }
 
-func join(t *testing.T, pool *mcpclient.Pool, cfg mcpclient.Config, terms mcpclient.Terms) *client {
-	return &client{Server: pool.Join(cfg, terms), t: t}
+func join(t *testing.T, pool *mcpclient.Pool, cfg mcpclient.Config, options mcpclient.ShareOptions) *client {
+	return &client{Server: pool.Join(cfg, options), t: t}
 }
 
 func (c *client) items(kind mcpclient.Kind) string {
@@ -95,8 +95,8 @@ func TestListsAndTheirChanges(t *testing.T) {
 	onEveryTransport(t, func(t *testing.T, sdk *server.MCPServer, cfg mcpclient.Config) {
 		var first, second inbox
 		pool := newPool(t)
-		c := join(t, pool, cfg, mcpclient.Terms{Notify: first.notify})
-		pool.Join(cfg, mcpclient.Terms{Notify: second.notify})
+		c := join(t, pool, cfg, mcpclient.ShareOptions{Notify: first.notify})
+		pool.Join(cfg, mcpclient.ShareOptions{Notify: second.notify})
 		testkit.Contains(t, c.items(mcpclient.Prompts), `"one"`, `"two"`)
 		testkit.Equal(t, c.items(mcpclient.Templates), "[]")
 		testkit.Contains(t, c.Listing().Info, `"sdk"`)
@@ -126,7 +126,7 @@ func TestUpdatesReachTheSubscribersOfAResource(t *testing.T) {
 			}
 		})
 		var news inbox
-		c := join(t, newPool(t), cfg, mcpclient.Terms{Notify: news.notify})
+		c := join(t, newPool(t), cfg, mcpclient.ShareOptions{Notify: news.notify})
 		var mine, other inbox
 		defer testkit.Must(c.Subscribe(t.Context(), "x://a", mine.take))()
 		defer testkit.Must(c.Subscribe(t.Context(), "x://ab", other.take))()
@@ -156,12 +156,12 @@ func TestServerEverything(t *testing.T) {
 	cfg := mcpclient.Config{Name: "s", Command: node, Args: []string{program}, Inherited: map[string]string{}}
 	opts := withStore(t)
 	pool := mcpclient.NewPool(opts)
-	testkit.Must(pool.Join(cfg, mcpclient.Terms{}).Show(t.Context()))
+	testkit.Must(pool.Join(cfg, mcpclient.ShareOptions{}).Show(t.Context()))
 	pool.Close()
 
 	pool = mcpclient.NewPool(opts)
 	defer pool.Close()
-	c := join(t, pool, cfg, mcpclient.Terms{})
+	c := join(t, pool, cfg, mcpclient.ShareOptions{})
 	testkit.Contains(t, c.items(mcpclient.Prompts), "completable-prompt")
 	testkit.Contains(t, c.items(mcpclient.Templates), "uriTemplate")
 	uri := rawjson.Text(testkit.Must(c.Items(t.Context(), mcpclient.Resources))[0], "uri")

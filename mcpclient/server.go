@@ -12,7 +12,7 @@ import (
 // A Server is one user's share in an MCP server. It is safe for concurrent use.
 type Server struct {
 	cfg     Config
-	terms   Terms
+	options ShareOptions
 	sup     *supervisor
 	dropped chan struct{} // closed when the share has ended, and the process too if it was the last
 

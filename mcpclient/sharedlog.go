@@ -14,8 +14,8 @@ type sharedLog struct {
 func (l *sharedLog) follow(users []*Server) {
 	var writers []io.Writer
 	for _, user := range users {
-		if user.terms.Log != nil && !slices.Contains(writers, user.terms.Log) {
-			writers = append(writers, user.terms.Log)
+		if user.options.Log != nil && !slices.Contains(writers, user.options.Log) {
+			writers = append(writers, user.options.Log)
 		}
 	}
 	l.writers.Store(&writers)

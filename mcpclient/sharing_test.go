@@ -80,7 +80,7 @@ func TestALogMessageNeverReachesAnotherCaller(t *testing.T) {
 	t.Parallel()
 	p := &puppet{answers: map[string]string{"prompts/get": "never"}}
 	var all, ann, bob inbox
-	c := join(t, newPool(t), p.onStdio(), mcpclient.Terms{Notify: all.notify})
+	c := join(t, newPool(t), p.onStdio(), mcpclient.ShareOptions{Notify: all.notify})
 	testkit.Must(c.Ready(t.Context()))
 	log := func(text string) {
 		p.say("message", `{"data":"`+text+`"}`)
@@ -124,7 +124,7 @@ func TestASubscriptionIsSharedAndOutlastsARestart(t *testing.T) {
 	cfg := p.onStdio()
 	cfg.Idle = time.Millisecond
 	pool := newPool(t)
-	first, second := pool.Join(cfg, mcpclient.Terms{}), pool.Join(cfg, mcpclient.Terms{})
+	first, second := pool.Join(cfg, mcpclient.ShareOptions{}), pool.Join(cfg, mcpclient.ShareOptions{})
 	var one, two inbox
 	stop := testkit.Must(first.Subscribe(t.Context(), "x://a", one.take))
 	testkit.Must(second.Subscribe(t.Context(), "x://a", two.take))
@@ -161,7 +161,7 @@ func TestAListIsAskedForUnlessChangesAreReported(t *testing.T) {
 	t.Parallel()
 	p := new(puppet)
 	var news inbox
-	c := join(t, newPool(t), p.onStdio(), mcpclient.Terms{Notify: news.notify})
+	c := join(t, newPool(t), p.onStdio(), mcpclient.ShareOptions{Notify: news.notify})
 	for range 2 {
 		testkit.Equal(t, c.items(mcpclient.Prompts)+c.items(mcpclient.Resources), "[][]")
 	}
@@ -191,7 +191,7 @@ func TestWhichListsAreSaved(t *testing.T) {
 
 	pool := mcpclient.NewPool(opts)
 	defer pool.Close()
-	c = join(t, pool, cfg, mcpclient.Terms{})
+	c = join(t, pool, cfg, mcpclient.ShareOptions{})
 	testkit.Equal(t, c.items(mcpclient.Prompts), `[{"n":`+big+`}]`)
 	button := c.Listing().AppTools[0]
 	testkit.Equal(t, c.Running(), false)
@@ -213,7 +213,7 @@ func TestAListingThatWasSavedWithoutCapabilitiesIsReplaced(t *testing.T) {
 	p := &puppet{answers: map[string]string{"prompts/list": result(`"prompts":[{"name":"p"}]`)}}
 	pool := mcpclient.NewPool(mcpclient.Options{Listings: earlierStore{withStore(t).Listings}})
 	defer pool.Close()
-	c := join(t, pool, p.onHTTP(t), mcpclient.Terms{})
+	c := join(t, pool, p.onHTTP(t), mcpclient.ShareOptions{})
 	testkit.Equal(t, names(testkit.Must(c.Show(t.Context()))), "t")
 	testkit.Equal(t, c.items(mcpclient.Prompts), `[{"name":"p"}]`)
 	testkit.Contains(t, c.Listing().Capabilities, "prompts")
@@ -231,7 +231,7 @@ func TestUsersHearOfAServerThatGoesDownAndComesUp(t *testing.T) {
 		return works(ctx, in, out)
 	}
 	var news inbox
-	c := join(t, newPool(t), cfg, mcpclient.Terms{Notify: news.notify})
+	c := join(t, newPool(t), cfg, mcpclient.ShareOptions{Notify: news.notify})
 	testkit.Must(c.Show(t.Context()))
 	for i, down := range []bool{true, false} {
 		broken.Store(down)
@@ -247,7 +247,7 @@ func TestPrivateCopiesDoNotWaitForEachOther(t *testing.T) {
 	journal := filepath.Join(t.TempDir(), "journal")
 	cfg := mcpclient.Config{Name: "s"}
 	cfg.Command, cfg.Args = fakemcp.Command("-journal", journal)
-	ann, bob := join(t, pool, cfg, mcpclient.Terms{Private: "ann"}), join(t, pool, cfg, mcpclient.Terms{Private: "bob"})
+	ann, bob := join(t, pool, cfg, mcpclient.ShareOptions{Private: "ann"}), join(t, pool, cfg, mcpclient.ShareOptions{Private: "bob"})
 	go func() { _, _ = ann.call("write", `{"tag":"long","ms":600000}`) }()
 	testkit.Await(t, journal, "start long")
 	testkit.Must(bob.call("write", `{"tag":"short"}`))
@@ -259,8 +259,8 @@ func TestPrivateCopies(t *testing.T) {
 	pool := newPool(t)
 	cfg := mcpclient.Config{Name: "s"}
 	cfg.Command, cfg.Args = fakemcp.Command()
-	shared := pool.Join(cfg, mcpclient.Terms{})
-	ann, bob := join(t, pool, cfg, mcpclient.Terms{Private: "ann"}), join(t, pool, cfg, mcpclient.Terms{Private: "bob"})
+	shared := pool.Join(cfg, mcpclient.ShareOptions{})
+	ann, bob := join(t, pool, cfg, mcpclient.ShareOptions{Private: "ann"}), join(t, pool, cfg, mcpclient.ShareOptions{Private: "bob"})
 	want := names(testkit.Must(ann.Show(t.Context())))
 	testkit.Eventually(t, "a listing for the others", func() bool { return shared.Listing() != nil })
 	testkit.Equal(t, names(testkit.Must(bob.Show(t.Context()))), want)

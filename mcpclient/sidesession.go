@@ -44,7 +44,7 @@ func (s *Server) holdSession() *Server {
 	if s.session == nil {
 		cfg := s.cfg
 		cfg.inSession = true
-		s.session = s.sup.pool.Join(cfg, Terms{Owner: s.terms.Owner, Log: s.terms.Log, Private: s.terms.Private})
+		s.session = s.sup.pool.Join(cfg, ShareOptions{Owner: s.options.Owner, Log: s.options.Log, Private: s.options.Private})
 	}
 	s.session.Hold()
 	return s.session

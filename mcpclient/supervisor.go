@@ -55,19 +55,19 @@ type supervisor struct {
 	subscriptions map[string]*subscription // by URI
 }
 
-func newSupervisor(pool *Pool, id identity, cfg Config, terms Terms) *supervisor {
+func newSupervisor(pool *Pool, id identity, cfg Config, options ShareOptions) *supervisor {
 	s := &supervisor{
 		pool:          pool,
 		id:            id,
-		entry:         entry{name: cfg.Name, dir: cfg.Dir, private: terms.Private},
-		prepare:       terms.Prepare,
+		entry:         entry{name: cfg.Name, dir: cfg.Dir, private: options.Private},
+		prepare:       options.Prepare,
 		log:           pool.opts.Log.With().Str("server", cfg.Name).Logger(),
 		mask:          new(mask.Masker),
 		gone:          make(chan struct{}),
 		changed:       make(chan struct{}),
 		subscriptions: make(map[string]*subscription),
 	}
-	if terms.Log != nil {
+	if options.Log != nil {
 		s.log = s.log.Output(&s.logs)
 	}
 	s.output = session.NewOutput(s.log, s.mask)
@@ -79,7 +79,7 @@ func newSupervisor(pool *Pool, id identity, cfg Config, terms Terms) *supervisor
 		Key:        id.digest,
 		AnyDirKey:  id.anyDir,
 		PlainKey:   id.plain,
-		Private:    terms.Private != "",
+		Private:    options.Private != "",
 		ListsAlike: cfg.ListsAlike,
 		InMemory:   cfg.Serve != nil, // which starts at once, and changes with this program
 		Mask:       s.mask,
@@ -218,8 +218,8 @@ func (s *supervisor) tell(method string, params json.RawMessage) {
 	users := s.users
 	s.mu.Unlock()
 	for _, user := range users {
-		if user.terms.Notify != nil {
-			user.terms.Notify(method, params)
+		if user.options.Notify != nil {
+			user.options.Notify(method, params)
 		}
 	}
 }

@@ -81,7 +81,7 @@ func inFakeTime(t *testing.T, server *serial, check func(t *testing.T, join func
 		defer pool.Close()
 		check(t, func(cfg Config) *Server {
 			cfg.Name, cfg.Serve = "s", server.serve
-			return pool.Join(cfg, Terms{})
+			return pool.Join(cfg, ShareOptions{})
 		})
 	})
 }
@@ -265,10 +265,10 @@ func TestAStartThatIsStuckHoldsUpNothingElse(t *testing.T) {
 		store := stuckStore{freed: make(chan struct{})}
 		defer close(store.freed)
 		pool := NewPool(Options{Listings: store})
-		stuck := pool.Join(Config{Name: "stuck", Command: "/no/such/program"}, Terms{})
+		stuck := pool.Join(Config{Name: "stuck", Command: "/no/such/program"}, ShareOptions{})
 		testkit.Fails(t, begin(t, stuck, 0, read)(), "not run", "startTimeout")
 
-		other := pool.Join(Config{Name: "other", Serve: new(serial).serve}, Terms{})
+		other := pool.Join(Config{Name: "other", Serve: new(serial).serve}, ShareOptions{})
 		testkit.Equal(t, begin(t, other, 0, read)(), nil)
 		testkit.Equal(t, len(pool.Processes()), 0)
 		began := time.Now()

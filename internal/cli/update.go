@@ -77,7 +77,7 @@ func (a *app) updateServer(ctx context.Context, pool *mcpclient.Pool, cfg mcpcli
 		return cfg.Broken
 	}
 	p, _ := launcher.ParsePackage(cfg.Command, cfg.Args)
-	present := pool.Join(cfg, mcpclient.Terms{})
+	present := pool.Join(cfg, mcpclient.ShareOptions{})
 	defer present.Close()
 	newest, err := present.Newest(ctx)
 	switch {
@@ -101,7 +101,7 @@ func (a *app) updateServer(ctx context.Context, pool *mcpclient.Pool, cfg mcpcli
 	hint("Trying %s %s…", p.Name, newest)
 	written := config.Entry{Name: cfg.Name, Args: cfg.Args}
 	cfg.Args = p.WithVersion(cfg.Args, newest)
-	candidate := pool.Join(cfg, mcpclient.Terms{})
+	candidate := pool.Join(cfg, mcpclient.ShareOptions{})
 	after, err := candidate.Ready(ctx)
 	candidate.Close()
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
-// placeBrowser is [mcpclient.Terms.Prepare] for an owner's copy. A browser takes its data folder for
+// placeBrowser is [mcpclient.ShareOptions.Prepare] for an owner's copy. A browser takes its data folder for
 // itself. So a copy that starts while another has that folder, in whichever process, gets a spare one.
 func (o owner) placeBrowser(cfg *mcpclient.Config) (ended func()) {
 	browser := launcher.Browser(cfg.Command, cfg.Args)

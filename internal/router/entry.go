@@ -204,7 +204,7 @@ func (e *entry) newCopy(c *tool.Caller, resolved Resolved) *serverCopy {
 		Parallel:    resolved.Parallel,
 		PerClient:   resolved.PerClient,
 	}
-	share := e.router.join(cfg, mcpclient.Terms{
+	share := e.router.join(cfg, mcpclient.ShareOptions{
 		Vouches: func(name string) bool { return gate.Named(server.Name, name).Matches(e.spec.ReadOnly) },
 		Notify:  func(method string, params json.RawMessage) { e.router.Gate.Announce(server, method, params) },
 		Private: who.String(),

@@ -22,7 +22,7 @@ type owner struct {
 	displaced bool
 }
 
-// String returns [mcpclient.Terms.Private], which status shows.
+// String returns [mcpclient.ShareOptions.Private], which status shows.
 func (o owner) String() string {
 	if !o.private {
 		return ""

@@ -27,7 +27,7 @@ import (
 type Options struct {
 	Gate  gate.Options
 	Agent agent.Options
-	// ServerLog is as [mcpclient.Terms.Log].
+	// ServerLog is as [mcpclient.ShareOptions.Log].
 	ServerLog io.Writer
 	// Environment is that of a caller who brings none. Nil means a bare one.
 	Environment *environ.Environment
@@ -156,10 +156,10 @@ func (r *Router) replace(cfg Config, rules *policy.Policy) error {
 }
 
 // join takes a share in a server, which Close will end.
-func (r *Router) join(cfg mcpclient.Config, terms mcpclient.Terms) *mcpclient.Server {
-	terms.Owner = r
-	terms.Log = r.opts.ServerLog
-	share := r.pool.Join(cfg, terms)
+func (r *Router) join(cfg mcpclient.Config, options mcpclient.ShareOptions) *mcpclient.Server {
+	options.Owner = r
+	options.Log = r.opts.ServerLog
+	share := r.pool.Join(cfg, options)
 	r.sharesMu.Lock()
 	defer r.sharesMu.Unlock()
 	maps.DeleteFunc(r.shares, func(earlier *mcpclient.Server, _ bool) bool { return isClosed(earlier.Done()) })
