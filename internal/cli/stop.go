@@ -90,7 +90,7 @@ func (a *app) stopScope(ctx context.Context) error {
 	}
 	switch {
 	case stoppedAny:
-	case sockets.Door != "" && socket.Held(sockets.Door):
+	case sockets.Control != "" && socket.Held(sockets.Control):
 		hint("Nothing is running for this directory. " +
 			"`mcpbridge status --all` shows what is, and `mcpbridge stop --all` ends it.")
 	default:

@@ -24,8 +24,8 @@ const (
 type Sockets struct {
 	// Own are for a scope that follows the command's directory, and Shared for one that does not.
 	Own, Shared []string
-	// Door is the daemon's own socket. It is "" if $MCPBRIDGE_SOCKET names the only one, which is then Own.
-	Door string
+	// Control is the daemon's own socket. It is "" if $MCPBRIDGE_SOCKET names the only one, which is then Own.
+	Control string
 }
 
 // Locate returns the sockets for a source. Where the daemon was started with
@@ -40,7 +40,7 @@ func Locate(state store.Dir, source config.Source) (Sockets, error) {
 		return Sockets{}, err
 	}
 	running := ours.Running()
-	sockets := Sockets{Door: running.Door()}
+	sockets := Sockets{Control: running.Control()}
 	for _, folder := range slices.Compact([]socket.Folder{running, ours}) {
 		sockets.Own = append(sockets.Own, folder.Scope(source, true))
 		sockets.Shared = append(sockets.Shared, folder.Scope(source, false))
@@ -58,10 +58,10 @@ func (s Sockets) Scope(followsDir bool) []string {
 
 // All returns the sockets that lead to a daemon of the command's, whichever scopes that has open.
 func (s Sockets) All() []string {
-	if s.Door == "" {
+	if s.Control == "" {
 		return s.Own
 	}
-	return append(s.Scope(false), s.Door)
+	return append(s.Scope(false), s.Control)
 }
 
 // Dial connects to the first of paths that is listening. The connection is nil if none is.
@@ -105,21 +105,21 @@ func Connect(ctx context.Context, state store.Dir, opening control.Opening) (net
 
 // bringUp does nothing while a daemon is starting, ending or mending its socket.
 func bringUp(ctx context.Context, state store.Dir, sockets Sockets, opening control.Opening) error {
-	if sockets.Door == "" {
+	if sockets.Control == "" {
 		if socket.Held(sockets.Own[0]) {
 			return nil
 		}
 		return launch(launchOrder{Opening: opening, Socket: sockets.Own[0]})
 	}
 	opening.Environment = nil // a daemon that serves everyone keeps no one's
-	conn, err := Dial(sockets.Door)
+	conn, err := Dial(sockets.Control)
 	if err != nil {
 		return err
 	}
 	if conn != nil {
 		return askToOpen(ctx, conn, opening)
 	}
-	if _, running := state.Daemon(); running || socket.Held(sockets.Door) {
+	if _, running := state.Daemon(); running || socket.Held(sockets.Control) {
 		return nil
 	}
 	return launch(launchOrder{Opening: opening})

@@ -15,7 +15,7 @@ import (
 func (d *Daemon) protected() []string {
 	paths := []string{proc.SpareFolder(), d.opts.Socket}
 	if folder, err := socket.DefaultFolder(d.opts.State); err == nil {
-		paths = append(paths, filepath.Dir(folder.Door()), filepath.Dir(folder.Running().Door()))
+		paths = append(paths, filepath.Dir(folder.Control()), filepath.Dir(folder.Running().Control()))
 	}
 	paths = existing(paths)
 	if len(d.openScopes()) == 0 || d.opts.Service != nil { // its scope may not be open

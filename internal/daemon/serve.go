@@ -19,7 +19,7 @@ import (
 // A server is a Daemon with its ways in.
 type server struct {
 	*Daemon
-	door     *door             // nil for a private daemon
+	control  *controlListener  // nil for a private daemon
 	endpoint *httpapi.Endpoint // nil if it is off
 }
 
@@ -51,7 +51,7 @@ func Serve(ctx context.Context, opts Options, ready func(address string)) error 
 func start(opts Options, folder socket.Folder) (_ *server, err error) {
 	sv := new(server)
 	if !opts.Private {
-		if sv.door, err = openDoor(opts.State, folder.Door()); err != nil {
+		if sv.control, err = listenForControl(opts.State, folder.Control()); err != nil {
 			return nil, err
 		}
 	}
@@ -61,8 +61,8 @@ func start(opts Options, folder socket.Folder) (_ *server, err error) {
 		sv.release()
 		return nil, err
 	}
-	if sv.door != nil {
-		sv.door.accept(sv.life, sv.serveDoor)
+	if sv.control != nil {
+		sv.control.accept(sv.life, sv.serveControl)
 	}
 	return sv, nil
 }
@@ -79,7 +79,7 @@ func (sv *server) openFirst() error {
 	return err
 }
 
-func (sv *server) serveDoor(ctx context.Context, conn net.Conn) {
+func (sv *server) serveControl(ctx context.Context, conn net.Conn) {
 	sv.control.Serve(ctx, conn, nil, nil)
 }
 
@@ -95,7 +95,7 @@ func (sv *server) watch(ctx context.Context) error {
 			return nil
 		case <-tick.C:
 		}
-		if err := sv.mendDoor(); err != nil {
+		if err := sv.relisten(); err != nil {
 			return err
 		}
 		for _, s := range sv.openScopes() {
@@ -104,13 +104,13 @@ func (sv *server) watch(ctx context.Context) error {
 	}
 }
 
-func (sv *server) mendDoor() error {
-	if sv.door == nil {
+func (sv *server) relisten() error {
+	if sv.control == nil {
 		return nil
 	}
-	remade, err := sv.door.mend()
+	remade, err := sv.control.relisten()
 	if remade {
-		sv.door.accept(sv.life, sv.serveDoor)
+		sv.control.accept(sv.life, sv.serveControl)
 	}
 	return err
 }
@@ -140,8 +140,8 @@ func (sv *server) drain() {
 	sv.work.EndQuestions() // no answer can come in from here on
 	ctx, stop := signal.NotifyContext(sv.life, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if sv.door != nil {
-		sv.door.listener.Close()
+	if sv.control != nil {
+		sv.control.listener.Close()
 	}
 	var draining sync.WaitGroup
 	var longest time.Duration
@@ -161,14 +161,14 @@ func (sv *server) drain() {
 // release ends everything, and gives up the locks last, since commands wait on those.
 func (sv *server) release() {
 	sv.Close()
-	if sv.door != nil {
-		sv.door.listener.Close()
-		sv.door.sessions.Wait()
+	if sv.control != nil {
+		sv.control.listener.Close()
+		sv.control.sessions.Wait()
 	}
 	for _, s := range sv.openScopes() {
 		s.unlock()
 	}
-	if sv.door != nil { // `stop --all` waits for this one
-		sv.door.release()
+	if sv.control != nil { // `stop --all` waits for this one
+		sv.control.release()
 	}
 }

@@ -48,7 +48,7 @@ func inTheWay(opts Options, folder socket.Folder) string {
 	case opts.Private:
 		return folder.Running().Scope(opts.First.Source, opts.First.FollowsDir)
 	}
-	return folder.Running().Door()
+	return folder.Running().Control()
 }
 
 // askToMakeWay returns once the socket is free. It fails if a service has it.

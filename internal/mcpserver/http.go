@@ -30,7 +30,7 @@ type Handler struct {
 	endStreams context.CancelFunc
 
 	opening sync.Mutex
-	current atomic.Pointer[visit]
+	current atomic.Pointer[sessionTable]
 }
 
 // NewHandler returns a Handler with no sessions.
@@ -96,48 +96,48 @@ func (h *Handler) post(x *exchange, to address, name string, body []byte) {
 		return
 	}
 	x.id = m.ID
-	v, err := h.enter(x.r.Context())
+	t, err := h.enter(x.r.Context())
 	if err != nil {
 		x.refuse(http.StatusServiceUnavailable, mcp.INTERNAL_ERROR, err.Error())
 		return
 	}
-	defer v.work.Done()
-	v.scope.Refresh()
+	defer t.work.Done()
+	t.scope.Refresh()
 	q := newRequest(m, x)
 	q.header = x.r.Header
 	version := x.r.Header.Get(mcp.HeaderProtocolVersion)
 	switch {
 	case q.modern() || mcp.IsModernProtocol(version):
-		h.postModern(x, v, to, name, q)
+		h.postModern(x, t, to, name, q)
 	case m.Method == string(mcp.MethodInitialize) && m.ID != nil:
-		h.initialize(x, v, to, q)
+		h.initialize(x, t, to, q)
 	case version != "" && !mcp.IsValidProtocolVersion(version):
 		x.refuse(http.StatusBadRequest, mcp.INVALID_REQUEST,
 			fmt.Sprintf("the protocol version %q is not known", version))
 	default:
-		h.postOnSession(x, v, to, q)
+		h.postOnSession(x, t, to, q)
 	}
 }
 
 const noSuchSession = "the session has ended; begin a new one with initialize"
 
 // findSession returns the request's session, which must be left. Without one, it answers the request.
-func findSession(x *exchange, v *visit, to address) *session {
+func findSession(x *exchange, t *sessionTable, to address) *session {
 	id := x.r.Header.Get(mcp.HeaderSessionID)
 	if id == "" {
 		x.refuse(http.StatusBadRequest, mcp.INVALID_REQUEST, "the request has no Mcp-Session-Id; begin with initialize")
 		return nil
 	}
-	s := v.find(sessionKey{address: to, id: id})
+	s := t.find(sessionKey{address: to, id: id})
 	if s == nil {
 		x.refuse(http.StatusNotFound, mcp.INVALID_REQUEST, noSuchSession)
 	}
 	return s
 }
 
-func (h *Handler) initialize(x *exchange, v *visit, to address, q *request) {
+func (h *Handler) initialize(x *exchange, t *sessionTable, to address, q *request) {
 	key := sessionKey{address: to, id: rand.Text()}
-	s := v.open(x, key)
+	s := t.open(x, key)
 	if s == nil {
 		return
 	}
@@ -153,8 +153,8 @@ func (h *Handler) initialize(x *exchange, v *visit, to address, q *request) {
 	x.answer(http.StatusOK, result, failure)
 }
 
-func (h *Handler) postOnSession(x *exchange, v *visit, to address, q *request) {
-	s := findSession(x, v, to)
+func (h *Handler) postOnSession(x *exchange, t *sessionTable, to address, q *request) {
+	s := findSession(x, t, to)
 	if s == nil {
 		return
 	}
@@ -181,14 +181,14 @@ func (h *Handler) postOnSession(x *exchange, v *visit, to address, q *request) {
 // onSession serves a GET, which is a session's stream of news, or a DELETE.
 // Clients send these by themselves, so neither opens a scope that was stopped.
 func (h *Handler) onSession(x *exchange, to address) {
-	v := h.current.Load()
-	if !v.enter() {
+	t := h.current.Load()
+	if !t.enter() {
 		x.refuse(http.StatusNotFound, mcp.INVALID_REQUEST, noSuchSession)
 		return
 	}
-	defer v.work.Done()
-	v.scope.Refresh()
-	s := findSession(x, v, to)
+	defer t.work.Done()
+	t.scope.Refresh()
+	s := findSession(x, t, to)
 	if s == nil {
 		return
 	}

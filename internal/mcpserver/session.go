@@ -37,13 +37,13 @@ type session struct {
 
 var errSessionEnded = errors.New("the client's session has ended")
 
-func newSession(v *visit, client *Client) *session {
+func newSession(t *sessionTable, client *Client) *session {
 	s := &session{
 		client:   client,
 		requests: make(map[string]context.CancelCauseFunc),
 		asked:    make(map[string]chan wire.Message),
 	}
-	s.life, s.cancel = context.WithCancelCause(v.life)
+	s.life, s.cancel = context.WithCancelCause(t.life)
 	client.rounds = newRounds(s.life)
 	s.enter()
 	return s

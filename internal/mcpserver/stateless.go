@@ -15,7 +15,7 @@ import (
 
 // postModern serves a request of 2026-07-28, which has no session.
 // A client that gives its name in the URL has one all the same.
-func (h *Handler) postModern(x *exchange, v *visit, to address, name string, q *request) {
+func (h *Handler) postModern(x *exchange, t *sessionTable, to address, name string, q *request) {
 	if q.Method == "" || q.ID == nil && !wire.IsExtension(q.Method) {
 		x.w.WriteHeader(http.StatusAccepted)
 		return
@@ -24,9 +24,9 @@ func (h *Handler) postModern(x *exchange, v *visit, to address, name string, q *
 		x.answer(http.StatusBadRequest, nil, failure)
 		return
 	}
-	client, life := v.newClient(to), v.life
+	client, life := t.newClient(to), t.life
 	if name != "" {
-		s := v.open(x, sessionKey{address: to, name: name})
+		s := t.open(x, sessionKey{address: to, name: name})
 		if s == nil {
 			return
 		}
@@ -44,7 +44,7 @@ func (h *Handler) postModern(x *exchange, v *visit, to address, name string, q *
 		x.w.WriteHeader(http.StatusAccepted)
 	case q.Method == string(mcp.MethodSubscriptionsListen):
 		h.listen(ctx, x, client, q)
-	case q.Method == string(mcp.MethodServerDiscover) && name == "" && v.scope.Router.HasPerClient(&client.caller):
+	case q.Method == string(mcp.MethodServerDiscover) && name == "" && t.scope.Router.HasPerClient(&client.caller):
 		x.answer(http.StatusBadRequest, nil, needsSession(q))
 	default:
 		result, failure := client.handle(ctx, q)

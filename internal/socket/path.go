@@ -45,7 +45,7 @@ func DefaultFolder(state store.Dir) (Folder, error) {
 	var firstErr error
 	for _, base := range []string{os.Getenv("XDG_RUNTIME_DIR"), os.TempDir(), "/tmp"} {
 		folder := Folder{dir: filepath.Join(base, fmt.Sprintf("mcpbridge-%d", os.Getuid())), state: state}
-		if !filepath.IsAbs(base) || len(folder.Door()) > longestPath {
+		if !filepath.IsAbs(base) || len(folder.Control()) > longestPath {
 			continue
 		}
 		err := makePrivate(folder.dir)
@@ -60,19 +60,19 @@ func DefaultFolder(state store.Dir) (Folder, error) {
 // Running returns the folder of the running daemon, which may have been started with other variables.
 // If none is running, it returns f.
 func (f Folder) Running() Folder {
-	door, _ := f.state.Daemon()
-	if door == "" {
+	control, _ := f.state.Daemon()
+	if control == "" {
 		return f
 	}
-	f.dir = filepath.Dir(door)
-	if f.Door() != door {
+	f.dir = filepath.Dir(control)
+	if f.Control() != control {
 		f.state = f.state.AsDaemonSpells()
 	}
 	return f
 }
 
-// Door returns the daemon's own socket, on which commands have their scopes opened.
-func (f Folder) Door() string { return f.socket("daemon") }
+// Control returns the daemon's own socket, on which commands have their scopes opened.
+func (f Folder) Control() string { return f.socket("daemon") }
 
 // Scope returns the socket of a scope. One that follows the directory has the
 // caller's to itself. Any other serves every caller with the same config files.

@@ -61,7 +61,7 @@ func TestAFolderThatOthersCanEnterIsPassedOver(t *testing.T) {
 	runtime, temp := shortDir(t), shortDir(t)
 	t.Setenv("XDG_RUNTIME_DIR", runtime)
 	t.Setenv("TMPDIR", temp)
-	door := func() string { return testkit.Must(socket.DefaultFolder("/state")).Door() }
+	door := func() string { return testkit.Must(socket.DefaultFolder("/state")).Control() }
 	testkit.Contains(t, door(), runtime)
 	testkit.Equal(t, os.Chmod(filepath.Dir(door()), 0o755), nil)
 	testkit.Contains(t, door(), temp)
