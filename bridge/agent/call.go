@@ -32,7 +32,7 @@ func (a *Agent) Call(
 		a.warnOfUnknown(c, name, checked.Unknown)
 		return checked.Arguments, err
 	}
-	return a.order(ctx, c, gate.Request{Name: name, Arguments: arguments, Mend: check})
+	return a.order(ctx, c, gate.Request{Name: name, Arguments: arguments, Coerce: check})
 }
 
 // CallFields is [Agent.Call] with arguments as a person typed them.
@@ -44,7 +44,7 @@ func (a *Agent) CallFields(
 		a.warnOfUnknown(c, name, checked.Unknown)
 		return checked.Arguments, err
 	}
-	return a.order(ctx, c, gate.Request{Name: name, Mend: check})
+	return a.order(ctx, c, gate.Request{Name: name, Coerce: check})
 }
 
 func (a *Agent) order(ctx context.Context, c *tool.Caller, request gate.Request) (json.RawMessage, error) {

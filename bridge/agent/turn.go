@@ -88,7 +88,7 @@ func (a *Agent) newTurn(ctx context.Context, session *gate.Session, rules result
 // add queues a call, and does not wait.
 func (t *turn) add(u *use) {
 	t.uses = append(t.uses, u)
-	request := gate.Request{ID: u.id, Name: u.name, Arguments: u.input, Mend: definition.Mend, Refusal: u.err}
+	request := gate.Request{ID: u.id, Name: u.name, Arguments: u.input, Coerce: definition.Coerce, Refusal: u.err}
 	t.batch.Add(request, func(ending gate.CallResult) {
 		err := panics.Catch(&t.agent.opts.Log, func() error { return t.answer(u, ending) })
 		if u.result == nil {

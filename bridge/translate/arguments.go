@@ -19,8 +19,8 @@ func (t *Tool) Arguments(input json.RawMessage) (json.RawMessage, error) {
 	if t.isPlain(input) {
 		return input, nil
 	}
-	m := mender{tool: t}
-	return m.arguments(input)
+	c := coercer{tool: t}
+	return c.arguments(input)
 }
 
 // isPlain spares most calls the walk. It reports whether input has only the schema's own keys,
@@ -39,8 +39,8 @@ func (t *Tool) isPlain(input json.RawMessage) bool {
 	return true
 }
 
-// A mender walks one call's arguments beside the schema.
-type mender struct {
+// A coercer walks one call's arguments beside the schema.
+type coercer struct {
 	tool *Tool
 	// keepStrings leaves every string as it is.
 	keepStrings bool
@@ -50,7 +50,7 @@ type mender struct {
 	path []string
 }
 
-func (m *mender) arguments(input json.RawMessage) (json.RawMessage, error) {
+func (c *coercer) arguments(input json.RawMessage) (json.RawMessage, error) {
 	if inner := decodeString(input); inner != nil {
 		input = inner
 	}
@@ -60,15 +60,15 @@ func (m *mender) arguments(input json.RawMessage) (json.RawMessage, error) {
 	if rawjson.Kind(input) != '{' {
 		return nil, errors.New("the arguments must be a JSON object")
 	}
-	return m.object(input, shape{m.tool.outline()}.branches('{')), nil
+	return c.object(input, shape{c.tool.outline()}.branches('{')), nil
 }
 
 // value returns value itself wherever nothing in it has to change. It stands under key, or "" in an array.
-func (m *mender) value(key string, value json.RawMessage, expected shape) json.RawMessage {
+func (c *coercer) value(key string, value json.RawMessage, expected shape) json.RawMessage {
 	if len(expected) == 0 {
 		return value
 	}
-	if rawjson.Kind(value) == '"' && !m.keepStrings && !expected.takes('"') {
+	if rawjson.Kind(value) == '"' && !c.keepStrings && !expected.takes('"') {
 		if inner := decodeString(value); expected.takes(rawjson.Kind(inner)) {
 			value = inner
 		}
@@ -77,27 +77,27 @@ func (m *mender) value(key string, value json.RawMessage, expected shape) json.R
 	if kind != '{' && kind != '[' {
 		return value
 	}
-	m.path = append(m.path, key)
+	c.path = append(c.path, key)
 	if kind == '{' {
-		value = m.object(value, expected.branches(kind))
+		value = c.object(value, expected.branches(kind))
 	} else {
-		value = m.array(value, expected.branches(kind))
+		value = c.array(value, expected.branches(kind))
 	}
-	m.path = m.path[:len(m.path)-1]
+	c.path = c.path[:len(c.path)-1]
 	return value
 }
 
-func (m *mender) object(object json.RawMessage, schemas branches) json.RawMessage {
+func (c *coercer) object(object json.RawMessage, schemas branches) json.RawMessage {
 	members := rawjson.Parse(object)
 	changed := false
 	for i, given := range members {
-		name, known := m.name(given.Key, members, schemas)
-		mended := rawjson.Member{Key: given.Key, Value: m.value(given.Key, given.Value, schemas.member(name))}
+		name, known := c.name(given.Key, members, schemas)
+		coerced := rawjson.Member{Key: given.Key, Value: c.value(given.Key, given.Value, schemas.member(name))}
 		if known {
-			mended.Key = m.tool.serverKey(name)
+			coerced.Key = c.tool.serverKey(name)
 		}
-		changed = changed || mended.Key != given.Key || !bytes.Equal(mended.Value, given.Value)
-		members[i] = mended
+		changed = changed || coerced.Key != given.Key || !bytes.Equal(coerced.Value, given.Value)
+		members[i] = coerced
 	}
 	if !changed {
 		return object
@@ -105,11 +105,11 @@ func (m *mender) object(object json.RawMessage, schemas branches) json.RawMessag
 	return members.JSON()
 }
 
-func (m *mender) array(array json.RawMessage, schemas branches) json.RawMessage {
+func (c *coercer) array(array json.RawMessage, schemas branches) json.RawMessage {
 	items := rawjson.List(array)
 	changed := false
 	for i, given := range items {
-		items[i] = m.value("", given, schemas.item(i))
+		items[i] = c.value("", given, schemas.item(i))
 		changed = changed || !bytes.Equal(items[i], given)
 	}
 	if !changed {
@@ -119,25 +119,25 @@ func (m *mender) array(array json.RawMessage, schemas branches) json.RawMessage 
 }
 
 // name returns the schema's name for one of an object's keys, or the key itself if it has none.
-func (m *mender) name(key string, object rawjson.Object, schemas branches) (name string, known bool) {
-	if name := m.tool.modelKey(key); schemas.has(name) {
+func (c *coercer) name(key string, object rawjson.Object, schemas branches) (name string, known bool) {
+	if name := c.tool.modelKey(key); schemas.has(name) {
 		return name, true
 	}
 	switch {
 	case schemas.hasPatternFor(key):
-	case m.review != nil:
-		m.review.unknownKey(m.path, key, object, schemas)
+	case c.review != nil:
+		c.review.unknownKey(c.path, key, object, schemas)
 	case !schemas.invitesOthers():
-		return m.respell(key, object, schemas)
+		return c.respell(key, object, schemas)
 	}
 	return key, false
 }
 
 // respell takes a model's dry_run for dryRun. Many servers drop a key that they do
 // not know, and would then do for real what the model meant as a preview.
-func (m *mender) respell(key string, object rawjson.Object, schemas branches) (name string, known bool) {
+func (c *coercer) respell(key string, object rawjson.Object, schemas branches) (name string, known bool) {
 	alike := slices.DeleteFunc(schemas.names(), func(name string) bool { return !spelling.Same(key, name) })
-	if len(alike) != 1 || m.tool.isGiven(object, alike[0]) {
+	if len(alike) != 1 || c.tool.isGiven(object, alike[0]) {
 		return key, false
 	}
 	return alike[0], true

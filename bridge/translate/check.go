@@ -25,7 +25,7 @@ func (t *Tool) Check(input json.RawMessage) (Checked, error) {
 	if t.isPlain(input) {
 		return Checked{Arguments: input}, t.CheckRequired(input)
 	}
-	return t.check(input, mender{tool: t})
+	return t.check(input, coercer{tool: t})
 }
 
 // CheckFields is [Tool.Input] and [Tool.Check] in one. A field's JSON keeps its strings as they are.
@@ -34,22 +34,22 @@ func (t *Tool) CheckFields(fields []Field) (Checked, error) {
 	if err != nil {
 		return Checked{}, err
 	}
-	return t.check(input, mender{tool: t, keepStrings: true})
+	return t.check(input, coercer{tool: t, keepStrings: true})
 }
 
-func (t *Tool) check(input json.RawMessage, m mender) (Checked, error) {
-	m.review = &review{tool: t}
-	arguments, err := m.arguments(input)
+func (t *Tool) check(input json.RawMessage, c coercer) (Checked, error) {
+	c.review = &review{tool: t}
+	arguments, err := c.arguments(input)
 	if err != nil {
 		return Checked{}, err
 	}
-	if m.review.err != nil {
-		return Checked{}, m.review.err
+	if c.review.err != nil {
+		return Checked{}, c.review.err
 	}
 	if err := t.CheckRequired(arguments); err != nil {
 		return Checked{}, err
 	}
-	return Checked{Arguments: arguments, Unknown: m.review.unknown}, nil
+	return Checked{Arguments: arguments, Unknown: c.review.unknown}, nil
 }
 
 // CheckRequired names the required arguments that are missing and have no default.

@@ -123,9 +123,9 @@ type scriptHost struct {
 var notInScripts = []string{ScriptTool, SearchTool}
 
 func (h *scriptHost) Start(name string, arguments json.RawMessage, done func(script.Result, error)) {
-	request := gate.Request{Name: name, Arguments: arguments, Mend: definition.Mend}
+	request := gate.Request{Name: name, Arguments: arguments, Coerce: definition.Coerce}
 	if h.inner.Authority.Origin == tool.User {
-		request.Mend = checkOwn
+		request.Coerce = checkOwn
 	}
 	if slices.Contains(notInScripts, name) {
 		request.Refusal = tool.Usagef("a script cannot call %s; Object.keys(tools) has the tools that it can", name)

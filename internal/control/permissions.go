@@ -51,14 +51,14 @@ func (s *session) checkPermission(ctx context.Context, c *tool.Caller, params *C
 	if err != nil {
 		return nil, err
 	}
-	request := gate.Request{Name: name, Arguments: params.Arguments, Mend: definition.Mend}
+	request := gate.Request{Name: name, Arguments: params.Arguments, Coerce: definition.Coerce}
 	if params.Fields != nil {
-		request.Mend = func(t *gate.Tool, _ json.RawMessage) (json.RawMessage, error) {
+		request.Coerce = func(t *gate.Tool, _ json.RawMessage) (json.RawMessage, error) {
 			input, err := definition.Of(t).Input(params.Fields)
 			if err != nil {
 				return nil, err
 			}
-			return definition.Mend(t, input)
+			return definition.Coerce(t, input)
 		}
 	}
 	asModel := &gate.Session{Caller: c, Authority: tool.Authority{OfferedAll: true}}

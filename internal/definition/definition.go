@@ -75,9 +75,9 @@ func CutReturns(description string) (before, returns string) {
 	return description[:at], description[at:]
 }
 
-// Mend turns a model's input into arguments for the tool's server, whose job it
+// Coerce turns a model's input into arguments for the tool's server, whose job it
 // is to check them. For the built-in tools, that server is the bridge.
-func Mend(t *gate.Tool, input json.RawMessage) (json.RawMessage, error) {
+func Coerce(t *gate.Tool, input json.RawMessage) (json.RawMessage, error) {
 	translated := Of(t)
 	arguments, err := translated.Arguments(input)
 	if err != nil || t.Server != gate.Reserved {

@@ -90,7 +90,7 @@ func TestAWriteWaitsForItsTurnToCount(t *testing.T) {
 				close(judged)
 				return nil, nil
 			}
-			batch.Add(gate.Request{Name: "db__write", Mend: noteJudged}, func(gate.CallResult) {})
+			batch.Add(gate.Request{Name: "db__write", Coerce: noteJudged}, func(gate.CallResult) {})
 			<-read
 			<-judged
 			c.then(g, db, batch)

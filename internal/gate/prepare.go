@@ -36,7 +36,7 @@ func (g *Gate) prepare(ctx context.Context, session *Session, request Request) *
 	return k
 }
 
-// resolve finds the tool, mends the arguments and decides whether the call may run.
+// resolve finds the tool, coerces the arguments and decides whether the call may run.
 func (k *call) resolve(ctx context.Context, request Request) (err error) {
 	c, authority := k.session.Caller, k.session.Authority
 	if err := cmp.Or(request.Refusal, k.gate.Check(c)); err != nil {
@@ -65,8 +65,8 @@ func (k *call) resolve(ctx context.Context, request Request) (err error) {
 	if !authority.Covers(request.Name) {
 		return tool.Usagef("%s is not among this conversation's tools", request.Name)
 	}
-	if request.Mend != nil {
-		arguments, err := request.Mend(k.tool, request.Arguments)
+	if request.Coerce != nil {
+		arguments, err := request.Coerce(k.tool, request.Arguments)
 		if err != nil {
 			return tool.UsageError{Err: err}
 		}

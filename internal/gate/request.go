@@ -36,8 +36,8 @@ type Request struct {
 	ID        string
 	Name      string
 	Arguments json.RawMessage
-	// Mend, if set, makes the arguments what the tool expects. Its error is the caller's mistake.
-	Mend func(*Tool, json.RawMessage) (json.RawMessage, error)
+	// Coerce, if set, makes the arguments what the tool expects. Its error is the caller's mistake.
+	Coerce func(*Tool, json.RawMessage) (json.RawMessage, error)
 	// Refusal, if set, is why the call must not run. It is recorded all the same.
 	Refusal error
 	// Options, if set, are what goes between an MCP client and the server beside the call.

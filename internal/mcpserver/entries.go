@@ -11,7 +11,7 @@ import (
 )
 
 // Clients refuse a whole list for one entry that does not fit the protocol's
-// schema. So such an entry is mended here, and any other passes as it is.
+// schema. So such an entry is sanitized here, and any other passes as it is.
 
 // kinds has the JSON type of each optional field that clients check, as [rawjson.Kind] names it.
 var kinds = map[string]byte{
@@ -48,7 +48,7 @@ func soundItems(array json.RawMessage, needed string) json.RawMessage {
 	return rawjson.Array(items...)
 }
 
-// soundDetails mends an object inside an entry.
+// soundDetails sanitizes an object inside an entry.
 func soundDetails(object json.RawMessage) json.RawMessage {
 	return slices.DeleteFunc(rawjson.Parse(object), func(field rawjson.Member) bool { return !isSound(field) }).JSON()
 }

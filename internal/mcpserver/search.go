@@ -90,7 +90,7 @@ func searchDescription(catalogs []*gate.Catalog) string {
 }
 
 func (c *Client) callInSearch(ctx context.Context, q *request, name string) (json.RawMessage, error) {
-	request := gate.Request{Name: name, Arguments: q.params.Get("arguments"), Mend: mendModelArguments}
+	request := gate.Request{Name: name, Arguments: q.params.Get("arguments"), Coerce: coerceModelArguments}
 	switch {
 	case c.callsThrough(name):
 		request = innerRequest(name, request.Arguments)
@@ -114,9 +114,9 @@ func (c *Client) callInSearch(ctx context.Context, q *request, name string) (jso
 func innerRequest(through string, arguments json.RawMessage) gate.Request {
 	fields := rawjson.Parse(arguments)
 	request := gate.Request{Name: rawjson.Text(fields.Take("name")), Arguments: fields.Take("arguments")}
-	request.Mend = mendModelArguments
+	request.Coerce = coerceModelArguments
 	if through == ReadOnlyCallTool {
-		request.Mend = mendForReading
+		request.Coerce = coerceForReading
 	}
 	const form = `{"name": TOOL, "arguments": {all of that tool's arguments}}`
 	if len(fields) > 0 {
@@ -127,18 +127,18 @@ func innerRequest(through string, arguments json.RawMessage) gate.Request {
 	return request
 }
 
-func mendForReading(t *gate.Tool, arguments json.RawMessage) (json.RawMessage, error) {
+func coerceForReading(t *gate.Tool, arguments json.RawMessage) (json.RawMessage, error) {
 	if !t.Reads {
 		return nil, fmt.Errorf("%s is not read-only; call it with %s", t.FullName, CallTool)
 	}
-	return mendModelArguments(t, arguments)
+	return coerceModelArguments(t, arguments)
 }
 
-// mendModelArguments also takes an object that a model has written as a string. A server's tool gets no
-// more of [definition.Mend] than that, since this client is shown its own schema and not the one for Claude.
-func mendModelArguments(t *gate.Tool, arguments json.RawMessage) (json.RawMessage, error) {
+// coerceModelArguments also takes an object that a model has written as a string. A server's tool gets no
+// more of [definition.Coerce] than that, since this client is shown its own schema and not the one for Claude.
+func coerceModelArguments(t *gate.Tool, arguments json.RawMessage) (json.RawMessage, error) {
 	if t.Server == gate.Reserved {
-		return definition.Mend(t, arguments)
+		return definition.Coerce(t, arguments)
 	}
 	if text := []byte(rawjson.Text(arguments)); rawjson.Kind(text) == '{' && rawjson.Check(text) == nil {
 		arguments = rawjson.Clean(text)

@@ -96,7 +96,7 @@ func (c *Client) callTool(ctx context.Context, q *request) (json.RawMessage, err
 	if err != nil {
 		return nil, err
 	}
-	request := gate.Request{Name: fullName, Arguments: q.params.Get("arguments"), Mend: q.checkArguments}
+	request := gate.Request{Name: fullName, Arguments: q.params.Get("arguments"), Coerce: q.checkArguments}
 	if registry.Owns(gate.Reserved, request.Name) {
 		return nil, tool.Usagef("no tool is named %q; the bridge's own tools are served with --search", name)
 	}
