@@ -19,7 +19,7 @@ import (
 // A server is a Daemon with its ways in.
 type server struct {
 	*Daemon
-	control  *controlListener  // nil for a private daemon
+	commands *controlListener  // nil for a private daemon
 	endpoint *httpapi.Endpoint // nil if it is off
 }
 
@@ -51,7 +51,7 @@ func Serve(ctx context.Context, opts Options, ready func(address string)) error 
 func start(opts Options, folder socket.Folder) (_ *server, err error) {
 	sv := new(server)
 	if !opts.Private {
-		if sv.control, err = listenForControl(opts.State, folder.Control()); err != nil {
+		if sv.commands, err = listenForControl(opts.State, folder.Control()); err != nil {
 			return nil, err
 		}
 	}
@@ -61,8 +61,8 @@ func start(opts Options, folder socket.Folder) (_ *server, err error) {
 		sv.release()
 		return nil, err
 	}
-	if sv.control != nil {
-		sv.control.accept(sv.life, sv.serveControl)
+	if sv.commands != nil {
+		sv.commands.accept(sv.life, sv.serveControl)
 	}
 	return sv, nil
 }
@@ -105,12 +105,12 @@ func (sv *server) watch(ctx context.Context) error {
 }
 
 func (sv *server) relisten() error {
-	if sv.control == nil {
+	if sv.commands == nil {
 		return nil
 	}
-	remade, err := sv.control.relisten()
+	remade, err := sv.commands.relisten()
 	if remade {
-		sv.control.accept(sv.life, sv.serveControl)
+		sv.commands.accept(sv.life, sv.serveControl)
 	}
 	return err
 }
@@ -140,8 +140,8 @@ func (sv *server) drain() {
 	sv.work.EndQuestions() // no answer can come in from here on
 	ctx, stop := signal.NotifyContext(sv.life, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if sv.control != nil {
-		sv.control.listener.Close()
+	if sv.commands != nil {
+		sv.commands.listener.Close()
 	}
 	var draining sync.WaitGroup
 	var longest time.Duration
@@ -161,14 +161,14 @@ func (sv *server) drain() {
 // release ends everything, and gives up the locks last, since commands wait on those.
 func (sv *server) release() {
 	sv.Close()
-	if sv.control != nil {
-		sv.control.listener.Close()
-		sv.control.sessions.Wait()
+	if sv.commands != nil {
+		sv.commands.listener.Close()
+		sv.commands.sessions.Wait()
 	}
 	for _, s := range sv.openScopes() {
 		s.unlock()
 	}
-	if sv.control != nil { // `stop --all` waits for this one
-		sv.control.release()
+	if sv.commands != nil { // `stop --all` waits for this one
+		sv.commands.release()
 	}
 }

@@ -19,7 +19,7 @@ var kinds = map[string]byte{
 	"annotations": '{', "_meta": '{', "execution": '{', "outputSchema": '{',
 }
 
-func soundFields(entry json.RawMessage) rawjson.Object {
+func sanitizeFields(entry json.RawMessage) rawjson.Object {
 	fields := slices.DeleteFunc(rawjson.Parse(entry), func(field rawjson.Member) bool {
 		kind, checked := kinds[field.Key]
 		return checked && rawjson.Kind(field.Value) != kind
@@ -27,34 +27,34 @@ func soundFields(entry json.RawMessage) rawjson.Object {
 	for i, field := range fields {
 		switch field.Key {
 		case "icons":
-			fields[i].Value = soundItems(field.Value, "src")
+			fields[i].Value = sanitizeItems(field.Value, "src")
 		case "arguments":
-			fields[i].Value = soundItems(field.Value, "name")
+			fields[i].Value = sanitizeItems(field.Value, "name")
 		case "annotations", "execution":
-			fields[i].Value = soundDetails(field.Value)
+			fields[i].Value = sanitizeDetails(field.Value)
 		}
 	}
 	return fields
 }
 
-// soundItems keeps the objects of an array that have the text which they need.
-func soundItems(array json.RawMessage, needed string) json.RawMessage {
+// sanitizeItems keeps the objects of an array that have the text which they need.
+func sanitizeItems(array json.RawMessage, needed string) json.RawMessage {
 	var items []json.RawMessage
 	for it := range rawjson.Items(array) {
 		if rawjson.Kind(rawjson.Get(it, needed)) == '"' {
-			items = append(items, soundDetails(it))
+			items = append(items, sanitizeDetails(it))
 		}
 	}
 	return rawjson.Array(items...)
 }
 
-// soundDetails sanitizes an object inside an entry.
-func soundDetails(object json.RawMessage) json.RawMessage {
+// sanitizeDetails sanitizes an object inside an entry.
+func sanitizeDetails(object json.RawMessage) json.RawMessage {
 	return slices.DeleteFunc(rawjson.Parse(object), func(field rawjson.Member) bool { return !isSound(field) }).JSON()
 }
 
 func toolEntry(t *gate.Tool, name string, modern bool) json.RawMessage {
-	fields := soundFields(t.JSON)
+	fields := sanitizeFields(t.JSON)
 	fields.Set("name", rawjson.String(name))
 	fields.Set("inputSchema", objectSchema(fields.Get("inputSchema")))
 	if output := fields.Get("outputSchema"); output != nil && !modern {

@@ -40,7 +40,7 @@ func (c *Client) listItems(ctx context.Context, l *gate.List) (json.RawMessage, 
 	}
 	entries := make([]json.RawMessage, len(items))
 	for i, it := range items {
-		fields := soundFields(it.Entry)
+		fields := sanitizeFields(it.Entry)
 		if fields.Text("name") == "" {
 			fields.Set("name", rawjson.String(it.ID))
 		}
