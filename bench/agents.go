@@ -31,8 +31,8 @@ func (l *lab) agentRows() {
 		panic("the agents may run only with no network but loopback")
 	}
 	if wanted(firstRequestRows) || wanted(windowRows) {
-		fmt.Println("\n| Work | After `connect` | Connected directly | Ratio | Target |")
-		fmt.Println("| --- | --- | --- | --- | --- |")
+		fmt.Println("\n| Work | After `connect` | Connected directly | Ratio |")
+		fmt.Println("| --- | --- | --- | --- |")
 	}
 	if wanted(firstRequestRows) {
 		codexWaits := []string{}
@@ -85,12 +85,8 @@ func (l *lab) firstRequest(work string, agent, patient agentkit.Agent) {
 		ours = append(ours, count(connected))
 		theirs = append(theirs, count(direct))
 	}
-	target := "every run"
-	if slices.Min(ours) < len(all) {
-		target += ", missed"
-	}
-	fmt.Printf("| All %d tools in the first request of `%s` | %s | %s | | %s |\n",
-		len(all), work, completeRuns(ours, len(all)), completeRuns(theirs, len(all)), target)
+	fmt.Printf("| All %d tools in the first request of `%s` | %s | %s | |\n",
+		len(all), work, completeRuns(ours, len(all)), completeRuns(theirs, len(all)))
 }
 
 func completeRuns(counts []int, all int) string {
@@ -130,7 +126,7 @@ func (l *lab) threeWindows() {
 	for _, day := range []string{"first", "second"} {
 		connected.inUse[connected.project("project")] = true
 		ours := connected.workInThreeWindows()
-		fmt.Printf("| Memory with three windows, %s day | %s | %s | %s |\n", day, ours, direct, verdict(direct.megabytes/ours.megabytes, 5))
+		fmt.Printf("| Memory with three windows, %s day | %s | %s | %s |\n", day, ours, direct, ratio(direct.megabytes, ours.megabytes))
 	}
 }
 

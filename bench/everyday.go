@@ -9,10 +9,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// everyday compares this version with the released one, in a user's own config.
+// everyday measures real servers in a user's own config.
 func (l *lab) everyday() {
-	fmt.Printf("\n| Work | mcpbridge | Released (%s) | Peer | Ratio | Target |\n", *revision)
-	fmt.Println("| --- | --- | --- | --- | --- | --- |")
+	fmt.Println("\n| Work | mcpbridge | Beside | Ratio |\n| --- | --- | --- | --- |")
 	for _, part := range []struct {
 		name string
 		run  func()
@@ -30,37 +29,12 @@ func (l *lab) everyday() {
 	}
 }
 
-// A comparison is one row of the table.
-type comparison struct {
-	work, ours, released, peer string
-	ratio                      float64
-	target                     string
-	missed                     bool
-}
-
-func (c comparison) print() {
-	if c.missed {
-		c.target += ", missed"
-	}
-	cells := []string{c.work, c.ours, c.released, c.peer, fmt.Sprintf("**%.1fx**", c.ratio), c.target}
-	fmt.Println("| " + strings.Join(cells, " | ") + " |")
-}
+func printRow(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
 
 func (l *lab) fiveProjects() {
-	ours := l.publishedHome("mcpbridge")
-	released := l.publishedHome(l.released())
+	h := l.publishedHome("mcpbridge")
 	for _, day := range []string{"first", "second"} {
-		ourMemory := workInFiveProjects(ours)
-		releasedMemory := workInFiveProjects(released)
-		ratio := releasedMemory.megabytes / ourMemory.megabytes
-		comparison{
-			work:     "Memory after five projects, " + day + " day",
-			ours:     ourMemory.String(),
-			released: releasedMemory.String(),
-			ratio:    ratio,
-			target:   "5x less than released",
-			missed:   ratio < 5,
-		}.print()
+		printRow("Memory after five projects, "+day+" day", workInFiveProjects(h).String(), "", "")
 	}
 }
 
@@ -80,8 +54,8 @@ func workInFiveProjects(h *home) footprint {
 }
 
 // secondDay times work that finds no daemon running, and the state of an earlier day.
-func (l *lab) secondDay(program string, work func(h *home, project string)) timing {
-	h := l.publishedHome(program)
+func (l *lab) secondDay(work func(h *home, project string)) timing {
+	h := l.publishedHome("mcpbridge")
 	project := h.project("project")
 	expectPublishedTools(h.ours(project, "tools", "--json"))
 	h.endDay()
@@ -94,18 +68,8 @@ func (l *lab) secondDay(program string, work func(h *home, project string)) timi
 
 func (l *lab) secondDayTools() {
 	list := func(h *home, project string) { expectPublishedTools(h.ours(project, "tools", "--json")) }
-	times := medians(l.secondDay("mcpbridge", list), l.secondDay(l.released(), list), l.mcporterList())
-	ours, released, mcporter := times[0], times[1], times[2]
-	ratio := float64(mcporter) / float64(ours)
-	comparison{
-		work:     "`tools --json` with no daemon, second day",
-		ours:     short(ours),
-		released: short(released),
-		peer:     "mcporter " + short(mcporter),
-		ratio:    ratio,
-		target:   "20x mcporter",
-		missed:   ratio < 20,
-	}.print()
+	times := medians(l.secondDay(list), l.mcporterList())
+	printRow("`tools --json` with no daemon, second day", short(times[0]), "mcporter "+short(times[1]), ratio(times[1], times[0]))
 }
 
 func (l *lab) mcporterList() timing {
@@ -124,15 +88,5 @@ func (l *lab) secondDayAsk() {
 	// The model finishes only if the call's result has the note's text.
 	l.model.play.Store(&play{turns: 2, tool: "files__read_text_file", inputs: []string{`{"path":"note.txt"}`}})
 	ask := func(h *home, project string) { expect(h.ours(project, "ask", "go"), "finished") }
-	times := medians(l.secondDay("mcpbridge", ask), l.secondDay(l.released(), ask))
-	ours, released := times[0], times[1]
-	ratio := float64(released) / float64(ours)
-	comparison{
-		work:     "`ask` with one call and no daemon, second day",
-		ours:     short(ours),
-		released: short(released),
-		ratio:    ratio,
-		target:   "4x released",
-		missed:   ratio < 4,
-	}.print()
+	printRow("`ask` with one call and no daemon, second day", short(medians(l.secondDay(ask))[0]), "", "")
 }

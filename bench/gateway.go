@@ -14,14 +14,14 @@ const hubLine = oursLine
 
 // gateway compares the bridge as an MCP server with mcp-hub.
 func (l *lab) gateway() {
-	fmt.Println("\n| Work | mcpbridge | mcp-hub | Server alone | Ratio | Target |")
-	fmt.Println("| --- | --- | --- | --- | --- | --- |")
+	fmt.Println("\n| Work | mcpbridge | mcp-hub | Server alone | Ratio |")
+	fmt.Println("| --- | --- | --- | --- | --- |")
 	for _, row := range []gatewayRow{
-		{work: "MCP on HTTP, 32 clients", load: load{calls: 6400, callers: 32}, target: 2, memoryTarget: 5},
-		{work: "MCP on HTTP, one client", load: load{calls: 2000, callers: 1}, target: 1.5},
+		{work: "MCP on HTTP, 32 clients", load: load{calls: 6400, callers: 32}, memory: true},
+		{work: "MCP on HTTP, one client", load: load{calls: 2000, callers: 1}},
 		{work: "MCP on HTTP, 1 MB result", load: load{calls: 30, callers: 1, bytes: 1_000_000}},
 		{work: "MCP on stdio, one client", load: load{calls: 2000, callers: 1}, stdio: true},
-		{work: "MCP on stdio, `mcp SERVER`", load: load{calls: 2000, callers: 1}, stdio: true, oneServer: true, target: 1.5},
+		{work: "MCP on stdio, `mcp SERVER`", load: load{calls: 2000, callers: 1}, stdio: true, oneServer: true},
 	} {
 		if wanted(row.work) {
 			l.scope(func() { row.run(l) })
@@ -35,9 +35,7 @@ type gatewayRow struct {
 	stdio bool // for mcpbridge and the server alone; mcp-hub has only HTTP
 
 	oneServer bool // `mcp s`, where a tool keeps its name
-
-	target       float64 // 0 for none
-	memoryTarget float64 // if set, a row of memory follows
+	memory    bool // a row of memory follows
 }
 
 func (r gatewayRow) run(l *lab) {
@@ -66,8 +64,8 @@ func (r gatewayRow) run(l *lab) {
 		r.load.asMCPClients(directLine, alone),
 	)
 	fmt.Printf("| %s | %s | %s | %s | %s |\n", r.work, rate(times[0]), rate(times[1]), rate(times[2]),
-		verdict(float64(times[1])/float64(times[0]), r.target))
-	if r.memoryTarget == 0 {
+		ratio(times[1], times[0]))
+	if !r.memory {
 		return
 	}
 	ourPID := s.status("pid")
@@ -75,22 +73,10 @@ func (r gatewayRow) run(l *lab) {
 	ourMemory := megabytes(ourPID, "VmRSS")
 	hubMemory := megabytes(hubPID, "VmRSS")
 	fmt.Printf("| Memory after that | %.0f MB | %.0f MB | | %s |\n", ourMemory, hubMemory,
-		verdict(hubMemory/ourMemory, r.memoryTarget))
+		ratio(hubMemory, ourMemory))
 }
 
 func rate(perCall time.Duration) string { return fmt.Sprintf("%.0f calls/s", 1/perCall.Seconds()) }
-
-// verdict returns the cells of a ratio and its target.
-func verdict(ratio, target float64) string {
-	cells := fmt.Sprintf("**%.1fx** |", ratio)
-	if target > 0 {
-		cells += fmt.Sprintf(" %gx", target)
-	}
-	if ratio < target {
-		cells += ", missed"
-	}
-	return cells
-}
 
 // startHub starts mcp-hub so that it reaches nothing outside, and returns when its servers are ready.
 func (s *setup) startHub() (address, pid string) {

@@ -55,7 +55,7 @@ func (h *home) run(project, program string, args ...string) string {
 	return h.lab.output(h.command(project, nil, append([]string{program}, args...)...))
 }
 
-// ours runs this home's version of mcpbridge in a project.
+// ours runs this home's mcpbridge in a project.
 func (h *home) ours(project string, args ...string) string {
 	h.inUse[project] = true
 	return h.run(project, h.program, args...)

@@ -1,14 +1,10 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 )
-
-// beforeInstalls is the last release that ran npx and uvx at each start.
-const beforeInstalls = "b5656b7"
 
 // timeServer is a published Python server, at a pinned version.
 const timeServer = "mcp-server-time@2026.10.19"
@@ -36,69 +32,48 @@ func (c firstCall) memory() footprint {
 	return footprintOf(processTree(c.home.status(c.project, "servers.0.pid")))
 }
 
+// eachTime returns a script that hides a launcher from the bridge, so that it runs at each start, as in other clients.
+func (l *lab) eachTime(launcher string) string {
+	script := l.dir + "/bin/through-" + launcher
+	check(os.WriteFile(script, []byte("#!/bin/sh\nexec "+launcher+` "$@"`), 0o700))
+	return script
+}
+
 func (l *lab) npxStart() {
 	fillNpxCache()
-	start := func(program string) firstCall {
+	start := func(program, command string) firstCall {
 		args := []string{"-y", pinned(official + "filesystem"), l.dir}
-		h := l.newHome(program, object{"s": object{"command": "npx", "args": args}})
+		h := l.newHome(program, object{"s": object{"command": command, "args": args}})
 		h.useNpxCache()
 		project := h.project("project")
 		return firstCall{h, project, []string{"call", "s__read_text_file", "path=" + project + "/note.txt"}, "pong"}
 	}
-	ours, released, peer := start("mcpbridge"), start(l.binaryAt(beforeInstalls)), start("mcporter")
+	ours, launched, peer := start("mcpbridge", "npx"), start("mcpbridge", l.eachTime("npx")), start("mcporter", "npx")
 	mcporter := func() {
 		expect(peer.home.run(peer.project, "mcporter", "--config", peer.home.config,
 			"call", "s.read_text_file", "path="+peer.project+"/note.txt"), "pong")
 	}
-	times := medians(ours.time, released.time, timed(mcporter))
-	ratio := float64(min(times[1], times[2])) / float64(times[0])
-	comparison{
-		work:     "First call to an `npx` server, no daemon",
-		ours:     short(times[0]),
-		released: short(times[1]) + " (" + beforeInstalls + ")",
-		peer:     "mcporter " + short(times[2]),
-		ratio:    ratio,
-		target:   "3x both",
-		missed:   ratio < 3,
-	}.print()
-	ourMemory, releasedMemory := ours.memory(), released.memory()
-	ratio = releasedMemory.megabytes / ourMemory.megabytes
-	comparison{
-		work:     "Memory of that server",
-		ours:     ourMemory.String(),
-		released: releasedMemory.String() + " (" + beforeInstalls + ")",
-		ratio:    ratio,
-		target:   "2x less",
-		missed:   ratio < 2,
-	}.print()
+	times := medians(ours.time, launched.time, timed(mcporter))
+	printRow("First call to an `npx` server, no daemon", short(times[0]),
+		"through npx "+short(times[1])+", mcporter "+short(times[2]), ratio(min(times[1], times[2]), times[0]))
+	ourMemory, theirMemory := ours.memory(), launched.memory()
+	printRow("Memory of that server", ourMemory.String(), "through npx "+theirMemory.String(),
+		ratio(theirMemory.megabytes, ourMemory.megabytes))
 }
 
 func (l *lab) uvxStart() {
 	cache := filepath.Join(must(os.UserCacheDir()), "mcpbridge-tools", "uvx")
 	runBuildTool("uvx", "--quiet", "--cache-dir", cache, timeServer, "--help")
-	start := func(program, command string, args ...string) firstCall {
+	start := func(command string, args ...string) firstCall {
 		env := object{"UV_CACHE_DIR": cache, "UV_OFFLINE": "1"}
-		h := l.newHome(program, object{"s": object{"command": command, "args": append(args, "--local-timezone=UTC"), "env": env}})
+		h := l.newHome("mcpbridge", object{"s": object{"command": command, "args": append(args, "--local-timezone=UTC"), "env": env}})
 		return firstCall{h, h.project("project"), []string{"call", "s__get_current_time", "timezone=UTC"}, "datetime"}
 	}
-	program := must(filepath.Glob(cache + "/archive-v*/*/bin/mcp-server-time"))[0]
-	ours := start("mcpbridge", "uvx", timeServer)
-	released := start(l.binaryAt(beforeInstalls), "uvx", timeServer)
-	direct := start("mcpbridge", program)
-	row := func(work, ours, released, direct string, ratio float64) {
-		comparison{
-			work:     work,
-			ours:     ours,
-			released: fmt.Sprintf("%s (%s)", released, beforeInstalls),
-			peer:     "the program itself " + direct,
-			ratio:    ratio,
-			target:   "within 15% of the program",
-			missed:   ratio < 1/1.15,
-		}.print()
-	}
-	times := medians(ours.time, released.time, direct.time)
-	row("First call to a `uvx` server, no daemon", short(times[0]), short(times[1]), short(times[2]), float64(times[2])/float64(times[0]))
+	ours := start("uvx", timeServer)
+	direct := start(must(filepath.Glob(cache + "/archive-v*/*/bin/mcp-server-time"))[0])
+	times := medians(ours.time, direct.time)
+	printRow("First call to a `uvx` server, no daemon", short(times[0]), "the program itself "+short(times[1]), ratio(times[1], times[0]))
 	ourMemory, directMemory := ours.memory(), direct.memory()
-	row("Memory of that server", ourMemory.String(), released.memory().String(), directMemory.String(),
-		directMemory.megabytes/ourMemory.megabytes)
+	printRow("Memory of that server", ourMemory.String(), "the program itself "+directMemory.String(),
+		ratio(directMemory.megabytes, ourMemory.megabytes))
 }

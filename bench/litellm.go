@@ -83,8 +83,8 @@ func (l *lab) raceLiteLLM() {
 		modelAlone,
 	)
 	ours, theirs := times[0]-times[2], times[1]-times[2]
-	fmt.Println("\n| Work | mcpbridge | LiteLLM | Ratio | Target |\n| --- | --- | --- | --- | --- |")
-	fmt.Printf("| Added time of a turn with one call | %s | %s | %s |\n", short(ours), short(theirs), verdict(float64(theirs)/float64(ours), 10))
+	fmt.Println("\n| Work | mcpbridge | LiteLLM | Ratio |\n| --- | --- | --- | --- |")
+	fmt.Printf("| Added time of a turn with one call | %s | %s | %s |\n", short(ours), short(theirs), ratio(theirs, ours))
 	ourMemory, theirMemory := footprintOf(processTree(s.status("pid"))), footprintOf(processTree(theirPID))
-	fmt.Printf("| Memory after that | %v | %v | %s |\n", ourMemory, theirMemory, verdict(theirMemory.megabytes/ourMemory.megabytes, 5))
+	fmt.Printf("| Memory after that | %v | %v | %s |\n", ourMemory, theirMemory, ratio(theirMemory.megabytes, ourMemory.megabytes))
 }

@@ -1,5 +1,5 @@
 // Command bench times mcpbridge beside its peers, in front of one trivial
-// server, and beside its released version, in front of eight published ones.
+// server and of eight published ones.
 // It checks every answer, prints tables and draws the README's chart.
 // Start it with bench/run.
 package main
@@ -16,8 +16,6 @@ import (
 var (
 	rounds = flag.Int("rounds", 15, "interleaved rounds for each row")
 	only   = flag.String("only", "", "run only the rows that match this regexp, and draw no chart")
-
-	revision = flag.String("released", "8096b1b", "the git revision of the released version, to compare with")
 
 	agentsOnly = flag.Bool("agents-offline", false, "the benchmark gives this to its copy in a network namespace")
 )
@@ -43,6 +41,7 @@ func main() {
 	agents()
 	lab.everyday()
 	lab.proportions()
+	lab.quality()
 }
 
 func check(err error) {

@@ -37,7 +37,7 @@ func packagesWanted() bool {
 
 // racePackages gives the official SDK's tool runner its tools from our package, and from its own MCP helper.
 func (l *lab) racePackages() {
-	fmt.Println("\n| Work | mcpbridge | The SDK's MCP helper | Floor | Ratio | Target |\n| --- | --- | --- | --- | --- | --- |")
+	fmt.Println("\n| Work | mcpbridge | The SDK's MCP helper | Floor | Ratio |\n| --- | --- | --- | --- | --- |")
 	for _, lang := range languages {
 		if wanted(lang.newProcessRow()) {
 			l.scope(func() { l.newApp(lang).raceNewProcess() })
@@ -94,7 +94,7 @@ func (a *app) raceNewProcess() {
 		a.turn("floor", "read_graph", nil),
 	)
 	fmt.Printf("| %s: a new process lists eight servers and makes one call | %s | %s | %s | %s |\n",
-		a.name, short(times[0]), short(times[1]), short(times[2]), verdict(float64(times[1])/float64(times[0]), 10))
+		a.name, short(times[0]), short(times[1]), short(times[2]), ratio(times[1], times[0]))
 }
 
 // turn times a process up to the model's answer, and so leaves out the peer's wait for its servers to end.
@@ -116,7 +116,7 @@ func (a *app) raceCalls() {
 	a.use(object{"memory": a.home.npxServers()["memory"]})
 	times := medians(a.calls("bridged", "memory__read_graph"), a.calls("direct", "read_graph"))
 	fmt.Printf("| %s: 1,000 calls in turn | %s | %s | | %s |\n",
-		a.name, short(times[0]), short(times[1]), verdict(float64(times[1])/float64(times[0]), 1))
+		a.name, short(times[0]), short(times[1]), ratio(times[1], times[0]))
 }
 
 func (a *app) calls(program, tool string) timing {

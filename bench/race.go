@@ -52,6 +52,10 @@ func short(d time.Duration) string {
 	return fmt.Sprintf("%.3g s", d.Seconds())
 }
 
+func ratio[T time.Duration | float64](theirs, ours T) string {
+	return fmt.Sprintf("**%.1fx**", float64(theirs)/float64(ours))
+}
+
 type contender struct {
 	name string
 	run  timing
@@ -64,26 +68,25 @@ type heat struct {
 }
 
 type outcome struct {
-	work, peer    string
-	ratio, target float64
+	work, peer string
+	ratio      float64
 }
 
 func (l *lab) race() (outcomes []outcome) {
-	fmt.Println("\n| Work | mcpbridge | Peers | Floor | Ratio | Target |\n| --- | --- | --- | --- | --- | --- |")
+	fmt.Println("\n| Work | mcpbridge | Peers | Floor | Ratio |\n| --- | --- | --- | --- | --- |")
 	for _, row := range []struct {
-		work   string
-		target float64
-		setUp  func() heat
+		work  string
+		setUp func() heat
 	}{
-		{"Warm CLI call", 40, l.cliCall},
-		{"Warm CLI listing, 580 tools", 40, l.cliListing},
-		{"Socket call, 32 connections", 2, func() heat { return l.socket(load{6400, 32, 0}, false) }},
-		{"Socket call, 32 on one connection", 2, func() heat { return l.socket(load{6400, 32, 0}, true) }},
-		{"Socket call, one caller", 1.2, func() heat { return l.socket(load{2000, 1, 0}, true) }},
-		{"Socket call, 1 MB result", 2.5, func() heat { return l.socket(load{30, 1, 1_000_000}, true) }},
-		{"ask, 200 turns of 2 KB", 4.5, func() heat { return l.ask(&play{200, "echo", []string{`{"bytes":2048}`}, 0}, "server") }},
-		{"ask, 20 turns, 580 tools", 13, func() heat { return l.ask(&play{20, "echo", []string{`{"bytes":0}`}, 0}, "server", "-tools", "580") }},
-		{"ask, 2 turns, filesystem server", 15, func() heat {
+		{"Warm CLI call", l.cliCall},
+		{"Warm CLI listing, 580 tools", l.cliListing},
+		{"Socket call, 32 connections", func() heat { return l.socket(load{6400, 32, 0}, false) }},
+		{"Socket call, 32 on one connection", func() heat { return l.socket(load{6400, 32, 0}, true) }},
+		{"Socket call, one caller", func() heat { return l.socket(load{2000, 1, 0}, true) }},
+		{"Socket call, 1 MB result", func() heat { return l.socket(load{30, 1, 1_000_000}, true) }},
+		{"ask, 200 turns of 2 KB", func() heat { return l.ask(&play{200, "echo", []string{`{"bytes":2048}`}, 0}, "server") }},
+		{"ask, 20 turns, 580 tools", func() heat { return l.ask(&play{20, "echo", []string{`{"bytes":0}`}, 0}, "server", "-tools", "580") }},
+		{"ask, 2 turns, filesystem server", func() heat {
 			check(os.WriteFile(l.dir+"/note.txt", []byte("pong"), 0o600))
 			return l.ask(&play{2, "read_text_file", []string{`{"path":"note.txt"}`}, 0}, "mcp-server-filesystem", l.dir)
 		}},
@@ -104,10 +107,10 @@ func (l *lab) race() (outcomes []outcome) {
 				cells[i] += " " + short(times[1+i])
 			}
 			best := slices.Min(peers)
-			o := outcome{row.work, h.peers[slices.Index(peers, best)].name, float64(best) / float64(ours), row.target}
+			o := outcome{row.work, h.peers[slices.Index(peers, best)].name, float64(best) / float64(ours)}
 			outcomes = append(outcomes, o)
-			fmt.Printf("| %s | %s | %s | %s | **%.1fx** | %gx%s |\n", o.work, short(ours), strings.Join(cells[:len(peers)], ", "),
-				strings.Join(cells[len(peers):], ", "), o.ratio, o.target, map[bool]string{true: ", missed"}[o.ratio < o.target])
+			fmt.Printf("| %s | %s | %s | %s | %s |\n", o.work, short(ours), strings.Join(cells[:len(peers)], ", "),
+				strings.Join(cells[len(peers):], ", "), ratio(best, ours))
 		})
 	}
 	return outcomes

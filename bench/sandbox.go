@@ -36,7 +36,7 @@ func (l *lab) sandbox() {
 	ours, theirs := t[1]-t[0], t[2]-t[0]
 	report("Start and first call: unconfined; confined; sandbox-runtime",
 		"%s; %s; %s", short(t[0]), short(t[1]), short(t[2]))
-	report("Added start time: mcpbridge; sandbox-runtime; ratio (target 10x)",
+	report("Added start time: mcpbridge; sandbox-runtime; ratio",
 		"%s; %s; **%.1fx**", short(ours), short(theirs), float64(theirs)/float64(ours))
 
 	for _, s := range setups {

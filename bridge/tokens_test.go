@@ -1,6 +1,7 @@
 package bridge_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -67,14 +68,21 @@ func billTask(r *rig, tools []agent.Offer) bill {
 	return b
 }
 
-// Run it with -v to see the table in docs/performance.md.
+var listings = flag.String("listings", "", "bill tasks over the servers' listings in this folder, as the benchmark does")
+
 func TestTokenBill(t *testing.T) {
 	t.Parallel()
-	all := testkit.Must(filepath.Glob(filepath.Join(testkit.Shared(t, "listings"), "*.json")))
-	for _, c := range []struct {
-		servers string
+	type saving struct {
+		servers string // or all
 		want    float64
-	}{{"", 20}, {"filesystem memory github playwright slack tavily context7", 2.5}, {"memory sequential-thinking", 1 / 1.06}} {
+	}
+	folder, savings := *listings, []saving{{"", 2.5}, {"memory thinking", 1 / 1.06}}
+	if folder == "" {
+		folder = testkit.Shared(t, "listings")
+		savings = []saving{{"", 20}, {"filesystem memory github playwright slack tavily context7", 2.5}, {"memory sequential-thinking", 1 / 1.06}}
+	}
+	all := testkit.Must(filepath.Glob(filepath.Join(folder, "*.json")))
+	for _, c := range savings {
 		var specs []string
 		for _, path := range all {
 			if name := strings.TrimSuffix(filepath.Base(path), ".json"); c.servers == "" || slices.Contains(strings.Fields(c.servers), name) {
