@@ -17,6 +17,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	loop "github.com/mcpbridge/mcpbridge/internal/agent"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
@@ -83,7 +84,7 @@ func Open(cfg Config, opts Options) (*Router, error) {
 	inner := router.Options{
 		Environment: &environ.Environment{Project: ownProject()},
 		Gate:        gate.Options{Log: opts.Log, Record: opts.Record, Grants: opts.Grants},
-		Agent: agent.Options{
+		Agent: loop.Options{
 			Log:     opts.Log,
 			Billed:  opts.Billed,
 			Results: opts.Results,
@@ -155,7 +156,7 @@ func (r *Router) ScriptWithArgs(ctx context.Context, c *Caller, code string, arg
 // error results. The turn is a message, an API response, a content array or one
 // block. A response that stopped for another reason than tool_use runs nothing.
 func (r *Router) Execute(ctx context.Context, c *Caller, assistant json.RawMessage) (json.RawMessage, error) {
-	return r.inner.Agent.Execute(ctx, cmp.Or(c, nobody), assistant, agent.ExecuteOptions{})
+	return r.inner.Agent.Execute(ctx, cmp.Or(c, nobody), assistant, loop.ExecuteOptions{})
 }
 
 // Run runs the loop to its end. A call that the model chooses needs a rule or an

@@ -49,42 +49,46 @@ var mayImport = map[string]string{
 	"bridge/translate":    "",
 	"internal/definition": "bridge/translate internal/gate",
 	"internal/builtin":    "bridge/tool bridge/translate internal/definition internal/gate registry",
-	"bridge/agent":        "bridge/claude bridge/tool bridge/translate internal/builtin internal/definition internal/gate",
+	"bridge/agent":        "bridge/claude bridge/tool bridge/translate",
+	"internal/agent":      "bridge/agent bridge/claude bridge/tool bridge/translate internal/builtin internal/definition internal/gate",
 
 	// These put the two together.
-	"internal/router":         "bridge/agent bridge/tool internal/gate internal/hooks internal/policy internal/work mcpclient",
-	"internal/store":          "bridge/agent bridge/claude bridge/tool mcpclient mcpclient/oauth",
+	"internal/router":         "bridge/tool internal/agent internal/gate internal/hooks internal/policy internal/work mcpclient",
+	"internal/store":          "bridge/agent bridge/claude bridge/tool internal/agent mcpclient mcpclient/oauth",
 	"internal/secret":         "bridge/claude bridge/cloud internal/store",
 	"internal/config/foreign": "",
-	"internal/config": `bridge/agent bridge/claude bridge/cloud bridge/tool internal/config/foreign internal/gate internal/hooks
-		internal/policy internal/router internal/secret internal/store internal/workspace mcpclient mcpclient/oauth`,
+	"internal/config": `bridge/agent bridge/claude bridge/cloud bridge/tool internal/agent internal/config/foreign
+		internal/gate internal/hooks internal/policy internal/router internal/secret internal/store
+		internal/workspace mcpclient mcpclient/oauth`,
 	"internal/config/edit":    "bridge/tool internal/config internal/config/foreign internal/store",
 	"internal/config/clients": "bridge/tool internal/config internal/config/edit internal/config/foreign internal/store",
 	"internal/market":         "internal/config",
 	"internal/upgrade":        "internal/config internal/store mcpclient",
-	"bridge": `bridge/agent bridge/claude bridge/tool internal/config internal/gate internal/router internal/store
-		internal/hooks internal/upgrade mcpclient mcpclient/oauth`,
+	"bridge": `bridge/agent bridge/claude bridge/tool internal/agent internal/config internal/gate internal/hooks
+		internal/router internal/store internal/upgrade mcpclient mcpclient/oauth`,
 
 	// These are the ways in. None of them goes through the library's front door.
 	"internal/socket": "bridge/tool internal/config internal/store",
 	"internal/doctor": "bridge/agent bridge/tool internal/gate internal/router mcpclient",
-	"internal/httpapi": `bridge/agent bridge/claude bridge/tool bridge/translate internal/builtin internal/gate
-		internal/router registry`,
+	"internal/httpapi": `bridge/agent bridge/claude bridge/tool bridge/translate internal/agent internal/builtin
+		internal/gate internal/router registry`,
 	"internal/mcpserver": `bridge/tool bridge/translate internal/builtin internal/definition internal/gate
 		internal/router internal/rpc mcpclient registry`,
 	"internal/mcplink": "internal/control internal/mcpserver internal/rpc",
-	"internal/control": `internal/socket internal/work internal/mcpserver bridge/agent bridge/claude bridge/cloud bridge/tool bridge/translate internal/config internal/doctor
-		internal/gate internal/router internal/rpc internal/secret internal/store mcpclient
-		internal/definition internal/policy`,
-	"internal/daemon": `internal/work internal/mcpserver bridge/agent bridge/tool internal/config internal/control internal/doctor internal/gate
-		internal/httpapi internal/router internal/socket internal/store internal/upgrade mcpclient
-		bridge/claude internal/secret`,
+	"internal/control": `bridge/agent bridge/claude bridge/cloud bridge/tool bridge/translate internal/agent
+		internal/config internal/definition internal/doctor internal/gate internal/mcpserver
+		internal/policy internal/router internal/rpc internal/secret internal/socket internal/store
+		internal/work mcpclient`,
+	"internal/daemon": `bridge/claude bridge/tool internal/agent internal/config internal/control internal/doctor
+		internal/gate internal/httpapi internal/mcpserver internal/router internal/secret
+		internal/socket internal/store internal/upgrade internal/work mcpclient`,
 	"internal/terminal": "bridge/agent bridge/tool internal/control internal/preview",
 	"internal/preview":  "",
-	"internal/cli": `internal/market internal/work internal/policy internal/mcplink bridge/agent bridge/claude bridge/cloud bridge/tool bridge/translate hook hook/redact internal/builtin
-		internal/config internal/control internal/daemon internal/doctor internal/router internal/rpc internal/socket
-		internal/definition internal/store internal/terminal internal/upgrade mcpclient registry
-		internal/config/clients internal/config/edit internal/config/foreign internal/secret`,
+	"internal/cli": `bridge/agent bridge/claude bridge/cloud bridge/tool bridge/translate hook hook/redact
+		internal/agent internal/builtin internal/config internal/config/clients internal/config/edit
+		internal/config/foreign internal/control internal/daemon internal/definition internal/doctor
+		internal/market internal/mcplink internal/policy internal/router internal/rpc internal/secret
+		internal/socket internal/store internal/terminal internal/upgrade internal/work mcpclient registry`,
 	"cmd/mcpbridge": "internal/cli",
 }
 

@@ -21,15 +21,6 @@ func TestMergeRequest(t *testing.T) {
 	}
 }
 
-func TestMarksCountOnlyWhereTheAPILooks(t *testing.T) {
-	left, hour := agent.MarksLeft(
-		[]byte(`{"content":[{"type":"tool_use","input":{"cache_control":{"ttl":"1h"}}}]}`),
-		[]byte(`{"content":[{"content":[{"cache_control":{}}]},{"cache_control":null}]}`),
-	)
-	testkit.Equal(t, left, 3)
-	testkit.Equal(t, hour, false)
-}
-
 func TestLimitsStayWithinACeiling(t *testing.T) {
 	asked := agent.Limits{MaxTurns: 9, MaxTokens: 100, Retries: 7}
 	ceiling := agent.Limits{MaxTurns: 5, MaxTokens: 200, MaxCost: 1}

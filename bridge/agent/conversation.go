@@ -26,16 +26,27 @@ type Conversation struct {
 	Tools    json.RawMessage
 	Messages []json.RawMessage
 
-	mu      sync.Mutex
-	open    []string                   // the calls of the last message
-	results map[string]json.RawMessage // those of them that are answered
-	grants  []tool.Grant
-	tokens  int // the size of the prompt and answer that were last counted
-	counted int // how many messages that covers
+	mu       sync.Mutex
+	results  map[string]json.RawMessage // of the open calls
+	grants   []tool.Grant
+	progress Progress
+}
 
-	summarized bool // the first message is a summary
-	declined   bool // the API would not answer the history as it stands
-	refusals   int  // by the model, since its last answer
+// Progress is what a conversation's entries say of where it stands.
+type Progress struct {
+	Open       []string // the calls of the last message, until all are answered
+	Tokens     int      // the size of the prompt and answer that were last counted
+	Counted    int      // how many messages that covers
+	Summarized bool     // the first message is a summary
+	Declined   bool     // the API would not answer the history as it stands
+	Refusals   int      // by the model, since its last answer
+}
+
+// Progress returns where the conversation stands.
+func (c *Conversation) Progress() Progress {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.progress
 }
 
 // Setup is what a conversation is started with, beside its tools.
@@ -92,8 +103,8 @@ func (c *Conversation) Replay(entry Entry) error {
 	return c.apply(entry)
 }
 
-// record saves an entry and applies it, even if saving fails.
-func (c *Conversation) record(kind EntryKind, value json.RawMessage) error {
+// Record saves an entry and applies it, even if saving fails.
+func (c *Conversation) Record(kind EntryKind, value json.RawMessage) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	entry := Entry{Kind: kind, Value: value}
@@ -109,7 +120,8 @@ func (c *Conversation) record(kind EntryKind, value json.RawMessage) error {
 	return nil
 }
 
-func (c *Conversation) sync() error {
+// Flush calls Sync, if it is set, while no entry is being saved.
+func (c *Conversation) Flush() error {
 	if c.Sync == nil {
 		return nil
 	}
@@ -129,30 +141,30 @@ func (c *Conversation) apply(entry Entry) error {
 		c.Tools = entry.Value
 	case EntrySummary:
 		c.Messages = []json.RawMessage{entry.Value}
-		c.open = nil
-		c.tokens = 0
-		c.counted = 0
-		c.summarized = true
+		c.progress.Open = nil
+		c.progress.Tokens = 0
+		c.progress.Counted = 0
+		c.progress.Summarized = true
 	case EntryEdit:
 		return c.splice(entry.Value)
 	case EntryDeclined:
-		c.declined = true
-		if rawjson.Text(entry.Value) == declinedByModel {
-			c.refusals++
+		c.progress.Declined = true
+		if rawjson.Text(entry.Value) == "refusal" {
+			c.progress.Refusals++
 		}
 	case EntryMessage:
-		c.declined = false
-		if c.refusals > 0 && fromModel(entry.Value) {
-			c.refusals = 0
+		c.progress.Declined = false
+		if c.progress.Refusals > 0 && rawjson.Text(entry.Value, "role") == "assistant" {
+			c.progress.Refusals = 0
 		}
 		c.Messages = append(c.Messages, entry.Value)
-		c.open = callsIn(entry.Value)
+		c.progress.Open = callsIn(entry.Value)
 		c.results = make(map[string]json.RawMessage)
 	case EntryResult:
 		c.answer(entry.Value)
 	case EntryTokens:
-		c.tokens = rawjson.Int(entry.Value)
-		c.counted = len(c.Messages)
+		c.progress.Tokens = rawjson.Int(entry.Value)
+		c.progress.Counted = len(c.Messages)
 	case EntryGrant:
 		var grant tool.Grant
 		if err := rawjson.Unmarshal(entry.Value, &grant); err != nil {
@@ -174,10 +186,10 @@ func (c *Conversation) splice(value json.RawMessage) error {
 		return fmt.Errorf("an edit of messages %d to %d, where there are %d", edit.From, edit.To, len(c.Messages))
 	}
 	c.Messages = slices.Concat(c.Messages[:edit.From], edit.Messages, c.Messages[edit.To:])
-	c.declined = false
-	if edit.From < c.counted {
-		c.tokens = 0
-		c.counted = 0
+	c.progress.Declined = false
+	if edit.From < c.progress.Counted {
+		c.progress.Tokens = 0
+		c.progress.Counted = 0
 	}
 	return nil
 }
@@ -194,58 +206,48 @@ func callsIn(message json.RawMessage) []string {
 }
 
 func (c *Conversation) answer(result json.RawMessage) {
-	if c.open == nil {
+	if c.progress.Open == nil {
 		return
 	}
 	c.results[rawjson.Text(result, "tool_use_id")] = result
-	if len(c.results) < len(c.open) {
+	if len(c.results) < len(c.progress.Open) {
 		return
 	}
-	content := make([]json.RawMessage, len(c.open))
-	for i, id := range c.open {
+	content := make([]json.RawMessage, len(c.progress.Open))
+	for i, id := range c.progress.Open {
 		content[i] = c.results[id]
 	}
 	c.Messages = append(c.Messages, translate.Message("user", content...))
-	c.open = nil
+	c.progress.Open = nil
 }
 
 // CloseOpenCalls answers the calls that an earlier run left open. They are never
 // run again, since they may have run before it died.
 func (c *Conversation) CloseOpenCalls() error {
-	return c.answerOpen("The bridge stopped before this call was answered, so its outcome is unknown: " +
+	return c.AnswerOpenCalls("The bridge stopped before this call was answered, so its outcome is unknown: " +
 		"it may or may not have run. Check before repeating it.")
 }
 
-func (c *Conversation) answerOpen(text string) error {
-	for _, id := range slices.Clone(c.open) {
+// AnswerOpenCalls gives each call that has no result yet an error with this text.
+func (c *Conversation) AnswerOpenCalls(text string) error {
+	for _, id := range slices.Clone(c.progress.Open) {
 		if c.results[id] != nil {
 			continue
 		}
-		if err := c.record(EntryResult, errorResult(id, text)); err != nil {
+		result := translate.ToolResult(id, []json.RawMessage{translate.TextBlock(text)}, true)
+		if err := c.Record(EntryResult, result); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func errorResult(id, text string) json.RawMessage {
-	return translate.ToolResult(id, []json.RawMessage{translate.TextBlock(text)}, true)
+// Granted reports whether an [EntryGrant] has given grant.
+func (c *Conversation) Granted(grant tool.Grant) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Contains(c.grants, grant)
 }
 
-// endsWithUser reports whether the conversation is waiting for the model.
-func (c *Conversation) endsWithUser() bool {
-	return len(c.Messages) > 0 && !fromModel(c.Messages[len(c.Messages)-1])
-}
-
-// conversationGrants are the answers that hold for one conversation. They implement [tool.GrantStore].
-type conversationGrants struct{ *Conversation }
-
-func (g conversationGrants) Add(grant tool.Grant) error {
-	return g.record(EntryGrant, rawjson.Marshal(grant))
-}
-
-func (g conversationGrants) Has(grant tool.Grant) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return slices.Contains(g.grants, grant)
-}
+// AfterSummary is the prompt that follows a summary made in the middle of a task.
+const AfterSummary = "Continue."

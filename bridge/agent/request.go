@@ -1,15 +1,13 @@
+// Package agent has the types of a run of Claude with tools: its [Request] and [Result],
+// the [Conversation] that it continues, its [Limits], and the [Toolset] that the model is offered.
+// Package bridge does the running.
 package agent
 
 import (
-	"cmp"
 	"encoding/json"
-	"slices"
-	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/bridge/translate"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // A Request is a task for the loop. It needs a Prompt or Messages.
@@ -45,83 +43,41 @@ type Request struct {
 	Compact bool
 }
 
-func (l Limits) check() error {
-	if min(l.MaxTurns, l.MaxTokens, l.Repeats, l.Retries) < 0 || min(l.RunTime, l.Stall) < 0 ||
-		min(l.MaxCost, l.DailyCost) < 0 {
-		return tool.Usagef("a limit cannot be negative")
-	}
-	return nil
+// A Result is how a run ended, with the work so far.
+type Result struct {
+	// Text is the last thing that the model said.
+	Text string `json:"text"`
+	// StopReason is the API's, or one of the Stop constants.
+	StopReason string `json:"stop_reason"`
+	// Reason explains a run that did not finish its answer, and is otherwise empty.
+	Reason   string            `json:"reason,omitzero"`
+	Messages []json.RawMessage `json:"messages,omitzero"`
+	Usage    claude.Usage      `json:"usage"`
+	// Cost is an estimate in dollars, or nil for a model with no known price.
+	Cost         *float64 `json:"cost"`
+	Model        string   `json:"model"`
+	Turns        int      `json:"turns"`
+	Denied       []Denial `json:"denied"`
+	Conversation string   `json:"conversation"`
 }
 
-func (q Request) check(conversation *Conversation) error {
-	if err := q.Limits.check(); err != nil {
-		return err
-	}
-	if err := CheckRequest(q.Request, q.Betas); err != nil {
-		return err
-	}
-	if q.Compact {
-		return q.checkCompact(conversation)
-	}
-	for i, message := range q.Messages {
-		if rawjson.Check(message) != nil || rawjson.Text(message, "role") == "" || rawjson.Get(message, "content") == nil {
-			return tool.Usagef(`message %d must be a JSON object with a "role" and a "content"`, i+1)
-		}
-	}
-	if strings.TrimSpace(q.Prompt) == "" && len(q.Messages) == 0 && len(conversation.Messages) == 0 {
-		return tool.Usagef("the prompt is empty; say what Claude should do")
-	}
-	return nil
+// A Denial is a call of the model's that was not let through.
+type Denial struct {
+	Tool     string        `json:"tool"`
+	Decision tool.Decision `json:"decision"`
+	Reason   string        `json:"reason"`
 }
 
-// forced returns the name of the tool that the model must call, or "".
-func (q Request) forced() string {
-	if slices.Contains([]string{"auto", "any", "none"}, q.ToolChoice) {
-		return ""
-	}
-	return q.ToolChoice
-}
-
-// choice returns the tool_choice, or nil.
-func (q Request) choice() json.RawMessage {
-	if q.ToolChoice == "" && !q.NoParallel {
-		return nil
-	}
-	var choice rawjson.Object
-	if q.forced() == "" {
-		choice.Set("type", rawjson.String(cmp.Or(q.ToolChoice, "auto")))
-	} else {
-		choice.Set("type", rawjson.String("tool"))
-		choice.Set("name", rawjson.String(q.forced()))
-	}
-	if q.NoParallel && q.ToolChoice != "none" {
-		choice.Set("disable_parallel_tool_use", json.RawMessage("true"))
-	}
-	return choice.JSON()
-}
-
-func (q Request) addTo(conversation *Conversation, c *tool.Caller) error {
-	if q.Compact {
-		return conversation.prepareForPrompt(c)
-	}
-	if strings.TrimSpace(q.Prompt) != "" || len(q.Messages) > 0 {
-		if err := conversation.prepareForPrompt(c); err != nil {
-			return err
-		}
-	}
-	for _, message := range q.Messages {
-		if err := conversation.record(EntryMessage, rawjson.Clean(message)); err != nil {
-			return err
-		}
-	}
-	if err := conversation.CloseOpenCalls(); err != nil {
-		return err
-	}
-	if strings.TrimSpace(q.Prompt) != "" {
-		return conversation.record(EntryMessage, translate.Message("user", translate.TextBlock(q.Prompt)))
-	}
-	if len(q.Messages) == 0 && !conversation.endsWithUser() {
-		return tool.Usagef("the conversation has had its answer; give a prompt to go on")
-	}
-	return nil
-}
+// The bridge's own reasons to stop.
+const (
+	StopMaxTurns  = "max_turns"
+	StopMaxCost   = "max_cost"
+	StopDailyCost = "daily_cost"
+	StopTimeout   = "timeout"
+	StopRepeated  = "repeated_failure"
+	StopCancelled = "cancelled"
+	StopDeclined  = "declined" // a person answered an approval with [tool.Stop]
+	StopCompacted = "compacted"
+	StopSchema    = "schema_mismatch" // the answer misses the schema of output_config.format
+	StopError     = "error"
+)

@@ -3,12 +3,8 @@ package agent
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
-	"github.com/mcpbridge/mcpbridge/internal/definition"
-	"github.com/mcpbridge/mcpbridge/internal/gate"
-	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // A Toolset is a tools array in the making.
@@ -17,8 +13,8 @@ type Toolset struct {
 	Failed []Failure
 	// Instructions is text for the system prompt, or "".
 	Instructions string
-
-	resources bool
+	// Resources says that a server has resources to read.
+	Resources bool
 }
 
 // A Failure is a server whose tools are missing from a Toolset.
@@ -33,75 +29,47 @@ type Offer struct {
 	Server, Original string
 	ReadOnly         bool
 	Deferred         bool
-	// Decided keeps [Agent.Complete] from changing Deferred.
+	// Decided keeps the bridge from changing Deferred.
 	Decided bool
-	// Verbatim keeps [Agent.Complete] from adding to the description.
+	// Verbatim keeps the bridge from adding to the description.
 	Verbatim bool
 	// CacheControl is a cache mark of the caller's own.
 	CacheControl json.RawMessage
 	// Foreign is the whole definition of a tool that the caller runs itself.
 	// The other fields are then unset.
 	Foreign json.RawMessage
-
-	of *gate.Tool
+	// Origin is nil if the caller made the offer.
+	Origin Origin `json:"-"`
 }
 
-func offerOf(t *gate.Tool) Offer {
-	return Offer{Tool: definition.Of(t), Server: t.Server, Original: t.Name, ReadOnly: t.Reads, of: t}
+// An Origin is the server's tool that an [Offer] was made from. The offer's methods say what each of these gives.
+type Origin interface {
+	Listed() json.RawMessage
+	Invisible() string
+	WithReturns(offered *translate.Tool) *translate.Tool
 }
 
 // ShowReturns ends the description with the shape of the tool's results, if its server gives one.
 func (o *Offer) ShowReturns() {
-	if o.of != nil && o.Tool == definition.Of(o.of) { // a caller's own edit stays
-		o.Tool = definition.Found(o.of)
+	if o.Origin != nil {
+		o.Tool = o.Origin.WithReturns(o.Tool)
 	}
 }
 
 // Listed returns the tool as an entry of its server's tools/list, or nil if the caller made the offer.
-func (o *Offer) Listed() json.RawMessage { return o.subject().JSON }
+func (o *Offer) Listed() json.RawMessage {
+	if o.Origin == nil {
+		return nil
+	}
+	return o.Origin.Listed()
+}
 
 // Invisible returns what the tool's server had written in invisible characters.
-func (o *Offer) Invisible() string { return o.subject().Invisible }
-
-// subject returns the tool as the rules see it.
-func (o *Offer) subject() *gate.Tool {
-	if o.of == nil { // the caller made the offer
-		return gate.Named(o.Server, o.Original)
+func (o *Offer) Invisible() string {
+	if o.Origin == nil {
+		return ""
 	}
-	return o.of
-}
-
-func (s *Toolset) sort() {
-	slices.SortFunc(s.Offers, func(a, b Offer) int { return strings.Compare(a.Name, b.Name) })
-}
-
-// An offering is what a loop needs to know of the bridge's tools in its tools array.
-type offering struct {
-	names     map[string]bool
-	deferring bool // some are deferred
-}
-
-func (s *Toolset) offering() offering {
-	offered := offering{names: make(map[string]bool, len(s.Offers))}
-	for _, offer := range s.Offers {
-		if offer.Foreign == nil {
-			offered.names[offer.Name] = true
-			offered.deferring = offered.deferring || offer.Deferred
-		}
-	}
-	return offered
-}
-
-// offeredIn is [Toolset.offering] for a tools array that was saved.
-func offeredIn(tools json.RawMessage) offering {
-	offered := offering{names: make(map[string]bool)}
-	for definition := range rawjson.Items(tools) {
-		if fields := rawjson.Parse(definition); fields.Get("type") == nil { // else it is the API's own
-			offered.names[fields.Text("name")] = true
-			offered.deferring = offered.deferring || rawjson.Bool(fields.Get("defer_loading"))
-		}
-	}
-	return offered
+	return o.Origin.Invisible()
 }
 
 const cacheMark = `{"type":"ephemeral"}`
@@ -142,3 +110,13 @@ func (s *Toolset) Append(dst []byte, mark bool) []byte {
 	}
 	return append(dst, ']')
 }
+
+// Deferral says when definitions are sent with defer_loading.
+type Deferral int
+
+// DeferIfMany follows the config's threshold, as the loop does.
+const (
+	DeferNever Deferral = iota
+	DeferAlways
+	DeferIfMany
+)

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/mcpbridge/mcpbridge/bridge"
-	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/internal/agent"
 	"github.com/mcpbridge/mcpbridge/internal/fakemcp"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"

@@ -20,18 +20,6 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
-// Deferral says when definitions are sent with defer_loading.
-type Deferral int
-
-// DeferIfMany follows the config's threshold, as the loop does.
-const (
-	DeferNever Deferral = iota
-	DeferAlways
-	DeferIfMany
-	// loadAll is DeferNever in the bridge's own loop, which has scripts all the same.
-	loadAll
-)
-
 // Tools returns the tools that c may use, the bridge's own among them, sorted.
 // It waits until every server has a listing or has failed.
 func (a *Agent) Tools(ctx context.Context, c *tool.Caller, deferral Deferral) (*Toolset, error) {
@@ -48,12 +36,14 @@ func (a *Agent) toolsIn(view *gate.View, c *tool.Caller, deferral Deferral, forc
 		return nil, err
 	}
 	a.Complete(set, c, deferral, forced)
-	set.sort()
+	sortOffers(set)
 	return set, nil
 }
 
 // Asks reports whether a model's call to the tool needs approval, where its arguments meet no rule.
-func (a *Agent) Asks(c *tool.Caller, o Offer) bool { return o.of != nil && a.gate.Asks(c, o.of) }
+func (a *Agent) Asks(c *tool.Caller, o Offer) bool {
+	return o.Origin != nil && a.gate.Asks(c, subject(&o))
+}
 
 // Search returns the best tools for query, best first. A limit of 0 is the config's.
 func (a *Agent) Search(ctx context.Context, c *tool.Caller, query string, limit int) (*Toolset, error) {
@@ -95,7 +85,7 @@ func (a *Agent) ServerTools(c *tool.Caller, view *gate.View) (*Toolset, error) {
 				tools = append(tools, t)
 			}
 		}
-		set.resources = set.resources || a.gate.HasResources(c, catalog)
+		set.Resources = set.Resources || a.gate.HasResources(c, catalog)
 	}
 	if most := a.settings.Load().Limits.Tools; len(tools) > most {
 		return nil, fmt.Errorf("the servers have %d tools, over the limit of %d (limits.tools); choose some with %s",
@@ -107,7 +97,7 @@ func (a *Agent) ServerTools(c *tool.Caller, view *gate.View) (*Toolset, error) {
 	}
 	set.Offers = offers
 	set.Instructions = a.Instructions(c, view.Catalogs)
-	set.sort()
+	sortOffers(set)
 	return set, nil
 }
 
@@ -147,7 +137,7 @@ func (a *Agent) offers(tools []*gate.Tool) ([]Offer, error) {
 // one named forced stay loaded.
 func (a *Agent) Complete(set *Toolset, c *tool.Caller, deferral Deferral, forced string) {
 	set.Offers = slices.DeleteFunc(set.Offers, func(o Offer) bool {
-		return o.Foreign == nil && a.gate.Denies(c, o.subject())
+		return o.Foreign == nil && a.gate.Denies(c, subject(&o))
 	})
 	ours := 0
 	for _, o := range set.Offers {
@@ -159,16 +149,16 @@ func (a *Agent) Complete(set *Toolset, c *tool.Caller, deferral Deferral, forced
 	search := a.usableBuiltin(c, builtin.SearchTool)
 	many := !settings.NoDefer && ours > settings.Limits.DeferAbove
 	deferring := search != nil && (deferral == DeferAlways || deferral == DeferIfMany && many)
-	deferredServers := set.deferTools(deferring, settings.Pinned, forced)
+	deferredServers := deferTools(set, deferring, settings.Pinned, forced)
 
 	var own []string
-	if ours > 0 || set.resources {
+	if ours > 0 || set.Resources {
 		own = append(own, builtin.ReadResultTool)
 	}
 	if ours > 0 && deferral != DeferNever {
 		own = append(own, builtin.ScriptTool)
 	}
-	if set.resources {
+	if set.Resources {
 		own = append(own, builtin.ListResourcesTool, builtin.ReadResourceTool)
 	}
 	for _, name := range own {
@@ -177,7 +167,7 @@ func (a *Agent) Complete(set *Toolset, c *tool.Caller, deferral Deferral, forced
 		}
 	}
 	if deferredServers != nil && search != nil {
-		set.offerSearch(search, deferredServers)
+		offerSearch(set, search, deferredServers)
 	}
 }
 
@@ -190,7 +180,7 @@ func (a *Agent) usableBuiltin(c *tool.Caller, name string) *gate.Tool {
 }
 
 // deferTools returns the servers that have a deferred tool.
-func (s *Toolset) deferTools(deferring bool, pinned []string, forced string) []string {
+func deferTools(s *Toolset, deferring bool, pinned []string, forced string) []string {
 	var servers []string
 	for i := range s.Offers {
 		o := &s.Offers[i]
@@ -198,7 +188,7 @@ func (s *Toolset) deferTools(deferring bool, pinned []string, forced string) []s
 			continue
 		}
 		if !o.Decided {
-			o.Deferred = deferring && !o.subject().Matches(pinned)
+			o.Deferred = deferring && !subject(o).Matches(pinned)
 		}
 		if o.Name == forced {
 			o.Deferred = false
@@ -214,7 +204,7 @@ func (s *Toolset) deferTools(deferring bool, pinned []string, forced string) []s
 }
 
 // offerSearch adds the search tool, and tells the model where it has something to find.
-func (s *Toolset) offerSearch(search *gate.Tool, servers []string) {
+func offerSearch(s *Toolset, search *gate.Tool, servers []string) {
 	where := "More tools, from these servers, are loaded by searching: " + strings.Join(servers, ", ") + "."
 	offer := offerOf(search)
 	offer.Tool = &translate.Tool{

@@ -59,13 +59,13 @@ func (l *loop) keep(response *claude.Response) (foreign bool, err error) {
 	}
 	switch {
 	case response.StopReason == "refusal":
-		return foreign, l.conversation.record(EntryDeclined, rawjson.String(declinedByModel))
+		return foreign, l.conversation.Record(EntryDeclined, rawjson.String(declinedByModel))
 	case len(content) == 0 || response.StopReason == "schema_enforcement_failed":
 	default:
-		err = l.conversation.record(EntryMessage, translate.Message("assistant", content...))
+		err = l.conversation.Record(EntryMessage, translate.Message("assistant", content...))
 	}
 	if err != nil {
 		return foreign, err
 	}
-	return foreign, l.conversation.record(EntryTokens, rawjson.Number(response.Size()))
+	return foreign, l.conversation.Record(EntryTokens, rawjson.Number(response.Size()))
 }

@@ -11,7 +11,7 @@ import (
 // instancesFor returns what the model of a conversation knows of its servers.
 // That is saved with the conversation. Where the history came from the caller,
 // it is known by the ids of the calls that were run here.
-func (a *Agent) instancesFor(conversation *Conversation) *gate.Instances {
+func (a *Agent) instancesFor(conversation history) *gate.Instances {
 	known := conversation.Instances
 	if known == nil {
 		known = a.recent.instancesIn(conversation)
@@ -19,13 +19,13 @@ func (a *Agent) instancesFor(conversation *Conversation) *gate.Instances {
 	return gate.NewInstances(known, func(server, instance string) {
 		change := Setup{Instances: map[string]string{server: instance}}
 		// If this cannot be saved then nor can the call's result, which ends the run.
-		_ = conversation.record(EntrySetup, rawjson.Marshal(change))
+		_ = conversation.Record(EntrySetup, rawjson.Marshal(change))
 	})
 }
 
 // assumeRestarted is for a saved conversation that does not say which instances
 // it used. Every server that it got a result from counts as restarted since.
-func assumeRestarted(conversation *Conversation) error {
+func assumeRestarted(conversation history) error {
 	if conversation.Instances != nil {
 		return nil
 	}
@@ -47,7 +47,7 @@ func assumeRestarted(conversation *Conversation) error {
 	if len(used) == 0 {
 		return nil
 	}
-	return conversation.record(EntrySetup, rawjson.Marshal(Setup{Instances: used}))
+	return conversation.Record(EntrySetup, rawjson.Marshal(Setup{Instances: used}))
 }
 
 // recentCalls remembers which instances of its servers the model knew of after each of the latest calls.
@@ -77,11 +77,13 @@ func (r *recentCalls) add(uses []*use, instances *gate.Instances) {
 	}
 }
 
-func (r *recentCalls) instancesIn(conversation *Conversation) map[string]string {
+func (r *recentCalls) instancesIn(conversation history) map[string]string {
 	var ids []string
 	for _, message := range conversation.Messages {
-		if rawjson.Text(message, "role") == "assistant" {
-			ids = append(ids, callsIn(message)...)
+		for _, block := range blocksOf(message) {
+			if isCall(block) {
+				ids = append(ids, rawjson.Text(block, "id"))
+			}
 		}
 	}
 	r.mu.Lock()

@@ -67,7 +67,7 @@ func (l *loop) giveUp(failure *claude.Error) error {
 	if !l.keepsHistory || !aboutMessages(failure) || c.openPrompt() == len(c.Messages) {
 		return failure
 	}
-	if err := c.record(EntryDeclined, rawjson.String(declinedByAPI)); err != nil {
+	if err := c.Record(EntryDeclined, rawjson.String(declinedByAPI)); err != nil {
 		return err
 	}
 	return fmt.Errorf("%w. If the conversation goes on with another prompt, this one is left out", failure)

@@ -19,14 +19,14 @@ const (
 const callsStand = "[An exchange that was declined is left out here. The effects of its calls stand: "
 
 // prepareForPrompt takes out of the history what would have the API decline or reject any new prompt.
-func (c *Conversation) prepareForPrompt(caller *tool.Caller) error {
-	if c.declined {
+func (c history) prepareForPrompt(caller *tool.Caller) error {
+	if c.Progress().Declined {
 		if err := c.leaveOutDeclined(caller); err != nil {
 			return err
 		}
 	}
 	last := len(c.Messages) - 1
-	if last < 0 || !fromModel(c.Messages[last]) || c.open != nil {
+	if last < 0 || !fromModel(c.Messages[last]) || c.Progress().Open != nil {
 		return nil
 	}
 	const why = "the unfinished end of an answer was left out"
@@ -41,16 +41,18 @@ func (c *Conversation) prepareForPrompt(caller *tool.Caller) error {
 
 // leaveOutDeclined goes back to before the last prompt. After two refusals in a
 // row the cause may be earlier, so it goes back to the last finished answer.
-func (c *Conversation) leaveOutDeclined(caller *tool.Caller) error {
-	unfinished := func(message json.RawMessage) bool { return !fromModel(message) || callsIn(message) != nil }
+func (c history) leaveOutDeclined(caller *tool.Caller) error {
+	unfinished := func(message json.RawMessage) bool {
+		return !fromModel(message) || slices.ContainsFunc(blocksOf(message), isCall)
+	}
 	answering := func(message json.RawMessage) bool { return !isPrompt(message) }
 	end := len(c.Messages)
 	from := c.backOver(c.backOver(end, answering), isPrompt)
 	// Results that came to the model together with that prompt may be what it declined.
-	if c.refusals > 0 && from == c.openPrompt() && from >= 2 && !startsAnew(c.Messages[from-1]) {
+	if c.Progress().Refusals > 0 && from == c.openPrompt() && from >= 2 && !startsAnew(c.Messages[from-1]) {
 		from -= 2
 	}
-	if c.refusals > 1 {
+	if c.Progress().Refusals > 1 {
 		from = min(from, c.backOver(end, unfinished))
 	}
 	edit := Edit{
@@ -71,7 +73,7 @@ func notesOnCalls(messages []json.RawMessage) []json.RawMessage {
 		for _, block := range blocksOf(message) {
 			name := rawjson.Text(block, "name")
 			switch {
-			case typeOf(block) == "tool_use" && !slices.Contains(names, name):
+			case isCall(block) && !slices.Contains(names, name):
 				names = append(names, name)
 			case !fromModel(message) && strings.HasPrefix(rawjson.Text(block, "text"), callsStand):
 				notes = append(notes, message)

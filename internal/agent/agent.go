@@ -1,9 +1,8 @@
 // Package agent is the bridge's side of a conversation with Claude: the tools
 // array, the answer to a turn's calls, and the loop with its caching and compaction.
 //
-// Programs reach an [Agent] through bridge.Open, and import this package for
-// the types of its requests and results. [Agent.Run] and [Agent.Relay] are the
-// only ways into the loop.
+// [Agent.Run] and [Agent.Relay] are the only ways into the loop. The types that
+// programs see are declared in bridge/agent.
 package agent
 
 import (
@@ -40,29 +39,6 @@ type Settings struct {
 	maxTokensSet bool // Limits.MaxTokens is not just the default
 }
 
-// Limits bound a run. A zero field takes its default.
-type Limits struct {
-	MaxTurns      int           // 50
-	RunTime       time.Duration // 1 h
-	MaxCost       float64       // dollars; none
-	DailyCost     float64       // dollars, of all runs in a local day; none
-	MaxTokens     int           // of one answer
-	Repeats       int           // of one call failing one way; 3
-	Retries       int           // of one request; 5
-	Stall         time.Duration // of the API's silence; 2 min
-	DeferAbove    int           // tools; 20
-	SearchResults int           // 5
-	InlineBytes   int           // of a result's text; 40,000
-	Tools         int           // in a listing; 10,000
-	ScriptCPU     time.Duration // 10 s
-	ScriptWait    time.Duration // for a script's timers; 1 min
-	ScriptMemory  int           // bytes; 256 MiB
-	ScriptCalls   int           // 1,000
-}
-
-// DefaultMaxTokens is the max_tokens of a run that names none.
-const DefaultMaxTokens = 32_000
-
 var defaultLimits = Limits{
 	MaxTurns:      50,
 	RunTime:       time.Hour,
@@ -78,28 +54,6 @@ var defaultLimits = Limits{
 	ScriptWait:    time.Minute,
 	ScriptMemory:  256 << 20,
 	ScriptCalls:   1000,
-}
-
-// or returns l with its zero fields taken from other.
-func (l Limits) or(other Limits) Limits {
-	return Limits{
-		MaxTurns:      cmp.Or(l.MaxTurns, other.MaxTurns),
-		RunTime:       cmp.Or(l.RunTime, other.RunTime),
-		MaxCost:       cmp.Or(l.MaxCost, other.MaxCost),
-		DailyCost:     cmp.Or(l.DailyCost, other.DailyCost),
-		MaxTokens:     cmp.Or(l.MaxTokens, other.MaxTokens),
-		Repeats:       cmp.Or(l.Repeats, other.Repeats),
-		Retries:       cmp.Or(l.Retries, other.Retries),
-		Stall:         cmp.Or(l.Stall, other.Stall),
-		DeferAbove:    cmp.Or(l.DeferAbove, other.DeferAbove),
-		SearchResults: cmp.Or(l.SearchResults, other.SearchResults),
-		InlineBytes:   cmp.Or(l.InlineBytes, other.InlineBytes),
-		Tools:         cmp.Or(l.Tools, other.Tools),
-		ScriptCPU:     cmp.Or(l.ScriptCPU, other.ScriptCPU),
-		ScriptWait:    cmp.Or(l.ScriptWait, other.ScriptWait),
-		ScriptMemory:  cmp.Or(l.ScriptMemory, other.ScriptMemory),
-		ScriptCalls:   cmp.Or(l.ScriptCalls, other.ScriptCalls),
-	}
 }
 
 // Options connect an Agent to its surroundings. All may be left zero.
@@ -155,7 +109,7 @@ func (a *Agent) Builtins() []*gate.Server { return a.builtins }
 // Apply puts settings in force for later requests.
 func (a *Agent) Apply(settings Settings) {
 	settings.maxTokensSet = settings.Limits.MaxTokens > 0
-	settings.Limits = settings.Limits.or(defaultLimits)
+	settings.Limits = settings.Limits.Or(defaultLimits)
 	settings.Model = cmp.Or(settings.Model, claude.DefaultModel)
 	a.search.Limit(settings.Limits.SearchResults)
 	a.results.Limit(settings.Limits.InlineBytes)

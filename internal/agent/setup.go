@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
@@ -25,7 +27,7 @@ type choices struct {
 	Betas   []string        `json:"betas"`
 }
 
-func (c *Conversation) choices() choices {
+func (c history) choices() choices {
 	saved := choices{Model: c.Model, Betas: slices.Clone(c.Betas)}
 	if !rawjson.Absent(c.Request) {
 		saved.Request = bytes.Clone(c.Request)
@@ -34,7 +36,7 @@ func (c *Conversation) choices() choices {
 }
 
 // choose saves next, without its one-time tokens, unless the conversation has it already.
-func (c *Conversation) choose(next choices) error {
+func (c history) choose(next choices) error {
 	if next.Request != nil {
 		fields := rawjson.Parse(next.Request)
 		dropOneTimeTokens(&fields)
@@ -44,7 +46,7 @@ func (c *Conversation) choose(next choices) error {
 	if next.Model == now.Model && bytes.Equal(next.Request, now.Request) && slices.Equal(next.Betas, now.Betas) {
 		return nil
 	}
-	return c.record(EntrySetup, rawjson.Marshal(next))
+	return c.Record(EntrySetup, rawjson.Marshal(next))
 }
 
 // choicesFor lays the request's over the conversation's, and those over the config's.
@@ -53,7 +55,7 @@ func (a *Agent) choicesFor(c *tool.Caller, request Request, saved choices) choic
 	chosen := choices{Model: claude.Newest(cmp.Or(request.Model, saved.Model, settings.Model))}
 	for _, layer := range []json.RawMessage{settings.Request, saved.Request, request.Request} {
 		if !rawjson.Absent(layer) {
-			chosen.Request = MergeRequest(chosen.Request, rawjson.Clean(layer))
+			chosen.Request = agent.MergeRequest(chosen.Request, rawjson.Clean(layer))
 		}
 	}
 	chosen.Betas = lists.Distinct(settings.Betas, saved.Betas, request.Betas)
@@ -62,13 +64,13 @@ func (a *Agent) choicesFor(c *tool.Caller, request Request, saved choices) choic
 
 // begin freezes a new conversation's tools and system text.
 func (a *Agent) begin(
-	ctx context.Context, c *tool.Caller, conversation *Conversation, request Request, chosen choices,
+	ctx context.Context, c *tool.Caller, conversation history, request Request, chosen choices,
 ) (offering, error) {
 	set, err := a.toolsForRun(ctx, c, request)
 	if err != nil {
 		return offering{}, err
 	}
-	offered := set.offering()
+	offered := offeringOf(set)
 	names := maps.Clone(offered.names) // with those of the API's own tools
 	for definition := range rawjson.Items(rawjson.Get(chosen.Request, "tools")) {
 		name := rawjson.Text(definition, "name")
@@ -78,17 +80,17 @@ func (a *Agent) begin(
 		names[name] = true
 		set.Offers = append(set.Offers, Offer{Foreign: definition})
 	}
-	if forced := request.forced(); forced != "" && !names[forced] {
+	if forced := forcedTool(request); forced != "" && !names[forced] {
 		return offering{}, a.gate.UnknownTool(ctx, c, direct, forced)
 	}
 	setup := Setup{Servers: c.Servers, Profile: c.Profile, System: a.systemText(c, request, set)}
-	if err := conversation.record(EntrySetup, rawjson.Marshal(setup)); err != nil {
+	if err := conversation.Record(EntrySetup, rawjson.Marshal(setup)); err != nil {
 		return offering{}, err
 	}
 	// The tools get our mark only if one is left for the messages, and no hour's mark would follow it.
 	theirs := append(slices.Clip(request.Messages), chosen.Request, rawjson.Get(chosen.Request, "tools"))
 	left, hour := MarksLeft(theirs...)
-	return offered, conversation.record(EntryTools, set.Append(nil, left > 1 && !hour))
+	return offered, conversation.Record(EntryTools, set.Append(nil, left > 1 && !hour))
 }
 
 func (a *Agent) toolsForRun(ctx context.Context, c *tool.Caller, request Request) (*Toolset, error) {
@@ -100,7 +102,7 @@ func (a *Agent) toolsForRun(ctx context.Context, c *tool.Caller, request Request
 	if request.NoDefer {
 		deferral = loadAll
 	}
-	return a.toolsIn(view, c, deferral, request.forced())
+	return a.toolsIn(view, c, deferral, forcedTool(request))
 }
 
 func (a *Agent) systemText(c *tool.Caller, request Request, set *Toolset) json.RawMessage {
@@ -125,7 +127,7 @@ func (a *Agent) systemText(c *tool.Caller, request Request, set *Toolset) json.R
 }
 
 // resume checks that a request fits what was frozen.
-func resume(conversation *Conversation, request Request) error {
+func resume(conversation history, request Request) error {
 	const frozen = "a conversation's tools and system text are fixed at its start"
 	system := rawjson.List(conversation.System)
 	if request.System != "" && (system == nil || rawjson.Text(system[0], "text") != request.System) {
@@ -138,10 +140,10 @@ func resume(conversation *Conversation, request Request) error {
 		}
 	}
 	isForced := func(definition json.RawMessage) bool {
-		return rawjson.Text(definition, "name") == request.forced() && !rawjson.Bool(definition, "defer_loading")
+		return rawjson.Text(definition, "name") == forcedTool(request) && !rawjson.Bool(definition, "defer_loading")
 	}
-	if request.forced() != "" && !slices.ContainsFunc(definitions, isForced) {
-		return tool.Usagef("%s, and %s was not loaded then; force it in a new one", frozen, request.forced())
+	if forcedTool(request) != "" && !slices.ContainsFunc(definitions, isForced) {
+		return tool.Usagef("%s, and %s was not loaded then; force it in a new one", frozen, forcedTool(request))
 	}
 	if err := assumeRestarted(conversation); err != nil {
 		return err

@@ -20,7 +20,7 @@ func (l *loop) carry(response *claude.Response) error {
 	if rawjson.Text(container, "id") == "" || bytes.Equal(container, l.conversation.Container) {
 		return nil
 	}
-	err := l.conversation.record(EntrySetup, rawjson.Marshal(Setup{Container: container}))
+	err := l.conversation.Record(EntrySetup, rawjson.Marshal(Setup{Container: container}))
 	useContainer(&l.fields, rawjson.Get(container, "id"))
 	return err
 }
@@ -61,7 +61,7 @@ func forces(choice json.RawMessage) bool {
 }
 
 // container returns the id of the conversation's container as JSON, or nil if it has none that is alive.
-func (c *Conversation) container() json.RawMessage {
+func (c history) container() json.RawMessage {
 	expires, err := time.Parse(time.RFC3339, rawjson.Text(c.Container, "expires_at"))
 	if err == nil && time.Now().After(expires) {
 		return nil
@@ -86,6 +86,6 @@ func useContainer(fields *rawjson.Object, id json.RawMessage) {
 
 func (l *loop) dropContainer() (string, error) {
 	useContainer(&l.fields, nil)
-	err := l.conversation.record(EntrySetup, json.RawMessage(`{"container":null}`))
+	err := l.conversation.Record(EntrySetup, json.RawMessage(`{"container":null}`))
 	return "the code execution container is gone, so a new one is used", err
 }

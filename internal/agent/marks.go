@@ -9,7 +9,10 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-const mostMarks = 4
+const (
+	mostMarks = 4
+	cacheMark = `{"type":"ephemeral"}`
+)
 
 // MarksLeft returns how many cache marks a request still has room for, and whether one of
 // those that it has lasts an hour. A part is its other fields, a tool, a message or a list of those or of blocks.

@@ -57,7 +57,7 @@ func (l *loop) addTools(offers []Offer) error {
 	added := (&Toolset{Offers: offers}).Append(nil, false)
 	definitions := append(rawjson.List(l.conversation.Tools), rawjson.List(added)...)
 	defer l.layOut()
-	return l.conversation.record(EntryTools, rawjson.Array(definitions...))
+	return l.conversation.Record(EntryTools, rawjson.Array(definitions...))
 }
 
 // newOffers looks only at the servers that were called, and only at listings that it has not seen.

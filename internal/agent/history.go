@@ -4,9 +4,28 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/mcpbridge/mcpbridge/bridge/tool"
+
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
+
+// A history is a Conversation with the loop's ways to read and edit it.
+type history struct{ *Conversation }
+
+// endsWithUser reports whether the conversation is waiting for the model.
+func (c history) endsWithUser() bool {
+	return len(c.Messages) > 0 && !fromModel(c.Messages[len(c.Messages)-1])
+}
+
+// conversationGrants are the answers that hold for one conversation. They implement [tool.GrantStore].
+type conversationGrants struct{ history }
+
+func (g conversationGrants) Has(grant tool.Grant) bool { return g.Granted(grant) }
+
+func (g conversationGrants) Add(grant tool.Grant) error {
+	return g.Record(EntryGrant, rawjson.Marshal(grant))
+}
 
 func blocksOf(message json.RawMessage) []json.RawMessage {
 	return translate.Content(rawjson.Get(message, "content"))
@@ -26,6 +45,12 @@ func isFile(block json.RawMessage) bool {
 	return typeOf(block) == "image" || typeOf(block) == "document"
 }
 
+func errorResult(id, text string) json.RawMessage {
+	return translate.ToolResult(id, []json.RawMessage{translate.TextBlock(text)}, true)
+}
+
+func isCall(block json.RawMessage) bool { return typeOf(block) == "tool_use" }
+
 func isResult(block json.RawMessage) bool { return typeOf(block) == "tool_result" }
 
 func fromModel(message json.RawMessage) bool { return rawjson.Text(message, "role") == "assistant" }
@@ -36,12 +61,12 @@ func isPrompt(message json.RawMessage) bool {
 }
 
 // openPrompt returns where the prompts at the end of the history start. That is its length if there are none.
-func (c *Conversation) openPrompt() int { return c.backOver(len(c.Messages), isPrompt) }
+func (c history) openPrompt() int { return c.backOver(len(c.Messages), isPrompt) }
 
 // backOver returns where the run of matching messages before end starts. It never includes a summary.
-func (c *Conversation) backOver(end int, matches func(json.RawMessage) bool) int {
+func (c history) backOver(end int, matches func(json.RawMessage) bool) int {
 	first := 0
-	if c.summarized {
+	if c.Progress().Summarized {
 		first = 1
 	}
 	for end > first && matches(c.Messages[end-1]) {
@@ -51,13 +76,13 @@ func (c *Conversation) backOver(end int, matches func(json.RawMessage) bool) int
 }
 
 // edit saves and makes a change to the history.
-func (c *Conversation) edit(edit Edit) error { return c.record(EntryEdit, rawjson.Marshal(edit)) }
+func (c history) edit(edit Edit) error { return c.Record(EntryEdit, rawjson.Marshal(edit)) }
 
 // A blockChange returns new blocks for the message at an index: nil to leave it, or none to drop it.
 type blockChange func(at int, blocks []json.RawMessage) []json.RawMessage
 
 // rewrite applies change to each message from first on, and reports whether any changed.
-func (c *Conversation) rewrite(first int, why string, change blockChange) (bool, error) {
+func (c history) rewrite(first int, why string, change blockChange) (bool, error) {
 	changed := false
 	for at := len(c.Messages) - 1; at >= first; at-- {
 		blocks := change(at, blocksOf(c.Messages[at]))

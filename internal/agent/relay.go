@@ -73,7 +73,7 @@ func (a *Agent) Relay(ctx context.Context, c *tool.Caller, request Relayed, clie
 	l.client = client
 	l.header = request.Header
 	l.mayDropThinking = request.MayDropThinking
-	l.setUp(c, request.Conversation, request.Toolset.offering(), fields)
+	l.setUp(c, history{request.Conversation}, offeringOf(request.Toolset), fields)
 	l.session.Remedy = "add it to permissions.allow in the bridge's config"
 	return l.run(ctx)
 }

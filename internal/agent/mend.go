@@ -110,7 +110,7 @@ func (l *loop) loadAllTools() (string, error) {
 			definitions[i] = fields.JSON()
 		}
 	}
-	if err := l.conversation.record(EntryTools, rawjson.Array(definitions...)); err != nil {
+	if err := l.conversation.Record(EntryTools, rawjson.Array(definitions...)); err != nil {
 		return "", err
 	}
 	_, err := l.rewrite(0, why, func(_ int, blocks []json.RawMessage) []json.RawMessage {

@@ -25,7 +25,7 @@ type prompt struct {
 	plain *plainView // nil for Claude
 }
 
-func newPrompt(c *Conversation, fields rawjson.Object, plain *plainView) *prompt {
+func newPrompt(c history, fields rawjson.Object, plain *plainView) *prompt {
 	p := &prompt{tools: c.Tools, system: c.System, plain: plain}
 	if plain != nil {
 		p.tools = plain.tools()

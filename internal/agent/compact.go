@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
@@ -20,9 +22,6 @@ const summaryInstructions = "Summarize this conversation, so that the work can g
 	"Keep the user's requests, what has been done and found, the names, paths and ids that matter, and what remains. " +
 	"Answer in text, and call no tool."
 
-// AfterSummary is the prompt that follows a summary made in the middle of a task.
-const AfterSummary = "Continue."
-
 // fullBytes leaves room, under the API's limit on a request, for one turn's files and some text.
 const fullBytes = 32_000_000 - turnFileBytes - 2<<20
 
@@ -31,7 +30,7 @@ const fullBytes = 32_000_000 - turnFileBytes - 2<<20
 func (l *loop) full() bool {
 	c := l.conversation
 	l.prompt.update(c.Messages)
-	tokens := c.tokens + l.prompt.sizeFrom(c.counted).tokens()
+	tokens := c.Progress().Tokens + l.prompt.sizeFrom(c.Progress().Counted).tokens()
 	return tokens > l.model.Context*3/4 ||
 		l.prompt.bytes > fullBytes ||
 		l.prompt.images > l.model.MostPages()-turnFiles
@@ -50,7 +49,7 @@ func (l *loop) compactIfFull(ctx context.Context) error {
 		return nil
 	}
 	// Where the tools alone fill the context, a summary on every turn would only lose what was just read.
-	if len(c.Messages) <= 4 && c.summarized && l.prompt.bytes < 2*len(l.prompt.tools) {
+	if len(c.Messages) <= 4 && c.Progress().Summarized && l.prompt.bytes < 2*len(l.prompt.tools) {
 		l.compactFrom = l.result.Turns + 10
 		return nil
 	}
@@ -71,13 +70,13 @@ func (l *loop) replaceHistory(summary json.RawMessage) error {
 	c := l.conversation
 	open := slices.Clone(c.Messages[c.openPrompt():])
 	if len(open) == 0 && c.endsWithUser() {
-		open = append(open, translate.Message("user", translate.TextBlock(AfterSummary)))
+		open = append(open, translate.Message("user", translate.TextBlock(agent.AfterSummary)))
 	}
-	if err := c.record(EntrySummary, summary); err != nil {
+	if err := c.Record(EntrySummary, summary); err != nil {
 		return err
 	}
 	for _, message := range open {
-		if err := c.record(EntryMessage, message); err != nil {
+		if err := c.Record(EntryMessage, message); err != nil {
 			return err
 		}
 	}
@@ -128,7 +127,7 @@ func (l *loop) summarizeInWords(ctx context.Context) (json.RawMessage, error) {
 	question := translate.Message("user", translate.TextBlock(summaryInstructions))
 	answered := slices.Clip(c.Messages[:c.openPrompt()])
 	aside := &Conversation{Setup: c.Setup, Tools: c.Tools, Messages: append(answered, question)}
-	laidOut := newPrompt(aside, fields, l.plainView(c.Tools))
+	laidOut := newPrompt(history{aside}, fields, l.plainView(c.Tools))
 	laidOut.update(aside.Messages)
 	response, err := l.askAside(ctx, l.requestFor(laidOut, fields, l.prompt.compacted))
 	if err != nil {

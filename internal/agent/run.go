@@ -6,6 +6,8 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/mcpbridge/mcpbridge/bridge/agent"
+
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -15,8 +17,8 @@ import (
 // stands. Otherwise there is one even with an error, which reports a failure of
 // the API or of saving; reaching a limit is no error.
 func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Result, error) {
-	conversation := cmp.Or(request.Conversation, new(Conversation))
-	if err := request.check(conversation); err != nil {
+	conversation := history{cmp.Or(request.Conversation, new(Conversation))}
+	if err := checkRun(request, conversation); err != nil {
 		return nil, err
 	}
 	c, err := withProfile(c, conversation)
@@ -36,7 +38,7 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	if err != nil {
 		return nil, err
 	}
-	if err := l.checkBudget(further, request.choice()); err != nil {
+	if err := l.checkBudget(further, toolChoice(request)); err != nil {
 		return nil, err
 	}
 	ctx, cancel := l.limitTime(ctx)
@@ -65,7 +67,7 @@ func (a *Agent) Run(ctx context.Context, c *tool.Caller, request Request) (*Resu
 	if err != nil {
 		return nil, err
 	}
-	if err := request.addTo(conversation, c); err != nil {
+	if err := addPrompt(request, conversation, c); err != nil {
 		return nil, err
 	}
 	if err := conversation.choose(chosen); err != nil {
@@ -106,7 +108,7 @@ func mayBeAChoice(failure *claude.Error) bool {
 }
 
 func (a *Agent) loopFor(ctx context.Context, c *tool.Caller, request Request, chosen choices) (*loop, error) {
-	if err := CheckRequest(chosen.Request, chosen.Betas); err != nil {
+	if err := agent.CheckRequest(chosen.Request, chosen.Betas); err != nil {
 		return nil, err
 	}
 	if err := a.gate.Check(c); err != nil {
@@ -120,11 +122,11 @@ func (a *Agent) loopFor(ctx context.Context, c *tool.Caller, request Request, ch
 }
 
 // fieldsFor returns the first request without its tools, system and messages.
-func (l *loop) fieldsFor(request Request, further rawjson.Object, conversation *Conversation) rawjson.Object {
+func (l *loop) fieldsFor(request Request, further rawjson.Object, conversation history) rawjson.Object {
 	var fields rawjson.Object
 	fields.Set("model", rawjson.String(l.result.Model))
 	fields.Set("max_tokens", rawjson.Number(l.limits.MaxTokens))
-	if choice := request.choice(); choice != nil && hasTools(conversation.Tools) {
+	if choice := toolChoice(request); choice != nil && hasTools(conversation.Tools) {
 		fields.Set("tool_choice", choice)
 	}
 	for key, value := range rawjson.Members(further.JSON()) {

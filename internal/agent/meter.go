@@ -139,9 +139,9 @@ func (l *loop) bill(usage claude.Usage) {
 	}
 }
 
-func (l *loop) endMeter() { l.meter.End(l.result.outcome()) }
+func (l *loop) endMeter() { l.meter.End(outcomeOf(&l.result)) }
 
-func (r *Result) outcome() string {
+func outcomeOf(r *Result) string {
 	switch {
 	case r.StopReason == "end_turn" && r.Reason != "":
 		return OutcomeServerFailed

@@ -32,7 +32,7 @@ type loop struct {
 	keepsHistory bool
 
 	session      *gate.Session
-	conversation *Conversation
+	conversation history
 	// fields is the request without its tools, system and messages.
 	fields rawjson.Object
 	header http.Header
@@ -57,7 +57,7 @@ type loop struct {
 // None is above that of the caller's profile.
 func (a *Agent) newLoop(c *tool.Caller, api *claude.Client, name string, model claude.Model, own Limits) (*loop, error) {
 	settings := a.SettingsFor(c)
-	wanted := own.or(settings.Limits)
+	wanted := own.Or(settings.Limits)
 	limits := wanted.Within(settings.ByProfile[c.Profile].Limits)
 	if limits != wanted {
 		c.Notify(fmt.Sprintf("this run asks for more than the limits of profile %q, and keeps to those", c.Profile))
@@ -97,7 +97,7 @@ func (l *loop) limitTime(ctx context.Context) (context.Context, context.CancelFu
 }
 
 // setUp gives the loop its conversation, in which the model may call the tools that are offered.
-func (l *loop) setUp(c *tool.Caller, conversation *Conversation, offered offering, fields rawjson.Object) {
+func (l *loop) setUp(c *tool.Caller, conversation history, offered offering, fields rawjson.Object) {
 	fields.Set("stream", json.RawMessage("true"))
 	l.fields = fields
 	l.conversation = conversation
@@ -205,12 +205,12 @@ func (l *loop) withinLimits(ctx context.Context) error {
 
 // runCalls lets the turn's calls run, and adds their results to the conversation.
 func (l *loop) runCalls(t *turn) error {
-	unsaved := l.conversation.sync() // or a power cut could make a resumed run repeat a write
+	unsaved := l.conversation.Flush() // or a power cut could make a resumed run repeat a write
 	if unsaved != nil {
 		t.void(unsaved)
 	}
 	t.commit(func(result json.RawMessage) {
-		if err := l.conversation.record(EntryResult, result); err != nil {
+		if err := l.conversation.Record(EntryResult, result); err != nil {
 			unsaved = err
 			t.void(err) // what cannot be saved must not run
 		}
@@ -237,8 +237,8 @@ func (l *loop) runCalls(t *turn) error {
 // halt says how a turn that runs no call ends the run; nil goes on.
 func (l *loop) halt(response *claude.Response, foreign bool) error {
 	reason := response.StopReason
-	finished := (reason == "end_turn" || reason == "stop_sequence") && l.conversation.open == nil
-	if err := l.conversation.answerOpen("not run: " + stoppedFor(reason).Error()); err != nil {
+	finished := (reason == "end_turn" || reason == "stop_sequence") && l.conversation.Progress().Open == nil
+	if err := l.conversation.AnswerOpenCalls("not run: " + stoppedFor(reason).Error()); err != nil {
 		return err
 	}
 	if finished {

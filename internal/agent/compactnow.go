@@ -8,14 +8,14 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 )
 
-func (q Request) checkCompact(conversation *Conversation) error {
+func checkCompact(q Request, conversation history) error {
 	if strings.TrimSpace(q.Prompt) != "" || len(q.Messages) > 0 {
 		return tool.Usagef("a run that compacts takes no prompt or messages; send those in the next")
 	}
 	return conversation.checkSummarizable()
 }
 
-func (c *Conversation) checkSummarizable() error {
+func (c history) checkSummarizable() error {
 	const exchange = 2 // a prompt and its answer
 	if c.openPrompt() < exchange {
 		return tool.Usagef("there is nothing to summarize yet; that takes a conversation with a new answer in it")

@@ -1,54 +1,13 @@
 package agent
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
-	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/advice"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-)
-
-// A Result is how a run ended, with the work so far.
-type Result struct {
-	// Text is the last thing that the model said.
-	Text string `json:"text"`
-	// StopReason is the API's, or one of the Stop constants.
-	StopReason string `json:"stop_reason"`
-	// Reason explains a run that did not finish its answer, and is otherwise empty.
-	Reason   string            `json:"reason,omitzero"`
-	Messages []json.RawMessage `json:"messages,omitzero"`
-	Usage    claude.Usage      `json:"usage"`
-	// Cost is an estimate in dollars, or nil for a model with no known price.
-	Cost         *float64 `json:"cost"`
-	Model        string   `json:"model"`
-	Turns        int      `json:"turns"`
-	Denied       []Denial `json:"denied"`
-	Conversation string   `json:"conversation"`
-}
-
-// A Denial is a call of the model's that was not let through.
-type Denial struct {
-	Tool     string        `json:"tool"`
-	Decision tool.Decision `json:"decision"`
-	Reason   string        `json:"reason"`
-}
-
-// The bridge's own reasons to stop.
-const (
-	StopMaxTurns  = "max_turns"
-	StopMaxCost   = "max_cost"
-	StopDailyCost = "daily_cost"
-	StopTimeout   = "timeout"
-	StopRepeated  = "repeated_failure"
-	StopCancelled = "cancelled"
-	StopDeclined  = "declined" // a person answered an approval with [tool.Stop]
-	StopCompacted = "compacted"
-	StopSchema    = "schema_mismatch" // the answer misses the schema of output_config.format
-	StopError     = "error"
 )
 
 // A stop ends a run on purpose. It has no why if the answer is finished.
