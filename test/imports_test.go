@@ -68,9 +68,10 @@ var mayImport = map[string]string{
 		internal/router internal/store internal/upgrade mcpclient mcpclient/oauth`,
 
 	// These are the ways in. None of them goes through the library's front door.
-	"internal/socket": "bridge/tool internal/config internal/store",
-	"internal/doctor": "bridge/agent bridge/tool internal/gate internal/router mcpclient",
-	"internal/httpapi": `bridge/agent bridge/claude bridge/tool bridge/translate internal/agent internal/builtin
+	"internal/socket":  "bridge/tool internal/config internal/store",
+	"internal/doctor":  "bridge/agent bridge/tool internal/gate internal/router mcpclient",
+	"internal/httpapi": "bridge/claude bridge/tool internal/messages",
+	"internal/messages": `bridge/agent bridge/claude bridge/tool bridge/translate internal/agent internal/builtin
 		internal/gate internal/router registry`,
 	"internal/mcpserver": `bridge/tool bridge/translate internal/builtin internal/definition internal/gate
 		internal/router internal/rpc mcpclient registry`,
@@ -80,8 +81,8 @@ var mayImport = map[string]string{
 		internal/policy internal/router internal/rpc internal/secret internal/socket internal/store
 		internal/work mcpclient`,
 	"internal/daemon": `bridge/claude bridge/tool internal/agent internal/config internal/control internal/doctor
-		internal/gate internal/httpapi internal/mcpserver internal/router internal/secret
-		internal/socket internal/store internal/upgrade internal/work mcpclient`,
+		internal/gate internal/httpapi internal/mcpserver internal/messages internal/router
+		internal/secret internal/socket internal/store internal/upgrade internal/work mcpclient`,
 	"internal/terminal": "bridge/agent bridge/tool internal/control internal/preview",
 	"internal/preview":  "",
 	"internal/cli": `bridge/agent bridge/claude bridge/cloud bridge/tool bridge/translate hook hook/redact

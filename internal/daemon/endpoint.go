@@ -11,6 +11,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
 	"github.com/mcpbridge/mcpbridge/internal/mcpserver"
+	"github.com/mcpbridge/mcpbridge/internal/messages"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/secret"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
@@ -24,19 +25,21 @@ func (d *Daemon) listenHTTP(first *scope) (*httpapi.Endpoint, error) {
 	}
 	settings := first.current.Load().HTTP
 	endpoint, err := httpapi.Listen(d.opts.Service.Listen, httpapi.Options{
-		Enter:     d.enterService,
-		MCP:       mcpserver.NewHandler(d.enterForMCP),
-		Metrics:   d.metrics,
-		Log:       first.log,
-		Token:     token,
-		ProfileOf: d.profileOf,
-		Credentials: func() (claude.Credentials, error) {
-			provider, err := d.provider(first)
-			if err != nil {
-				return claude.Credentials{}, err
-			}
-			return secret.Credentials(provider, d.opts.First.Environment, d.opts.State)
+		Options: messages.Options{
+			Enter: d.enterService,
+			Log:   first.log,
+			Credentials: func() (claude.Credentials, error) {
+				provider, err := d.provider(first)
+				if err != nil {
+					return claude.Credentials{}, err
+				}
+				return secret.Credentials(provider, d.opts.First.Environment, d.opts.State)
+			},
 		},
+		MCP:               mcpserver.NewHandler(d.enterForMCP),
+		Metrics:           d.metrics,
+		Token:             token,
+		ProfileOf:         d.profileOf,
 		ProfilesSuspended: d.profilesSuspended,
 		AllowRemote:       settings.AllowRemote,
 		Hosts:             settings.Hosts,
@@ -65,7 +68,7 @@ func (d *Daemon) provider(first *scope) (string, error) {
 	return s.Provider("")
 }
 
-// enterService implements [httpapi.Options.Enter].
+// enterService implements [messages.Options.Enter].
 func (d *Daemon) enterService(ctx context.Context) (*router.Router, context.Context, func(), error) {
 	s, err := d.serviceScope(ctx)
 	if err != nil {

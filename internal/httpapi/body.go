@@ -8,28 +8,28 @@ import (
 	"net/http"
 	"strings"
 	"time"
-)
 
-const largestBody = 32 << 20
+	"github.com/mcpbridge/mcpbridge/internal/messages"
+)
 
 func readBody(w *response, r *http.Request) ([]byte, error) {
 	tooLarge := func() error {
-		return refuse(http.StatusRequestEntityTooLarge, "the request is over the API's limit of 32 MB; send less history")
+		return messages.Refuse(http.StatusRequestEntityTooLarge, "the request is over the API's limit of 32 MB; send less history")
 	}
-	if r.ContentLength > largestBody {
+	if r.ContentLength > messages.LargestBody {
 		return nil, tooLarge()
 	}
-	source, err := decoded(r, http.MaxBytesReader(w.ResponseWriter, r.Body, largestBody))
+	source, err := decoded(r, http.MaxBytesReader(w.ResponseWriter, r.Body, messages.LargestBody))
 	if err != nil {
 		return nil, err
 	}
 	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	_, err = body.ReadFrom(http.MaxBytesReader(w.ResponseWriter, source, largestBody))
+	_, err = body.ReadFrom(http.MaxBytesReader(w.ResponseWriter, source, messages.LargestBody))
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		return nil, tooLarge()
 	}
 	if err != nil {
-		return nil, refuse(http.StatusBadRequest, "the request's body could not be read: %v", err)
+		return nil, messages.Refuse(http.StatusBadRequest, "the request's body could not be read: %v", err)
 	}
 	return body.Bytes(), http.NewResponseController(w).SetReadDeadline(time.Time{})
 }
@@ -44,11 +44,11 @@ func decoded(r *http.Request, body io.ReadCloser) (io.ReadCloser, error) {
 	case "gzip", "x-gzip":
 		plain, err := gzip.NewReader(body)
 		if err != nil {
-			return nil, refuse(http.StatusBadRequest, "the body is not gzip, as its Content-Encoding says: %v", err)
+			return nil, messages.Refuse(http.StatusBadRequest, "the body is not gzip, as its Content-Encoding says: %v", err)
 		}
 		return plain, nil
 	}
-	return nil, refuse(http.StatusUnsupportedMediaType, "cannot read the encoding %q; use gzip, or none", encoding)
+	return nil, messages.Refuse(http.StatusUnsupportedMediaType, "cannot read the encoding %q; use gzip, or none", encoding)
 }
 
 // A response remembers its status, and does not wait for ever on a caller that has stopped reading.

@@ -6,15 +6,17 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/mcpbridge/mcpbridge/internal/messages"
 )
 
 // health answers ok only if a request sent here now could be served.
 func (e *Endpoint) health(w http.ResponseWriter) error {
 	if e.draining.Load() {
-		return refuse(http.StatusServiceUnavailable, "this replica is shutting down; use another")
+		return messages.Refuse(http.StatusServiceUnavailable, "this replica is shutting down; use another")
 	}
-	if _, err := e.upstream(); err != nil { // its text is not for a caller who has no token
-		return refuse(http.StatusServiceUnavailable,
+	if _, err := e.api.Handler(); err != nil { // its text is not for a caller who has no token
+		return messages.Refuse(http.StatusServiceUnavailable,
 			"the daemon has no usable credentials for the API; run `mcpbridge secret set ANTHROPIC_API_KEY`, "+
 				"or start it again with that variable or its provider's")
 	}

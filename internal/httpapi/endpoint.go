@@ -1,14 +1,10 @@
-// Package httpapi is the HTTP endpoint: the Messages API, with the toolsets
-// that name a configured server served here and everything else passed on.
-// It also guards /mcp, /metrics and /healthz.
+// Package httpapi is the HTTP endpoint's listener: its guards, tokens, metrics and drain.
 //
-// Start with [Listen]. A request goes through route.go to messages.go, which unfolds its
-// history and runs the loop. answer.go folds the run's turns into one message.
+// Start with [Listen]. route.go checks each request, and hands it to package messages or to the MCP server.
 package httpapi
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"log"
 	"net"
@@ -19,20 +15,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/rs/zerolog"
-
-	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
-	"github.com/mcpbridge/mcpbridge/internal/router"
+	"github.com/mcpbridge/mcpbridge/internal/messages"
 )
 
 // Options are what an endpoint serves, and to whom.
 type Options struct {
-	// Enter gives a request its Router, with any changed config picked up, and a context
-	// that ends when that is closed. leave is called at the request's end.
-	Enter   func(context.Context) (r *router.Router, ctx context.Context, leave func(), err error)
+	messages.Options
 	Metrics *Metrics
-	Log     zerolog.Logger
 	Token   string
 	// ProfileOf returns the name of the profile that has that token, or "". It may be nil.
 	ProfileOf func(token string) string
@@ -40,8 +30,6 @@ type Options struct {
 	ProfilesSuspended func() error
 	// MCP serves /mcp and what is below it, for a caller who has passed the guards.
 	MCP MCPHandler
-	// Credentials gives those for the API, for each request, since a stored secret may change.
-	Credentials func() (claude.Credentials, error)
 
 	AllowRemote bool
 	// Hosts are the names, beside loopback ones, by which a loopback listener may be called.
@@ -62,8 +50,7 @@ type Endpoint struct {
 	Options
 	server   *http.Server
 	address  *net.TCPAddr
-	latest   atomic.Pointer[upstream]
-	via      string // marks the requests that this endpoint sends
+	api      *messages.Service
 	runs     chan struct{}
 	handlers sync.WaitGroup
 
@@ -96,14 +83,14 @@ func Listen(address string, opts Options) (*Endpoint, error) {
 		Options:  opts,
 		listener: listener,
 		address:  listener.Addr().(*net.TCPAddr),
-		via:      "1.1 mcpbridge-" + rand.Text(),
+		api:      messages.New(opts.Options),
 		runs:     make(chan struct{}, opts.MaxRuns),
 	}
 	if LeadsTo(target, e.Address()) {
 		_ = listener.Close()
 		return nil, tool.Usagef("%s", pointsBack)
 	}
-	if _, err := e.upstream(); err != nil {
+	if _, err := e.api.Handler(); err != nil {
 		opts.Log.Warn().Err(err).Msg("the endpoint cannot reach the API")
 	}
 	e.server = &http.Server{

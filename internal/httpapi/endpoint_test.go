@@ -17,6 +17,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/agent"
 	"github.com/mcpbridge/mcpbridge/internal/fakemcp"
 	"github.com/mcpbridge/mcpbridge/internal/httpapi"
+	"github.com/mcpbridge/mcpbridge/internal/messages"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/standin"
@@ -62,13 +63,15 @@ func (r *rig) listen(upstream claude.Credentials, maxRuns int) {
 		return r.router, ctx, func() {}, nil
 	}
 	endpoint := testkit.Must(httpapi.Listen("127.0.0.1:0", httpapi.Options{
-		Enter:       enter,
-		Metrics:     httpapi.NewMetrics(),
-		Token:       "token",
-		ProfileOf:   func(token string) string { return profileTokens[token] },
-		MCP:         profileEcho{},
-		MaxRuns:     cmp.Or(maxRuns, 100),
-		Credentials: func() (claude.Credentials, error) { return upstream, nil },
+		Options: messages.Options{
+			Enter:       enter,
+			Credentials: func() (claude.Credentials, error) { return upstream, nil },
+		},
+		Metrics:   httpapi.NewMetrics(),
+		Token:     "token",
+		ProfileOf: func(token string) string { return profileTokens[token] },
+		MCP:       profileEcho{},
+		MaxRuns:   cmp.Or(maxRuns, 100),
 	}))
 	r.t.Cleanup(func() { endpoint.Shutdown(r.t.Context()) })
 	r.endpoint = endpoint
@@ -138,9 +141,9 @@ func TestGuards(t *testing.T) {
 	testkit.Equal(t, r.send("/healthz", "", "X-Api-Key: ").status, 200)
 	testkit.Contains(t, r.send("/v1/messages", body, "Via: "+r.last().Header.Get("Via")).body, "points back")
 
-	_, err := httpapi.Listen("0.0.0.0:0", httpapi.Options{Credentials: func() (claude.Credentials, error) {
+	_, err := httpapi.Listen("0.0.0.0:0", httpapi.Options{Options: messages.Options{Credentials: func() (claude.Credentials, error) {
 		return claude.Credentials{}, nil
-	}})
+	}}})
 	testkit.Fails(t, err, "allowRemote")
 }
 

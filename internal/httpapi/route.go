@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
@@ -9,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mcpbridge/mcpbridge/internal/messages"
 )
 
 func (e *Endpoint) ServeHTTP(plain http.ResponseWriter, r *http.Request) {
@@ -19,7 +20,7 @@ func (e *Endpoint) ServeHTTP(plain http.ResponseWriter, r *http.Request) {
 	// The deadline is for the body; a handler lifts it once that is read.
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Minute))
 	if err := e.route(w, r); err != nil {
-		writeError(w, err)
+		messages.WriteError(w, err)
 	}
 }
 
@@ -28,12 +29,12 @@ func (e *Endpoint) checkSender(r *http.Request) error {
 	host := (&url.URL{Host: r.Host}).Hostname()
 	switch {
 	case r.Header["Origin"] != nil && (!isMCP(r.URL.Path) || !isOwnOrigin(r)):
-		return refuse(http.StatusForbidden, "requests from a web page are refused; call the bridge from a program")
+		return messages.Refuse(http.StatusForbidden, "requests from a web page are refused; call the bridge from a program")
 	case e.address.IP.IsLoopback() && !isLoopback(host) && !slices.Contains(e.Hosts, host):
-		return refuse(http.StatusForbidden, `the Host header is not a loopback name; `+
+		return messages.Refuse(http.StatusForbidden, `the Host header is not a loopback name; `+
 			`call 127.0.0.1, or add the name to "http": {"hosts": […]} in the config`)
-	case strings.Contains(strings.Join(r.Header["Via"], ","), e.via):
-		return refuse(http.StatusBadRequest, pointsBack)
+	case e.api.Sent(r):
+		return messages.Refuse(http.StatusBadRequest, pointsBack)
 	}
 	return nil
 }
@@ -50,59 +51,54 @@ func (e *Endpoint) route(w *response, r *http.Request) error {
 	profile, authorized := e.identify(r)
 	if profile != "" && e.ProfilesSuspended != nil {
 		if err := e.ProfilesSuspended(); err != nil {
-			return refuse(http.StatusServiceUnavailable, "a profile's token is refused for now: %v", err)
+			return messages.Refuse(http.StatusServiceUnavailable, "a profile's token is refused for now: %v", err)
 		}
 	}
 	switch {
 	case !authorized && isMCP(path):
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		return refuse(http.StatusUnauthorized,
+		return messages.Refuse(http.StatusUnauthorized,
 			"send the header `Authorization: Bearer TOKEN`, with the token that `mcpbridge token` prints, or a profile's")
 	case !authorized:
-		return refuse(http.StatusUnauthorized,
+		return messages.Refuse(http.StatusUnauthorized,
 			"the API key must be the bridge's token, which `mcpbridge token` prints, or a profile's")
 	case isMCP(path):
 		return e.serveMCP(w, r, profile)
 	case get && path == "/metrics" && profile != "":
-		return refuse(http.StatusForbidden, "a profile's token cannot read /metrics; use the bridge's own token")
+		return messages.Refuse(http.StatusForbidden, "a profile's token cannot read /metrics; use the bridge's own token")
 	case get && path == "/metrics":
 		e.Metrics.write(w)
 		return nil
 	case get && (path == "/v1/models" || strings.HasPrefix(path, "/v1/models/") && !strings.Contains(path, "..")):
 		return e.serveAPI(w, r, profile)
-	case r.Method == http.MethodPost && (path == "/v1/messages" || path == countTokensPath):
+	case r.Method == http.MethodPost && (path == "/v1/messages" || path == messages.CountTokensPath):
 		return e.serveAPI(w, r, profile)
 	default:
-		return refuse(http.StatusNotFound,
+		return messages.Refuse(http.StatusNotFound,
 			"the bridge serves POST /v1/messages, POST /v1/messages/count_tokens, GET /v1/models, and MCP at /mcp")
 	}
 }
 
 // serveAPI serves a request that is bound for the API, if there is room for one more.
 func (e *Endpoint) serveAPI(w *response, r *http.Request, profile string) error {
-	api, err := e.upstream()
+	api, err := e.api.Handler()
 	if err != nil {
 		w.Header().Set("X-Should-Retry", "false")
-		return refuse(http.StatusInternalServerError, "the daemon has %v", err)
+		return messages.Refuse(http.StatusInternalServerError, "the daemon has %v", err)
 	}
-	r = r.WithContext(context.WithValue(r.Context(), upstreamKey{}, api))
 	select {
 	case e.runs <- struct{}{}:
 		defer func() { <-e.runs }()
 	default:
 		w.Header().Set("Retry-After", "1")
-		return refuse(http.StatusTooManyRequests,
+		return messages.Refuse(http.StatusTooManyRequests,
 			"the bridge has %d requests in flight, which is its limit (http.maxRuns); try again", e.MaxRuns)
 	}
 	body, err := readBody(w, r)
 	if err != nil {
 		return err
 	}
-	if r.Method != http.MethodPost {
-		e.pass(w, r, body)
-		return nil
-	}
-	return e.messages(w, r, body, profile)
+	return api.Serve(w, r, body, profile)
 }
 
 // identify returns the profile whose token the request has, or "" for the bridge's own token.

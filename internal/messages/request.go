@@ -1,4 +1,4 @@
-package httpapi
+package messages
 
 import (
 	"bytes"
@@ -69,7 +69,7 @@ type request struct {
 	caller   *tool.Caller // its Servers are those of the local toolsets
 }
 
-func (e *Endpoint) readRequest(r *http.Request, body []byte, scope *router.Router, profile string) *request {
+func (h *Handler) readRequest(r *http.Request, body []byte, scope *router.Router, profile string) *request {
 	q := &request{
 		fields: rawjson.Parse(rawjson.Clean(body)),
 		router: scope,
@@ -92,7 +92,7 @@ func (e *Endpoint) readRequest(r *http.Request, body []byte, scope *router.Route
 			q.caller.NoResources = append(q.caller.NoResources, server)
 		}
 	}
-	q.header = http.Header{"Via": append(slices.Clone(r.Header["Via"]), e.via)}
+	q.header = http.Header{"Via": append(slices.Clone(r.Header["Via"]), h.service.via)}
 	for name, values := range r.Header {
 		if strings.HasPrefix(name, "Anthropic-") && name != "Anthropic-Beta" {
 			q.header[name] = values

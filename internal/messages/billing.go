@@ -1,4 +1,4 @@
-package httpapi
+package messages
 
 import (
 	"bytes"
@@ -18,21 +18,21 @@ const runHeader = "Mcpbridge-Run-Id"
 // refuseOverLimit has a status that no client retries, and says so to those that ask.
 func refuseOverLimit(w http.ResponseWriter, why string) error {
 	w.Header().Set("X-Should-Retry", "false")
-	return refuse(http.StatusPaymentRequired, "%s", why)
+	return Refuse(http.StatusPaymentRequired, "%s", why)
 }
 
 // passBilled passes a request on as a run of its own, since the daemon's key pays for it.
-func (e *Endpoint) passBilled(w http.ResponseWriter, r *http.Request, body []byte) error {
-	if r.URL.Path == countTokensPath {
-		e.pass(w, r, body)
+func (h *Handler) passBilled(w http.ResponseWriter, r *http.Request, body []byte) error {
+	if r.URL.Path == CountTokensPath {
+		h.pass(w, r, body)
 		return nil
 	}
-	scope, _, leave, err := e.Enter(r.Context())
+	scope, _, leave, err := h.service.opts.Enter(r.Context())
 	if err != nil {
-		return refuse(http.StatusServiceUnavailable, "%v", err)
+		return Refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	caller := &tool.Caller{Via: "http", Run: rand.Text()}
-	caller.Events = func(event tool.Event) { e.Log.Warn().Msg(event.Text) }
+	caller.Events = func(event tool.Event) { h.service.opts.Log.Warn().Msg(event.Text) }
 	meter := scope.Agent.StartMeter(caller, rawjson.Parse(body).Text("model"), "")
 	leave()
 	w.Header().Set(runHeader, caller.Run)
@@ -47,7 +47,7 @@ func (e *Endpoint) passBilled(w http.ResponseWriter, r *http.Request, body []byt
 		}
 		billed.end(agent.StopError)
 	}()
-	e.pass(billed, r, body)
+	h.pass(billed, r, body)
 	return nil
 }
 

@@ -1,4 +1,4 @@
-package httpapi
+package messages
 
 import (
 	"encoding/json"
@@ -23,7 +23,7 @@ type unsealer struct {
 }
 
 func unseal(messages []json.RawMessage) ([]json.RawMessage, error) {
-	u := unsealer{opener: opener{room: largestBody}}
+	u := unsealer{opener: opener{room: LargestBody}}
 	for i, message := range messages {
 		if err := u.add(message); err != nil {
 			return nil, fmt.Errorf("messages.%d: %w", i, err)

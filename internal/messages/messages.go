@@ -1,4 +1,4 @@
-package httpapi
+package messages
 
 import (
 	"context"
@@ -13,51 +13,52 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-const countTokensPath = "/v1/messages/count_tokens"
+// CountTokensPath is where a request's tokens are counted.
+const CountTokensPath = "/v1/messages/count_tokens"
 
 // messages runs the loop for a request with a local toolset or a profile. Any other
 // request is passed on, and is changed only if its history holds the bridge's blocks.
-func (e *Endpoint) messages(w http.ResponseWriter, r *http.Request, body []byte, profile string) error {
+func (h *Handler) messages(w http.ResponseWriter, r *http.Request, body []byte, profile string) error {
 	if profile == "" && !mayNameServers(body) {
-		return e.passBilled(w, r, body)
+		return h.passBilled(w, r, body)
 	}
 	if err := rawjson.CheckSyntax(body); err != nil {
-		return refuse(http.StatusBadRequest, "%v", err)
+		return Refuse(http.StatusBadRequest, "%v", err)
 	}
 	named := namedServers(body)
 	sealed := slices.ContainsFunc(rawjson.List(rawjson.Get(body, "messages")), holdsEnvelope)
 	ours := profile != "" || sealed
 	if !ours && len(named) == 0 {
-		return e.passBilled(w, r, body)
+		return h.passBilled(w, r, body)
 	}
-	scope, ctx, leave, err := e.Enter(r.Context())
+	scope, ctx, leave, err := h.service.opts.Enter(r.Context())
 	if err != nil {
-		return refuse(http.StatusServiceUnavailable, "%v", err)
+		return Refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	defer leave()
-	q := e.readRequest(r, body, scope, profile)
+	q := h.readRequest(r, body, scope, profile)
 	if !ours && !slices.ContainsFunc(named, q.isOurs) {
-		return e.passBilled(w, r, body)
+		return h.passBilled(w, r, body)
 	}
 	if rawjson.TooDeep(body) {
-		return refuse(http.StatusBadRequest, "%v", rawjson.ErrTooDeep)
+		return Refuse(http.StatusBadRequest, "%v", rawjson.ErrTooDeep)
 	}
 	if sealed {
 		if err := q.unseal(); err != nil {
-			return refuse(http.StatusBadRequest, "%v", err)
+			return Refuse(http.StatusBadRequest, "%v", err)
 		}
 	}
 	if profile == "" && len(q.caller.Servers) == 0 {
-		return e.passBilled(w, r, q.withoutToolsets())
+		return h.passBilled(w, r, q.withoutToolsets())
 	}
-	return e.serve(ctx, w, r, q)
+	return h.serve(ctx, w, r, q)
 }
 
 // serve runs the loop for a request, or has the tokens of its first turn counted.
-func (e *Endpoint) serve(ctx context.Context, w http.ResponseWriter, r *http.Request, q *request) error {
+func (h *Handler) serve(ctx context.Context, w http.ResponseWriter, r *http.Request, q *request) error {
 	if q.caller.Profile != "" {
-		if err := q.applyProfile(r.URL.Path == countTokensPath); err != nil {
-			return refuse(http.StatusBadRequest, "%v", err)
+		if err := q.applyProfile(r.URL.Path == CountTokensPath); err != nil {
+			return Refuse(http.StatusBadRequest, "%v", err)
 		}
 	}
 	if !rawjson.Absent(q.fields.Get("thread")) {
@@ -65,16 +66,16 @@ func (e *Endpoint) serve(ctx context.Context, w http.ResponseWriter, r *http.Req
 	}
 	plan, err := q.plan(ctx)
 	if err != nil {
-		return refuse(http.StatusBadRequest, "%v", err)
+		return Refuse(http.StatusBadRequest, "%v", err)
 	}
-	if r.URL.Path != countTokensPath {
-		return converse(ctx, w, upstreamOf(r).api, q, plan)
+	if r.URL.Path != CountTokensPath {
+		return converse(ctx, w, h.api, q, plan)
 	}
 	q.fields.Set("tools", plan.Tools)
 	q.fields.Set("messages", rawjson.Array(plan.Messages...))
 	q.fields.Set("system", plan.System)
 	r.Header["Anthropic-Beta"] = q.header["Anthropic-Beta"]
-	e.pass(w, r, q.fields.JSON())
+	h.pass(w, r, q.fields.JSON())
 	return nil
 }
 
@@ -156,7 +157,7 @@ func converse(ctx context.Context, w http.ResponseWriter, api *claude.Client, q 
 	w.Header().Set(runHeader, caller.Run)
 	result, err := q.router.Agent.Relay(ctx, caller, relayed, answer)
 	if result == nil {
-		return refuse(http.StatusBadRequest, "%v", err)
+		return Refuse(http.StatusBadRequest, "%v", err)
 	}
 	if result.StopReason == agent.StopDailyCost && result.Turns == 0 {
 		return answer.fail(refuseOverLimit(w, result.Reason))
@@ -165,7 +166,7 @@ func converse(ctx context.Context, w http.ResponseWriter, api *claude.Client, q 
 	case agent.StopError:
 		return answer.fail(err)
 	case agent.StopTimeout, agent.StopCancelled:
-		return answer.fail(refuse(http.StatusGatewayTimeout, "%s", result.Reason))
+		return answer.fail(Refuse(http.StatusGatewayTimeout, "%s", result.Reason))
 	case agent.StopMaxTurns:
 		answer.finish("pause_turn")
 	case agent.StopRepeated, agent.StopMaxCost, agent.StopDailyCost: // a pause would have the caller's SDK go on

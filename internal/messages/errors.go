@@ -1,4 +1,4 @@
-package httpapi
+package messages
 
 import (
 	"cmp"
@@ -12,7 +12,8 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-func refuse(status int, format string, args ...any) error {
+// Refuse returns an error that [WriteError] answers with that status.
+func Refuse(status int, format string, args ...any) error {
 	return &claude.Error{Status: status, Message: fmt.Sprintf(format, args...)}
 }
 
@@ -62,7 +63,8 @@ func describe(err error) (status int, header http.Header, body json.RawMessage) 
 		cmp.Or(errorTypes[status], "api_error"), rawjson.String("mcpbridge: "+failure.Message))
 }
 
-func writeError(w http.ResponseWriter, err error) {
+// WriteError answers with err in the API's shape.
+func WriteError(w http.ResponseWriter, err error) {
 	status, header, body := describe(err)
 	noRetry := w.Header().Get("X-Should-Retry") == "false"
 	relayHeaders(w.Header(), header)
