@@ -85,11 +85,15 @@ var mayImport = map[string]string{
 		internal/secret internal/socket internal/store internal/upgrade internal/work mcpclient`,
 	"internal/terminal": "bridge/agent bridge/tool internal/control internal/preview",
 	"internal/preview":  "",
-	"internal/cli": `bridge/agent bridge/claude bridge/cloud bridge/tool bridge/translate hook hook/redact
-		internal/agent internal/builtin internal/config internal/config/clients internal/config/edit
+	"internal/cli": `bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin internal/cli/chat
+		internal/cli/kit internal/config internal/config/clients internal/config/edit
 		internal/config/foreign internal/control internal/daemon internal/definition internal/doctor
-		internal/market internal/mcplink internal/policy internal/router internal/rpc internal/secret
-		internal/socket internal/store internal/terminal internal/upgrade internal/work mcpclient registry`,
+		internal/market internal/mcplink internal/router internal/secret internal/socket internal/store
+		internal/terminal internal/upgrade internal/work mcpclient registry`,
+	"internal/cli/kit": `bridge/cloud bridge/tool internal/config internal/config/clients internal/control
+		internal/daemon internal/policy internal/rpc internal/socket internal/store internal/terminal`,
+	"internal/cli/chat": `bridge/agent bridge/claude bridge/tool bridge/translate internal/agent internal/builtin
+		internal/cli/kit internal/config internal/control internal/store internal/terminal`,
 	"cmd/mcpbridge": "internal/cli",
 }
 

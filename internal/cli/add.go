@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/edit"
 )
@@ -65,7 +66,7 @@ func (a *app) add() *cobra.Command {
 	flags.StringArrayVarP(&opts.headers, "header", "H", nil, "send `'Name: value'` with each request; may be repeated")
 	flags.StringVarP(&opts.transport, "transport", "t", "", "stdio, http or sse; found out if not given")
 	flags.StringSliceVar(&opts.entry.ReadOnly, "read-only", nil, "vouch that tools matching `glob` change nothing")
-	flags.Var(durationFlag{&opts.entry.Timeout}, "timeout", "give each call this long")
+	flags.Var(kit.DurationFlag{Duration: &opts.entry.Timeout}, "timeout", "give each call this long")
 	opts.sandbox.declare(cmd)
 	opts.declare(cmd)
 	flags.BoolVar(&opts.noCheck, "no-check", false, "do not start the server")
@@ -140,7 +141,7 @@ func (o *addOptions) setTransport() error {
 
 func (a *app) addServer(ctx context.Context, opts *addOptions) error {
 	entry := opts.entry
-	source := a.source()
+	source := a.Source()
 	target, base, err := targetToAdd(source, opts.scope)
 	if err != nil {
 		return err
@@ -152,8 +153,8 @@ func (a *app) addServer(ctx context.Context, opts *addOptions) error {
 	if err != nil {
 		return err
 	}
-	hint("Added %s to %s.", entry.Name, target)
-	a.recordPath(false)
+	kit.Hint("Added %s to %s.", entry.Name, target)
+	a.RecordPath(false)
 	if opts.noCheck {
 		return nil
 	}
@@ -183,14 +184,14 @@ func (a *app) remove() *cobra.Command {
 		Short:             "Remove a server from the config",
 		Example:           "  mcpbridge remove files",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeServer,
+		ValidArgsFunction: a.CompleteServer,
 		RunE: func(_ *cobra.Command, args []string) error {
-			target, err := targetOf(a.source(), args[0], where)
+			target, err := targetOf(a.Source(), args[0], where)
 			if err == nil {
 				err = a.change(target, nil, func() (edit.Change, error) { return edit.Remove(target, args[0]) })
 			}
 			if err == nil {
-				hint("Removed %s from %s.", args[0], target)
+				kit.Hint("Removed %s from %s.", args[0], target)
 			}
 			return err
 		},

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/market"
@@ -30,20 +31,20 @@ func (a *app) addFrom(ctx context.Context, opts *addOptions, name string, target
 	if opts.scope, err = opts.chosen(); err != nil {
 		return err
 	}
-	cfg, err := a.load()
-	if a.source().Explicit && errors.Is(err, fs.ErrNotExist) { // add will make it
+	cfg, err := a.Load()
+	if a.Source().Explicit && errors.Is(err, fs.ErrNotExist) { // add will make it
 		cfg = new(config.Config)
 	} else if err != nil {
 		return err
 	}
-	stored, err := a.state.Secrets()
+	stored, err := a.State.Secrets()
 	if err != nil {
 		return err
 	}
 	secrets := newSecrets{name, slices.AppendSeq(cfg.Named, maps.Keys(stored)), make(map[string]string)}
 	entry.Name = name
 	form := market.NewForm(entry)
-	form.Tell, form.NameSecret = hint, secrets.name
+	form.Tell, form.NameSecret = kit.Hint, secrets.name
 	if terminal.Is(os.Stdin) {
 		form.Ask = askInput
 	}
@@ -51,14 +52,14 @@ func (a *app) addFrom(ctx context.Context, opts *addOptions, name string, target
 		return tool.Usagef("%s was not added: %w", name, err)
 	}
 	showEntry(*entry, form.Optional)
-	if err := a.state.AddSecrets(secrets.values); err != nil {
+	if err := a.State.AddSecrets(secrets.values); err != nil {
 		return err
 	}
 	err = a.addServer(ctx, opts)
 	for _, variable := range slices.Sorted(maps.Keys(secrets.values)) {
 		if err == nil {
-			hint("Its secret is stored as %s.", variable)
-		} else if _, failed := a.state.RemoveSecret(variable); failed != nil {
+			kit.Hint("Its secret is stored as %s.", variable)
+		} else if _, failed := a.State.RemoveSecret(variable); failed != nil {
 			err = errors.Join(err, failed)
 		}
 	}
@@ -113,7 +114,7 @@ func (s newSecrets) name(input, value string) string {
 
 func askInput(in market.Input) (values []string, err error) {
 	if in.Description != "" {
-		hint("%s", safetext.Cut(safetext.Line(in.Description), 300))
+		kit.Hint("%s", safetext.Cut(safetext.Line(in.Description), 300))
 	}
 	for {
 		prompt := market.Key(in.Name)
@@ -143,15 +144,15 @@ func showEntry(entry config.Entry, optional []string) {
 		words = []string{"It will connect to:"}
 	}
 	for _, word := range append([]string{cmp.Or(entry.URL, entry.Command)}, entry.Args...) {
-		words = append(words, shellWord(word))
+		words = append(words, kit.ShellWord(word))
 	}
-	hint("%s", safetext.Exact(strings.Join(words, " ")))
+	kit.Hint("%s", safetext.Exact(strings.Join(words, " ")))
 	for _, table := range []map[string]string{entry.Env, entry.Headers} {
 		for _, name := range slices.Sorted(maps.Keys(table)) {
-			hint("  with %s", safetext.Exact(name+"="+table[name]))
+			kit.Hint("  with %s", safetext.Exact(name+"="+table[name]))
 		}
 	}
 	if optional != nil {
-		hint("It also takes, with --env: %s.", strings.Join(lists.Distinct(optional), ", "))
+		kit.Hint("It also takes, with --env: %s.", strings.Join(lists.Distinct(optional), ", "))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 )
 
 // readAddLine parses the flags that follow add's NAME, and returns the URL or the
@@ -92,7 +93,7 @@ func warnOfPassedFlags(cmd *cobra.Command, command []string) {
 		flag, _, _ := strings.Cut(word, "=")
 		name, long := strings.CutPrefix(flag, "--")
 		if long && name != "from" && cmd.Flags().Lookup(name) != nil { // beside a command, --from can only be uvx's
-			hint("%s goes to the server, since it follows the command. Flags for mcpbridge go before that.", flag)
+			kit.Hint("%s goes to the server, since it follows the command. Flags for mcpbridge go before that.", flag)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -18,15 +19,9 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/work"
 )
 
-// callFlags are those of a command that makes calls.
-func callFlags(cmd *cobra.Command, common *control.Common) {
-	ruleFlags(cmd, common)
-	cmd.Flags().BoolVar(&common.Wait, "wait", false, "if no one is here to approve a call, wait for mcpbridge approve")
-}
-
 // askDaemon starts none. The result is nil if none is running.
 func (a *app) askDaemon(ctx context.Context, method string, params any) (json.RawMessage, error) {
-	conn, err := a.findDaemon()
+	conn, err := a.FindDaemon()
 	if conn == nil {
 		return nil, err
 	}
@@ -54,10 +49,10 @@ func (a *app) approvals() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case a.json:
-				return printJSON(rawjson.Marshal(open))
+			case a.JSON:
+				return kit.PrintJSON(rawjson.Marshal(open))
 			case len(open) == 0:
-				hint("No call waits for approval.")
+				kit.Hint("No call waits for approval.")
 				return nil
 			}
 			var shown []string
@@ -66,10 +61,10 @@ func (a *app) approvals() *cobra.Command {
 					time.Until(q.Expires).Round(time.Second))
 				shown = append(shown, safetext.Exact(head)+"\n"+terminal.Describe(os.Stdout, q.Approval))
 			}
-			if err := printText(strings.Join(shown, "\n\n")); err != nil {
+			if err := kit.PrintText(strings.Join(shown, "\n\n")); err != nil {
 				return err
 			}
-			hint("\nAnswer with `mcpbridge approve ID` or `mcpbridge decline ID [REASON]`.")
+			kit.Hint("\nAnswer with `mcpbridge approve ID` or `mcpbridge decline ID [REASON]`.")
 			return nil
 		},
 	}
@@ -121,10 +116,10 @@ func (a *app) answerQuestion(ctx context.Context, params control.AnswerParams, d
 		return err
 	case asked == nil:
 		return errNothingInFlight
-	case a.json:
-		return printJSON(asked)
+	case a.JSON:
+		return kit.PrintJSON(asked)
 	}
-	hint("%s %s.", done, rawjson.Text(asked, "tool"))
+	kit.Hint("%s %s.", done, rawjson.Text(asked, "tool"))
 	return nil
 }
 

@@ -3,43 +3,20 @@ package cli
 import (
 	"encoding/base64"
 	"os"
-	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
-	"github.com/mcpbridge/mcpbridge/internal/config"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
-
-// A durationFlag is a config.Duration on the command line.
-type durationFlag struct{ *config.Duration }
-
-func (durationFlag) Type() string { return "duration" }
-
-func (d durationFlag) Set(text string) error {
-	if _, err := strconv.ParseFloat(text, 64); err == nil { // as timeout(1) and curl have it
-		text += "s"
-	} else if days, err := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); err == nil && days > 0 {
-		text = strconv.FormatFloat(24*days, 'f', -1, 64) + "h"
-	}
-	return d.UnmarshalJSON([]byte(text))
-}
-
-func (d durationFlag) String() string {
-	if *d.Duration == 0 {
-		return ""
-	}
-	return time.Duration(*d.Duration).String()
-}
 
 func (a *app) call() *cobra.Command {
 	var params control.CallParams
@@ -74,16 +51,16 @@ other server has it. With TOOL, --help explains that tool.
 			if err := makeSaveDir(saveDir); err != nil {
 				return err
 			}
-			result, err := a.request(cmd.Context(), "tools/call", &params)
+			result, err := a.Request(cmd.Context(), "tools/call", &params)
 			if err != nil {
 				return err
 			}
 			return a.printResult(params.Name, result, saveDir)
 		},
 	}
-	a.profileFlag(cmd, &params.Profile)
-	callFlags(cmd, &params.Common)
-	cmd.Flags().Var(durationFlag{&params.Timeout}, "timeout", "give up after this long, such as 30s")
+	a.ProfileFlag(cmd, &params.Profile)
+	kit.CallFlags(cmd, &params.Common)
+	cmd.Flags().Var(kit.DurationFlag{Duration: &params.Timeout}, "timeout", "give up after this long, such as 30s")
 	cmd.Flags().StringVar(&saveDir, "save", "", "write the result's images and files into `folder`")
 	cmd.Flags().BoolVar(&params.Trace, "trace", false, "print the call's MCP messages and the server's stderr")
 	cmd.Flags().VarPF(helpFlag{}, "help", "h", "explain this command, or with TOOL that tool").NoOptDefVal = "true"
@@ -112,13 +89,13 @@ func (a *app) explainCall(cmd *cobra.Command, args []string, common control.Comm
 	}
 	params := &control.DescribeParams{Name: args[0]}
 	params.Common = common
-	result, err := a.request(cmd.Context(), "tools/describe", params)
+	result, err := a.Request(cmd.Context(), "tools/describe", params)
 	if err != nil {
 		return err
 	}
-	info := decodeTools(result)[0]
-	if a.json {
-		return printJSON(info.Definition)
+	info := kit.DecodeTools(result)[0]
+	if a.JSON {
+		return kit.PrintJSON(info.Definition)
 	}
 	return a.printTool(info, common.Profile)
 }
@@ -126,12 +103,12 @@ func (a *app) explainCall(cmd *cobra.Command, args []string, common control.Comm
 func readArguments(params *control.CallParams, words []string) (err error) {
 	switch {
 	case len(words) == 1 && words[0] == "-":
-		params.Arguments, err = readJSON("-")
+		params.Arguments, err = kit.ReadJSON("-")
 	case len(words) == 1 && strings.HasPrefix(strings.TrimSpace(words[0]), "{"):
-		params.Arguments, err = checkJSON("the arguments", []byte(words[0]))
+		params.Arguments, err = kit.CheckJSON("the arguments", []byte(words[0]))
 	default:
 		for _, word := range words {
-			field, err := parseField(word, readFile)
+			field, err := parseField(word, kit.ReadFile)
 			if err != nil {
 				return err
 			}
@@ -158,13 +135,13 @@ func parseField(word string, read func(name string) ([]byte, error)) (field tran
 		}
 		if data, err = safetext.Decode(data); err != nil {
 			return field, tool.Usagef("%s is not UTF-8 text; to send it as base64, write %s",
-				inputName(name), shellWord(key+"=@"+base64Mark+name))
+				kit.InputName(name), kit.ShellWord(key+"=@"+base64Mark+name))
 		}
 		text = string(data)
 	}
 	field.Key = key
 	if isJSON {
-		field.JSON, err = checkJSON(key, []byte(text))
+		field.JSON, err = kit.CheckJSON(key, []byte(text))
 	} else {
 		field.Text = text
 	}
@@ -176,7 +153,7 @@ const base64Mark = "base64:"
 
 func base64Field(key, name string, data []byte) (translate.Field, error) {
 	if base64.StdEncoding.EncodedLen(len(data)) > wire.MaxMessage {
-		return translate.Field{}, tool.Usagef("%s is over the limit of %d bytes as base64", inputName(name), wire.MaxMessage)
+		return translate.Field{}, tool.Usagef("%s is over the limit of %d bytes as base64", kit.InputName(name), wire.MaxMessage)
 	}
 	text := base64.StdEncoding.EncodeToString(data)
 	if rawjson.Check([]byte(text)) == nil { // such as 1234, which must not become a number

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/columns"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/glob"
@@ -44,7 +45,7 @@ func (a *app) calls() *cobra.Command {
 			if stats {
 				limit = 0
 			}
-			reader := a.state.Calls(filter)
+			reader := a.State.Calls(filter)
 			calls, err := reader.Next(limit)
 			switch {
 			case err != nil:
@@ -54,7 +55,7 @@ func (a *app) calls() *cobra.Command {
 			case follow:
 				return a.followCalls(reader, calls)
 			case limit > 0 && len(calls) == limit:
-				hint("These are the last %d; --limit 0 shows all.", limit)
+				kit.Hint("These are the last %d; --limit 0 shows all.", limit)
 			}
 			return a.printCalls(calls, filter.Failed)
 		},
@@ -64,9 +65,9 @@ func (a *app) calls() *cobra.Command {
 	flags.StringVar(&filter.Via, "via", "", "only this `way` in: cli, socket, http or mcp")
 	flags.StringVar(&filter.Conversation, "conversation", "", "only the conversation with this `id`")
 	flags.StringVar(&filter.Run, "run", "", "only the run with this `id`, as in the endpoint's Mcpbridge-Run-Id header")
-	a.profileFlagFor(cmd, &filter.Profile, "only calls under the profile of this `name`")
+	a.ProfileFlagFor(cmd, &filter.Profile, "only calls under the profile of this `name`")
 	flags.BoolVar(&filter.Failed, "failed", false, "only calls that failed or did not run, each with its cause")
-	flags.Var(durationFlag{&since}, "since", "only calls of the last so long, such as 2h")
+	flags.Var(kit.DurationFlag{Duration: &since}, "since", "only calls of the last so long, such as 2h")
 	flags.IntVarP(&limit, "limit", "n", 100, "show the last `n`; 0 shows all")
 	flags.BoolVarP(&follow, "follow", "f", false, "keep showing new calls")
 	flags.BoolVar(&stats, "stats", false, "show count, errors, median and p99 for each tool")
@@ -85,24 +86,24 @@ func callRow(call *store.Call) []string {
 }
 
 func (a *app) printCalls(calls []*store.Call, causes bool) error {
-	if a.json {
+	if a.JSON {
 		lines := make([]json.RawMessage, len(calls))
 		for i, call := range calls {
 			lines[i] = call.JSON
 		}
-		return printJSON(rawjson.Array(lines...))
+		return kit.PrintJSON(rawjson.Array(lines...))
 	}
 	rows := [][]string{{"TIME", "VIA", "TOOL", "DECISION", "OUTCOME", "TOOK", "CONVERSATION", "RUN"}}
 	for _, call := range calls {
 		rows = append(rows, callRow(call))
 	}
-	lines := strings.Split(formatTable(rows, "TOOL", "TIME", "OUTCOME"), "\n")
+	lines := strings.Split(kit.FormatTable(rows, "TOOL", "TIME", "OUTCOME"), "\n")
 	if causes {
 		for i, call := range calls {
 			lines[i+1] += causeOf(call)
 		}
 	}
-	return printText(strings.Join(lines[:len(rows)], "\n"))
+	return kit.PrintText(strings.Join(lines[:len(rows)], "\n"))
 }
 
 // causeOf returns what follows a failed call's row: lines of their own on a terminal, and otherwise a last field.
@@ -122,12 +123,12 @@ func (a *app) followCalls(reader *store.CallReader, calls []*store.Call) (err er
 	for ; err == nil; calls, err = reader.Next(0) {
 		for _, call := range calls {
 			line := string(call.JSON)
-			if !a.json {
+			if !a.JSON {
 				row := callRow(call)
 				line = fmt.Sprintf("%s  %-6s  %-32s  %-10s  %-7s  %8s  %s  %s",
 					row[0], row[1], safetext.Line(row[2]), row[3], row[4], row[5], row[6], row[7]) + causeOf(call)
 			}
-			if err := printText(line); err != nil {
+			if err := kit.PrintText(line); err != nil {
 				return err
 			}
 		}
@@ -137,8 +138,8 @@ func (a *app) followCalls(reader *store.CallReader, calls []*store.Call) (err er
 }
 
 func (a *app) printStats(stats []store.ToolStats) error {
-	if a.json {
-		return printJSON(rawjson.Marshal(stats))
+	if a.JSON {
+		return kit.PrintJSON(rawjson.Marshal(stats))
 	}
 	rows := [][]string{{"TOOL", "COUNT", "ERRORS", "MEDIAN", "P99"}}
 	for _, s := range stats {
@@ -146,5 +147,5 @@ func (a *app) printStats(stats []store.ToolStats) error {
 			s.Tool, strconv.Itoa(s.Count), strconv.Itoa(s.Errors), terminal.Millis(s.Median), terminal.Millis(s.P99),
 		})
 	}
-	return printTable(rows)
+	return kit.PrintTable(rows)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/edit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
@@ -25,7 +26,7 @@ const checkPatience = 20 * time.Second
 // tryAndPin starts a new entry of the target and says how that went. A package is held to the version that has started.
 func (a *app) tryAndPin(ctx context.Context, target edit.Target, entry config.Entry) error {
 	if err := a.checkEntry(target, entry.Name); err != nil {
-		hint("It was not started: %s.", err)
+		kit.Hint("It was not started: %s.", err)
 		return nil
 	}
 	p, installs := launcher.ParsePackage(entry.Command, entry.Args)
@@ -33,29 +34,29 @@ func (a *app) tryAndPin(ctx context.Context, target edit.Target, entry config.En
 	if installs {
 		patience += mcpclient.InstallLimit
 	}
-	hint("Starting it, for up to %v (--no-check skips this)…", patience)
+	kit.Hint("Starting it, for up to %v (--no-check skips this)…", patience)
 	checked, err := a.tryServer(ctx, entry.Name, patience)
 	if version := checked.Server.Version; installs && version != "" && !p.Exact() {
 		if err := a.setVersion(target, entry, p, version); err != nil {
 			return err
 		}
-		hint("It is held to version %s; `%s` moves it on.", version, a.commandLine("update", "", entry.Name))
+		kit.Hint("It is held to version %s; `%s` moves it on.", version, a.CommandLine("update", "", entry.Name))
 		checked, err = a.tryServer(ctx, entry.Name, patience) // after which it needs no network
 	}
 	if err != nil {
-		hint("It could not be tried: %s", err)
+		kit.Hint("It could not be tried: %s", err)
 		return nil
 	}
-	hint("%s", a.verdict(checked, target.Path))
+	kit.Hint("%s", a.verdict(checked, target.Path))
 	return nil
 }
 
 func (a *app) tryServer(ctx context.Context, name string, patience time.Duration) (checked control.Checked, err error) {
-	a.screen.Event(tool.Event{Type: tool.EventCall, Tool: name}) // for the spinner
-	defer a.screen.EndRequest()
+	a.Screen.Event(tool.Event{Type: tool.EventCall, Tool: name}) // for the spinner
+	defer a.Screen.EndRequest()
 	params := &control.CheckParams{Name: name}
 	params.Timeout = config.Duration(patience)
-	result, err := a.request(ctx, "server/check", params)
+	result, err := a.Request(ctx, "server/check", params)
 	if err == nil {
 		err = rawjson.Unmarshal(result, &checked)
 	}
@@ -67,13 +68,13 @@ func (a *app) checkEntry(target edit.Target, name string) error {
 	if err := a.checkNotReplaced(target, name); err != nil {
 		return err
 	}
-	source := a.source()
+	source := a.Source()
 	if path := target.Path; path == source.Project {
-		if file, err := config.Read(path); err == nil && !a.state.Trusts()[path].Covers(file.Reviewed()) {
+		if file, err := config.Read(path); err == nil && !a.State.Trusts()[path].Covers(file.Reviewed()) {
 			return errors.New("that file is not trusted; review it with `mcpbridge trust`")
 		}
 	}
-	cfg, err := a.load()
+	cfg, err := a.Load()
 	if err != nil {
 		return err
 	}
@@ -84,11 +85,11 @@ func (a *app) checkEntry(target edit.Target, name string) error {
 	if at < 0 {
 		return errors.New("another setting leaves it out; `mcpbridge doctor` names that")
 	}
-	return cfg.Servers[at].For(environment(source)).Broken
+	return cfg.Servers[at].For(kit.Environment(source)).Broken
 }
 
 func (a *app) checkNotReplaced(target edit.Target, name string) error {
-	source := a.source()
+	source := a.Source()
 	winner, _ := targetOf(source, name, scopeFlags{})
 	if winner.Project == "" && defines(source.Project, name) {
 		winner = edit.Target{Path: source.Project}
@@ -109,18 +110,18 @@ func (a *app) verdict(checked control.Checked, path string) string {
 		}
 		names := safetext.FirstFew(checked.Tools, toolsShown)
 		return fmt.Sprintf("It starts, and offers %s.\n`%s` lists its tools.",
-			safetext.Line(names), a.commandLine("tools", "", server.Name))
+			safetext.Line(names), a.CommandLine("tools", "", server.Name))
 	case mcpclient.NeedsLogin:
-		return fmt.Sprintf("It needs a sign-in: run `%s`.", a.commandLine("login", "", server.Name))
+		return fmt.Sprintf("It needs a sign-in: run `%s`.", a.CommandLine("login", "", server.Name))
 	case mcpclient.Starting:
 		return fmt.Sprintf("It has not answered yet; a first download can take longer.\n`%s` waits for it.",
-			a.commandLine("tools", "", server.Name))
+			a.CommandLine("tools", "", server.Name))
 	}
 	cause := append([]string{server.Error}, server.Stderr[max(0, len(server.Stderr)-linesShown):]...)
 	verb := "remove"
-	if path == a.source().Project {
+	if path == a.Source().Project {
 		verb += " --project"
 	}
 	return fmt.Sprintf("It does not start: %s\nCorrect its entry in that file, or take it out with `%s`.",
-		strings.Join(cause, "\n  │ "), a.commandLine(verb, "", server.Name))
+		strings.Join(cause, "\n  │ "), a.CommandLine(verb, "", server.Name))
 }

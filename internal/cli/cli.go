@@ -3,8 +3,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,45 +10,36 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/advice"
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
+	"github.com/mcpbridge/mcpbridge/internal/cli/chat"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
-	"github.com/mcpbridge/mcpbridge/internal/rpc"
-	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
 
-// An app holds the global flags, and what every command needs.
-type app struct {
-	configFile string
-	dir        string
-	noDaemon   bool
-	json       bool
-	onlyServer string // the SERVER of mcp
-
-	state  store.Dir
-	screen terminal.Screen
-}
+// An app has this package's commands as its methods.
+type app struct{ *kit.App }
 
 // Main runs a command and returns its exit code: 0, 1 for a failed tool or an
 // unfinished run, or 2 for wrong usage or config.
 func Main(args []string) int {
 	advice.ForCommand()
-	findHome()
-	a := &app{state: store.Default()}
+	kit.FindHome()
+	a := &app{&kit.App{State: store.Default()}}
 	root := a.root()
 	parsed := false
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
 		parsed = true
-		return a.checkDir()
+		return a.CheckDir()
 	}
 	root.SetArgs(args)
 	root.SetOut(&terminal.Stdout)
 	offerOnlySafeWords(root, args)
 	cmd, err := root.ExecuteC()
-	a.screen.EndRequest()
-	if lost := terminal.Stdout.Err(); lost != nil && !isUsage(err) {
-		hint("mcpbridge: the output could not be written: %s", lost)
+	a.Screen.EndRequest()
+	if lost := terminal.Stdout.Err(); lost != nil && !kit.IsUsage(err) {
+		kit.Hint("mcpbridge: the output could not be written: %s", lost)
 		return 1
 	}
 	if err == nil {
@@ -59,25 +48,14 @@ func Main(args []string) int {
 	if !parsed {
 		err = tool.Usagef("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
-	if !errors.Is(err, errShown) {
-		hint("mcpbridge: %s", err)
+	if !errors.Is(err, kit.ErrShown) {
+		kit.Hint("mcpbridge: %s", err)
 	}
-	if isUsage(err) {
+	if kit.IsUsage(err) {
 		return 2
 	}
 	return 1
 }
-
-func isUsage(err error) bool {
-	if remote, ok := errors.AsType[control.RemoteError](err); ok {
-		return remote.RPC.Code == rpc.CodeInvalidParams || remote.RPC.Code == control.CodeWrongDaemon
-	}
-	_, usage := errors.AsType[tool.UsageError](err)
-	return usage
-}
-
-// errShown is a failure that the command's output has already explained.
-var errShown = errors.New("failed")
 
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
@@ -91,11 +69,11 @@ func (a *app) root() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.configFile, "config", "", "use only this config `file` (or set MCPBRIDGE_CONFIG)")
-	flags.StringVar(&a.dir, "dir", "", "use the config and tools of this `folder`; needed for the home folder or /")
-	flags.BoolVar(&a.noDaemon, "no-daemon", false, "run private servers that end with the command")
-	flags.BoolVar(&a.json, "json", false, "print data as JSON")
-	_ = root.RegisterFlagCompletionFunc("config", offerFiles)
+	flags.StringVar(&a.ConfigFile, "config", "", "use only this config `file` (or set MCPBRIDGE_CONFIG)")
+	flags.StringVar(&a.Dir, "dir", "", "use the config and tools of this `folder`; needed for the home folder or /")
+	flags.BoolVar(&a.NoDaemon, "no-daemon", false, "run private servers that end with the command")
+	flags.BoolVar(&a.JSON, "json", false, "print data as JSON")
+	_ = root.RegisterFlagCompletionFunc("config", kit.OfferFiles)
 	_ = root.MarkPersistentFlagDirname("dir")
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
@@ -103,7 +81,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Use tools:", []*cobra.Command{a.tools(), a.search(), a.call(), a.exec(), a.script(), a.mcp(), a.socket()}},
-		{"Talk to Claude:", []*cobra.Command{a.ask(), a.chat(), a.prompts(), a.history(), a.usage()}},
+		{"Talk to Claude:", chat.Commands(a.App)},
 		{"Watch over jobs:", []*cobra.Command{a.approvals(), a.approve(), a.decline(), a.cancel()}},
 		{"Look after the daemon:", []*cobra.Command{
 			a.serve(), a.status(), a.stop(), a.restart(), a.logs(), a.calls(), a.doctor(), a.token(),
@@ -131,15 +109,10 @@ func (a *app) version() *cobra.Command {
 		Example: "  mcpbridge version",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			if a.json {
-				return printJSON(rawjson.Marshal(map[string]any{"version": buildinfo.Version(), "protocol": control.Protocol}))
+			if a.JSON {
+				return kit.PrintJSON(rawjson.Marshal(map[string]any{"version": buildinfo.Version(), "protocol": control.Protocol}))
 			}
-			return printText("mcpbridge " + buildinfo.Version())
+			return kit.PrintText("mcpbridge " + buildinfo.Version())
 		},
 	}
-}
-
-// hint prints a line on stderr.
-func hint(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, safetext.Block(fmt.Sprintf(format, args...)))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config/clients"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -42,13 +43,13 @@ func (a *app) agreeToEdit(ctx context.Context, opts clientOptions) error {
 	if opts.yes {
 		return nil
 	}
-	person := terminal.Find(&a.screen)
+	person := terminal.Find(&a.Screen)
 	if person == nil || !terminal.Is(os.Stdin) {
 		return tool.Usagef("nothing was changed, as there is no terminal to ask on; add --yes")
 	}
 	if !person.Confirm(ctx, "Make these changes?") {
-		hint("Nothing was changed.")
-		return errShown
+		kit.Hint("Nothing was changed.")
+		return kit.ErrShown
 	}
 	return nil
 }
@@ -59,7 +60,7 @@ func (a *app) bridge() (clients.Bridge, error) {
 		return clients.Bridge{}, err
 	}
 	program, err := ownPath()
-	return clients.Bridge{Program: program, Socket: private, Source: a.source(), State: a.state}, err
+	return clients.Bridge{Program: program, Socket: private, Source: a.Source(), State: a.State}, err
 }
 
 // ownPath returns the path that this program was started by. A package manager's link outlasts an upgrade,
@@ -79,8 +80,8 @@ func ownPath() (string, error) {
 
 // printSteps shows a plan by file. change says what becomes of an entry that is not skipped.
 func (a *app) printSteps(steps []clients.Step, change func(clients.Step) string) error {
-	if a.json {
-		return printJSON(rawjson.Marshal(append([]clients.Step{}, steps...)))
+	if a.JSON {
+		return kit.PrintJSON(rawjson.Marshal(append([]clients.Step{}, steps...)))
 	}
 	var text strings.Builder
 	for i, step := range steps {
@@ -108,13 +109,13 @@ func (a *app) printSteps(steps []clients.Step, change func(clients.Step) string)
 
 func nameBackups(backups []string) {
 	for _, backup := range backups {
-		hint("The file as it was is in %s.", backup)
+		kit.Hint("The file as it was is in %s.", backup)
 	}
 }
 
 // checkClients finds the clients' entries that are doubled or stale.
 func (a *app) checkClients(names ...string) (findings []doctor.Finding) {
-	bridge := clients.Bridge{Source: a.source(), State: a.state}
+	bridge := clients.Bridge{Source: a.Source(), State: a.State}
 	for _, client := range names {
 		for _, p := range bridge.Check(client) {
 			level := doctor.Warning

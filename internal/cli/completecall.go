@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 )
 
@@ -18,7 +19,7 @@ func (a *app) completeCall(
 	cmd *cobra.Command, args []string, start string,
 ) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if len(args) == 0 {
-		return a.completeTool(cmd, args, start)
+		return a.CompleteTool(cmd, args, start)
 	}
 	key, value, hasValue := strings.Cut(start, "=")
 	if path, isFile := strings.CutPrefix(value, "@"); isFile {
@@ -26,7 +27,7 @@ func (a *app) completeCall(
 		return completeFile(strings.TrimSuffix(start, path), path)
 	}
 	var parameters []translate.Parameter
-	for _, info := range a.describe(cmd, args[0]) {
+	for _, info := range a.Describe(cmd, args[0]) {
 		parameters = translated(info).Signature()
 	}
 	reachable := keysToward(key, "", parameters)
@@ -50,7 +51,7 @@ func keysToward(typed, prefix string, parameters []translate.Parameter) []dotted
 		if strings.HasPrefix(typed, key+".") {
 			keys = append(keys, keysToward(typed, key+".", p.Members())...)
 		}
-		if isPrintable(key) && !strings.Contains(key, "=") {
+		if kit.IsPrintable(key) && !strings.Contains(key, "=") {
 			keys = append(keys, dottedKey{Parameter: p, key: key})
 		}
 	}
@@ -91,7 +92,7 @@ func completeValue(keys []dottedKey, key, start string) ([]cobra.Completion, cob
 	}
 	var words []cobra.Completion
 	for _, value := range values {
-		if strings.HasPrefix(value, start) && isPrintable(value) && !strings.HasPrefix(value, "@") {
+		if strings.HasPrefix(value, start) && kit.IsPrintable(value) && !strings.HasPrefix(value, "@") {
 			words = append(words, key+"="+value)
 		}
 	}
@@ -106,7 +107,7 @@ func completeFile(prefix, start string) ([]cobra.Completion, cobra.ShellCompDire
 	var words []cobra.Completion
 	for _, entry := range entries {
 		name := entry.Name()
-		if !strings.HasPrefix(name, begun) || begun == "" && name[0] == '.' || !isPrintable(name) {
+		if !strings.HasPrefix(name, begun) || begun == "" && name[0] == '.' || !kit.IsPrintable(name) {
 			continue
 		}
 		if info, err := os.Stat(folder + name); err == nil && info.IsDir() {

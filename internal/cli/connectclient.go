@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/clients"
 )
@@ -36,7 +37,7 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 	if err != nil {
 		return err
 	}
-	if _, err := a.load(); err != nil && !errors.Is(err, fs.ErrNotExist) { // it would take the client's servers down with it
+	if _, err := a.Load(); err != nil && !errors.Is(err, fs.ErrNotExist) { // it would take the client's servers down with it
 		return err
 	}
 	if filepath.Base(bridge.Source.File) == config.ProjectFile {
@@ -55,11 +56,11 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 	})
 	defer func() {
 		for _, finding := range a.checkClients(client) {
-			hint("%s; %s.", finding.Message, finding.Fix)
+			kit.Hint("%s; %s.", finding.Message, finding.Fix)
 		}
 	}()
 	if len(plan.Taken()) == 0 {
-		hint("There is nothing to connect.")
+		kit.Hint("There is nothing to connect.")
 		return err
 	}
 	if err != nil || opts.dryRun {
@@ -71,7 +72,7 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 	if err := plan.WriteBridge(); err != nil {
 		return err
 	}
-	a.recordPath(false)
+	a.RecordPath(false)
 	if err := a.startMoved(ctx, plan, clients.Inherits(client)); err != nil {
 		return err
 	}
@@ -80,10 +81,10 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 	if err != nil {
 		return err
 	}
-	hint("Moved %d to %s. Restart %s to use them; `mcpbridge disconnect %[3]s` puts them back.",
+	kit.Hint("Moved %d to %s. Restart %s to use them; `mcpbridge disconnect %[3]s` puts them back.",
 		len(plan.Taken()), bridge.Source.File, client)
 	if clients.Inherits(client) {
-		hint(`A server now gets only the variables that its entry there names; add others to its "env" as "NAME": "${NAME}".`)
+		kit.Hint(`A server now gets only the variables that its entry there names; add others to its "env" as "NAME": "${NAME}".`)
 	}
 	return nil
 }
@@ -102,7 +103,7 @@ func (a *app) disconnectClient() *cobra.Command {
 }
 
 func (a *app) runDisconnect(ctx context.Context, client string, opts clientOptions) error {
-	bridge := clients.Bridge{State: a.state}
+	bridge := clients.Bridge{State: a.State}
 	returns, err := bridge.Disconnect(client)
 	if err != nil {
 		return err
@@ -113,7 +114,7 @@ func (a *app) runDisconnect(ctx context.Context, client string, opts clientOptio
 	}
 	err = a.printSteps(steps, func(clients.Step) string { return "goes back to the client" })
 	if len(returns) == 0 {
-		hint("There is nothing to put back: %s is not connected.", client)
+		kit.Hint("There is nothing to put back: %s is not connected.", client)
 		return err
 	}
 	if err != nil || opts.dryRun {
@@ -125,7 +126,7 @@ func (a *app) runDisconnect(ctx context.Context, client string, opts clientOptio
 	backups, err := bridge.PutBack(returns)
 	nameBackups(backups)
 	if err == nil {
-		hint("Restart %s to have it run its servers itself.", client)
+		kit.Hint("Restart %s to have it run its servers itself.", client)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/columns"
 	"github.com/mcpbridge/mcpbridge/internal/config/clients"
 	"github.com/mcpbridge/mcpbridge/internal/control"
@@ -29,9 +30,9 @@ func (a *app) doctor() *cobra.Command {
 		Example: "  mcpbridge doctor",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			a.recordPath(true)
+			a.RecordPath(true)
 			var report doctor.Report
-			raw, err := a.request(cmd.Context(), "doctor", &params)
+			raw, err := a.Request(cmd.Context(), "doctor", &params)
 			if err == nil {
 				err = rawjson.Unmarshal(raw, &report)
 			}
@@ -42,19 +43,19 @@ func (a *app) doctor() *cobra.Command {
 				report.Findings = append(report.Findings, a.checkClients(clients.Names()...)...)
 			}
 			report.Findings = append(report.Findings, a.checkKey())
-			if a.json {
-				err = printJSON(rawjson.Marshal(report))
+			if a.JSON {
+				err = kit.PrintJSON(rawjson.Marshal(report))
 			} else {
 				_, err = os.Stdout.WriteString(layOut(report))
 			}
 			isError := func(f doctor.Finding) bool { return f.Level == doctor.Error }
 			if err == nil && slices.ContainsFunc(report.Findings, isError) {
-				return errShown
+				return kit.ErrShown
 			}
 			return err
 		},
 	}
-	a.profileFlag(cmd, &params.Profile)
+	a.ProfileFlag(cmd, &params.Profile)
 	return cmd
 }
 
@@ -62,12 +63,12 @@ func (a *app) doctor() *cobra.Command {
 func (a *app) checkKey() doctor.Finding {
 	env := environ.Own()
 	var provider string
-	if cfg, err := a.load(); err == nil { // a broken config has a finding of its own
+	if cfg, err := a.Load(); err == nil { // a broken config has a finding of its own
 		if provider, err = cfg.ChosenProvider(""); err != nil {
 			return doctor.Finding{Subject: "key", Level: doctor.Error, Message: err.Error()}
 		}
 	}
-	given, err := secret.Credentials(provider, env, a.state)
+	given, err := secret.Credentials(provider, env, a.State)
 	if err == nil {
 		_, err = claude.New(given)
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config/edit"
 )
 
@@ -25,7 +26,7 @@ func (a *app) switchCommand(verb, short string, on bool) *cobra.Command {
 		RunE:    func(_ *cobra.Command, args []string) error { return a.setEnabled(args[0], where, on) },
 	}
 	cmd.ValidArgsFunction = func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		source := a.source()
+		source := a.Source()
 		entries := entriesIn(source.File)
 		for _, private := range privateProjects(source) {
 			entries = append(entries, private.Entries()...)
@@ -35,7 +36,7 @@ func (a *app) switchCommand(verb, short string, on bool) *cobra.Command {
 		}
 		var names []cobra.Completion
 		for _, entry := range entries {
-			if entry.Disabled == on && isPrintable(entry.Name) {
+			if entry.Disabled == on && kit.IsPrintable(entry.Name) {
 				names = append(names, entry.Name)
 			}
 		}
@@ -46,7 +47,7 @@ func (a *app) switchCommand(verb, short string, on bool) *cobra.Command {
 }
 
 func (a *app) setEnabled(name string, where scopeFlags, on bool) error {
-	source := a.source()
+	source := a.Source()
 	target, err := targetOf(source, name, where)
 	if err != nil {
 		return err
@@ -58,15 +59,15 @@ func (a *app) setEnabled(name string, where scopeFlags, on bool) error {
 		return err
 	}
 	if !on {
-		hint("Disabled %s in %s.", name, target)
+		kit.Hint("Disabled %s in %s.", name, target)
 		if err := a.checkNotReplaced(target, name); err != nil {
-			hint("But %s.", err)
+			kit.Hint("But %s.", err)
 		}
 		return nil
 	}
-	hint("Enabled %s in %s.", name, target)
+	kit.Hint("Enabled %s in %s.", name, target)
 	if err := a.checkEntry(target, name); err != nil {
-		hint("But %s.", err)
+		kit.Hint("But %s.", err)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
@@ -25,25 +26,25 @@ func (a *app) exec() *cobra.Command {
 			if len(args) == 0 && terminal.Is(os.Stdin) {
 				return tool.Usagef("give a file with an assistant turn, or pipe one in")
 			}
-			if params.Turn, err = readJSON(append(args, "-")[0]); err != nil {
+			if params.Turn, err = kit.ReadJSON(append(args, "-")[0]); err != nil {
 				return err
 			}
 			params.Events = terminal.Is(os.Stderr)
-			a.screen.Calls = true
-			result, err := a.request(cmd.Context(), "tools/execute", &params)
+			a.Screen.Calls = true
+			result, err := a.Request(cmd.Context(), "tools/execute", &params)
 			if err != nil {
 				return err
 			}
 			if len(rawjson.Get(result, "content")) == len("[]") {
-				hint("The turn has no tool_use block, so there is nothing to send back.")
+				kit.Hint("The turn has no tool_use block, so there is nothing to send back.")
 			}
-			return printJSON(result)
+			return kit.PrintJSON(result)
 		},
 	}
-	a.serverFlag(cmd, &params.Common)
-	a.profileFlag(cmd, &params.Profile)
-	callFlags(cmd, &params.Common)
+	a.ServerFlag(cmd, &params.Common)
+	a.ProfileFlag(cmd, &params.Profile)
+	kit.CallFlags(cmd, &params.Common)
 	cmd.Flags().BoolVar(&params.Strict, "strict", false, "judge the calls as a model's, so that a write needs a rule or a yes")
-	cmd.Flags().Var(durationFlag{&params.Timeout}, "timeout", "give each call this long, such as 30s")
+	cmd.Flags().Var(kit.DurationFlag{Duration: &params.Timeout}, "timeout", "give each call this long, such as 30s")
 	return cmd
 }

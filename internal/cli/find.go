@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/market"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -31,7 +32,7 @@ func (a *app) find() *cobra.Command {
 			if len(words) == 0 {
 				return tool.Usagef("give a word to look for, as in `mcpbridge find postgres`")
 			}
-			cfg, err := a.load()
+			cfg, err := a.Load()
 			if err != nil {
 				return err
 			}
@@ -40,7 +41,7 @@ func (a *app) find() *cobra.Command {
 				return err
 			}
 			if more {
-				hint("The registry has more than was read; a rarer word finds the rest.")
+				kit.Hint("The registry has more than was read; a rarer word finds the rest.")
 			}
 			return a.printFound(listings)
 		},
@@ -66,12 +67,12 @@ func (a *app) printFound(listings []market.Listing) error {
 		rows = append(rows, []string{s.Name, s.Version, strings.Join(types, ","), s.Description})
 	}
 	switch {
-	case a.json:
-		return printJSON(rawjson.Marshal(found))
+	case a.JSON:
+		return kit.PrintJSON(rawjson.Marshal(found))
 	case len(found) == 0:
-		hint("No server matches. A registry searches only names, so try fewer or shorter words.")
+		kit.Hint("No server matches. A registry searches only names, so try fewer or shorter words.")
 		return nil
 	}
-	defer hint("Anyone can publish here. To add one that you trust: mcpbridge add NAME --from REGISTRY-NAME")
-	return printTable(rows)
+	defer kit.Hint("Anyone can publish here. To add one that you trust: mcpbridge add NAME --from REGISTRY-NAME")
+	return kit.PrintTable(rows)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/edit"
 	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
@@ -50,10 +51,10 @@ func (a *app) importConfig() *cobra.Command {
 }
 
 func (a *app) runImport(ctx context.Context, files []string, opts importOptions) error {
-	source := a.source()
+	source := a.Source()
 	var person *terminal.Person
 	if terminal.Is(os.Stdin) {
-		person = terminal.Find(&a.screen)
+		person = terminal.Find(&a.Screen)
 	}
 	if opts.pick && person == nil {
 		return tool.Usagef("--pick needs a terminal; name the servers with --server")
@@ -75,22 +76,22 @@ func (a *app) runImport(ctx context.Context, files []string, opts importOptions)
 		}
 	}
 	if len(entries) == 0 {
-		hint("There is nothing to import.")
+		kit.Hint("There is nothing to import.")
 		return nil
 	}
 	if !opts.yes && !opts.pick && person != nil && !person.Confirm(ctx, "Add these to "+source.File+"?") {
-		hint("Nothing was added. --pick or --server chooses among them.")
-		return errShown
+		kit.Hint("Nothing was added. --pick or --server chooses among them.")
+		return kit.ErrShown
 	}
 	wasOpen := edit.OthersCanRead(source.File)
 	if _, err := edit.Write(source.File, entries); err != nil {
 		return err
 	}
 	if wasOpen && !edit.OthersCanRead(source.File) {
-		hint("Only you can read %s now, since it has entries from a private file.", source.File)
+		kit.Hint("Only you can read %s now, since it has entries from a private file.", source.File)
 	}
-	a.recordPath(false)
-	hint("Added %d to %s. `mcpbridge doctor` checks them.", len(entries), source.File)
+	a.RecordPath(false)
+	kit.Hint("Added %d to %s. `mcpbridge doctor` checks them.", len(entries), source.File)
 	return nil
 }
 
@@ -124,7 +125,7 @@ func (a *app) planImport(source config.Source, named []string, opts edit.Options
 	}
 	plan, err := edit.Plan(source, a.discover(source, reviewed), opts)
 	if err != nil && plan != nil {
-		hint("mcpbridge: skipped %s", err)
+		kit.Hint("mcpbridge: skipped %s", err)
 		return plan, nil
 	}
 	return plan, err
@@ -137,7 +138,7 @@ func (a *app) discover(source config.Source, reviewed bool) []string {
 		if reviewed {
 			files = append(files, path)
 		} else {
-			hint("%s belongs to the project, and is taken only by name or with --yes.", path)
+			kit.Hint("%s belongs to the project, and is taken only by name or with --yes.", path)
 		}
 	}
 	return slices.DeleteFunc(files, func(path string) bool { return path == source.File })
@@ -197,8 +198,8 @@ func (a *app) printPlan(plan []edit.Candidate) error {
 		}
 		text.WriteString("  " + safetext.Exact(row.String()) + "\n")
 	}
-	if a.json {
-		return printJSON(rawjson.Marshal(rows))
+	if a.JSON {
+		return kit.PrintJSON(rawjson.Marshal(rows))
 	}
-	return printText(cmp.Or(text.String(), "No other client's servers were found."))
+	return kit.PrintText(cmp.Or(text.String(), "No other client's servers were found."))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -24,10 +25,10 @@ func (a *app) list() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case a.json:
-				return printJSON(rawjson.Marshal(items))
+			case a.JSON:
+				return kit.PrintJSON(rawjson.Marshal(items))
 			case len(items) == 0:
-				hint("There are no entries here; `mcpbridge add` writes one.")
+				kit.Hint("There are no entries here; `mcpbridge add` writes one.")
 				return nil
 			}
 			rows := [][]string{{"NAME", "STATE", "SCOPE", "SERVER", "FILE"}}
@@ -35,7 +36,7 @@ func (a *app) list() *cobra.Command {
 				words := append([]string{item.Entry.Command + item.Entry.URL}, item.Entry.Args...)
 				rows = append(rows, []string{item.Name, string(item.State), item.Scope, strings.Join(words, " "), item.File})
 			}
-			return printTable(rows, "NAME", "STATE")
+			return kit.PrintTable(rows, "NAME", "STATE")
 		},
 	}
 }
@@ -46,7 +47,7 @@ func (a *app) get() *cobra.Command {
 		Short:             "Show a server's entry, with its secrets masked",
 		Example:           "  mcpbridge get files",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeServer,
+		ValidArgsFunction: a.CompleteServer,
 		RunE: func(_ *cobra.Command, args []string) error {
 			items, err := a.inventory()
 			if err != nil {
@@ -62,12 +63,12 @@ func (a *app) get() *cobra.Command {
 }
 
 func (a *app) inventory() ([]config.Item, error) {
-	cfg, err := a.load()
+	cfg, err := a.Load()
 	if err != nil {
 		return nil, err
 	}
 	for _, notice := range cfg.Notices {
-		hint("mcpbridge: %s", notice)
+		kit.Hint("mcpbridge: %s", notice)
 	}
 	return cfg.Inventory(), nil
 }
@@ -82,13 +83,13 @@ func (a *app) printEntry(items []config.Item) error {
 	}
 	for _, item := range items {
 		if item.File != shown.File || item.Scope != shown.Scope {
-			hint("There is also %s", standing(item))
+			kit.Hint("There is also %s", standing(item))
 		}
 	}
-	if a.json {
-		return printJSON(rawjson.Marshal(shown))
+	if a.JSON {
+		return kit.PrintJSON(rawjson.Marshal(shown))
 	}
-	return printText(standing(shown) + "\n" + string(rawjson.Indent(rawjson.Marshal(shown.Entry))))
+	return kit.PrintText(standing(shown) + "\n" + string(rawjson.Indent(rawjson.Marshal(shown.Entry))))
 }
 
 func standing(item config.Item) string {

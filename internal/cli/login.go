@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/upgrade"
@@ -27,7 +28,7 @@ func (a *app) login() *cobra.Command {
 		Short:             "Sign in to a server with OAuth",
 		Example:           "  mcpbridge login docs",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeServer,
+		ValidArgsFunction: a.CompleteServer,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.changeSignIn(cmd.Context(), args[0], "Signed in to %s.", func(server mcpclient.Config) error {
 				return a.signIn(cmd.Context(), server)
@@ -42,10 +43,10 @@ func (a *app) logout() *cobra.Command {
 		Short:             "Forget a server's sign-in",
 		Example:           "  mcpbridge logout docs",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeServer,
+		ValidArgsFunction: a.CompleteServer,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.changeSignIn(cmd.Context(), args[0], "Signed out of %s.", func(server mcpclient.Config) error {
-				return mcpclient.Logout(server, a.state.SignIns())
+				return mcpclient.Logout(server, a.State.SignIns())
 			})
 		},
 	}
@@ -57,23 +58,23 @@ func (a *app) signIn(ctx context.Context, server mcpclient.Config) error {
 	defer cancel()
 	pasted := make(chan string, 1)
 	visit := func(address string) {
-		hint("Sign in at this address:\n\n%s\n", address)
-		hint("If the browser is on another machine, paste here the address that it ends on.")
+		kit.Hint("Sign in at this address:\n\n%s\n", address)
+		kit.Hint("If the browser is on another machine, paste here the address that it ends on.")
 		go readPasted(pasted)
 		openBrowser(address)
 	}
-	return mcpclient.Login(ctx, server, a.state.SignIns(), visit, pasted)
+	return mcpclient.Login(ctx, server, a.State.SignIns(), visit, pasted)
 }
 
 // changeSignIn runs change, then has a running daemon connect anew, as a session may belong to the old identity.
 func (a *app) changeSignIn(ctx context.Context, name, done string, change func(mcpclient.Config) error) error {
-	cfg, err := a.load()
+	cfg, err := a.Load()
 	if err != nil {
 		return err
 	}
 	at := slices.IndexFunc(cfg.Servers, func(s router.Server) bool { return s.Name == name })
-	source := a.source()
-	env := environment(source)
+	source := a.Source()
+	env := kit.Environment(source)
 	var server mcpclient.Config
 	if at >= 0 {
 		server = cfg.Servers[at].For(env).Config
@@ -85,22 +86,22 @@ func (a *app) changeSignIn(ctx context.Context, name, done string, change func(m
 		unknown := "no server with a URL is named " + name + "; `mcpbridge status` lists the servers"
 		return tool.Usagef("%s", strings.Join(append(cfg.Notices, unknown), "\n"))
 	}
-	if upgrade.Needed(a.state, server) {
-		if err := upgrade.SignIns(a.state, cfg.Resolved(env), source.Paths()...); err != nil {
+	if upgrade.Needed(a.State, server) {
+		if err := upgrade.SignIns(a.State, cfg.Resolved(env), source.Paths()...); err != nil {
 			return err
 		}
 	}
 	if err := change(server); err != nil {
 		return err
 	}
-	a.state.Listings().Forget(name) // another account may have other tools
-	hint(done, name)
-	conn, err := a.findDaemon()
+	a.State.Listings().Forget(name) // another account may have other tools
+	kit.Hint(done, name)
+	conn, err := a.FindDaemon()
 	if conn == nil {
 		return err
 	}
 	conn.Close()
-	_, err = a.request(ctx, "reload", &control.ReloadParams{Restart: []string{name}})
+	_, err = a.Request(ctx, "reload", &control.ReloadParams{Restart: []string{name}})
 	return err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/socket"
@@ -25,23 +26,23 @@ func (a *app) logs() *cobra.Command {
 		Use:               "logs [SERVER]",
 		Short:             "Show the daemon's log, with what servers print",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeServer,
+		ValidArgsFunction: a.CompleteServer,
 		Example:           "  mcpbridge logs files --follow",
 		RunE: func(_ *cobra.Command, args []string) error {
 			path, err := a.logPath()
 			if err != nil {
 				return err
 			}
-			crashPath := daemon.CrashPath(a.state)
+			crashPath := daemon.CrashPath(a.State)
 			if crash, err := os.Stat(crashPath); err == nil && crash.Size() > 0 {
-				hint("A daemon crashed on %s; the report is in %s", crash.ModTime().Format(time.DateTime), crashPath)
+				kit.Hint("A daemon crashed on %s; the report is in %s", crash.ModTime().Format(time.DateTime), crashPath)
 			}
 			if follow {
 				return a.followLog(path, args, limit)
 			}
 			_, err = os.Stat(path)
 			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-				hint("There is no log yet; the daemon writes one when it runs.")
+				kit.Hint("There is no log yet; the daemon writes one when it runs.")
 				return nil
 			}
 			if err != nil {
@@ -82,20 +83,20 @@ func (a *app) followLog(path string, servers []string, limit int) error {
 
 // logPath returns the log of this command's scope, whether that is open or not.
 func (a *app) logPath() (string, error) {
-	l, _ := a.newLink(a.source()) // a broken config is a reason to read the log
-	opening := l.opening
-	sockets, err := daemon.Locate(a.state, opening.Source)
+	l, _ := a.NewLink(a.Source()) // a broken config is a reason to read the log
+	opening := l.Opening
+	sockets, err := daemon.Locate(a.State, opening.Source)
 	if err != nil {
 		return "", err
 	}
 	paths := sockets.Scope(opening.FollowsDir)
 	if at := slices.IndexFunc(paths, socket.Held); at >= 0 {
-		return daemon.LogPath(a.state, paths[at]), nil
+		return daemon.LogPath(a.State, paths[at]), nil
 	}
 	if opening.FollowsDir || sockets.Shared == nil {
-		return daemon.LogPath(a.state, sockets.Own[0]), nil
+		return daemon.LogPath(a.State, sockets.Own[0]), nil
 	}
-	return daemon.LogPath(a.state, sockets.Shared[0]), nil
+	return daemon.LogPath(a.State, sockets.Shared[0]), nil
 }
 
 func (a *app) printLog(data []byte, servers []string, limit int) error {
@@ -110,7 +111,7 @@ func (a *app) printLog(data []byte, servers []string, limit int) error {
 	}
 	var out bytes.Buffer
 	for _, line := range lines {
-		if a.json {
+		if a.JSON {
 			out.Write(line)
 		} else {
 			_, _ = logPrinter(&out).Write(line)
@@ -119,5 +120,5 @@ func (a *app) printLog(data []byte, servers []string, limit int) error {
 	if out.Len() == 0 {
 		return nil
 	}
-	return printText(out.String())
+	return kit.PrintText(out.String())
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
@@ -29,11 +30,11 @@ func (a *app) mcp() *cobra.Command {
   mcpbridge mcp memory     # in place of that server's own command
   mcpbridge mcp --search   # a few tools that find and call the others`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeServer,
+		ValidArgsFunction: a.CompleteServer,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				params.Server = args[0]
-				a.onlyServer = args[0]
+				a.OnlyServer = args[0]
 				params.Connected = os.Getenv(config.ClientVariable)
 			}
 			if params.Server != "" && (params.Search || params.Servers != nil) {
@@ -42,9 +43,9 @@ func (a *app) mcp() *cobra.Command {
 			return a.serveMCP(cmd.Context(), params)
 		},
 	}
-	callFlags(cmd, &params.Common)
-	a.serverFlag(cmd, &params.Common)
-	a.profileFlag(cmd, &params.Profile)
+	kit.CallFlags(cmd, &params.Common)
+	a.ServerFlag(cmd, &params.Common)
+	a.ProfileFlag(cmd, &params.Profile)
 	flags := cmd.Flags()
 	flags.BoolVar(&params.Search, "search", false, "list only the tools that find and call the others")
 	flags.BoolVarP(&params.Yes, "yes", "y", false, "approve the calls that no rule matches")
@@ -56,7 +57,7 @@ func (a *app) serveMCP(ctx context.Context, params control.MCPParams) error {
 		return tool.Usagef("this was started by one of mcpbridge's own servers, so each call would come back here; "+
 			"remove that entry from the bridge's config, or else unset %s", proc.MarkVariable)
 	}
-	ctx, stop := interruptible(ctx)
+	ctx, stop := kit.Interruptible(ctx)
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a client that has gone is seen by its input
 	var embedded atomic.Pointer[daemon.Daemon]
@@ -71,12 +72,12 @@ func (a *app) serveMCP(ctx context.Context, params control.MCPParams) error {
 		if conn == nil {
 			return nil, nil, err
 		}
-		place.settle(l.opening)
-		if before := embedded.Swap(l.embedded); before != nil {
+		place.settle(l.Opening)
+		if before := embedded.Swap(l.Embedded); before != nil {
 			before.Close()
 		}
 		own := params
-		l.introduce(&own.Common)
+		l.Introduce(&own.Common)
 		return conn, &own, nil
 	}
 	return mcplink.Run(ctx, mcplink.Options{
@@ -84,20 +85,20 @@ func (a *app) serveMCP(ctx context.Context, params control.MCPParams) error {
 		Out:    os.Stdout,
 		Dial:   dial,
 		Moved:  place.moved,
-		Notice: func(text string) { hint("mcpbridge: %s", text) },
+		Notice: func(text string) { kit.Hint("mcpbridge: %s", text) },
 	})
 }
 
 // dialMCP looks at the config each time, as a client may outlast many edits.
-func (a *app) dialMCP(ctx context.Context, start bool) (*link, net.Conn, error) {
-	l, broken := a.newLink(a.sourceToServe())
+func (a *app) dialMCP(ctx context.Context, start bool) (*kit.Link, net.Conn, error) {
+	l, broken := a.NewLink(a.SourceToServe())
 	if start {
-		conn, err := l.dial(ctx, broken)
+		conn, err := l.Dial(ctx, broken)
 		return l, conn, err
 	}
-	if a.noDaemon {
+	if a.NoDaemon {
 		return l, nil, nil
 	}
-	conn, err := l.dialOpen()
+	conn, err := l.DialOpen()
 	return l, conn, err
 }

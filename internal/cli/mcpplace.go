@@ -34,10 +34,10 @@ func (p *clientsPlace) moved() bool {
 	}
 	files := new(config.Files)
 	files.Watch(p.opening.Source.File)
-	files.Watch(p.app.state.TrustFile())
+	files.Watch(p.app.State.TrustFile())
 	p.opening.Source.WatchProject(files)
-	now, _ := p.app.newLink(p.app.sourceToServe()) // a scope keeps its config while the files are broken
-	if now.opening.FollowsDir || now.opening.Source != p.opening.Source {
+	now, _ := p.app.NewLink(p.app.SourceToServe()) // a scope keeps its config while the files are broken
+	if now.Opening.FollowsDir || now.Opening.Source != p.opening.Source {
 		return true
 	}
 	p.files = files

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -17,30 +18,30 @@ func (a *app) permissions() *cobra.Command {
 		Example: `  mcpbridge permissions --profile nightly
   mcpbridge permissions check files__write_file path=reports/today.md content=x`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			result, err := a.request(cmd.Context(), "permissions/list", &params)
+			result, err := a.Request(cmd.Context(), "permissions/list", &params)
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return printJSON(result)
+			if a.JSON {
+				return kit.PrintJSON(result)
 			}
 			var list control.Permissions
 			if err := rawjson.Unmarshal(result, &list); err != nil {
 				return err
 			}
 			if len(list.Rules) == 0 {
-				hint(`There are no rules and no "always" answers, so the defaults decide.`)
+				kit.Hint(`There are no rules and no "always" answers, so the defaults decide.`)
 				return nil
 			}
 			rows := [][]string{{"EFFECT", "RULE", "SOURCE"}}
 			for _, rule := range list.Rules {
 				rows = append(rows, []string{rule.Effect, rule.Rule, rule.Source})
 			}
-			return printTable(rows, "RULE", "EFFECT")
+			return kit.PrintTable(rows, "RULE", "EFFECT")
 		},
 	}
-	a.profileFlag(cmd, &params.Profile)
-	ruleFlags(cmd, &params)
+	a.ProfileFlag(cmd, &params.Profile)
+	kit.RuleFlags(cmd, &params)
 	cmd.AddCommand(a.permissionsCheck())
 	return cmd
 }
@@ -62,12 +63,12 @@ with the rule that decides. Hooks are not run.`,
 			if err := readArguments(&params, args[1:]); err != nil {
 				return err
 			}
-			result, err := a.request(cmd.Context(), "permissions/check", &params)
+			result, err := a.Request(cmd.Context(), "permissions/check", &params)
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return printJSON(result)
+			if a.JSON {
+				return kit.PrintJSON(result)
 			}
 			text := rawjson.Text(result, "decision")
 			for _, key := range []string{"rule", "why"} {
@@ -75,10 +76,10 @@ with the rule that decides. Hooks are not run.`,
 					text += "\n" + key + ": " + safetext.Exact(value)
 				}
 			}
-			return printText(text)
+			return kit.PrintText(text)
 		},
 	}
-	a.profileFlag(cmd, &params.Profile)
-	ruleFlags(cmd, &params.Common)
+	a.ProfileFlag(cmd, &params.Profile)
+	kit.RuleFlags(cmd, &params.Common)
 	return cmd
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
@@ -28,7 +29,7 @@ func makeSaveDir(dir string) error {
 
 // printResult prints what a tool returned, and writes its files into saveDir unless that is "".
 func (a *app) printResult(tool string, raw []byte, saveDir string) error {
-	if a.json {
+	if a.JSON {
 		return printRawResult(tool, raw, saveDir)
 	}
 	result := translate.ReadResult(raw)
@@ -43,14 +44,14 @@ func (a *app) printResult(tool string, raw []byte, saveDir string) error {
 }
 
 func printRawResult(tool string, raw []byte, saveDir string) error {
-	err := printJSON(raw)
+	err := kit.PrintJSON(raw)
 	if saveDir != "" {
 		if _, saveErr := showParts(tool, translate.ReadResult(raw).Parts, saveDir); saveErr != nil {
 			return saveErr
 		}
 	}
 	if err == nil && rawjson.Bool(raw, "isError") {
-		return errShown
+		return kit.ErrShown
 	}
 	return err
 }
@@ -58,7 +59,7 @@ func printRawResult(tool string, raw []byte, saveDir string) error {
 // printExactly adds nothing to text in a pipe or a file. On a terminal it ends the last line.
 func printExactly(text string) error {
 	if text != "" && terminal.Is(os.Stdout) {
-		return printText(text)
+		return kit.PrintText(text)
 	}
 	_, err := os.Stdout.WriteString(text)
 	return err

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 )
 
 // offerOnlySafeWords filters what any completion prints. A shell types such a word without quotes,
@@ -21,7 +23,7 @@ type safeWords struct{ out io.Writer }
 func (w safeWords) Write(lines []byte) (int, error) {
 	for line := range strings.Lines(string(lines)) {
 		word, _, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
-		if shellWord(word) != word {
+		if kit.ShellWord(word) != word {
 			continue
 		}
 		if _, err := io.WriteString(w.out, line); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
@@ -31,7 +32,7 @@ func (a *app) script() *cobra.Command {
   echo 'return (await tools.workspace__list({})).length' | mcpbridge script -`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			code, err := readText(args[0])
+			code, err := kit.ReadText(args[0])
 			if err != nil {
 				return err
 			}
@@ -43,17 +44,17 @@ func (a *app) script() *cobra.Command {
 			}
 			params.Code = string(code)
 			params.Events = terminal.Is(os.Stderr)
-			result, err := a.request(cmd.Context(), "script", &params)
+			result, err := a.Request(cmd.Context(), "script", &params)
 			if err != nil {
 				return err
 			}
 			return a.printScriptResult(result, saveDir)
 		},
 	}
-	a.serverFlag(cmd, &params.Common)
-	a.profileFlag(cmd, &params.Profile)
-	callFlags(cmd, &params.Common)
-	cmd.Flags().Var(durationFlag{&params.Timeout}, "timeout", "end the whole script after this long, such as 30s")
+	a.ServerFlag(cmd, &params.Common)
+	a.ProfileFlag(cmd, &params.Profile)
+	kit.CallFlags(cmd, &params.Common)
+	cmd.Flags().Var(kit.DurationFlag{Duration: &params.Timeout}, "timeout", "end the whole script after this long, such as 30s")
 	cmd.Flags().StringVar(&saveDir, "save", "", "write the result's images and files into `folder`")
 	return cmd
 }
@@ -65,7 +66,7 @@ func scriptArgs(words []string, stdinTaken bool) (json.RawMessage, error) {
 			return nil, errors.New("stdin can be read only once, so name a file")
 		}
 		stdinTaken = stdinTaken || name == "-"
-		return readFile(name)
+		return kit.ReadFile(name)
 	}
 	var args json.RawMessage
 	for _, word := range words {
@@ -86,7 +87,7 @@ func scriptArgs(words []string, stdinTaken bool) (json.RawMessage, error) {
 
 // printScriptResult ends the last line, as console.log does. Of a failure, the output so far still goes to stdout.
 func (a *app) printScriptResult(raw []byte, saveDir string) error {
-	if a.json {
+	if a.JSON {
 		return printRawResult("script", raw, saveDir)
 	}
 	result := translate.ReadResult(raw)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -50,12 +51,12 @@ func (a *app) setSecret() *cobra.Command {
 			if err != nil {
 				return tool.Usagef("%s was not stored: %w", args[0], err)
 			}
-			if err := a.state.SetSecret(args[0], stored); err != nil {
+			if err := a.State.SetSecret(args[0], stored); err != nil {
 				return err
 			}
-			hint("Stored %s.", args[0])
+			kit.Hint("Stored %s.", args[0])
 			if os.Getenv("XDG_STATE_HOME") != "" {
-				hint("It is in %s, so a job that is to find it needs this XDG_STATE_HOME too.", a.state.SecretsFile())
+				kit.Hint("It is in %s, so a job that is to find it needs this XDG_STATE_HOME too.", a.State.SecretsFile())
 			}
 			return nil
 		},
@@ -89,18 +90,18 @@ func (a *app) listSecrets() *cobra.Command {
 		Example: "  mcpbridge secret list",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			stored, err := a.state.Secrets()
+			stored, err := a.State.Secrets()
 			names := slices.Sorted(maps.Keys(stored))
 			switch {
 			case err != nil:
 				return err
-			case a.json:
-				return printJSON(rawjson.Marshal(append([]string{}, names...)))
+			case a.JSON:
+				return kit.PrintJSON(rawjson.Marshal(append([]string{}, names...)))
 			case len(names) == 0:
-				hint("No secret is stored; `mcpbridge secret set NAME` stores one.")
+				kit.Hint("No secret is stored; `mcpbridge secret set NAME` stores one.")
 				return nil
 			}
-			return printText(strings.Join(names, "\n"))
+			return kit.PrintText(strings.Join(names, "\n"))
 		},
 	}
 }
@@ -112,18 +113,18 @@ func (a *app) removeSecret() *cobra.Command {
 		Example: "  mcpbridge secret remove GITHUB_TOKEN",
 		Args:    cobra.ExactArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			stored, _ := a.state.Secrets()
+			stored, _ := a.State.Secrets()
 			return slices.Sorted(maps.Keys(stored)), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
-			found, err := a.state.RemoveSecret(args[0])
+			found, err := a.State.RemoveSecret(args[0])
 			if err != nil {
 				return err
 			}
 			if !found {
 				return tool.Usagef("no secret is named %q; `mcpbridge secret list` names them", args[0])
 			}
-			hint("Removed %s.", args[0])
+			kit.Hint("Removed %s.", args[0])
 			return nil
 		},
 	}
@@ -131,6 +132,6 @@ func (a *app) removeSecret() *cobra.Command {
 
 // storedAmong returns those of the variables that are stored secrets.
 func (a *app) storedAmong(names []string) []string {
-	stored, _ := a.state.Secrets() // those that cannot be read are given to no one
+	stored, _ := a.State.Secrets() // those that cannot be read are given to no one
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return stored[name] == store.Secret{} })
 }

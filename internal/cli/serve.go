@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
@@ -30,16 +31,16 @@ func (a *app) serve() *cobra.Command {
 		Example: "  mcpbridge serve\n  mcpbridge serve --listen 127.0.0.1:7878   # also the Messages endpoint and /mcp",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := interruptible(cmd.Context())
+			ctx, stop := kit.Interruptible(cmd.Context())
 			defer stop()
 			if onDemand {
-				return daemon.ServeOnDemand(ctx, a.state)
+				return daemon.ServeOnDemand(ctx, a.State)
 			}
 			return a.serveInForeground(ctx, listen, provider)
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "serve the Messages endpoint and /mcp on `host:port`")
-	providerFlag(cmd, &provider)
+	kit.ProviderFlag(cmd, &provider)
 	cmd.Flags().BoolVar(&onDemand, daemon.OnDemandFlag, false, "")
 	_ = cmd.Flags().MarkHidden(daemon.OnDemandFlag)
 	return cmd
@@ -49,19 +50,19 @@ func (a *app) serveInForeground(ctx context.Context, listen, provider string) er
 	if provider != "" && listen == "" {
 		return tool.Usagef(`--provider is for the endpoint; add --listen, or set "provider" in the config for every run`)
 	}
-	source := a.sourceToServe()
-	cfg, err := config.Load(source, a.state, new(config.Files))
+	source := a.SourceToServe()
+	cfg, err := config.Load(source, a.State, new(config.Files))
 	if err != nil {
 		return err
 	}
 	opts := daemon.Options{
-		State: a.state,
+		State: a.State,
 		First: control.Opening{
 			Source:      source,
 			FollowsDir:  cfg.FollowsDir && source.Dir != "",
-			Environment: environment(source),
+			Environment: kit.Environment(source),
 		},
-		Service: &daemon.Service{Dir: a.source().Dir, Listen: listen, Provider: provider, Console: logPrinter(os.Stderr)},
+		Service: &daemon.Service{Dir: a.Source().Dir, Listen: listen, Provider: provider, Console: logPrinter(os.Stderr)},
 	}
 	if opts.Socket, err = socket.Private(); err != nil {
 		return err
@@ -69,10 +70,10 @@ func (a *app) serveInForeground(ctx context.Context, listen, provider string) er
 	opts.Private = source.Explicit || opts.Socket != ""
 	return daemon.Serve(ctx, opts, func(address string) {
 		for _, notice := range cfg.Notices {
-			hint("mcpbridge: %s", notice)
+			kit.Hint("mcpbridge: %s", notice)
 		}
 		if address != "" {
-			hint("Listening on http://%s; `mcpbridge token` prints the key for it.", address)
+			kit.Hint("Listening on http://%s; `mcpbridge token` prints the key for it.", address)
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/columns"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -31,7 +32,7 @@ func (a *app) printTool(info control.ToolInfo, profile string) error {
 	t := translated(info)
 	page := &signature{schema: t.Schema, width: terminal.Width(os.Stdout)}
 	page.paragraph("", safetext.Line(fmt.Sprintf("%s (%s on server %s; %s)",
-		info.Name, info.Original, info.Server, access(info))))
+		info.Name, info.Original, info.Server, kit.Access(info))))
 	if description := strings.TrimSpace(rawjson.Text(t.Description)); description != "" {
 		page.text.WriteString("\n")
 		page.paragraph("  ", description)
@@ -46,8 +47,8 @@ func (a *app) printTool(info control.ToolInfo, profile string) error {
 		page.paragraph("  ", safetext.Line(returns))
 	}
 	words := append([]string{registry.Readable(info.Server, info.Original)}, exampleWords(t)...)
-	page.text.WriteString("\nExample:\n  " + a.commandLine("call", profile, words...))
-	return printText(safetext.Block(page.text.String()))
+	page.text.WriteString("\nExample:\n  " + a.CommandLine("call", profile, words...))
+	return kit.PrintText(safetext.Block(page.text.String()))
 }
 
 // A signature is the page that explains a tool.
@@ -128,7 +129,7 @@ func exampleWords(t *translate.Tool) []string {
 	for key, value := range rawjson.Members(example) {
 		word := exampleWord(t, key, value)
 		if word == "" {
-			return []string{printableJSON(example)}
+			return []string{kit.PrintableJSON(example)}
 		}
 		words = append(words, word)
 	}
@@ -142,9 +143,9 @@ func exampleWord(t *translate.Tool, key string, value json.RawMessage) string {
 	if err != nil || strings.HasPrefix(strings.TrimSpace(key), "{") {
 		return ""
 	}
-	for _, word := range []string{key + "=" + typedForm(value), key + ":=" + printableJSON(value)} {
+	for _, word := range []string{key + "=" + typedForm(value), key + ":=" + kit.PrintableJSON(value)} {
 		field, err := parseField(word, noFiles)
-		if err != nil || !isPrintable(word) {
+		if err != nil || !kit.IsPrintable(word) {
 			continue
 		}
 		if got, err := t.Input([]translate.Field{field}); err == nil && rawjson.Equal(got, want) {

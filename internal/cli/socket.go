@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
@@ -16,7 +17,7 @@ func (a *app) socket() *cobra.Command {
 		Example: `  echo '{"id":1,"method":"tools/list"}' | nc -NU "$(mcpbridge socket)"`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if a.noDaemon {
+			if a.NoDaemon {
 				return tool.Usagef("only a daemon has a socket; leave out --no-daemon")
 			}
 			for _, name := range []string{"config", "dir"} { // a program's unset variable must not choose other tools
@@ -24,16 +25,16 @@ func (a *app) socket() *cobra.Command {
 					return tool.Usagef("--%s is empty; give a path, or leave it out", name)
 				}
 			}
-			status, err := a.request(cmd.Context(), "status", &params)
+			status, err := a.Request(cmd.Context(), "status", &params)
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return printJSON(rawjson.Get(status, "socket"))
+			if a.JSON {
+				return kit.PrintJSON(rawjson.Get(status, "socket"))
 			}
-			return printText(rawjson.Text(status, "socket"))
+			return kit.PrintText(rawjson.Text(status, "socket"))
 		},
 	}
-	a.profileFlag(cmd, &params.Profile)
+	a.ProfileFlag(cmd, &params.Profile)
 	return cmd
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -30,7 +31,7 @@ func (a *app) status() *cobra.Command {
 			if all {
 				return a.showOverview(cmd.Context())
 			}
-			raw, err := a.request(cmd.Context(), "status", &params)
+			raw, err := a.Request(cmd.Context(), "status", &params)
 			if err != nil {
 				return err
 			}
@@ -39,7 +40,7 @@ func (a *app) status() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "show every scope and process, with memory")
-	a.profileFlag(cmd, &params.Profile)
+	a.ProfileFlag(cmd, &params.Profile)
 	cmd.MarkFlagsMutuallyExclusive("all", "profile")
 	return cmd
 }
@@ -48,10 +49,10 @@ func (a *app) printStatus(raw json.RawMessage) (status control.Status, err error
 	if err := rawjson.Unmarshal(raw, &status); err != nil {
 		return status, err
 	}
-	if a.json {
-		return status, printJSON(raw)
+	if a.JSON {
+		return status, kit.PrintJSON(raw)
 	}
-	if err := printText(safetext.Block(statusHead(status) + "\n")); err != nil {
+	if err := kit.PrintText(safetext.Block(statusHead(status) + "\n")); err != nil {
 		return status, err
 	}
 	rows := [][]string{{"SERVER", "STATE", "TOOLS", "CONNECTION"}}
@@ -64,13 +65,13 @@ func (a *app) printStatus(raw json.RawMessage) (status control.Status, err error
 		rows = append(rows, []string{server.Name, string(server.State), strconv.Itoa(server.Tools), connection})
 		troubles.WriteString(trouble(server))
 	}
-	if err := printTable(rows); err != nil {
+	if err := kit.PrintTable(rows); err != nil {
 		return status, err
 	}
 	if err := printWork(status.Work); err != nil || troubles.Len() == 0 {
 		return status, err
 	}
-	return status, printText(safetext.Block(troubles.String()))
+	return status, kit.PrintText(safetext.Block(troubles.String()))
 }
 
 func statusHead(status control.Status) string {
@@ -112,25 +113,25 @@ func (a *app) showOverview(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case a.json && raw == nil:
-		return printJSON(rawjson.Marshal(control.Overview{}))
-	case a.json:
-		return printJSON(raw)
+	case a.JSON && raw == nil:
+		return kit.PrintJSON(rawjson.Marshal(control.Overview{}))
+	case a.JSON:
+		return kit.PrintJSON(raw)
 	case raw == nil:
-		hint("No daemon is running.")
+		kit.Hint("No daemon is running.")
 		return nil
 	}
 	var overview control.Overview
 	if err := rawjson.Unmarshal(raw, &overview); err != nil {
 		return err
 	}
-	if err := printTable(scopeRows(overview)); err != nil {
+	if err := kit.PrintTable(scopeRows(overview)); err != nil {
 		return err
 	}
-	if err := printText(""); err != nil {
+	if err := kit.PrintText(""); err != nil {
 		return err
 	}
-	if err := printTable(processRows(overview), "PROCESS", "DIRECTORY"); err != nil {
+	if err := kit.PrintTable(processRows(overview), "PROCESS", "DIRECTORY"); err != nil {
 		return err
 	}
 	return printWork(overview.Work)
@@ -176,12 +177,12 @@ func (a *app) restart() *cobra.Command {
 		Use:               "restart [SERVER]",
 		Short:             "Restart this shell's copy of one server or all",
 		Example:           "  mcpbridge restart github",
-		ValidArgsFunction: a.completeServer,
+		ValidArgsFunction: a.CompleteServer,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			return a.restartServers(cmd.Context(), profile, names)
 		},
 	}
-	a.profileFlag(cmd, &profile)
+	a.ProfileFlag(cmd, &profile)
 	return cmd
 }
 
@@ -190,7 +191,7 @@ func (a *app) restartServers(ctx context.Context, profile string, names []string
 		return tool.Usagef("with --profile, name the server to restart")
 	}
 	if len(names) == 0 {
-		cfg, err := a.load()
+		cfg, err := a.Load()
 		if err != nil {
 			return err
 		}
@@ -198,14 +199,14 @@ func (a *app) restartServers(ctx context.Context, profile string, names []string
 			names = append(names, server.Name)
 		}
 	}
-	raw, err := a.request(ctx, "reload", &control.ReloadParams{Common: control.Common{Profile: profile}, Restart: names})
+	raw, err := a.Request(ctx, "reload", &control.ReloadParams{Common: control.Common{Profile: profile}, Restart: names})
 	if err != nil {
 		return err
 	}
 	status, err := a.printStatus(raw)
 	failed := func(s mcpclient.Status) bool { return slices.Contains(names, s.Name) && s.State != mcpclient.Ready }
 	if err == nil && slices.ContainsFunc(status.Servers, failed) {
-		return errShown
+		return kit.ErrShown
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
@@ -36,21 +37,21 @@ func (a *app) stop() *cobra.Command {
 
 // stopDaemon reads no config, and ends the user's daemon before it looks at this directory, which may hang.
 func (a *app) stopDaemon(ctx context.Context) error {
-	defer daemon.Sweep(a.state) // one may have been killed, now or earlier
+	defer daemon.Sweep(a.State) // one may have been killed, now or earlier
 	stopped, err := a.stopDaemonsOf(ctx, config.Source{})
-	namesConfig := cmp.Or(a.configFile, os.Getenv("MCPBRIDGE_CONFIG")) != ""
+	namesConfig := cmp.Or(a.ConfigFile, os.Getenv("MCPBRIDGE_CONFIG")) != ""
 	if err != nil || stopped && !namesConfig {
 		return err
 	}
-	stoppedPrivate, err := a.stopDaemonsOf(ctx, a.source())
+	stoppedPrivate, err := a.stopDaemonsOf(ctx, a.Source())
 	if err == nil && !stopped && !stoppedPrivate {
-		hint("No daemon is running.")
+		kit.Hint("No daemon is running.")
 	}
 	return err
 }
 
 func (a *app) stopDaemonsOf(ctx context.Context, source config.Source) (stoppedAny bool, err error) {
-	sockets, err := daemon.Locate(a.state, source)
+	sockets, err := daemon.Locate(a.State, source)
 	if err != nil {
 		return false, err
 	}
@@ -65,9 +66,9 @@ func (a *app) stopDaemonsOf(ctx context.Context, source config.Source) (stoppedA
 }
 
 func (a *app) stopScope(ctx context.Context) error {
-	l, _ := a.newLink(a.source()) // a broken config must not keep its daemon from being stopped
-	opening := l.opening
-	sockets, err := daemon.Locate(a.state, opening.Source)
+	l, _ := a.NewLink(a.Source()) // a broken config must not keep its daemon from being stopped
+	opening := l.Opening
+	sockets, err := daemon.Locate(a.State, opening.Source)
 	if err != nil {
 		return err
 	}
@@ -84,18 +85,18 @@ func (a *app) stopScope(ctx context.Context) error {
 		}
 		stoppedAny = stoppedAny || stopped.Any
 		for _, other := range stopped.UsedBy {
-			hint("The servers that %s uses keep running; `mcpbridge stop --all` ends them.",
+			kit.Hint("The servers that %s uses keep running; `mcpbridge stop --all` ends them.",
 				cmp.Or(other, "a caller outside any project"))
 		}
 	}
 	switch {
 	case stoppedAny:
 	case sockets.Control != "" && socket.Held(sockets.Control):
-		hint("Nothing is running for this directory. " +
+		kit.Hint("Nothing is running for this directory. " +
 			"`mcpbridge status --all` shows what is, and `mcpbridge stop --all` ends it.")
 	default:
-		hint("No daemon is running.")
-		daemon.Sweep(a.state) // one may have been killed
+		kit.Hint("No daemon is running.")
+		daemon.Sweep(a.State) // one may have been killed
 	}
 	return nil
 }

@@ -125,10 +125,10 @@ func targetOf(source config.Source, name string, flags scopeFlags) (edit.Target,
 // by it but for the stored secrets among named, which the user has just typed.
 func (a *app) change(target edit.Target, named []string, do func() (edit.Change, error)) error {
 	change, err := do()
-	if err != nil || target.Path == a.source().File {
+	if err != nil || target.Path == a.Source().File {
 		return err
 	}
-	trust := a.state.Trusts()[target.Path]
+	trust := a.State.Trusts()[target.Path]
 	if change.Before == nil && trust.Restrictions.IsZero() {
 		trust = store.Trust{}
 	} else if !trust.Covers(change.Before) {
@@ -138,7 +138,7 @@ func (a *app) change(target edit.Target, named []string, do func() (edit.Change,
 		return err
 	}
 	trust.Secrets = lists.Distinct(trust.Secrets, a.storedAmong(named))
-	return a.state.SetTrust(target.Path, trust)
+	return a.State.SetTrust(target.Path, trust)
 }
 
 // entriesIn returns a config file's servers, or none if it cannot be read.

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/daemon"
@@ -32,13 +33,13 @@ func (a *app) token() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return printJSON(rawjson.Marshal(map[string]string{"token": token}))
+			if a.JSON {
+				return kit.PrintJSON(rawjson.Marshal(map[string]string{"token": token}))
 			}
-			return printText(token)
+			return kit.PrintText(token)
 		},
 	}
-	a.profileFlagFor(cmd, &profile, "print the key of the profile of this `name`, which is made if need be")
+	a.ProfileFlagFor(cmd, &profile, "print the key of the profile of this `name`, which is made if need be")
 	cmd.Flags().BoolVar(&revoke, "revoke", false, "end the profile's key")
 	cmd.Flags().BoolVar(&rotate, "rotate", false, "end the profile's key, and print a new one")
 	cmd.MarkFlagsMutuallyExclusive("revoke", "rotate")
@@ -50,23 +51,23 @@ func (a *app) revokeToken(name string, mayHaveNone bool) error {
 	if name == "" {
 		return tool.Usagef("--revoke and --rotate need --profile")
 	}
-	cfg, err := a.load()
+	cfg, err := a.Load()
 	if err != nil {
 		return err
 	}
-	files := a.source().Paths()
+	files := a.Source().Paths()
 	if p := cfg.Profiles[name]; p != nil && p.WrittenToken != nil {
 		return tool.Usagef(`profile %q has its "token" in %s; change or remove it there`, name, p.File)
 	} else if p != nil {
 		files = []string{p.File}
 	}
 	for _, file := range files {
-		found, err := a.state.DeleteProfileToken(config.ProfileID(file, name))
+		found, err := a.State.DeleteProfileToken(config.ProfileID(file, name))
 		if err != nil {
 			return err
 		}
 		if found {
-			hint("The key that profile %q had is ended.", name)
+			kit.Hint("The key that profile %q had is ended.", name)
 			return nil
 		}
 	}
@@ -81,7 +82,7 @@ func (a *app) endpointToken(ctx context.Context, profile string) (string, error)
 	if profile != "" {
 		return a.profileToken(ctx, profile)
 	}
-	conn, err := a.findDaemon()
+	conn, err := a.FindDaemon()
 	if err != nil {
 		return "", err
 	}
@@ -92,12 +93,12 @@ func (a *app) endpointToken(ctx context.Context, profile string) (string, error)
 			return token, nil
 		}
 	}
-	return daemon.Token(a.state)
+	return daemon.Token(a.State)
 }
 
 // profileToken asks a running service first, since its config and variables may not be this shell's.
 func (a *app) profileToken(ctx context.Context, name string) (string, error) {
-	conn, err := a.findDaemon()
+	conn, err := a.FindDaemon()
 	if err != nil {
 		return "", err
 	}
@@ -110,7 +111,7 @@ func (a *app) profileToken(ctx context.Context, name string) (string, error) {
 		}
 		refusal = err
 	}
-	cfg, err := a.load()
+	cfg, err := a.Load()
 	if err != nil {
 		return "", err
 	}
@@ -120,7 +121,7 @@ func (a *app) profileToken(ctx context.Context, name string) (string, error) {
 	}
 	token, err := tokens.Of(name)
 	if err == nil && refusal != nil {
-		hint("mcpbridge: the running service will not take this token: %v", refusal)
+		kit.Hint("mcpbridge: the running service will not take this token: %v", refusal)
 	}
 	return token, err
 }

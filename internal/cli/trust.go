@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/store"
@@ -27,9 +28,9 @@ func (a *app) trust() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if withdraw {
-				return a.withdrawTrust(a.source())
+				return a.withdrawTrust(a.Source())
 			}
-			return a.giveTrust(cmd.Context(), a.source(), yes)
+			return a.giveTrust(cmd.Context(), a.Source(), yes)
 		},
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
@@ -38,7 +39,7 @@ func (a *app) trust() *cobra.Command {
 }
 
 func (a *app) withdrawTrust(source config.Source) error {
-	given := a.state.Trusts()
+	given := a.State.Trusts()
 	paths := slices.DeleteFunc([]string{source.Project, source.TrustFolder()}, func(path string) bool {
 		_, found := given[path]
 		return !found
@@ -47,7 +48,7 @@ func (a *app) withdrawTrust(source config.Source) error {
 		return tool.Usagef("nothing is trusted in %s, and there is no %s there or above it", source.Dir, config.ProjectFile)
 	}
 	for _, path := range paths {
-		if err := a.state.SetTrust(path, store.Trust{}); err != nil {
+		if err := a.State.SetTrust(path, store.Trust{}); err != nil {
 			return err
 		}
 	}
@@ -78,36 +79,36 @@ func (a *app) giveTrust(ctx context.Context, source config.Source, yes bool) err
 	}
 	switch {
 	case len(r.trusts) == 0 && source.Explicit:
-		hint("%s was named, so it is the only config and needs no trust.", source.File)
+		kit.Hint("%s was named, so it is the only config and needs no trust.", source.File)
 		return nil
 	case len(r.trusts) == 0:
 		return tool.Usagef("there is no %s in %s or above it, and none of your servers would run code from here",
 			config.ProjectFile, source.Dir)
 	}
-	if err := printText(r.text.String()); err != nil {
+	if err := kit.PrintText(r.text.String()); err != nil {
 		return err
 	}
-	person := terminal.Find(&a.screen)
+	person := terminal.Find(&a.Screen)
 	if !yes && person == nil {
 		return tool.Usagef("not trusted, as there is no terminal to ask on; pass --yes if you agree")
 	}
 	if !yes && !person.Confirm(ctx, "Trust it?") {
-		return errShown
+		return kit.ErrShown
 	}
 	for path, trust := range r.trusts {
-		if err := a.state.SetTrust(path, trust); err != nil {
+		if err := a.State.SetTrust(path, trust); err != nil {
 			return err
 		}
 	}
 	switch {
 	case source.Project == "":
-		hint("Trusted, until `mcpbridge trust --revoke`.")
+		kit.Hint("Trusted, until `mcpbridge trust --revoke`.")
 	case r.trusts[source.Project].Digest == "":
-		hint("Accepted: the file's restrictions have ended.")
+		kit.Hint("Accepted: the file's restrictions have ended.")
 	case len(r.trusts) > 1:
-		hint("Trusted: the file until it changes, and your own servers until `mcpbridge trust --revoke`.")
+		kit.Hint("Trusted: the file until it changes, and your own servers until `mcpbridge trust --revoke`.")
 	default:
-		hint("Trusted, until the file changes.")
+		kit.Hint("Trusted, until the file changes.")
 	}
 	return nil
 }
@@ -116,7 +117,7 @@ func (a *app) reviewProject(r *review, source config.Source) error {
 	if source.Project == "" {
 		return nil
 	}
-	before := a.state.Trusts()[source.Project].Restrictions
+	before := a.State.Trusts()[source.Project].Restrictions
 	file, err := config.Read(source.Project)
 	if errors.Is(err, fs.ErrNotExist) {
 		r.add(source.Project, store.Trust{}, source.Project+" is gone:", lifted(before, store.Restrictions{}))
@@ -153,7 +154,7 @@ func lifted(before, after store.Restrictions) (lines []string) {
 }
 
 func (a *app) reviewFolder(r *review, source config.Source) error {
-	cfg, err := config.Load(source, a.state, new(config.Files))
+	cfg, err := config.Load(source, a.State, new(config.Files))
 	if err != nil && len(r.trusts) > 0 { // the project's file can be trusted all the same
 		return nil
 	}
@@ -177,14 +178,14 @@ func (a *app) revoke() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		Example: "  mcpbridge revoke files__write_file\n  mcpbridge revoke '*'",
 		RunE: func(_ *cobra.Command, args []string) error {
-			n, err := a.state.Grants().Revoke(args[0])
+			n, err := a.State.Grants().Revoke(args[0])
 			if err != nil {
 				return err
 			}
 			if n == 0 {
 				return tool.Usagef(`no "always" answer matches %q; `+"`mcpbridge permissions` lists them", args[0])
 			}
-			hint("Withdrew %d.", n)
+			kit.Hint("Withdrew %d.", n)
 			return nil
 		},
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/clients"
 	"github.com/mcpbridge/mcpbridge/internal/control"
@@ -26,35 +27,35 @@ type trial struct {
 // startMoved starts each server once and stops it, so that its listing is saved for the client's first request.
 // It takes back those that the move would break. inherits says that the client gives them its whole environment.
 func (a *app) startMoved(ctx context.Context, plan *clients.Plan, inherits bool) error {
-	ctx, stop := interruptible(ctx)
+	ctx, stop := kit.Interruptible(ctx)
 	defer stop()
-	hint("Starting them, for up to %v…", checkPatience)
+	kit.Hint("Starting them, for up to %v…", checkPatience)
 	moves := plan.Taken()
 	trials := make([]trial, len(moves))
 	var all sync.WaitGroup
 	for i, m := range moves {
-		there := &app{configFile: a.configFile, dir: cmp.Or(m.Project, a.dir), noDaemon: true, state: a.state}
+		there := &app{&kit.App{ConfigFile: a.ConfigFile, Dir: cmp.Or(m.Project, a.Dir), NoDaemon: true, State: a.State}}
 		all.Go(func() { trials[i] = there.tryMoved(ctx, m.Server, inherits) })
 	}
 	all.Wait()
 	for i, m := range moves {
 		switch status := trials[i].status; {
 		case trials[i].stays != "" && m.IsNew:
-			hint("%s is skipped after all: %s.", m.Name, trials[i].stays)
+			kit.Hint("%s is skipped after all: %s.", m.Name, trials[i].stays)
 			if err := plan.Leave(m, trials[i].stays); err != nil {
 				return err
 			}
 		case status.State == mcpclient.Starting:
-			hint("%s has not listed its tools yet, so the client's first request may lack them.", m.Server)
+			kit.Hint("%s has not listed its tools yet, so the client's first request may lack them.", m.Server)
 		case status.State != mcpclient.Ready && status.State != mcpclient.Idle:
-			hint("%s does not start: %s", m.Server, status.Error)
+			kit.Hint("%s does not start: %s", m.Server, status.Error)
 		}
 	}
 	return ctx.Err()
 }
 
 func (a *app) tryMoved(ctx context.Context, name string, inherits bool) trial {
-	cfg, err := a.load()
+	cfg, err := a.Load()
 	if err != nil {
 		return trial{status: mcpclient.Status{State: mcpclient.Failed, Error: err.Error()}}
 	}
@@ -70,14 +71,14 @@ func (a *app) tryMoved(ctx context.Context, name string, inherits bool) trial {
 	if t.status.State != mcpclient.Failed {
 		return t
 	}
-	env := environment(a.source())
+	env := kit.Environment(a.Source())
 	for _, variable := range cfg.Named { // the client may have those that this shell lacks
 		env.Variables[variable] = cmp.Or(env.Variables[variable], "unset")
 	}
 	resolved := cfg.Servers[at].For(env).Config
 	if resolved.Broken != nil {
 		t.stays = resolved.Broken.Error()
-	} else if inherits && startsWithAll(ctx, cfg.Servers[at].For(environment(a.source())).Config) {
+	} else if inherits && startsWithAll(ctx, cfg.Servers[at].For(kit.Environment(a.Source())).Config) {
 		t.stays = `it needs a variable of this shell; name that in its entry's "env", and connect again`
 	}
 	return t
@@ -87,7 +88,7 @@ func (a *app) checkServer(ctx context.Context, name string) mcpclient.Status {
 	params := &control.CheckParams{Name: name}
 	params.Timeout = config.Duration(checkPatience)
 	var checked control.Checked
-	result, err := a.request(ctx, "server/check", params)
+	result, err := a.Request(ctx, "server/check", params)
 	if err == nil {
 		err = rawjson.Unmarshal(result, &checked)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/config/edit"
 	"github.com/mcpbridge/mcpbridge/internal/launcher"
@@ -25,9 +26,9 @@ func (a *app) update() *cobra.Command {
 		Long:              "Start a server's newest version, show how its tools differ, and write that version if you agree.",
 		Example:           "  mcpbridge update\n  mcpbridge update files --yes",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeServer,
+		ValidArgsFunction: a.CompleteServer,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := interruptible(cmd.Context())
+			ctx, stop := kit.Interruptible(cmd.Context())
 			defer stop()
 			return a.updateServers(ctx, args, yes)
 		},
@@ -38,14 +39,14 @@ func (a *app) update() *cobra.Command {
 
 // updateServers goes on after a server that fails. With no name it takes all that have a package.
 func (a *app) updateServers(ctx context.Context, named []string, yes bool) (failure error) {
-	cfg, err := a.load()
+	cfg, err := a.Load()
 	if err != nil {
 		return err
 	}
 	pool := mcpclient.NewPool(mcpclient.Options{
-		Installs:  a.state.Path("installs"),
+		Installs:  a.State.Path("installs"),
 		Trial:     true,
-		Protected: func() []string { return config.ProtectedPaths(a.state) },
+		Protected: func() []string { return config.ProtectedPaths(a.State) },
 	})
 	defer pool.Close()
 	found := false
@@ -53,21 +54,21 @@ func (a *app) updateServers(ctx context.Context, named []string, yes bool) (fail
 		if len(named) > 0 && server.Name != named[0] {
 			continue
 		}
-		resolved := server.For(environment(a.source())).Config
+		resolved := server.For(kit.Environment(a.Source())).Config
 		if _, installs := launcher.ParsePackage(resolved.Command, resolved.Args); !installs {
 			continue
 		}
 		found = true
 		if err := a.updateServer(ctx, pool, resolved, yes); err != nil && ctx.Err() == nil {
-			hint("mcpbridge: %s is not updated: %s", server.Name, err)
-			failure = errShown
+			kit.Hint("mcpbridge: %s is not updated: %s", server.Name, err)
+			failure = kit.ErrShown
 		}
 	}
 	switch {
 	case !found && len(named) > 0:
 		return tool.Usagef("no server here is named %q and gets a package by npx or uvx; `mcpbridge list` shows them", named[0])
 	case !found:
-		hint("No server here gets a package by npx or uvx.")
+		kit.Hint("No server here gets a package by npx or uvx.")
 	}
 	return cmp.Or(ctx.Err(), failure)
 }
@@ -84,21 +85,21 @@ func (a *app) updateServer(ctx context.Context, pool *mcpclient.Pool, cfg mcpcli
 	case err != nil:
 		return err
 	case newest == "":
-		hint("%s runs as written, so its version is not the bridge's to move.", cfg.Name)
+		kit.Hint("%s runs as written, so its version is not the bridge's to move.", cfg.Name)
 		return nil
 	case newest == p.Version:
-		hint("%s has the newest version, %s.", cfg.Name, newest)
+		kit.Hint("%s has the newest version, %s.", cfg.Name, newest)
 		return nil
 	}
 	before, err := present.Ready(ctx)
 	if err != nil { // which may be why it is updated
-		hint("%s does not start as it is: %s", cfg.Name, err)
+		kit.Hint("%s does not start as it is: %s", cfg.Name, err)
 		before = new(mcpclient.Listing)
 	}
 	was := cmp.Or(present.Status().Version, p.Version, "no version")
 	present.Close()
 
-	hint("Trying %s %s…", p.Name, newest)
+	kit.Hint("Trying %s %s…", p.Name, newest)
 	written := config.Entry{Name: cfg.Name, Args: cfg.Args}
 	cfg.Args = p.WithVersion(cfg.Args, newest)
 	candidate := pool.Join(cfg, mcpclient.ShareOptions{})
@@ -107,7 +108,7 @@ func (a *app) updateServer(ctx context.Context, pool *mcpclient.Pool, cfg mcpcli
 	if err != nil {
 		return fmt.Errorf("version %s does not start: %w", newest, err)
 	}
-	if err := printText(fmt.Sprintf("%s: %s → %s\n%s", cfg.Name, was, newest, listingChanges(before, after))); err != nil {
+	if err := kit.PrintText(fmt.Sprintf("%s: %s → %s\n%s", cfg.Name, was, newest, listingChanges(before, after))); err != nil {
 		return err
 	}
 	if agreed, err := a.agreesToUpdate(ctx, yes); !agreed {
@@ -120,7 +121,7 @@ func (a *app) agreesToUpdate(ctx context.Context, yes bool) (bool, error) {
 	if yes {
 		return true, nil
 	}
-	person := terminal.Find(&a.screen)
+	person := terminal.Find(&a.Screen)
 	if person == nil || !terminal.Is(os.Stdin) {
 		return false, errors.New("there is no terminal to ask on; add --yes")
 	}
@@ -129,8 +130,8 @@ func (a *app) agreesToUpdate(ctx context.Context, yes bool) (bool, error) {
 
 // moveToVersion starts the entry too, which brings its files along.
 func (a *app) moveToVersion(ctx context.Context, entry config.Entry, p launcher.Package, version string) error {
-	target, err := targetOf(a.source(), entry.Name, scopeFlags{})
-	if project := a.source().Project; target.Project == "" && defines(project, entry.Name) {
+	target, err := targetOf(a.Source(), entry.Name, scopeFlags{})
+	if project := a.Source().Project; target.Project == "" && defines(project, entry.Name) {
 		target = edit.Target{Path: project}
 	}
 	if err == nil {
@@ -144,7 +145,7 @@ func (a *app) moveToVersion(ctx context.Context, entry config.Entry, p launcher.
 		moved := p.WithVersion(entry.Args, version)[p.At]
 		return errors.Join(errors.New(checked.Server.Error), a.replaceArgument(target, entry.Name, moved, entry.Args[p.At]))
 	}
-	hint("Wrote %s %s to %s.", p.Name, version, target)
+	kit.Hint("Wrote %s %s to %s.", p.Name, version, target)
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/work"
 )
 
@@ -40,8 +41,8 @@ func printWork(items []work.Item) error {
 		took := time.Since(item.Since).Round(time.Second).String()
 		rows = append(rows, []string{item.ID, cmp.Or(item.Tool, "run"), string(item.State), took, whose(via, item.Profile, item.Project)})
 	}
-	if err := printText(""); err != nil {
+	if err := kit.PrintText(""); err != nil {
 		return err
 	}
-	return printTable(rows, "ID", "STATE", "FOR")
+	return kit.PrintTable(rows, "ID", "STATE", "FOR")
 }

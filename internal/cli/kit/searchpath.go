@@ -1,4 +1,4 @@
-package cli
+package kit
 
 import (
 	"maps"
@@ -9,14 +9,14 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
-// recordPath keeps this shell's PATH for the config's commands, for callers on whose own they are not found.
+// RecordPath keeps this shell's PATH for the config's commands, for callers on whose own they are not found.
 // Only with replace does it change which program a command stands for, and it says so.
-func (a *app) recordPath(replace bool) {
-	cfg, err := a.load()
+func (a *App) RecordPath(replace bool) {
+	cfg, err := a.Load()
 	if err != nil { // the command has said so, or will
 		return
 	}
-	found, recorded := cfg.SearchPaths(environ.Own()), a.state.SearchPaths()
+	found, recorded := cfg.SearchPaths(environ.Own()), a.State.SearchPaths()
 	for _, command := range slices.Sorted(maps.Keys(found)) {
 		before, err := proc.LookPath(command, "/", recorded[command])
 		now, _ := proc.LookPath(command, "/", found[command])
@@ -25,10 +25,10 @@ func (a *app) recordPath(replace bool) {
 		case !replace && (err == nil || now == ""): // a headers helper is no program's name
 			delete(found, command)
 		case err == nil && config.Resolved(before) != config.Resolved(now):
-			hint("For cron and desktop clients, %s is now %s. It was %s.", command, now, before)
+			Hint("For cron and desktop clients, %s is now %s. It was %s.", command, now, before)
 		}
 	}
-	if err := a.state.RecordSearchPaths(found); err != nil {
-		hint("mcpbridge: this shell's PATH was not recorded for cron and desktop clients: %v", err)
+	if err := a.State.RecordSearchPaths(found); err != nil {
+		Hint("mcpbridge: this shell's PATH was not recorded for cron and desktop clients: %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
@@ -17,10 +18,10 @@ import (
 const longestDetail = 300
 
 func (a *app) showConversation(id string) error {
-	if a.json {
+	if a.JSON {
 		return a.exportConversation(id)
 	}
-	_, entries, err := a.state.ReadConversation(id)
+	_, entries, err := a.State.ReadConversation(id)
 	if err != nil {
 		return err
 	}
@@ -28,7 +29,7 @@ func (a *app) showConversation(id string) error {
 	for _, entry := range entries {
 		out.WriteString(entryText(entry))
 	}
-	return printText(safetext.Block(out.String()))
+	return kit.PrintText(safetext.Block(out.String()))
 }
 
 func entryText(entry agent.Entry) string {

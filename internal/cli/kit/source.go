@@ -1,4 +1,4 @@
-package cli
+package kit
 
 import (
 	"cmp"
@@ -16,8 +16,8 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/socket"
 )
 
-// findHome gives a command that was started with no environment at all its user's config and state.
-func findHome() {
+// FindHome gives a command that was started with no environment at all its user's config and state.
+func FindHome() {
 	if os.Getenv("HOME") != "" {
 		return
 	}
@@ -26,36 +26,36 @@ func findHome() {
 	}
 }
 
-// checkDir also expands a tilde, as a client's config may give --dir with no shell between.
-func (a *app) checkDir() error {
-	a.dir = config.WithHome(a.dir)
-	if info, err := os.Stat(a.dir); a.dir != "" && (err != nil || !info.IsDir()) {
-		return tool.Usagef("--dir: %s is not a folder", a.dir)
+// CheckDir also expands a tilde, as a client's config may give --dir with no shell between.
+func (a *App) CheckDir() error {
+	a.Dir = config.WithHome(a.Dir)
+	if info, err := os.Stat(a.Dir); a.Dir != "" && (err != nil || !info.IsDir()) {
+		return tool.Usagef("--dir: %s is not a folder", a.Dir)
 	}
 	return nil
 }
 
-// source names the config files of the command's directory, or of its --dir.
-func (a *app) source() config.Source {
-	explicit := cmp.Or(a.configFile, os.Getenv("MCPBRIDGE_CONFIG"))
+// Source names the config files of the command's directory, or of its --dir.
+func (a *App) Source() config.Source {
+	explicit := cmp.Or(a.ConfigFile, os.Getenv("MCPBRIDGE_CONFIG"))
 	if explicit != "" {
 		explicit, _ = filepath.Abs(explicit)
 	}
-	dir, _ := filepath.Abs(a.dir)
-	source := config.Find(explicit, cmp.Or(dir, "/"), a.state.Trusts(), a.hasScope)
-	source.Unchosen = source.Unchosen && a.dir == ""
+	dir, _ := filepath.Abs(a.Dir)
+	source := config.Find(explicit, cmp.Or(dir, "/"), a.State.Trusts(), a.hasScope)
+	source.Unchosen = source.Unchosen && a.Dir == ""
 	return source
 }
 
-// sourceToServe has no directory where a service manager or a desktop client has started the command.
+// SourceToServe has no directory where a service manager or a desktop client has started the command.
 // A connected server runs there all the same, as it did for its client.
-func (a *app) sourceToServe() config.Source {
-	source := a.source()
+func (a *App) SourceToServe() config.Source {
+	source := a.Source()
 	project := config.Resolved(os.Getenv(config.ProjectVariable))
 	switch {
-	case a.onlyServer != "" && filepath.IsAbs(project) && project != source.Dir:
+	case a.OnlyServer != "" && filepath.IsAbs(project) && project != source.Dir:
 		source.ClientsFolder = project
-	case source.Unchosen && clients.IsConnected(source.File, a.onlyServer):
+	case source.Unchosen && clients.IsConnected(source.File, a.OnlyServer):
 		source.ClientsFolder = source.Dir
 	case source.Unchosen:
 		return source.Nowhere()
@@ -64,18 +64,19 @@ func (a *app) sourceToServe() config.Source {
 }
 
 // hasScope reports whether the project's file at path has a scope open.
-func (a *app) hasScope(path string) bool {
+func (a *App) hasScope(path string) bool {
 	source := config.Source{File: config.OwnFile(), Project: path}
-	sockets, err := daemon.Locate(a.state, source)
+	sockets, err := daemon.Locate(a.State, source)
 	return err == nil && slices.ContainsFunc(sockets.Shared, socket.Held)
 }
 
-func (a *app) load() (*config.Config, error) {
-	return config.Load(a.source(), a.state, new(config.Files))
+// Load reads the command's config.
+func (a *App) Load() (*config.Config, error) {
+	return config.Load(a.Source(), a.State, new(config.Files))
 }
 
-// environment returns all that this command brings to a request for source.
-func environment(source config.Source) *environ.Environment {
+// Environment returns all that this command brings to a request for source.
+func Environment(source config.Source) *environ.Environment {
 	env := environ.Own()
 	env.Umask = proc.Umask()
 	env.Project = source.ProjectFolder()

@@ -1,4 +1,4 @@
-package cli
+package kit
 
 import (
 	"encoding/json"
@@ -11,28 +11,29 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
-// readText reads a file, or stdin for "-".
-func readText(name string) ([]byte, error) {
-	data, err := readFile(name)
+// ReadText reads a file, or stdin for "-".
+func ReadText(name string) ([]byte, error) {
+	data, err := ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
 	text, err := safetext.Decode(data)
 	if err != nil {
-		return nil, tool.Usagef("%s: %w", inputName(name), err)
+		return nil, tool.Usagef("%s: %w", InputName(name), err)
 	}
 	return text, nil
 }
 
-func inputName(name string) string {
+// InputName is what an error calls a file, or stdin.
+func InputName(name string) string {
 	if name == "-" {
 		return "stdin"
 	}
 	return name
 }
 
-// readFile is readText for any bytes.
-func readFile(name string) ([]byte, error) {
+// ReadFile is [ReadText] for any bytes.
+func ReadFile(name string) ([]byte, error) {
 	file := os.Stdin
 	if name != "-" {
 		var err error
@@ -51,15 +52,17 @@ func readFile(name string) ([]byte, error) {
 	return data, nil
 }
 
-func readJSON(name string) (json.RawMessage, error) {
-	data, err := readText(name)
+// ReadJSON is [ReadText] for JSON.
+func ReadJSON(name string) (json.RawMessage, error) {
+	data, err := ReadText(name)
 	if err != nil {
 		return nil, err
 	}
-	return checkJSON(inputName(name), data)
+	return CheckJSON(InputName(name), data)
 }
 
-func checkJSON(what string, data []byte) (json.RawMessage, error) {
+// CheckJSON returns data if it is JSON, and else an error that calls it what.
+func CheckJSON(what string, data []byte) (json.RawMessage, error) {
 	if err := rawjson.Check(data); err != nil {
 		return nil, tool.Usagef("%s: %w; give one JSON value", what, err)
 	}

@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"os"
@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 )
 
@@ -37,18 +38,18 @@ func (a *app) ask() *cobra.Command {
 			if text != "" && piped != "" {
 				text += "\n\n"
 			}
-			ctx, stop := interruptible(cmd.Context())
+			ctx, stop := kit.Interruptible(cmd.Context())
 			defer stop()
-			l, err := a.connect(ctx)
+			l, err := a.Connect(ctx)
 			if err != nil {
 				return err
 			}
-			defer l.close()
+			defer l.Close()
 			err = opts.setMessage(ctx, l, message{prompt: opts.prompt, arguments: arguments, text: text + piped})
 			if err != nil {
 				return err
 			}
-			raw, err := l.call(ctx, "run", &opts.params)
+			raw, err := l.Call(ctx, "run", &opts.params)
 			_, err = a.report(&opts, raw, err)
 			return err
 		},
@@ -64,9 +65,9 @@ func (o *runOptions) readPiped() (string, error) {
 		return "", nil
 	}
 	reminder := time.AfterFunc(3*time.Second, func() {
-		hint("Waiting for stdin to end; add </dev/null if there is none.")
+		kit.Hint("Waiting for stdin to end; add </dev/null if there is none.")
 	})
-	data, err := readFile("-")
+	data, err := kit.ReadFile("-")
 	reminder.Stop()
 	if err != nil {
 		return "", err

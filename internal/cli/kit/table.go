@@ -1,4 +1,4 @@
-package cli
+package kit
 
 import (
 	"io"
@@ -18,15 +18,15 @@ const (
 	narrowKey    = 24
 )
 
-// printTable aligns rows under a heading, and fits them to a terminal's width. keys are the headings
+// PrintTable aligns rows under a heading, and fits them to a terminal's width. keys are the headings
 // of the columns that tell rows apart, the most telling first. By default that is the first column.
-func printTable(rows [][]string, keys ...string) error {
-	_, err := io.WriteString(&terminal.Stdout, formatTable(rows, keys...))
+func PrintTable(rows [][]string, keys ...string) error {
+	_, err := io.WriteString(&terminal.Stdout, FormatTable(rows, keys...))
 	return err
 }
 
-// formatTable returns what [printTable] prints, which is a line for each row.
-func formatTable(rows [][]string, keys ...string) string {
+// FormatTable returns what [PrintTable] prints, which is a line for each row.
+func FormatTable(rows [][]string, keys ...string) string {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {

@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
@@ -46,28 +47,28 @@ func (a *app) history() *cobra.Command {
 		&cobra.Command{Use: "list [WORDS]", Short: "List conversations, the latest first", RunE: list},
 		one("show", "Show a conversation", a.showConversation),
 		one("export", "Print a conversation as the body of a Messages request", a.exportConversation),
-		one("delete", "Delete a conversation and its stored results", a.state.DeleteConversation))
+		one("delete", "Delete a conversation and its stored results", a.State.DeleteConversation))
 	return cmd
 }
 
 // findConversations returns the latest that have all the words, and at most limit if that is positive.
 func (a *app) findConversations(limit int, words []string) (headers []store.Header) {
-	for header := range a.state.Conversations() {
-		found, err := a.state.Mentions(header, words)
+	for header := range a.State.Conversations() {
+		found, err := a.State.Mentions(header, words)
 		if err != nil {
-			hint("mcpbridge: not searched: %v", err)
+			kit.Hint("mcpbridge: not searched: %v", err)
 		}
 		if !found {
 			continue
 		}
 		if limit > 0 && len(headers) == limit {
-			hint("There are more; --limit 0 lists all.")
+			kit.Hint("There are more; --limit 0 lists all.")
 			break
 		}
 		headers = append(headers, header)
 	}
 	if headers == nil && len(words) > 0 {
-		hint("No conversation has all of these words.")
+		kit.Hint("No conversation has all of these words.")
 	}
 	return headers
 }
@@ -80,9 +81,9 @@ func (a *app) usageOf(headers []store.Header) map[string]*store.UsageRow {
 			since = header.Created
 		}
 	}
-	rows, err := a.state.Usage(since, usageKeys["conversation"])
+	rows, err := a.State.Usage(since, usageKeys["conversation"])
 	if err != nil {
-		hint("mcpbridge: costs may be missing: %v", err)
+		kit.Hint("mcpbridge: costs may be missing: %v", err)
 	}
 	byID := make(map[string]*store.UsageRow)
 	for _, row := range rows {
@@ -108,15 +109,15 @@ func (a *app) listConversations(limit int, words []string) error {
 		updated := header.Updated.Format(time.DateTime)
 		rows = append(rows, []string{header.ID, updated, costCell(used), used.Outcome, header.Dir, header.Title})
 	}
-	if a.json {
-		return printJSON(rawjson.Marshal(list))
+	if a.JSON {
+		return kit.PrintJSON(rawjson.Marshal(list))
 	}
 	const directory, roomForAll = 4, 110
 	if width := terminal.Width(os.Stdout); width > 0 && width < roomForAll { // the prompt tells more
 		for i, row := range rows {
 			rows[i] = slices.Delete(row, directory, directory+1)
 		}
-		return printTable(rows, "ID", "LAST USED", "COST", "OUTCOME")
+		return kit.PrintTable(rows, "ID", "LAST USED", "COST", "OUTCOME")
 	}
-	return printTable(rows, "ID", "LAST USED", "COST", "OUTCOME", "PROMPT")
+	return kit.PrintTable(rows, "ID", "LAST USED", "COST", "OUTCOME", "PROMPT")
 }

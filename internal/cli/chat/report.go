@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -17,7 +18,7 @@ import (
 
 // report prints how a run ended, given the daemon's answer. It returns an error unless the run finished.
 func (a *app) report(opts *runOptions, raw json.RawMessage, err error) (*agent.Result, error) {
-	a.screen.EndRun()
+	a.Screen.EndRun()
 	if remote, ok := errors.AsType[control.RemoteError](err); ok && remote.RPC.Data != nil {
 		raw = *remote.RPC.Data // a failed run comes with the work so far
 	} else if err != nil {
@@ -27,13 +28,13 @@ func (a *app) report(opts *runOptions, raw json.RawMessage, err error) (*agent.R
 	if err := rawjson.Unmarshal(raw, result); err != nil {
 		return nil, err
 	}
-	if a.json {
-		if err := printJSON(raw); err != nil {
+	if a.JSON {
+		if err := kit.PrintJSON(raw); err != nil {
 			return nil, err
 		}
 	}
 	err = explainUnfinished(result, opts.params.Approve)
-	if err == nil && opts.schema != "" && !a.json {
+	if err == nil && opts.schema != "" && !a.JSON {
 		err = printValue(result.Text)
 	}
 	summary := terminal.Summary(result, terminal.Width(os.Stderr))
@@ -48,16 +49,16 @@ func (a *app) report(opts *runOptions, raw json.RawMessage, err error) (*agent.R
 func explainUnfinished(result *agent.Result, attended bool) error {
 	var err error
 	if result.Reason != "" {
-		hint("mcpbridge: %s", result.Reason)
+		kit.Hint("mcpbridge: %s", result.Reason)
 		if result.Conversation != "" && result.Turns > 0 {
-			hint("The work so far is saved; go on with --resume %s", result.Conversation)
+			kit.Hint("The work so far is saved; go on with --resume %s", result.Conversation)
 		}
-		err = errShown
+		err = kit.ErrShown
 	}
 	for _, denial := range result.Denied {
 		if denial.Decision == tool.Unapproved || denial.Decision == tool.Declined && !attended {
-			hint("mcpbridge: %s", denial.Reason)
-			err = errShown
+			kit.Hint("mcpbridge: %s", denial.Reason)
+			err = kit.ErrShown
 		}
 	}
 	return err
@@ -69,5 +70,5 @@ func printValue(answer string) error {
 		return fmt.Errorf("the answer is not the JSON value that --schema asks for, but %q; "+
 			"try again, or use a model that has structured output", safetext.Cut(answer, 200))
 	}
-	return printJSON(rawjson.Clean([]byte(answer)))
+	return kit.PrintJSON(rawjson.Clean([]byte(answer)))
 }

@@ -1,7 +1,8 @@
-package cli
+package kit
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -11,8 +12,8 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
 
-// printText prints whole lines: exactly into a pipe or a file, escaped on a terminal.
-func printText(text string) error {
+// PrintText prints whole lines: exactly into a pipe or a file, escaped on a terminal.
+func PrintText(text string) error {
 	if terminal.Is(os.Stdout) {
 		text = safetext.Block(text)
 	}
@@ -23,13 +24,18 @@ func printText(text string) error {
 	return err
 }
 
-// printJSON prints one line, or an indented value on a terminal.
-func printJSON(data json.RawMessage) error {
+// PrintJSON prints one line, or an indented value on a terminal.
+func PrintJSON(data json.RawMessage) error {
 	if terminal.Is(os.Stdout) {
-		return printText(string(rawjson.Indent(data)))
+		return PrintText(string(rawjson.Indent(data)))
 	}
 	if _, err := terminal.Stdout.Write(data); err != nil {
 		return err
 	}
-	return printText("")
+	return PrintText("")
+}
+
+// Hint prints a line on stderr.
+func Hint(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, safetext.Block(fmt.Sprintf(format, args...)))
 }

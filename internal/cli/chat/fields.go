@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"encoding/json"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -21,12 +22,12 @@ func (o *runOptions) requestFields() (json.RawMessage, error) {
 		request = setField(request, "thinking", json.RawMessage(`{"type":"adaptive"}`))
 	}
 	if o.schema != "" {
-		schema, err := readJSON(o.schema)
+		schema, err := kit.ReadJSON(o.schema)
 		if err != nil {
 			return nil, err
 		}
 		if rawjson.Kind(schema) != '{' {
-			return nil, tool.Usagef(`%s must hold a JSON Schema, such as {"type": "object", …}`, inputName(o.schema))
+			return nil, tool.Usagef(`%s must hold a JSON Schema, such as {"type": "object", …}`, kit.InputName(o.schema))
 		}
 		request = setField(request, "output_config.format.type", rawjson.String("json_schema"))
 		request = setField(request, "output_config.format.schema", rawjson.Clean(schema))

@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -42,7 +43,7 @@ func (c *chat) commands() []chatCommand {
 		{name: "/tools", does: "List the tools", run: c.listTools},
 		{name: "/prompts", does: "List the servers' prompts", run: c.listPrompts},
 		{name: "/cost", does: "Show the tokens and cost so far", run: c.showCost},
-		{name: "/help", does: "Show the commands", run: func(context.Context, string) error { return printText(c.help()) }},
+		{name: "/help", does: "Show the commands", run: func(context.Context, string) error { return kit.PrintText(c.help()) }},
 		{name: "/quit", does: "Leave, as Ctrl-D does", run: func(context.Context, string) error { return errQuit }},
 	}
 }
@@ -129,7 +130,7 @@ func (c *chat) unknownCommand(ctx context.Context, name string) error {
 func (c *chat) startAnew(context.Context, string) error {
 	c.params.Resume = ""
 	c.total.Model = ""
-	return printText("The next message starts a new conversation.")
+	return kit.PrintText("The next message starts a new conversation.")
 }
 
 func (c *chat) clear(ctx context.Context, _ string) error {
@@ -145,18 +146,18 @@ func (c *chat) compact(ctx context.Context, _ string) error {
 	if _, err := c.send(ctx, params); err != nil {
 		return err
 	}
-	hint("The conversation goes on from its summary.")
+	kit.Hint("The conversation goes on from its summary.")
 	return nil
 }
 
 func (c *chat) model(_ context.Context, name string) error {
 	c.params.Model = cmp.Or(name, c.params.Model)
-	return printText(claude.Newest(cmp.Or(c.params.Model, c.total.Model, c.settings().Model, claude.DefaultModel)))
+	return kit.PrintText(claude.Newest(cmp.Or(c.params.Model, c.total.Model, c.settings().Model, claude.DefaultModel)))
 }
 
 // settings returns the config's model and request, with those of the profile over them.
 func (c *chat) settings() config.Settings {
-	cfg, err := c.load()
+	cfg, err := c.Load()
 	if err != nil {
 		return config.Settings{}
 	}
@@ -177,7 +178,7 @@ func (c *chat) setEffort(_ context.Context, level string) error {
 	}
 	request := c.settings().Request
 	if c.params.Resume != "" {
-		conversation, _, err := c.state.ReadConversation(c.params.Resume)
+		conversation, _, err := c.State.ReadConversation(c.params.Resume)
 		if err != nil {
 			return err
 		}
@@ -186,7 +187,7 @@ func (c *chat) setEffort(_ context.Context, level string) error {
 		}
 	}
 	request = agent.MergeRequest(request, c.params.Request)
-	return printText("Effort: " + cmp.Or(rawjson.Text(request, "output_config", "effort"), "the model's default"))
+	return kit.PrintText("Effort: " + cmp.Or(rawjson.Text(request, "output_config", "effort"), "the model's default"))
 }
 
 func (c *chat) listTools(ctx context.Context, _ string) error {
@@ -194,11 +195,11 @@ func (c *chat) listTools(ctx context.Context, _ string) error {
 	if err := c.keepToConversation(&params.Common, &c.params); err != nil {
 		return err
 	}
-	result, err := c.link.call(ctx, "tools/describe", params)
+	result, err := c.link.Call(ctx, "tools/describe", params)
 	if err != nil {
 		return err
 	}
-	return printTools(decodeTools(result))
+	return kit.PrintTools(kit.DecodeTools(result))
 }
 
 func (c *chat) listPrompts(ctx context.Context, _ string) error {
@@ -206,7 +207,7 @@ func (c *chat) listPrompts(ctx context.Context, _ string) error {
 	if err := c.keepToConversation(&common, &c.params); err != nil {
 		return err
 	}
-	result, err := c.link.call(ctx, "prompts/list", &common)
+	result, err := c.link.Call(ctx, "prompts/list", &common)
 	if err != nil {
 		return err
 	}
@@ -214,5 +215,5 @@ func (c *chat) listPrompts(ctx context.Context, _ string) error {
 }
 
 func (c *chat) showCost(context.Context, string) error {
-	return printText(terminal.Summary(&c.total, terminal.Width(os.Stdout)))
+	return kit.PrintText(terminal.Summary(&c.total, terminal.Width(os.Stdout)))
 }

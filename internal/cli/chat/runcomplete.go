@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"maps"
@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/lists"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -25,7 +26,7 @@ func (a *app) completeRunFlags(cmd *cobra.Command, opts *runOptions) {
 	prompts := func() []control.PromptInfo {
 		common := opts.params.Common
 		common.AtHand = true
-		return promptsAtHand(cmd.Context(), a.request, common)
+		return promptsAtHand(cmd.Context(), a.Request, common)
 	}
 	completers := map[string]cobra.CompletionFunc{
 		"resume":      offer(a.conversationChoices),
@@ -33,10 +34,10 @@ func (a *app) completeRunFlags(cmd *cobra.Command, opts *runOptions) {
 		"effort":      offer(effortChoices),
 		"prompt":      offer(func() []terminal.Completion { return promptChoices(prompts()) }),
 		"tool-choice": a.completeToolChoice,
-		"allow":       a.completeTool,
-		"deny":        a.completeToolOrServer,
-		"attach":      offerFiles,
-		"schema":      offerFiles,
+		"allow":       a.CompleteTool,
+		"deny":        a.CompleteToolOrServer,
+		"attach":      kit.OfferFiles,
+		"schema":      kit.OfferFiles,
 	}
 	for name, complete := range completers {
 		_ = cmd.RegisterFlagCompletionFunc(name, complete)
@@ -52,12 +53,8 @@ func (a *app) completeRunFlags(cmd *cobra.Command, opts *runOptions) {
 }
 
 func (a *app) completeToolChoice(cmd *cobra.Command, args []string, start string) (choices, cobra.ShellCompDirective) {
-	tools, directive := a.completeTool(cmd, args, start)
+	tools, directive := a.CompleteTool(cmd, args, start)
 	return append(forShell(start, plainChoices([]string{"auto", "any", "none"})), tools...), directive
-}
-
-func offerFiles(*cobra.Command, []string, string) (choices, cobra.ShellCompDirective) {
-	return nil, cobra.ShellCompDirectiveDefault
 }
 
 func offer(all func() []terminal.Completion) cobra.CompletionFunc {
@@ -94,7 +91,7 @@ func effortChoices() []terminal.Completion { return plainChoices(efforts) }
 
 func (a *app) modelChoices() []terminal.Completion {
 	names := claude.Names()
-	if cfg, err := a.load(); err == nil {
+	if cfg, err := a.Load(); err == nil {
 		names = lists.Distinct(names, slices.Sorted(maps.Keys(cfg.Models)))
 	}
 	return plainChoices(names)
@@ -104,7 +101,7 @@ func (a *app) modelChoices() []terminal.Completion {
 func (a *app) conversationChoices() []terminal.Completion {
 	const most = 200
 	var all []terminal.Completion
-	for header := range a.state.Conversations() {
+	for header := range a.State.Conversations() {
 		all = append(all, terminal.Completion{Text: header.ID, Note: header.Title})
 		if len(all) == most {
 			break

@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"fmt"
@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
@@ -36,14 +37,14 @@ func (o *runOptions) attachMentioned(text string) error {
 		switch {
 		case !typed && err != nil:
 		case !typed:
-			hint("@%s was not typed, so it is sent as text. To attach the file, type the @ or use --attach.", name)
+			kit.Hint("@%s was not typed, so it is sent as text. To attach the file, type the @ or use --attach.", name)
 		case err != nil && match[2] == "" && !strings.ContainsAny(strings.TrimRight(name, "."), "./"): // as @ann
 		case err != nil:
-			hint("@%s names no file here, so it is sent as text.", name)
+			kit.Hint("@%s names no file here, so it is sent as text.", name)
 		case !info.Mode().IsRegular():
-			hint("@%s is a folder or a device, so only its name is sent.", name)
+			kit.Hint("@%s is a folder or a device, so only its name is sent.", name)
 		case !slices.Contains(attached, path):
-			data, err := readFile(path)
+			data, err := kit.ReadFile(path)
 			if err == nil {
 				err = o.attach(name, data)
 			}
@@ -51,7 +52,7 @@ func (o *runOptions) attachMentioned(text string) error {
 				return fmt.Errorf("%w. The message was not sent", err)
 			}
 			attached = append(attached, path)
-			hint("Attached %s.", name)
+			kit.Hint("Attached %s.", name)
 		}
 	}
 	return nil

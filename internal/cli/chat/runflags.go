@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"encoding/json"
@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
-	"github.com/mcpbridge/mcpbridge/bridge/cloud"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 )
 
@@ -30,32 +30,22 @@ type runOptions struct {
 	attached []json.RawMessage
 }
 
-func providerFlag(cmd *cobra.Command, provider *string) {
-	cmd.Flags().Func("provider", "reach Claude at this `provider`: anthropic, bedrock, vertex or foundry",
-		func(name string) error {
-			*provider = name
-			return cloud.Check(name)
-		})
-	names := cobra.FixedCompletions(cloud.Providers(), cobra.ShellCompDirectiveNoFileComp)
-	_ = cmd.RegisterFlagCompletionFunc("provider", names)
-}
-
 func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	params := &opts.params
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.BoolVarP(&params.Yes, "yes", "y", false, "approve the calls that no rule matches")
-	callFlags(cmd, &params.Common)
-	a.serverFlag(cmd, &params.Common)
-	a.profileFlag(cmd, &params.Profile)
+	kit.CallFlags(cmd, &params.Common)
+	a.ServerFlag(cmd, &params.Common)
+	a.ProfileFlag(cmd, &params.Profile)
 	flags.StringVarP(&params.Model, "model", "m", "", "the `model` to use; opus, sonnet or haiku is the newest of these")
-	providerFlag(cmd, &params.Provider)
+	kit.ProviderFlag(cmd, &params.Provider)
 	flags.StringVar(&params.System, "system", "", "the system prompt's `text`")
 	flags.StringArrayVarP(&opts.files, "attach", "a", nil, "add an image, PDF or text `file` to the prompt; repeatable")
 	flags.StringVar(&opts.prompt, "prompt", "", "start from the MCP prompt of this `name`, with key=value arguments")
 	flags.StringVar(&opts.effort, "effort", "", "how hard the model works: a `level` such as low, medium, high or max")
 	flags.BoolVar(&opts.think, "think", false, "show a summary of the model's thinking on stderr")
-	flags.BoolVarP(&a.screen.Verbose, "verbose", "v", false, "show each call's whole input and result")
+	flags.BoolVarP(&a.Screen.Verbose, "verbose", "v", false, "show each call's whole input and result")
 	flags.StringVar(&opts.schema, "schema", "", "print only a JSON value that fits the JSON Schema in this `file`")
 	flags.StringArrayVar(&opts.fields, "set", nil, "set an API request field, as `KEY=JSON`; dots nest; repeatable")
 	flags.StringArrayVar(&params.Betas, "beta", nil, "turn on the API beta of this `name`; repeatable")
@@ -64,17 +54,17 @@ func (a *app) runFlags(cmd *cobra.Command, opts *runOptions) {
 	flags.IntVar(&params.MaxTurns, "max-turns", 0, "stop after `n` turns (default 50)")
 	flags.IntVar(&params.MaxTokens, "max-tokens", 0, "let one answer have `n` tokens (default 32000, or 64000 at --effort max)")
 	flags.Float64Var(&params.MaxCost, "max-cost", 0, "stop once the run has cost this many `dollars`")
-	flags.Var(durationFlag{&params.Timeout}, "timeout", "stop after this long (default 1h)")
+	flags.Var(kit.DurationFlag{Duration: &params.Timeout}, "timeout", "stop after this long (default 1h)")
 	flags.StringVar(&params.ToolChoice, "tool-choice", "",
 		"auto, any, none or a `tool`; forcing holds for the first turn")
 	flags.BoolVar(&params.NoParallel, "no-parallel", false, "have the model make one call a turn")
 	flags.BoolVar(&params.NoDefer, "no-defer", false, "load every tool's definition, however many there are")
 	a.completeRunFlags(cmd, opts)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		params.Brief = !a.json
-		a.screen.Calls = true
-		a.screen.Text = !a.json && opts.schema == ""
-		a.screen.Thinking = opts.think
+		params.Brief = !a.JSON
+		a.Screen.Calls = true
+		a.Screen.Text = !a.JSON && opts.schema == ""
+		a.Screen.Thinking = opts.think
 		if err := opts.check(cmd); err != nil {
 			return err
 		}
@@ -112,11 +102,11 @@ func (o *runOptions) readFiles() error {
 	}
 	o.params.Request = request
 	for _, name := range o.files {
-		data, err := readFile(name)
+		data, err := kit.ReadFile(name)
 		if err != nil {
 			return err
 		}
-		if err := o.attach(inputName(name), data); err != nil {
+		if err := o.attach(kit.InputName(name), data); err != nil {
 			return err
 		}
 	}

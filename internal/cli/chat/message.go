@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 )
@@ -50,7 +51,7 @@ func quoteSpaces(text string) string {
 }
 
 // setMessage puts a message in the params, with what is attached.
-func (o *runOptions) setMessage(ctx context.Context, l *link, m message) error {
+func (o *runOptions) setMessage(ctx context.Context, l *kit.Link, m message) error {
 	o.params.Prompt = ""
 	o.params.Messages = nil
 	o.params.Title = ""
@@ -69,12 +70,12 @@ func (o *runOptions) setMessage(ctx context.Context, l *link, m message) error {
 	return nil
 }
 
-func (o *runOptions) setMCPPrompt(ctx context.Context, l *link, m message, after []json.RawMessage) error {
+func (o *runOptions) setMCPPrompt(ctx context.Context, l *kit.Link, m message, after []json.RawMessage) error {
 	params := &control.PromptParams{Common: o.params.Common, Name: m.prompt, Arguments: m.arguments}
-	if err := l.app.keepToConversation(&params.Common, &o.params); err != nil {
+	if err := (&app{l.App}).keepToConversation(&params.Common, &o.params); err != nil {
 		return err
 	}
-	result, err := l.call(ctx, "prompts/get", params)
+	result, err := l.Call(ctx, "prompts/get", params)
 	if err != nil {
 		return err
 	}

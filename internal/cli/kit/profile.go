@@ -1,4 +1,4 @@
-package cli
+package kit
 
 import (
 	"errors"
@@ -23,17 +23,19 @@ func (p profileName) Set(name string) error {
 	return nil
 }
 
-func (a *app) profileFlag(cmd *cobra.Command, name *string) {
-	a.profileFlagFor(cmd, name, "keep to the config's profile of this `name`")
+// ProfileFlag adds --profile.
+func (a *App) ProfileFlag(cmd *cobra.Command, name *string) {
+	a.ProfileFlagFor(cmd, name, "keep to the config's profile of this `name`")
 }
 
-func (a *app) profileFlagFor(cmd *cobra.Command, name *string, usage string) {
+// ProfileFlagFor adds --profile with its own help.
+func (a *App) ProfileFlagFor(cmd *cobra.Command, name *string, usage string) {
 	cmd.Flags().Var(profileName{name}, "profile", usage)
 	_ = cmd.RegisterFlagCompletionFunc("profile", a.completeProfile)
 }
 
-func (a *app) completeProfile(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	cfg, err := a.load()
+func (a *App) completeProfile(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	cfg, err := a.Load()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -25,18 +26,18 @@ func (a *app) prompts() *cobra.Command {
 		Long:              "List the servers' prompts. `ask --prompt NAME key=value` starts from one, and so does /NAME in chat.",
 		Example:           "  mcpbridge prompts\n  mcpbridge prompts --server git --json",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			result, err := a.request(cmd.Context(), "prompts/list", &params)
+			result, err := a.Request(cmd.Context(), "prompts/list", &params)
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return printJSON(rawjson.Get(result, "prompts"))
+			if a.JSON {
+				return kit.PrintJSON(rawjson.Get(result, "prompts"))
 			}
 			return printPrompts(decodePrompts(result))
 		},
 	}
-	a.serverFlag(cmd, &params)
-	a.profileFlag(cmd, &params.Profile)
+	a.ServerFlag(cmd, &params)
+	a.ProfileFlag(cmd, &params.Profile)
 	return cmd
 }
 
@@ -49,7 +50,7 @@ func decodePrompts(result json.RawMessage) []control.PromptInfo {
 // printPrompts gives each a line that can be typed, and its description under that.
 func printPrompts(prompts []control.PromptInfo) error {
 	if len(prompts) == 0 {
-		hint("No server offers a prompt here.")
+		kit.Hint("No server offers a prompt here.")
 		return nil
 	}
 	var out strings.Builder
@@ -67,14 +68,14 @@ func printPrompts(prompts []control.PromptInfo) error {
 			out.WriteString("    " + summary + "\n")
 		}
 	}
-	return printText(out.String())
+	return kit.PrintText(out.String())
 }
 
 func promptSummary(prompt control.PromptInfo) string {
 	return control.Summary(rawjson.String(cmp.Or(prompt.Description, prompt.Title)))
 }
 
-// A requester is [app.request] or [link.call].
+// A requester is [kit.App.Request] or [kit.Link.Call].
 type requester func(ctx context.Context, method string, params control.Params) (json.RawMessage, error)
 
 // promptsAtHand leaves out the servers that are slow to answer, since a person is waiting at the keyboard.

@@ -1,16 +1,17 @@
-package cli
+package chat
 
 import (
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
 // exportConversation prints a conversation as the body of a Messages request.
 func (a *app) exportConversation(id string) error {
-	conversation, _, err := a.state.ReadConversation(id)
+	conversation, _, err := a.State.ReadConversation(id)
 	if err != nil {
 		return err
 	}
@@ -33,7 +34,7 @@ func (a *app) exportConversation(id string) error {
 	}
 	body.Set("messages", rawjson.Array(conversation.Messages...))
 	if len(conversation.Betas) > 0 {
-		hint("Send it with the header anthropic-beta: %s", strings.Join(conversation.Betas, ","))
+		kit.Hint("Send it with the header anthropic-beta: %s", strings.Join(conversation.Betas, ","))
 	}
-	return printJSON(body.JSON())
+	return kit.PrintJSON(body.JSON())
 }

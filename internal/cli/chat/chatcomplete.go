@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"context"
@@ -61,7 +61,7 @@ func (c *chat) promptsAtHand(ctx context.Context) []control.PromptInfo {
 	if c.keepToConversation(&common, &c.params) != nil || c.reconnect(ctx) != nil {
 		return nil
 	}
-	c.link.muted.Store(true)
-	defer c.link.muted.Store(false)
-	return promptsAtHand(ctx, c.link.call, common)
+	c.link.Muted.Store(true)
+	defer c.link.Muted.Store(false)
+	return promptsAtHand(ctx, c.link.Call, common)
 }

@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"bufio"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/terminal"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
@@ -26,7 +27,7 @@ type chat struct {
 
 	*app
 	runOptions
-	link  *link
+	link  *kit.Link
 	total agent.Result
 	// read returns the next line that the user gives, which may hold [terminal.PastedAt].
 	read func() (string, error)
@@ -60,11 +61,11 @@ func (c *chat) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	c.link, err = c.connect(ctx)
+	c.link, err = c.Connect(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() { c.link.close() }()
+	defer func() { c.link.Close() }()
 	c.read = c.reader(ctx)
 	if err := c.resumeAsFlagged(); err != nil {
 		return err
@@ -74,7 +75,7 @@ func (c *chat) run(ctx context.Context, args []string) error {
 		turn, stop := signal.NotifyContext(ctx, os.Interrupt)
 		err := c.say(turn, first)
 		stop()
-		if isUsage(err) {
+		if kit.IsUsage(err) {
 			return err
 		}
 		showFailure(err)
@@ -88,10 +89,10 @@ func (c *chat) reader(ctx context.Context) func() (string, error) {
 	if !interactive() {
 		return plainReader()
 	}
-	hint("/help lists the commands, @FILE attaches a file, and Tab completes both.")
+	kit.Hint("/help lists the commands, @FILE attaches a file, and Tab completes both.")
 	// Up reaches the prompts that opened recent conversations.
 	var earlier []string
-	for header := range c.state.Conversations() {
+	for header := range c.State.Conversations() {
 		earlier = append(earlier, header.Title)
 		if len(earlier) == 50 {
 			break
@@ -147,21 +148,21 @@ func (c *chat) converse(ctx context.Context) error {
 }
 
 func showFailure(err error) {
-	if err != nil && !errors.Is(err, errShown) {
-		hint("mcpbridge: %s", err)
+	if err != nil && !errors.Is(err, kit.ErrShown) {
+		kit.Hint("mcpbridge: %s", err)
 	}
 }
 
 // reconnect makes a new link if the daemon was stopped meanwhile.
 func (c *chat) reconnect(ctx context.Context) error {
-	if !c.link.conn.Closed() {
+	if !c.link.Conn.Closed() {
 		return nil
 	}
-	next, err := c.connect(ctx)
+	next, err := c.Connect(ctx)
 	if err != nil {
 		return err
 	}
-	c.link.close()
+	c.link.Close()
 	c.link = next
 	return nil
 }
@@ -187,14 +188,14 @@ func (c *chat) say(ctx context.Context, m message) error {
 
 // send makes a run, and reports whether that reached a conversation.
 func (c *chat) send(ctx context.Context, params control.RunParams) (reached bool, err error) {
-	raw, err := c.link.call(ctx, "run", &params)
+	raw, err := c.link.Call(ctx, "run", &params)
 	opts := c.runOptions
 	if params.Compact {
 		opts.schema = "" // there is no answer to print
 	}
 	result, err := c.report(&opts, raw, err)
 	if err != nil && !params.Compact && !interactive() {
-		c.unattendedFailure = errShown
+		c.unattendedFailure = kit.ErrShown
 	}
 	if result == nil || result.Conversation == "" {
 		return false, err

@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"cmp"
@@ -17,6 +17,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/agent"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/store"
@@ -61,7 +62,7 @@ func (a *app) usage() *cobra.Command {
 			return a.showUsage(time.Now().Add(-since.Or(0)).Truncate(time.Second), by)
 		},
 	}
-	cmd.Flags().Var(durationFlag{&since}, "since", "only the last so long, such as 12h or 30d")
+	cmd.Flags().Var(kit.DurationFlag{Duration: &since}, "since", "only the last so long, such as 12h or 30d")
 	cmd.Flags().Lookup("since").DefValue = "7d"
 	cmd.Flags().StringVar(&by, "by", "day", "a row for each `key`: "+strings.Join(keys, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(keys, cobra.ShellCompDirectiveNoFileComp))
@@ -69,7 +70,7 @@ func (a *app) usage() *cobra.Command {
 }
 
 func (a *app) showUsage(since time.Time, by string) error {
-	rows, unread := a.state.Usage(since, usageKeys[by])
+	rows, unread := a.State.Usage(since, usageKeys[by])
 	if unread != nil && !errors.Is(unread, store.ErrUnreadLine) {
 		return unread
 	}
@@ -80,8 +81,8 @@ func (a *app) showUsage(since time.Time, by string) error {
 		slices.SortStableFunc(rows, func(a, b *store.UsageRow) int { return cmp.Compare(b.Dollars(), a.Dollars()) })
 	}
 	total := store.TotalUsage(rows)
-	if a.json {
-		return cmp.Or(printJSON(rawjson.Marshal(struct {
+	if a.JSON {
+		return cmp.Or(kit.PrintJSON(rawjson.Marshal(struct {
 			Since    time.Time         `json:"since"`
 			Runs     int               `json:"runs"`
 			Unpriced int               `json:"unpriced"`
@@ -93,7 +94,7 @@ func (a *app) showUsage(since time.Time, by string) error {
 	total.Key = "total"
 	err := printUsage(by, rows, total)
 	if total.Unpriced > 0 {
-		hint(`No price is known for %d of these runs; add their models under "models" in the config.`, total.Unpriced)
+		kit.Hint(`No price is known for %d of these runs; add their models under "models" in the config.`, total.Unpriced)
 	}
 	return cmp.Or(err, unread)
 }
@@ -119,7 +120,7 @@ func printUsage(by string, rows []*store.UsageRow, total *store.UsageRow) error 
 			strconv.Itoa(row.Runs), strconv.Itoa(row.Usage.Prompt()), strconv.Itoa(row.Usage.Output),
 		})
 	}
-	return printTable(table, key, "COST", table[0][2])
+	return kit.PrintTable(table, key, "COST", table[0][2])
 }
 
 // costCell never shows a run without a price as free.

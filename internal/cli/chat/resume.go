@@ -1,4 +1,4 @@
-package cli
+package chat
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/safetext"
@@ -29,9 +30,9 @@ func (a *app) resumedID(params *control.RunParams) (string, error) {
 	if params.Resume != "" {
 		return "", tool.Usagef("--continue and --resume exclude one another; keep one")
 	}
-	dir := a.source().Dir
-	latest, err := a.state.Latest(dir)
-	return cmp.Or(a.state.LatestAnswered(dir), latest), err
+	dir := a.Source().Dir
+	latest, err := a.State.Latest(dir)
+	return cmp.Or(a.State.LatestAnswered(dir), latest), err
 }
 
 // keepToConversation gives a request beside a run the profile and servers that the run's conversation keeps to.
@@ -40,7 +41,7 @@ func (a *app) keepToConversation(common *control.Common, params *control.RunPara
 	if id == "" || err != nil {
 		return err
 	}
-	conversation, _, err := a.state.ReadConversation(id)
+	conversation, _, err := a.State.ReadConversation(id)
 	if err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ func (c *chat) resume(ctx context.Context, id string) error {
 	if err != nil || !interactive() {
 		return err
 	}
-	hint("Type its number, or press Enter to stay here.")
+	kit.Hint("Type its number, or press Enter to stay here.")
 	line, err := c.read()
 	if errors.Is(err, io.EOF) {
 		return errQuit
@@ -93,8 +94,8 @@ func (c *chat) listRecent() ([]string, error) {
 	const most = 15
 	var ids []string
 	rows := [][]string{{"#", "ID", "PROMPT"}}
-	dir := c.source().Dir
-	for header := range c.state.Conversations() {
+	dir := c.Source().Dir
+	for header := range c.State.Conversations() {
 		if header.Dir != dir {
 			continue
 		}
@@ -107,12 +108,12 @@ func (c *chat) listRecent() ([]string, error) {
 	if ids == nil {
 		return nil, tool.Usagef("no conversation began in %s; `mcpbridge history` lists those of every directory", dir)
 	}
-	return ids, printTable(rows)
+	return ids, kit.PrintTable(rows)
 }
 
 // takeUp has the next message go to a saved conversation, and shows a person where that left off.
 func (c *chat) takeUp(id string) error {
-	conversation, entries, err := c.state.ReadConversation(id)
+	conversation, entries, err := c.State.ReadConversation(id)
 	if err != nil {
 		return err
 	}
@@ -121,8 +122,8 @@ func (c *chat) takeUp(id string) error {
 	}
 	c.params.Resume = conversation.ID
 	c.total.Model = conversation.Model
-	hint("Resumed %s.", conversation.ID)
-	if terminal.Is(os.Stdout) && !c.json {
+	kit.Hint("Resumed %s.", conversation.ID)
+	if terminal.Is(os.Stdout) && !c.JSON {
 		c.showEnd(entries)
 	}
 	return nil
@@ -140,7 +141,7 @@ func (c *chat) showEnd(entries []agent.Entry) {
 	if cut {
 		fmt.Println(terminal.Paint(os.Stdout, terminal.Dim, "… `mcpbridge history show "+c.params.Resume+"` has the rest."))
 	}
-	c.screen.Markdown(cmp.Or(end, "(It has no answer yet.)"))
+	c.Screen.Markdown(cmp.Or(end, "(It has no answer yet.)"))
 }
 
 type exchange struct {
