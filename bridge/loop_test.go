@@ -205,6 +205,36 @@ func TestCompactionBeforeTheRequestLimit(t *testing.T) {
 	testkit.Equal(t, len(r.lastRequest().Body) < 1<<20, true)
 }
 
+func TestOnlyATurnThatWritesWaitsForTheDisk(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bridge.Config{}, "a")
+	syncs := 0
+	conversation := &bridge.Conversation{Sync: func() error {
+		syncs++
+		return nil
+	}}
+	_, err := r.try(&bridge.Caller{Yes: true}, bridge.Request{Conversation: conversation},
+		standin.Use("a__echo", `{}`), standin.Use("a__echo", `{}`, "a__write", `{}`, "a__write", `{}`), standin.Say("Done."))
+	testkit.Equal(t, err, nil)
+	testkit.Equal(t, syncs, 1)
+}
+
+func TestAWriteDoesNotRunUnlessItsTurnIsOnTheDisk(t *testing.T) {
+	t.Parallel()
+	for name, sync := range map[string]func() error{
+		"error": func() error { return errors.New("the disk is gone") },
+		"panic": func() error { panic("the disk is gone") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, bridge.Config{}, "a")
+			_, err := r.try(&bridge.Caller{Yes: true}, bridge.Request{Conversation: &bridge.Conversation{Sync: sync}},
+				standin.Use("a__write", `{"tag":"1"}`, "a__write", `{"tag":"2"}`))
+			testkit.Fails(t, err, "the disk is gone")
+			testkit.Equal(t, r.events(), "")
+		})
+	}
+}
+
 func TestWhatCannotBeSavedDoesNotRun(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bridge.Config{}, "a")

@@ -60,7 +60,7 @@ func (a *Agent) Execute(
 		shortener:  a.results.Shortener(c),
 	})
 	if whole {
-		t.commit(nil)
+		t.commit(func() {}, nil)
 	} else {
 		t.void(stoppedFor(stopReason))
 	}

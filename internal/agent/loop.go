@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/advice"
 	"github.com/mcpbridge/mcpbridge/internal/builtin"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/panics"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
@@ -205,11 +207,13 @@ func (l *loop) withinLimits(ctx context.Context) error {
 
 // runCalls lets the turn's calls run, and adds their results to the conversation.
 func (l *loop) runCalls(t *turn) error {
-	unsaved := l.conversation.Flush() // or a power cut could make a resumed run repeat a write
-	if unsaved != nil {
-		t.void(unsaved)
+	var unflushed, unsaved error
+	beforeWrite := func() { // or a power cut could make a resumed run repeat the write
+		if unflushed = panics.Catch(&l.agent.opts.Log, l.conversation.Flush); unflushed != nil {
+			t.void(unflushed)
+		}
 	}
-	t.commit(func(result json.RawMessage) {
+	t.commit(beforeWrite, func(result json.RawMessage) {
 		if err := l.conversation.Record(EntryResult, result); err != nil {
 			unsaved = err
 			t.void(err) // what cannot be saved must not run
@@ -226,8 +230,8 @@ func (l *loop) runCalls(t *turn) error {
 			}
 		}
 	}
-	if unsaved != nil {
-		return unsaved
+	if err := cmp.Or(unflushed, unsaved); err != nil {
+		return err
 	}
 	l.session.Instances.EndTurn()
 	l.agent.recent.add(t.uses, l.session.Instances)

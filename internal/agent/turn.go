@@ -215,14 +215,15 @@ func (t *turn) deliver(result json.RawMessage) error {
 }
 
 // commit lets every call run, and hands each result to answered as it comes.
-func (t *turn) commit(answered func(result json.RawMessage)) {
+// beforeWrite is as in [gate.Batch.CommitWith].
+func (t *turn) commit(beforeWrite func(), answered func(result json.RawMessage)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.answered = answered
 	for _, result := range t.early {
 		answered(result)
 	}
-	t.batch.Commit()
+	t.batch.CommitWith(beforeWrite)
 }
 
 // void stops the calls that started early, and keeps the others from starting.

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -25,6 +26,7 @@ type Batch struct {
 
 	overlapping errgroup.Group
 	committed   chan struct{}
+	beforeWrite func()        // set by the commit
 	started     chan struct{} // closed when the latest call lets the next one start
 }
 
@@ -70,6 +72,7 @@ func (b *Batch) run(k *call) CallResult {
 	if k.err != nil || !k.tool.Reads || k.needsApproval() {
 		select {
 		case <-b.committed:
+			b.beforeWrite()
 		case <-b.ctx.Done():
 		}
 	}
@@ -85,7 +88,14 @@ func (b *Batch) run(k *call) CallResult {
 }
 
 // Commit lets every call run.
-func (b *Batch) Commit() { close(b.committed) }
+func (b *Batch) Commit() { b.CommitWith(func() {}) }
+
+// CommitWith is Commit with a step that runs once, before any call that needs the commit.
+// The step may void the batch. A batch whose calls could all start early never takes it.
+func (b *Batch) CommitWith(beforeWrite func()) {
+	b.beforeWrite = sync.OnceFunc(beforeWrite)
+	close(b.committed)
+}
 
 // Void stops the calls that have started, and keeps the others from starting.
 func (b *Batch) Void(reason error) { b.cancel(reason) }
