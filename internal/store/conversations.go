@@ -50,6 +50,7 @@ type Journal struct {
 	path   string
 	lock   *flock.Flock
 	file   *os.File
+	out    *bufio.Writer // to file, and empty between entries
 	size   int64
 	failed error
 	named  bool // its folder has been synced
@@ -110,6 +111,7 @@ func (j *Journal) open(flags int) (err error) {
 	if j.file, err = os.OpenFile(j.path, os.O_RDWR|os.O_APPEND|flags, 0o600); err != nil {
 		return unwritable(err)
 	}
+	j.out = bufio.NewWriter(j.file)
 	j.lock = flock.New(j.path, flock.SetFlag(os.O_RDONLY))
 	if locked, err := j.lock.TryLock(); err != nil || !locked {
 		j.Close()
@@ -138,15 +140,19 @@ func (j *Journal) append(entry agent.Entry) error {
 	if j.size == 0 {
 		header = append(rawjson.Marshal(j.Header), '\n')
 	}
-	line := bytes.Join([][]byte{header, []byte(`{"` + entry.Kind + `":`), entry.Value, []byte("}\n")}, nil)
-	if _, err := j.file.Write(line); err != nil {
+	size := 0
+	for _, part := range [][]byte{header, []byte(`{"` + entry.Kind + `":`), entry.Value, []byte("}\n")} {
+		_, _ = j.out.Write(part) // Flush has its error
+		size += len(part)
+	}
+	if err := j.out.Flush(); err != nil {
 		j.failed = unwritable(err)
 		if j.size == 0 {
 			_ = os.Remove(j.path)
 		}
 		return j.failed
 	}
-	j.size += int64(len(line))
+	j.size += int64(size)
 	return nil
 }
 

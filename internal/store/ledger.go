@@ -118,13 +118,9 @@ func (d Dir) Ledger() *Ledger { return &Ledger{dir: d} }
 
 // Add has written the entry when it returns, so a process that is killed loses none.
 func (l *Ledger) Add(entry agent.LedgerEntry) error {
-	path := l.dir.ledgerFile(entry.Time)
-	if err := makeParent(path); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := openToAppend(l.dir.ledgerFile(entry.Time))
 	if err != nil {
-		return unwritable(err)
+		return err
 	}
 	line := formatEntry(entry)
 	if endsWithinLine(file) {
@@ -132,6 +128,18 @@ func (l *Ledger) Add(entry agent.LedgerEntry) error {
 	}
 	_, err = file.Write(line)
 	return unwritable(cmp.Or(err, file.Close()))
+}
+
+func openToAppend(path string) (*os.File, error) {
+	const flags = os.O_RDWR | os.O_APPEND
+	if file, err := os.OpenFile(path, flags, 0); err == nil {
+		return file, nil
+	}
+	if err := makeParent(path); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, flags|os.O_CREATE, 0o600)
+	return file, unwritable(err)
 }
 
 func endsWithinLine(file *os.File) bool {
