@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/mcpbridge/mcpbridge/internal/wire"
 )
 
 // trimMemory gives memory back to the system after each burst of work, until
@@ -21,6 +23,9 @@ func trimMemory(ctx context.Context) {
 	// would do the same, but would multiply a large result's peak.
 	ballast := make([]byte, 6<<20)
 	defer runtime.KeepAlive(ballast)
+
+	// Left to itself, the collector would keep two or three dead results beside the live one.
+	wire.BeforeHugeLine.Store(new(runtime.GC))
 
 	tick := time.NewTicker(500 * time.Millisecond)
 	defer tick.Stop()

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"unicode"
 )
 
@@ -43,6 +44,12 @@ const pieceSize = 64 << 10
 
 // pieces halves the garbage that a long line leaves behind.
 var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
+
+// BeforeHugeLine, if set, is called before a line of more than 16 MiB is allocated.
+// It is for a program that owns its heap, and can free the last such line first.
+var BeforeHugeLine atomic.Pointer[func()]
+
+const hugeLine = 16 << 20
 
 // Next returns the next line that is not blank, trimmed; the caller owns it.
 // A line past the limit gives a [TooLongError] as soon as that is known, and
@@ -96,9 +103,16 @@ func (r *Reader) line() ([]byte, error) {
 		case parts == nil:
 			return bytes.Clone(part), err
 		default:
-			return bytes.Join(append(parts, part), nil), err
+			return join(append(parts, part)), err
 		}
 	}
+}
+
+func join(parts [][]byte) []byte {
+	if before := BeforeHugeLine.Load(); before != nil && len(parts) > hugeLine/pieceSize {
+		(*before)()
+	}
+	return bytes.Join(parts, nil)
 }
 
 func (r *Reader) refuse(parts [][]byte, last []byte) error {
