@@ -1,9 +1,12 @@
 package claude
 
 import (
+	"context"
 	"errors"
+	"io"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
@@ -14,11 +17,33 @@ import (
 // Transport keeps connections to the API warm for every Client.
 var Transport = &http.Transport{
 	Proxy:               webproxy.FromContext,
-	DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+	DialContext:         dial,
 	ForceAttemptHTTP2:   true,
 	MaxIdleConnsPerHost: 256,
 	IdleConnTimeout:     90 * time.Second,
 	TLSHandshakeTimeout: 30 * time.Second,
+}
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: 30 * time.Second}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return bulkConn{conn}, nil
+}
+
+// A bulkConn sends a request's body in large writes. Without TLS, as to a local model or
+// a gateway, net/http would allocate a buffer for each request and write 32 KiB at a time.
+type bulkConn struct{ net.Conn }
+
+const bulkSize = 256 << 10
+
+var bulkBuffers = sync.Pool{New: func() any { return new([bulkSize]byte) }}
+
+func (c bulkConn) ReadFrom(r io.Reader) (int64, error) {
+	buffer := bulkBuffers.Get().(*[bulkSize]byte)
+	defer bulkBuffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, r, buffer[:]) // the struct hides the connection's own ReadFrom
 }
 
 // RoundTrip sends a request of the Messages API on [Transport], in the Provider's form if there is one.
