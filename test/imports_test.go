@@ -86,14 +86,16 @@ var mayImport = map[string]string{
 	"internal/terminal": "bridge/agent bridge/tool internal/control internal/preview",
 	"internal/preview":  "",
 	"internal/cli": `bridge/claude bridge/tool bridge/translate hook hook/redact internal/builtin internal/cli/chat
-		internal/cli/kit internal/config internal/config/clients internal/config/edit
-		internal/config/foreign internal/control internal/daemon internal/definition internal/doctor
-		internal/market internal/mcplink internal/router internal/secret internal/socket internal/store
-		internal/terminal internal/upgrade internal/work mcpclient registry`,
+		internal/cli/kit internal/cli/setup internal/config internal/config/clients internal/control
+		internal/daemon internal/definition internal/doctor internal/mcplink internal/router
+		internal/secret internal/socket internal/store internal/terminal internal/work mcpclient registry`,
 	"internal/cli/kit": `bridge/cloud bridge/tool internal/config internal/config/clients internal/control
 		internal/daemon internal/policy internal/rpc internal/socket internal/store internal/terminal`,
 	"internal/cli/chat": `bridge/agent bridge/claude bridge/tool bridge/translate internal/agent internal/builtin
 		internal/cli/kit internal/config internal/control internal/store internal/terminal`,
+	"internal/cli/setup": `bridge/tool internal/cli/kit internal/config internal/config/clients internal/config/edit
+		internal/config/foreign internal/control internal/doctor internal/market internal/router
+		internal/secret internal/socket internal/store internal/terminal internal/upgrade mcpclient`,
 	"cmd/mcpbridge": "internal/cli",
 }
 

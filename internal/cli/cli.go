@@ -1,4 +1,5 @@
 // Package cli is the command line: it parses, calls the daemon, and prints.
+// It has the commands that use tools or look after the daemon; packages chat and setup have the others.
 package cli
 
 import (
@@ -12,6 +13,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
 	"github.com/mcpbridge/mcpbridge/internal/cli/chat"
 	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
+	"github.com/mcpbridge/mcpbridge/internal/cli/setup"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/store"
@@ -86,11 +88,7 @@ func (a *app) root() *cobra.Command {
 		{"Look after the daemon:", []*cobra.Command{
 			a.serve(), a.status(), a.stop(), a.restart(), a.logs(), a.calls(), a.doctor(), a.token(),
 		}},
-		{"Look after the config:", []*cobra.Command{
-			a.list(), a.get(), a.connectClient(), a.disconnectClient(),
-			a.find(), a.add(), a.update(), a.remove(), a.enable(), a.disable(), a.importConfig(),
-			a.secret(), a.trust(), a.permissions(), a.revoke(), a.login(), a.logout(),
-		}},
+		{"Look after the config:", append(setup.Commands(a.App), a.permissions())},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

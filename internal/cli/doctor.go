@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
+	"github.com/mcpbridge/mcpbridge/internal/cli/setup"
 	"github.com/mcpbridge/mcpbridge/internal/columns"
 	"github.com/mcpbridge/mcpbridge/internal/config/clients"
 	"github.com/mcpbridge/mcpbridge/internal/control"
@@ -40,7 +41,7 @@ func (a *app) doctor() *cobra.Command {
 				return err
 			}
 			if params.Profile == "" { // they may name servers outside it
-				report.Findings = append(report.Findings, a.checkClients(clients.Names()...)...)
+				report.Findings = append(report.Findings, setup.CheckClients(a.App, clients.Names()...)...)
 			}
 			report.Findings = append(report.Findings, a.checkKey())
 			if a.JSON {

@@ -1,4 +1,4 @@
-package cli
+package setup
 
 import (
 	"context"
@@ -113,8 +113,8 @@ func nameBackups(backups []string) {
 	}
 }
 
-// checkClients finds the clients' entries that are doubled or stale.
-func (a *app) checkClients(names ...string) (findings []doctor.Finding) {
+// CheckClients finds the clients' entries that are doubled or stale.
+func CheckClients(a *kit.App, names ...string) (findings []doctor.Finding) {
 	bridge := clients.Bridge{Source: a.Source(), State: a.State}
 	for _, client := range names {
 		for _, p := range bridge.Check(client) {

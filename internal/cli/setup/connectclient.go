@@ -1,4 +1,4 @@
-package cli
+package setup
 
 import (
 	"context"
@@ -55,7 +55,7 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 		return fmt.Sprintf("becomes `%s mcp %s`, which runs %s", bridge.Program, s.Server, s.Runs)
 	})
 	defer func() {
-		for _, finding := range a.checkClients(client) {
+		for _, finding := range CheckClients(a.App, client) {
 			kit.Hint("%s; %s.", finding.Message, finding.Fix)
 		}
 	}()
