@@ -137,7 +137,7 @@ func LoadConfig(path string) (Config, error) {
 		Request:     inner.Request,
 		Betas:       inner.Betas,
 		Profiles:    make(map[string]Profile),
-		Notices:     loaded.Notices,
+		Notices:     config.NoticesFor("", loaded.Notices),
 		ruleSources: inner.RuleSources,
 		protected:   inner.Protected,
 	}

@@ -70,7 +70,7 @@ func (a *app) serveInForeground(ctx context.Context, listen, provider string) er
 	opts.Private = source.Explicit || opts.Socket != ""
 	return daemon.Serve(ctx, opts, func(address string) {
 		for _, notice := range cfg.Notices {
-			kit.Hint("mcpbridge: %s", notice)
+			kit.Hint("mcpbridge: %s", notice.Text)
 		}
 		if address != "" {
 			kit.Hint("Listening on http://%s; `mcpbridge token` prints the key for it.", address)

@@ -20,8 +20,7 @@ type Config struct {
 
 	// LeftOut says of each server that the user has not turned off, and that is missing, why it is.
 	LeftOut map[string]string
-	// Notices say what was skipped, and why.
-	Notices []string
+	Notices []Notice
 	// Remarks are for someone who asks, as with doctor: they need no mending.
 	Remarks []string
 	// Named has the variables that servers and hooks name, sorted.

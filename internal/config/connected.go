@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 )
 
@@ -22,8 +21,8 @@ func (l *loader) keepsConnected(name string) bool {
 	if !e.Connected || e.trust != nil {
 		return false
 	}
-	l.Notices = append(l.Notices, fmt.Sprintf("%s is connected to a client, so the project's server of that name "+
-		"does not take its place; rename the project's to use both here", e))
+	l.notice("%s is connected to a client, so the project's server of that name "+
+		"does not take its place; rename the project's to use both here", e)
 	return true
 }
 

@@ -39,8 +39,7 @@ func (l *loader) addSettings(file *File) error {
 		return err
 	}
 	ignore := func(what string) {
-		l.Notices = append(l.Notices, fmt.Sprintf(
-			"%s: a project may only lower your limits.dailyCost; ignored: %s", file.Path, what))
+		l.notice("%s: a project may only lower your limits.dailyCost; ignored: %s", file.Path, what)
 	}
 	if limit > 0 && l.Limits.DailyCost > limit {
 		ignore("its own")

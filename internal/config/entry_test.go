@@ -84,8 +84,8 @@ func TestUnknownKeysAreNamed(t *testing.T) {
 	testkit.Equal(t, len(cfg.Servers), 1)
 	testkit.Equal(t, cfg.Servers[0].Broken, nil)
 	testkit.Equal(t, len(cfg.Notices), 2)
-	testkit.Contains(t, cfg.Notices[0], `c.json: ignored, as not known: "colour";`)
-	testkit.Contains(t, cfg.Notices[1], `server "s": ignored, as not known: "oauth.pkce", "retries";`)
+	testkit.Contains(t, cfg.Notices[0].Text, `c.json: ignored, as not known: "colour";`)
+	testkit.Contains(t, cfg.Notices[1].Text, `server "s": ignored, as not known: "oauth.pkce", "retries";`)
 	testkit.Contains(t, fmt.Sprint(cfg.Remarks), `without effect here: "sandbox", "autoApprove"]`)
 }
 

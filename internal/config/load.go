@@ -135,8 +135,8 @@ func (l *loader) add(file *File, at place) error {
 		l.noticeUnknown(file.Path, unknown)
 	}
 	if file.sharedAllows() {
-		l.Notices = append(l.Notices, file.Path+`: the top-level "sandbox" can only deny; `+
-			`move what it allows into the entries that need that`)
+		l.notice(`%s: the top-level "sandbox" can only deny; `+
+			`move what it allows into the entries that need that`, file.Path)
 	}
 	for _, entry := range l.restricted(file, at) {
 		if l.keepsConnected(entry.Name) {
@@ -166,8 +166,8 @@ func (l *loader) addHooks(file *File, at place) error {
 		return err
 	}
 	if file.hasClientsHooks() {
-		l.Notices = append(l.Notices, file.Path+`: its "hooks" are taken for another client's, and are not run; `+
-			`any that are for the bridge go in a list, as "hooks": [{…}]`)
+		l.notice(`%s: its "hooks" are taken for another client's, and are not run; `+
+			`any that are for the bridge go in a list, as "hooks": [{…}]`, file.Path)
 	}
 	for _, entry := range entries {
 		if entry.Unknown != nil {
@@ -202,6 +202,5 @@ func (l *loader) restricted(file *File, at place) []Entry {
 }
 
 func (l *loader) noticeUnknown(place string, keys []string) {
-	l.Notices = append(l.Notices, fmt.Sprintf(
-		"%s: ignored, as not known: %s; correct or remove that, or put _ before the key", place, quoted(keys)))
+	l.notice("%s: ignored, as not known: %s; correct or remove that, or put _ before the key", place, quoted(keys))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/gate"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/store"
@@ -81,7 +82,7 @@ func (f *File) profiles() (map[string]Profile, error) {
 		}
 		profile, err := readProfile(name, value)
 		if err != nil {
-			return nil, f.fault(fmt.Errorf("profile %q: %w", name, err))
+			return nil, f.fault(&policy.ProfileError{Profile: name, Err: err})
 		}
 		profiles[strings.Clone(name)] = profile
 	}
@@ -169,9 +170,8 @@ func (l *loader) addProfiles(file *File, at place) error {
 		l.narrow(earlier, profile.narrowing(), at)
 		earlier.Ceilings = earlier.Ceilings.Within(profile.Limits.forAgent())
 		if ignored := profile.wideningKeys(); ignored != nil {
-			l.Notices = append(l.Notices, fmt.Sprintf(
-				"%s: profile %q is defined in %s, and a project may only narrow it; ignored: %s",
-				file.Path, name, earlier.File, quoted(ignored)))
+			l.profileNotice(name, "%s: profile %q is defined in %s, and a project may only narrow it; ignored: %s",
+				file.Path, name, earlier.File, quoted(ignored))
 		}
 	}
 	return nil
@@ -233,8 +233,8 @@ func (l *loader) noticeUnknownServers(withheld []string) {
 			return defined || slices.Contains(withheld, server) || len(l.entries) == 0 && server == workspace.Name
 		})
 		if len(unknown) > 0 {
-			l.Notices = append(l.Notices, fmt.Sprintf("%s: profile %q: no server is named %s; correct or remove that",
-				l.Profiles[name].File, name, quoted(unknown)))
+			l.profileNotice(name, "%s: profile %q: no server is named %s; correct or remove that",
+				l.Profiles[name].File, name, quoted(unknown))
 		}
 	}
 }

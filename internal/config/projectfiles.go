@@ -128,7 +128,7 @@ func (l *loader) withhold(p *projectFile) {
 		notice = fmt.Sprintf("%v; it was skipped, and its last trusted restrictions hold until %s accepts a correction",
 			p.fault, command)
 	}
-	l.Notices = append(l.Notices, notice)
+	l.notice("%s", notice)
 	if p.file != nil {
 		for _, entry := range p.file.Entries() {
 			l.setAside(placedEntry{Entry: entry, place: p.place()}, Untrusted, "review its file with "+command)

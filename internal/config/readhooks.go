@@ -165,8 +165,8 @@ func (l *loader) noticeMatchers(withheld []string) {
 			continue
 		}
 		for _, name := range e.Trigger.Matcher.Strangers(servers) {
-			l.Notices = lists.Distinct(l.Notices, []string{fmt.Sprintf("%s: the %s matcher %q fits no tool here; "+
-				"write SERVER__TOOL, or a regular expression such as SERVER__.*", e.file, e.Trigger.Event, name)})
+			l.Notices = lists.Distinct(l.Notices, []Notice{{Text: fmt.Sprintf("%s: the %s matcher %q fits no tool here; "+
+				"write SERVER__TOOL, or a regular expression such as SERVER__.*", e.file, e.Trigger.Event, name)}})
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -164,7 +165,7 @@ func TestTrustFromBeforeSandboxesStartsNoConfinedServer(t *testing.T) {
 	state := store.Dir(t.TempDir())
 	testkit.Equal(t, trust(state, source.Project, []byte(content)), nil)
 	cfg := testkit.Must(load(source, state, caller()))
-	testkit.Contains(t, strings.Join(cfg.Notices, "\n"), "is not trusted")
+	testkit.Contains(t, fmt.Sprint(cfg.Notices), "is not trusted")
 }
 
 func TestTheSchemaKnowsSandboxes(t *testing.T) {

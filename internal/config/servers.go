@@ -50,12 +50,12 @@ func (l *loader) addServers(withheld []string) {
 	l.leaveOut(homeless, "it follows the directory, and none was chosen; name one with --dir")
 	l.leaveOut(exposing, "it would be given all of "+l.source.Dir+"; name the folder to work in with --dir")
 	if homeless != nil {
-		l.Notices = append(l.Notices, fmt.Sprintf("left out, since no directory was chosen for them to follow: %s; "+
-			"`mcpbridge serve --dir DIR` chooses one", strings.Join(homeless, ", ")))
+		l.notice("left out, since no directory was chosen for them to follow: %s; "+
+			"`mcpbridge serve --dir DIR` chooses one", strings.Join(homeless, ", "))
 	}
 	if exposing != nil {
-		l.Notices = append(l.Notices, fmt.Sprintf("left out, since they would be given all of %s: %s; "+
-			"run this in a project, or add `--dir %[1]s`", l.source.Dir, strings.Join(exposing, ", ")))
+		l.notice("left out, since they would be given all of %s: %s; "+
+			"run this in a project, or add `--dir %[1]s`", l.source.Dir, strings.Join(exposing, ", "))
 	}
 }
 
@@ -74,7 +74,7 @@ func (l *loader) admit(e placedEntry) bool {
 	case e.Disabled:
 		return false
 	case checkName(e.Name) != nil:
-		l.Notices = append(l.Notices, fmt.Sprintf("%s was skipped: %v", e, checkName(e.Name)))
+		l.notice("%s was skipped: %v", e, checkName(e.Name))
 		return false
 	}
 	if e.Unknown != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/config/foreign"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
+	"github.com/mcpbridge/mcpbridge/internal/policy"
 	"github.com/mcpbridge/mcpbridge/internal/store"
 )
 
@@ -133,8 +134,8 @@ func (c *Config) checkTokens(byName map[string]string, daemons string) error {
 			return tool.Usagef("%s: the profiles %q and %q have the same token; give each its own", file, other, name)
 		}
 		if token == strings.TrimSpace(daemons) || c.resolver.state.IsToken(token) {
-			return tool.Usagef("%s: profile %q has the daemon's own token, which reaches everything; give it another",
-				file, name)
+			own := errors.New("it has the daemon's own token, which reaches everything; give it another")
+			return tool.Usagef("%s: %w", file, &policy.ProfileError{Profile: name, Err: own})
 		}
 		owners[token] = name
 	}

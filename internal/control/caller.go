@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/gate"
@@ -57,11 +56,7 @@ func (s *session) caller(request *rpc.Request, params *Common) *tool.Caller {
 			if params.Client != nil {
 				event = shown(event, params)
 			}
-			isNotice := event.Type == tool.EventNotice
-			if isNotice && params.Profile != "" && slices.Contains(s.scope.Notices(), event.Text) {
-				event.Text = noticeFor(params.Profile, event.Text)
-			}
-			if allEvents || isNotice || event.Type == tool.EventTrace {
+			if allEvents || event.Type == tool.EventNotice || event.Type == tool.EventTrace {
 				sendEvent(request, event)
 			}
 		}

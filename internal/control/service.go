@@ -45,9 +45,9 @@ type Scope interface {
 	Refresh()
 	// Reload reads the config again, and restarts what it is told to.
 	Reload(router.Restart) error
-	// Status has only the servers of c's profile.
+	// Status has only the servers and notices of c's profile.
 	Status(ctx context.Context, c *tool.Caller) Status
-	Notices() []string
+	Notices() []config.Notice
 	Checks(c *tool.Caller) []doctor.Finding
 }
 
@@ -169,9 +169,7 @@ func inScope[P any, PP interface {
 		return nil, &rpc.Error{Code: CodeWrongDaemon, Message: err.Error()}
 	}
 	if s.opened.Load() != nil {
-		for _, notice := range s.scope.Notices() {
-			s.notifyOnce(c, notice)
-		}
+		s.giveScopeNotices(c)
 	}
 	if common.Client != nil {
 		if err := s.scope.Router().Gate.CheckDeny(ctx, c); err != nil {
@@ -198,13 +196,21 @@ func (s *session) checkClient(common *Common, paramsErr error) error {
 
 // notify gives a CLI each of the scope's notices once.
 func (s *session) notify(c *tool.Caller, client *Client) {
-	notices := s.scope.Notices()
+	s.giveScopeNotices(c)
 	if client.Build != buildinfo.Build() {
-		notices = append(notices, "the running daemon is another build of mcpbridge; to use this one, "+upgradeHint)
+		s.notifyOnce(c, "the running daemon is another build of mcpbridge; to use this one, "+upgradeHint)
 	}
-	notices = append(notices, surroundingsNotices(client.Surroundings)...)
-	for _, notice := range notices {
+	for _, notice := range surroundingsNotices(client.Surroundings) {
 		s.notifyOnce(c, notice)
+	}
+}
+
+// giveScopeNotices gives those that this connection has not had, as c's profile may see them.
+func (s *session) giveScopeNotices(c *tool.Caller) {
+	for _, notice := range s.scope.Notices() {
+		if _, given := s.noticed.LoadOrStore(notice, true); !given {
+			c.Notify(notice.For(c.Profile))
+		}
 	}
 }
 

@@ -20,7 +20,7 @@ func (s *session) status(ctx context.Context, c *tool.Caller, params *StatusPara
 	if err := s.checkProfile(c); err != nil {
 		return nil, err
 	}
-	status := narrowNotices(c, s.scope.Status(ctx, c))
+	status := s.scope.Status(ctx, c)
 	status.Work = slices.DeleteFunc(s.service.Work.Items(), func(item work.Item) bool {
 		return c.Profile != "" && item.Profile != c.Profile
 	})

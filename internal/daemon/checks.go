@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/doctor"
 	"github.com/mcpbridge/mcpbridge/internal/environ"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
@@ -41,7 +42,7 @@ func (l *loaded) check(env *environ.Environment) []doctor.Finding {
 			findings = append(findings, doctor.Finding{Level: doctor.OK, Subject: "config", Message: path})
 		}
 	}
-	for _, notice := range slices.Concat(l.Notices, l.Doubts(env)) {
+	for _, notice := range slices.Concat(config.NoticesFor("", l.Notices), l.Doubts(env)) {
 		findings = append(findings, doctor.Finding{Level: doctor.Warning, Subject: "config", Message: notice})
 	}
 	for _, remark := range l.Remarks {

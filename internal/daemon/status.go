@@ -3,7 +3,6 @@ package daemon
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/buildinfo"
+	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
@@ -24,7 +24,7 @@ func (s *scope) Status(ctx context.Context, c *tool.Caller) control.Status {
 		deadline = time.Now().Add(moment)
 	}
 	starting := func(server mcpclient.Status) bool { return server.State == mcpclient.Starting }
-	status := s.describe(s.router.Status(c))
+	status := s.describe(c.Profile, s.router.Status(c))
 	for ctx.Err() == nil && time.Now().Before(deadline) && slices.ContainsFunc(status.Servers, starting) {
 		time.Sleep(pollEvery)
 		status.Servers = s.router.Status(c)
@@ -32,14 +32,14 @@ func (s *scope) Status(ctx context.Context, c *tool.Caller) control.Status {
 	return status
 }
 
-func (s *scope) describe(servers []mcpclient.Status) control.Status {
+func (s *scope) describe(profile string, servers []mcpclient.Status) control.Status {
 	l := s.current.Load()
 	status := control.Status{
 		PID:     os.Getpid(),
 		Socket:  s.socket,
 		Version: buildinfo.Version(),
 		Config:  l.configFiles(),
-		Notices: s.Notices(),
+		Notices: config.NoticesFor(profile, s.Notices()),
 		Servers: servers,
 	}
 	if s.socket != "" {
@@ -61,14 +61,14 @@ func (l *loaded) configFiles() []string {
 }
 
 // Notices implements [control.Scope].
-func (s *scope) Notices() []string {
+func (s *scope) Notices() []config.Notice {
 	l := s.current.Load()
 	notices := slices.Clone(l.Notices)
 	if l.err != nil {
-		notices = append(notices, "the config was not reloaded, and the daemon keeps the one it had: "+l.err.Error())
+		notices = append(notices, config.NotReloaded(l.err))
 	}
 	if err := s.daemon.calls.Err(); err != nil {
-		notices = append(notices, fmt.Sprintf("calls are not being logged: %v", err))
+		notices = append(notices, config.Notice{Text: "calls are not being logged: " + err.Error()})
 	}
 	return notices
 }
@@ -79,7 +79,7 @@ func (d *Daemon) Overview() control.Overview {
 	scopes := d.openScopes()
 	servers := bounded.Map(scopes, othersPatience, func(s *scope) []mcpclient.Status { return s.router.Overview() })
 	for i, s := range scopes {
-		status := s.describe(servers[i])
+		status := s.describe("", servers[i])
 		if servers[i] == nil {
 			status.Notices = append(status.Notices, "its files do not answer; look for a mount that hangs")
 		}

@@ -6,6 +6,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
@@ -32,6 +33,8 @@ type Finding struct {
 	Message string   `json:"message"`
 	Tools   []string `json:"tools,omitzero"`
 	Fix     string   `json:"fix,omitzero"`
+	// Server is the one that it is about, if any.
+	Server string `json:"-"`
 }
 
 // A Report is the result of the doctor method.
@@ -63,13 +66,17 @@ func Examine(ctx context.Context, r *router.Router, c *tool.Caller) ([]Finding, 
 	}
 	var findings []Finding
 	for _, server := range r.Status(quiet) {
-		if err := failures[server.Name]; err != nil {
-			findings = append(findings, failed(server, err))
-			continue
+		name := server.Name
+		var own []Finding
+		if err := failures[name]; err != nil {
+			own = []Finding{failed(server, err)}
+		} else {
+			own = slices.Concat(working(server, skipped[name]), lint(offers[name]), doubtful(name, r.Doubts(quiet, name)), unsure[name])
 		}
-		findings = append(findings, working(server, skipped[server.Name], offers[server.Name])...)
-		findings = append(findings, doubtful(server.Name, r.Doubts(quiet, server.Name))...)
-		findings = append(findings, unsure[server.Name]...)
+		for _, finding := range own {
+			finding.Server, finding.Subject = name, "server "+name
+			findings = append(findings, finding)
+		}
 	}
 	for _, glob := range r.Gate.IdleRules(c, view, r.Agent.Settings().Pinned) {
 		findings = append(findings, Finding{
@@ -93,30 +100,23 @@ func failed(server mcpclient.Status, err error) Finding {
 	}
 	return Finding{
 		Level:   Error,
-		Subject: "server " + server.Name,
 		Message: strings.Join(append([]string{err.Error()}, lastLines...), " | "),
 		Fix:     fix,
 	}
 }
 
-func working(server mcpclient.Status, skipped []string, offers []agent.Offer) []Finding {
-	subject := "server " + server.Name
+func working(server mcpclient.Status, skipped []string) []Finding {
 	summary := fmt.Sprintf("%d tools, over %s, protocol %s", server.Tools, server.Transport, server.Protocol)
-	findings := []Finding{{Level: OK, Subject: subject, Message: summary}}
+	findings := []Finding{{Level: OK, Message: summary}}
 	for _, reason := range skipped {
-		findings = append(findings, Finding{
-			Level:   Warning,
-			Subject: subject,
-			Message: "left out " + reason,
-			Fix:     reportIt,
-		})
+		findings = append(findings, Finding{Level: Warning, Message: "left out " + reason, Fix: reportIt})
 	}
-	return append(findings, lint(subject, offers)...)
+	return findings
 }
 
 func doubtful(server string, doubts router.Doubts) (findings []Finding) {
 	warn := func(message, fix string) {
-		findings = append(findings, Finding{Level: Warning, Subject: "server " + server, Message: message, Fix: fix})
+		findings = append(findings, Finding{Level: Warning, Message: message, Fix: fix})
 	}
 	if doubts.Edited != "" {
 		warn("it runs the old code, as "+doubts.Edited+" has changed since its start",

@@ -42,10 +42,10 @@ var checks = []check{
 }
 
 // lint finds what makes Claude misuse one server's tools.
-func lint(subject string, offers []agent.Offer) []Finding {
+func lint(offers []agent.Offer) []Finding {
 	var findings []Finding
 	add := func(level Level, message string, tools []string, fix string) {
-		findings = append(findings, Finding{Level: level, Subject: subject, Message: message, Tools: tools, Fix: fix})
+		findings = append(findings, Finding{Level: level, Message: message, Tools: tools, Fix: fix})
 	}
 	for _, check := range checks {
 		var names []string

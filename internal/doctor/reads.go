@@ -29,7 +29,6 @@ func unsureReads(ctx context.Context, g *gate.Gate, c *tool.Caller, catalog *gat
 	}
 	return []Finding{{
 		Level:   Warning,
-		Subject: "server " + catalog.Server,
 		Message: "read-only, but with no openWorldHint, so a model's call needs approval",
 		Tools:   fullNames,
 		Fix:     fmt.Sprintf(`if they cannot carry data out, add "readOnly": %s to its entry`, rawjson.Marshal(names)),

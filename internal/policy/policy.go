@@ -6,6 +6,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -67,6 +68,15 @@ type profile struct {
 	rules []*rule
 }
 
+// A ProfileError is a fault in the definition of one profile.
+type ProfileError struct {
+	Profile string
+	Err     error
+}
+
+func (e *ProfileError) Error() string { return fmt.Sprintf("profile %q: %v", e.Profile, e.Err) }
+func (e *ProfileError) Unwrap() error { return e.Err }
+
 // New fails for a rule or a glob that is malformed.
 func New(cfg Config) (p *Policy, err error) {
 	p = &Policy{servers: cfg.Servers, sources: cfg.Sources, enforcers: cfg.Enforcers, profiles: make(map[string]*profile)}
@@ -75,7 +85,7 @@ func New(cfg Config) (p *Policy, err error) {
 	}
 	for name, written := range cfg.Profiles {
 		if p.profiles[name], err = newProfile(written); err != nil {
-			return nil, tool.Usagef("profile %q: %w", name, err)
+			return nil, tool.UsageError{Err: &ProfileError{Profile: name, Err: err}}
 		}
 	}
 	p.protected = restrictions([]string{"./.mcp.json"}) // also one that is not there yet

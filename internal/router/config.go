@@ -96,7 +96,7 @@ func (c Config) policy() (*policy.Policy, error) {
 	}
 	for name, profile := range c.ByProfile {
 		if err := profile.Check(); err != nil {
-			return nil, tool.Usagef("profile %q: %w", name, err)
+			return nil, tool.UsageError{Err: &policy.ProfileError{Profile: name, Err: err}}
 		}
 	}
 	seen := make(map[string]bool)

@@ -68,7 +68,7 @@ func (a *app) inventory() ([]config.Item, error) {
 		return nil, err
 	}
 	for _, notice := range cfg.Notices {
-		kit.Hint("mcpbridge: %s", notice)
+		kit.Hint("mcpbridge: %s", notice.Text)
 	}
 	return cfg.Inventory(), nil
 }

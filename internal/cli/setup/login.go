@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
+	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/router"
 	"github.com/mcpbridge/mcpbridge/internal/upgrade"
@@ -84,7 +85,7 @@ func (a *app) changeSignIn(ctx context.Context, name, done string, change func(m
 	}
 	if server.URL == "" {
 		unknown := "no server with a URL is named " + name + "; `mcpbridge status` lists the servers"
-		return tool.Usagef("%s", strings.Join(append(cfg.Notices, unknown), "\n"))
+		return tool.Usagef("%s", strings.Join(append(config.NoticesFor("", cfg.Notices), unknown), "\n"))
 	}
 	if upgrade.Needed(a.State, server) {
 		if err := upgrade.SignIns(a.State, cfg.Resolved(env), source.Paths()...); err != nil {
