@@ -85,6 +85,12 @@ func (c *conversion) show(part Part, isError bool, opts Options) (file json.RawM
 	return file, caption
 }
 
+// FileBlock returns the image or document block for a part that is a file, and its caption if it needs one.
+// The error says why a model cannot be shown it.
+func (p Part) FileBlock(opts Options) (block json.RawMessage, caption string, err error) {
+	return newConversion(context.Background()).fileBlock(p, opts)
+}
+
 func notShown(label string, why error) string { return fmt.Sprintf("[%s; not shown: %v]", label, why) }
 
 // fileBlock returns an image or document block, and a caption if it needs one.

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"image"
 	"net/http"
 	"path/filepath"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -66,17 +66,14 @@ func fileBlocks(name string, data []byte) ([]json.RawMessage, error) {
 	if part.MediaType != pdfType {
 		part.URI = name // for a caption, since an image has no title
 	}
-	blocks := translate.Result{Parts: []translate.Part{part}}.Blocks(translate.Options{MostPages: mostPages})
-	last := blocks[len(blocks)-1]
-	switch rawjson.Text(last, "type") {
-	case "image":
-		return blocks, nil
-	case "document":
-		return []json.RawMessage{rawjson.With(last, "title", rawjson.String(name))}, nil
+	block, caption, err := part.FileBlock(translate.Options{MostPages: mostPages})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w; attach another copy, or a part of it", err)
+	case part.MediaType == pdfType:
+		return []json.RawMessage{rawjson.With(block, "title", rawjson.String(name))}, nil
 	}
-	// A note stands in the file's place.
-	_, why, _ := strings.Cut(rawjson.Text(last, "text"), "; not shown: ")
-	return nil, errors.New(strings.TrimSuffix(why, "]") + "; attach another copy, or a part of it")
+	return []json.RawMessage{translate.TextBlock(caption), block}, nil
 }
 
 func textDocument(name string, data []byte) ([]json.RawMessage, error) {
