@@ -75,7 +75,7 @@ func (k *call) approve(ctx context.Context) error {
 	}
 	answer, err := k.ask(ctx)
 	if errors.Is(err, errNoOneToAsk) {
-		return fmt.Errorf("%s needs approval and %w; %s", k.subject().FullName, err, k.remedy())
+		return fmt.Errorf("%s needs approval and %w; %s", k.subject.FullName, err, k.remedy())
 	}
 	if err == nil || c.Approve != nil && !errors.Is(err, errExpired) {
 		k.record.Decision = tool.Declined
@@ -84,7 +84,7 @@ func (k *call) approve(ctx context.Context) error {
 		err = fmt.Errorf("%w. If no one was asked, tell the user: %s", err, k.remedy())
 	}
 	if err != nil {
-		return fmt.Errorf("%s got no approval: %w", k.subject().FullName, err)
+		return fmt.Errorf("%s got no approval: %w", k.subject.FullName, err)
 	}
 	if answer.Choice == tool.Stop {
 		k.session.stop.raise(answer.Reason)
@@ -104,9 +104,9 @@ func (k *call) approve(ctx context.Context) error {
 
 func (k *call) question() tool.Approval {
 	approval := tool.Approval{Invocation: k.record.Invocation, Choices: []tool.Choice{tool.Once}}
-	approval.Tool = k.subject().FullName
-	approval.Server = k.subject().Server
-	approval.Name = k.subject().Name
+	approval.Tool = k.subject.FullName
+	approval.Server = k.subject.Server
+	approval.Name = k.subject.Name
 	approval.Rule = k.verdict.Rule
 	approval.Why = k.verdict.Why
 	approval.Replaces = k.replacement()
@@ -140,7 +140,7 @@ func declined(reason string) error {
 
 // remedy says why a call needs approval, and how it could do without.
 func (k *call) remedy() string {
-	name, why := k.subject().FullName, k.verdict.Why
+	name, why := k.subject.FullName, k.verdict.Why
 	how := advice.Pick("pass --yes or --allow "+name, "set Caller.Approve, or add "+name+" to Permissions.Allow")
 	if k.session.Caller.Via == "socket" {
 		how = `set "approve", or add ` + name + ` to "allow"`

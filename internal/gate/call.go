@@ -37,9 +37,13 @@ type call struct {
 	sourceErr error
 	inner     []CallResult
 
-	tool    *Tool
-	target  *target  // set if the call is for a server's resources
-	relayed *relayed // set if it is an MCP client's request for something else than a tool
+	tool *Tool // that was named
+	// subject is what the rules and a person judge. It is tool, unless the call was forwarded.
+	subject *Tool
+	// resources is the catalog whose resources the call is for, if it is for any.
+	resources *Catalog
+	action    action
+
 	options *RelayOptions
 	release func()
 	piece   *work.Piece   // set while it is run
@@ -53,6 +57,11 @@ type call struct {
 	wrote       bool
 	hooked      bool   // the hooks have had its arguments
 	hookAsks    string // why a hook wants a person to decide, if one does
+}
+
+// An action is what a call does once it is let through: a source's tool, a [Forward] or a [Relayed] request.
+type action interface {
+	Call(ctx context.Context, call tool.Call) (json.RawMessage, error)
 }
 
 // run takes a prepared call the rest of the way, and records what happened.
@@ -84,11 +93,11 @@ func (k *call) run(ctx context.Context) CallResult {
 		k.gate.ignoringPanic(func() { record(k.record) })
 	}
 	ending := CallResult{ID: k.id, Result: result, Err: err, Record: k.record, SourceErr: k.sourceErr, Inner: k.inner}
-	if k.target != nil {
-		ending.ResourcesOf = k.target.tool.Server
+	if k.forwarded() {
+		ending.ResourcesOf = k.subject.Server
 	}
 	if !k.voided && slices.Contains(refusals, k.record.Decision) {
-		ending.Refused = k.subject().FullName
+		ending.Refused = k.subject.FullName
 	}
 	return ending
 }
@@ -133,7 +142,7 @@ func (k *call) admit(ctx context.Context) error {
 		return err
 	}
 	state := work.Queued
-	if _, confirmsLater := k.subject().owner.Source.(Relay); !confirmsLater {
+	if _, confirmsLater := k.subject.owner.Source.(Relay); !confirmsLater {
 		if err := k.confirm(); err != nil {
 			return err
 		}
@@ -193,6 +202,6 @@ func (k *call) noteFailure(failure *tool.Failure) {
 		k.record.Outcome = tool.Unknown
 	}
 	if failure.StateLost && k.session.Instances != nil {
-		k.session.Instances.tell(k.subject().Server, "")
+		k.session.Instances.tell(k.subject.Server, "")
 	}
 }

@@ -25,7 +25,7 @@ type WriteHistory interface {
 
 // grant returns what a remembered yes to this call is kept as.
 func (k *call) grant() tool.Grant {
-	t, profile := k.subject(), k.session.Caller.Profile
+	t, profile := k.subject, k.session.Caller.Profile
 	grant := tool.Grant{Tool: t.FullName, Identity: t.owner.Identity}
 	if profile == "" && k.holds(grant) { // as an earlier release stored it
 		return grant
@@ -50,14 +50,14 @@ func (k *call) holds(grant tool.Grant) bool {
 
 // turnedReadOnly reports whether the tool was a write, and no one has yet accepted its claim to only read.
 func (k *call) turnedReadOnly() bool {
-	t := k.subject()
+	t := k.subject
 	history, ok := t.owner.Source.(WriteHistory)
 	return ok && t.ReadOnly && history.WasWrite(t.Name) && !t.Matches(t.owner.ReadOnly)
 }
 
 // explainClaim adds to v why a tool needs approval though it claims to only read.
 func (k *call) explainClaim(v policy.Verdict) policy.Verdict {
-	t := k.subject()
+	t := k.subject
 	if v.Decision != tool.Unapproved || v.Effect != policy.NoEffect || v.Why != "" || !t.ReadOnly {
 		return v
 	}
@@ -78,7 +78,7 @@ func (t *Tool) MayBeOpen() bool {
 
 // noteApproval accepts the tool's claim to only read, but not for an MCP client, which may say yes by itself.
 func (k *call) noteApproval() {
-	c, t := k.session.Caller, k.subject()
+	c, t := k.session.Caller, k.subject
 	if c.Via == "mcp" || !k.turnedReadOnly() {
 		return
 	}

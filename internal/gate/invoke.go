@@ -19,13 +19,7 @@ func (k *call) invoke(ctx context.Context) (json.RawMessage, error) {
 	if composer, composes := k.tool.owner.Source.(Composer); composes {
 		return k.compose(ctx, composer, call)
 	}
-	if k.relayed != nil {
-		return k.relayed.send(ctx, call)
-	}
-	if k.target != nil {
-		return k.target.Run(ctx, k.target.resources, call)
-	}
-	return k.tool.owner.Source.Call(ctx, call)
+	return k.action.Call(ctx, call)
 }
 
 // forSource returns the call as its source sees it. The source may use the
@@ -72,14 +66,14 @@ func (k *call) admitTo(instance string) error {
 		return nil
 	}
 	anyWillDo := k.tool.Reads && (k.tool.owner == nil || !k.tool.owner.PerClient)
-	return k.session.Instances.admit(k.subject().Server, instance, anyWillDo)
+	return k.session.Instances.admit(k.subject.Server, instance, anyWillDo)
 }
 
 func (k *call) elicit(ctx context.Context, params json.RawMessage) (answer json.RawMessage, err error) {
 	k.session.asking.Lock()
 	defer k.session.asking.Unlock()
 	err = panics.Catch(&k.gate.opts.Log, func() (err error) {
-		answer, err = k.session.Caller.Elicit(ctx, k.subject().Server, params)
+		answer, err = k.session.Caller.Elicit(ctx, k.subject.Server, params)
 		return err
 	})
 	return answer, err

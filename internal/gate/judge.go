@@ -29,21 +29,13 @@ func (g *Gate) Judge(ctx context.Context, session *Session, request Request) (po
 
 // Asks reports whether a model's call to a listed tool needs approval, where its arguments meet no rule.
 func (g *Gate) Asks(c *tool.Caller, t *Tool) bool {
-	k := &call{gate: g, tool: t, session: &Session{Caller: c, Authority: tool.Authority{Origin: tool.Model}}}
+	k := &call{gate: g, tool: t, subject: t, session: &Session{Caller: c, Authority: tool.Authority{Origin: tool.Model}}}
 	return k.verdictUnder(g.state.Load()).Decision == tool.Unapproved
-}
-
-// subject returns the tool that the rules and a person judge.
-func (k *call) subject() *Tool {
-	if k.target != nil {
-		return k.target.tool
-	}
-	return k.tool
 }
 
 // verdictUnder asks the policy about the call as it is now.
 func (k *call) verdictUnder(st *state) policy.Verdict {
-	c, subject := k.session.Caller, k.subject()
+	c, subject := k.session.Caller, k.subject
 	asked := &policy.Call{
 		Caller:     c,
 		Origin:     k.session.Authority.Origin,
@@ -56,7 +48,7 @@ func (k *call) verdictUnder(st *state) policy.Verdict {
 		Remembered: k.remembered,
 		Suspended:  k.gate.opts.Suspended(),
 	}
-	catalog := k.resourcesOf()
+	catalog := k.resources
 	if catalog == nil {
 		return k.underHooks(k.explainClaim(st.Policy.Decide(asked)))
 	}
@@ -64,21 +56,10 @@ func (k *call) verdictUnder(st *state) policy.Verdict {
 		return policy.Verdict{Decision: tool.Denied, Effect: policy.Deny}
 	}
 	asked.Within = catalog.readingTools()
-	if k.target != nil { // a rule on the bridge's own tool restricts them, and does not allow them
+	if k.forwarded() { // a rule on the bridge's own tool restricts them, and does not allow them
 		asked.Within = append(asked.Within, &k.tool.judged)
 	}
 	return k.underHooks(st.Policy.Decide(asked))
-}
-
-// resourcesOf returns the catalog whose resources the call is for, or nil.
-func (k *call) resourcesOf() *Catalog {
-	switch {
-	case k.target != nil:
-		return k.target.catalog
-	case k.relayed != nil && k.relayed.Part == Resources:
-		return k.relayed.catalog
-	}
-	return nil
 }
 
 func (g *Gate) placeOf(c *tool.Caller, server *Server) policy.Place {
@@ -118,14 +99,14 @@ func (k *call) decide() error {
 
 func (k *call) denial() error {
 	switch {
-	case k.target != nil && !k.verdict.Conditional:
+	case k.forwarded() && !k.verdict.Conditional:
 		return ErrNoResources
 	case k.verdict.IsDefault():
-		return fmt.Errorf("%s is denied by the bridge: %s", k.subject().FullName, k.verdict.Why)
+		return fmt.Errorf("%s is denied by the bridge: %s", k.subject.FullName, k.verdict.Why)
 	case k.verdict.Why == "":
-		return DeniedError(k.subject())
+		return DeniedError(k.subject)
 	}
-	return fmt.Errorf("%w: %s", DeniedError(k.subject()), k.verdict.Why)
+	return fmt.Errorf("%w: %s", DeniedError(k.subject), k.verdict.Why)
 }
 
 var errNeedsApprovalNow = errors.New("it came to need approval while it waited; make the call again")

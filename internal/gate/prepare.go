@@ -37,7 +37,7 @@ func (g *Gate) prepare(ctx context.Context, session *Session, request Request) *
 }
 
 // resolve finds the tool, coerces the arguments and decides whether the call may run.
-func (k *call) resolve(ctx context.Context, request Request) (err error) {
+func (k *call) resolve(ctx context.Context, request Request) error {
 	c, authority := k.session.Caller, k.session.Authority
 	if err := cmp.Or(request.Refusal, k.gate.Check(c)); err != nil {
 		return err
@@ -51,11 +51,12 @@ func (k *call) resolve(ctx context.Context, request Request) (err error) {
 	if request.relayed != nil {
 		return k.resolveRelayed(ctx, request.relayed)
 	}
-	k.tool, k.release, err = k.gate.find(ctx, k.session, request.Name)
+	found, release, err := k.gate.find(ctx, k.session, request.Name)
 	if err != nil {
 		return err
 	}
-	k.recordTool()
+	k.release = release
+	k.setTool(found, found.owner.Source)
 	if _, composes := k.tool.owner.Source.(Composer); composes {
 		k.record.ID = cmp.Or(k.id, "script_"+rand.Text()[:12])
 	}
@@ -78,7 +79,8 @@ func (k *call) resolve(ctx context.Context, request Request) (err error) {
 	return k.decide()
 }
 
-func (k *call) recordTool() {
+func (k *call) setTool(t *Tool, does action) {
+	k.tool, k.subject, k.action = t, t, does
 	k.record.Server = k.tool.Server
 	k.record.Name = k.tool.Name
 	k.record.ReadOnly = k.tool.Reads

@@ -128,7 +128,7 @@ func (k *call) askHook(ctx context.Context, hook tool.ApprovalHook, question too
 		k.gate.ignoringPanic(func() { k.session.Caller.Notify("a hook failed, and the question stays open: " + err.Error()) })
 	}
 	counts := slices.Contains([]tool.Choice{tool.No, tool.Stop}, answer.Choice) ||
-		answer.Choice == tool.Once && !k.subject().judged.WantsPerson()
+		answer.Choice == tool.Once && !k.subject.judged.WantsPerson()
 	if err != nil || !counts {
 		return reply{}
 	}

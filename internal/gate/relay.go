@@ -97,49 +97,51 @@ type Relayed struct {
 // relayed is a Relayed on its way.
 type relayed struct {
 	*Relayed
-	catalog *Catalog
-	answer  *answer
+	relay  Relay
+	answer *answer
 }
 
 // Relay takes a request through the gate as a call. The Result is that of the
 // MCP method, or an error result as a tool gives one.
 func (g *Gate) Relay(ctx context.Context, session *Session, request Relayed) CallResult {
+	r := &relayed{Relayed: &request}
 	k := g.prepare(ctx, session, Request{
 		Name:      request.name(),
 		Arguments: request.Params,
 		Options:   request.Options,
-		relayed:   &request,
+		relayed:   r,
 	})
 	ending := k.run(ctx)
-	if ending.Err == nil && k.relayed.answer != nil && !isError(ending.Result) {
-		ending.Result, ending.Err = k.relayed.answer.from(ending.Result)
+	if ending.Err == nil && r.answer != nil && !isError(ending.Result) {
+		ending.Result, ending.Err = r.answer.from(ending.Result)
 	}
 	return ending
 }
 
-func (k *call) resolveRelayed(ctx context.Context, request *Relayed) error {
+func (k *call) resolveRelayed(ctx context.Context, request *relayed) error {
 	catalog, release, err := k.gate.leaseRelay(ctx, k.session.Caller, request.Server, tool.ToCall)
 	if err != nil {
 		return err
 	}
 	k.release = release
-	k.relayed = &relayed{Relayed: request, catalog: catalog}
-	k.tool = catalog.toolFor(request)
-	k.recordTool()
+	request.relay = catalog.owner.Source.(Relay)
+	k.setTool(catalog.toolFor(request.Relayed), request)
+	if request.Part == Resources {
+		k.resources = catalog
+	}
 	return k.decide()
 }
 
-func (r *relayed) send(ctx context.Context, call tool.Call) (json.RawMessage, error) {
-	relay := r.catalog.owner.Source.(Relay)
+func (r *relayed) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {
 	if sub := r.subscription; sub != nil {
 		var err error
-		sub.stop, err = relay.Subscribe(ctx, rawjson.Text(call.Arguments, "subscribe"), sub.updated)
+		sub.stop, err = r.relay.Subscribe(ctx, rawjson.Text(call.Arguments, "subscribe"), sub.updated)
 		return json.RawMessage(`{"content":[]}`), err
 	}
 	if r.Notification {
-		return json.RawMessage(`{"content":[]}`), relay.Notify(ctx, r.Method, call.Arguments, call)
+		return json.RawMessage(`{"content":[]}`), r.relay.Notify(ctx, r.Method, call.Arguments, call)
 	}
-	result, err := relay.Request(ctx, r.Method, call.Arguments, call)
+	result, err := r.relay.Request(ctx, r.Method, call.Arguments, call)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ var (
 // replacement returns the existing file that a call with a path and a whole content would replace, or nil.
 func (k *call) replacement() *tool.Replacement {
 	var path, argument string
-	rest := k.subject().Name
+	rest := k.subject.Name
 	for key, value := range rawjson.Members(k.record.Arguments) {
 		switch name := strings.ToLower(strings.ReplaceAll(key, "_", "")); {
 		case slices.Contains(pathKeys, name):
@@ -34,7 +34,7 @@ func (k *call) replacement() *tool.Replacement {
 	if path == "" || argument == "" || slices.ContainsFunc([]string{"append", "prepend", "insert"}, mentions) {
 		return nil
 	}
-	place := k.gate.placeOf(k.session.Caller, k.subject().owner)
+	place := k.gate.placeOf(k.session.Caller, k.subject.owner)
 	if inHome, found := strings.CutPrefix(path, "~/"); found {
 		path = filepath.Join(place.Home, inHome)
 	}

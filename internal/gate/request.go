@@ -43,7 +43,7 @@ type Request struct {
 	// Options, if set, are what goes between an MCP client and the server beside the call.
 	Options *RelayOptions
 
-	relayed *Relayed
+	relayed *relayed
 }
 
 // RelayOptions are what goes between an MCP client and a server beside a call. [tool.Call] describes the fields.

@@ -32,9 +32,11 @@ type Forward struct {
 // A target is where a call was forwarded to.
 type target struct {
 	*Forward
-	catalog   *Catalog
-	tool      *Tool
 	resources tool.Resources
+}
+
+func (t target) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {
+	return t.Run(ctx, t.resources, call)
 }
 
 // ErrNoResources does not tell resources that are denied from those that do not exist.
@@ -54,15 +56,15 @@ func (k *call) forward(ctx context.Context) error {
 		return err
 	}
 	k.release = release
-	k.target = &target{
-		Forward:   forward,
-		catalog:   catalog,
-		tool:      catalog.resourceTool(),
-		resources: catalog.owner.Source.(tool.Resources),
-	}
-	k.target.tool.harmless = k.target.tool.harmless || forward.Harmless
+	k.resources = catalog
+	k.subject = catalog.resourceTool()
+	k.subject.harmless = k.subject.harmless || forward.Harmless
+	k.action = target{Forward: forward, resources: catalog.owner.Source.(tool.Resources)}
 	return nil
 }
+
+// forwarded reports whether the call names a built-in tool, and is for a server's resources.
+func (k *call) forwarded() bool { return k.subject != k.tool }
 
 // leaseResources returns the catalog of a running server that has resources.
 func (g *Gate) leaseResources(ctx context.Context, c *tool.Caller, name string) (*Catalog, func(), error) {

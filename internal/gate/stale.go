@@ -12,7 +12,7 @@ import (
 // checkStillAsAsked refuses a call whose server or hooks are no longer those that it was asked about.
 // A question may be open for hours, and its call holds the copy of the server that it began with.
 func (k *call) checkStillAsAsked() error {
-	st, c, asked := k.gate.state.Load(), k.session.Caller, k.subject().owner
+	st, c, asked := k.gate.state.Load(), k.session.Caller, k.subject.owner
 	if st == k.rules || st.closed {
 		return nil
 	}
