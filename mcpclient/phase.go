@@ -75,15 +75,6 @@ func (s *supervisor) noteDeath() {
 	}
 }
 
-func await(done <-chan struct{}, limit time.Duration) bool {
-	select {
-	case <-done:
-		return true
-	case <-time.After(limit):
-		return false
-	}
-}
-
 func (s *supervisor) currentPhase() phase {
 	s.lock()
 	defer s.mu.Unlock()

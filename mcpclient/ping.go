@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
 )
 
@@ -75,7 +76,7 @@ func (r *run) isHung() bool {
 		_ = r.conn.Ping(ctx) // a server that fails at once is not hung
 		close(ponged)
 	})
-	for wait := pingWait; !await(ponged, wait); wait = 50 * time.Millisecond {
+	for wait := pingWait; !bounded.Wait(ponged, wait); wait = 50 * time.Millisecond {
 		busy := r.conn.Busy() // first, as a call counts as answered before it ends
 		if r.conn.Answered() != answeredBefore {
 			return false

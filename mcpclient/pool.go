@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/listcache"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/turns"
@@ -139,7 +140,7 @@ func (p *Pool) awaitEnd(sup *supervisor) {
 		sup.saved.Close()
 		close(done)
 	}()
-	if !await(done, stuckAfter) {
+	if !bounded.Wait(done, stuckAfter) {
 		sup.log.Warn().Msg("it is stuck, and is not waited for; check that the mount of its folder answers")
 	}
 	p.mu.Lock()

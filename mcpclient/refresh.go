@@ -6,6 +6,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
 )
 
@@ -104,7 +105,7 @@ func (r *run) refresh(pause time.Duration) {
 	s := r.sup
 	ctx, cancel := s.startContext(r.conn.Context())
 	defer cancel()
-	await(ctx.Done(), pause)
+	bounded.Wait(ctx.Done(), pause)
 	listing, err := r.conn.List(ctx)
 
 	s.lock()

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/listcache"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
@@ -64,7 +65,7 @@ func (r *run) live(ctx context.Context, cfg Config, previous *run) {
 	if previous == nil {
 		s.pool.awaitPredecessors(ctx, s)
 	} else if cfg.URL == "" {
-		await(previous.gone, stuckAfter)
+		bounded.Wait(previous.gone, stuckAfter)
 	}
 	started := cfg
 	if s.prepare != nil {
@@ -183,7 +184,7 @@ func (s *supervisor) startContext(ctx context.Context) (context.Context, context
 			if left <= 0 {
 				cancel(limits.StartTimedOut())
 			}
-			if await(ctx.Done(), left) {
+			if bounded.Wait(ctx.Done(), left) {
 				return
 			}
 		}
@@ -259,7 +260,7 @@ func (r *run) watch() {
 	s.mu.Unlock()
 	// Calls that the server took before may still be answered.
 	for r.conn.Transport() == "http" && r.conn.InFlight() > 0 && s.life.Err() == nil {
-		await(s.life.Done(), 50*time.Millisecond)
+		bounded.Wait(s.life.Done(), 50*time.Millisecond)
 	}
 }
 

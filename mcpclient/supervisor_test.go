@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
@@ -39,7 +40,7 @@ func (s *serial) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 			requests <- wire.Split(bytes.Clone(lines.Bytes()))
 		}
 	}()
-	await(ctx.Done(), s.startsIn)
+	bounded.Wait(ctx.Done(), s.startsIn)
 	for {
 		select {
 		case <-ctx.Done():
@@ -69,7 +70,7 @@ func answer(ctx context.Context, m wire.Message, out io.Writer) {
 	if result == "" {
 		reply = wire.Message{ID: m.ID, Error: []byte(`{"code":-32601,"message":"Method not found"}`)}
 	}
-	if !await(ctx.Done(), time.Duration(rawjson.Int(m.Params, "arguments", "seconds"))*time.Second) {
+	if !bounded.Wait(ctx.Done(), time.Duration(rawjson.Int(m.Params, "arguments", "seconds"))*time.Second) {
 		_, _ = out.Write(reply.Bytes())
 	}
 }

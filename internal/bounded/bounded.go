@@ -3,6 +3,16 @@ package bounded
 
 import "time"
 
+// Wait reports whether done was closed within patience.
+func Wait(done <-chan struct{}, patience time.Duration) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(patience):
+		return false
+	}
+}
+
 // Map does the work for all items at once. An item whose work takes longer than patience gets the zero value,
 // and that work goes on unseen.
 func Map[Item, Result any](items []Item, patience time.Duration, work func(Item) Result) []Result {

@@ -28,7 +28,7 @@ func (a *app) completeCall(
 	}
 	var parameters []translate.Parameter
 	for _, info := range a.Describe(cmd, args[0]) {
-		parameters = translated(info).Signature()
+		parameters = translate.NewTool(info.Name, info.Listed).Signature()
 	}
 	reachable := keysToward(key, "", parameters)
 	if hasValue {

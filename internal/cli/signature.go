@@ -19,17 +19,9 @@ import (
 	"github.com/mcpbridge/mcpbridge/registry"
 )
 
-// translated returns a tool that was described by name, with the server's own keys.
-func translated(info control.ToolInfo) *translate.Tool {
-	if info.Listed == nil { // from an older daemon
-		info.Listed = rawjson.With(info.Definition, "inputSchema", rawjson.Get(info.Definition, "input_schema"))
-	}
-	return translate.NewTool(info.Name, info.Listed)
-}
-
 // printTool shows a tool's signature, and a command that calls it.
 func (a *app) printTool(info control.ToolInfo, profile string) error {
-	t := translated(info)
+	t := translate.NewTool(info.Name, info.Listed)
 	page := &signature{schema: t.Schema, width: terminal.Width(os.Stdout)}
 	page.paragraph("", safetext.Line(fmt.Sprintf("%s (%s on server %s; %s)",
 		info.Name, info.Original, info.Server, kit.Access(info))))

@@ -27,7 +27,7 @@ func FuzzRowsAreHarmless(f *testing.F) {
 			return
 		}
 		columns, height := 40+int(wider), 4+int(higher)
-		call := preview.New(arguments, preview.Display{Columns: columns})
+		call := preview.New(arguments, nil, preview.Display{Columns: columns})
 		folded, _ := call.Folded(height)
 		if len(folded) > height {
 			t.Errorf("folded to %d rows, not %d", len(folded), height)

@@ -45,13 +45,9 @@ type row struct {
 	unchanged bool
 }
 
-// New lays out arguments, which are valid JSON or empty.
-func New(arguments json.RawMessage, display Display) *Preview {
-	return NewReplacing(arguments, nil, display)
-}
-
-// NewReplacing is [New], but shows an argument as a diff if replaced has, under its name, the text of a file that it replaces.
-func NewReplacing(arguments json.RawMessage, replaced map[string]string, display Display) *Preview {
+// New lays out arguments, which are valid JSON or empty. It shows one as a diff
+// if replaced has, under its name, the text of a file that it replaces.
+func New(arguments json.RawMessage, replaced map[string]string, display Display) *Preview {
 	p := &Preview{display: display, arguments: arguments, replaced: replaced}
 	if len(arguments) > 0 {
 		p.addValue("", arguments)

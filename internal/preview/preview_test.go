@@ -16,7 +16,7 @@ import (
 var plain = preview.Display{Columns: 80}
 
 func all(arguments string) string {
-	return strings.Join(preview.New([]byte(arguments), plain).All(), "\n")
+	return strings.Join(preview.New([]byte(arguments), nil, plain).All(), "\n")
 }
 
 func TestNothingIsHiddenOrForged(t *testing.T) {
@@ -49,7 +49,7 @@ func TestPairsHaveManySpellings(t *testing.T) {
 func TestAChangedWordStandsOutInALongLine(t *testing.T) {
 	filler := strings.Repeat("그리고 또 ", 200)
 	pair := map[string]string{"old": filler + "월요일 " + filler, "new": filler + "화요일 " + filler}
-	rows, whole := preview.New(testkit.Must(json.Marshal(pair)), preview.Display{Columns: 80, Colour: true}).Folded(16)
+	rows, whole := preview.New(testkit.Must(json.Marshal(pair)), nil, preview.Display{Columns: 80, Colour: true}).Folded(16)
 	testkit.Contains(t, strings.Join(rows, "\n"), "\x1b[31;7m월요일\x1b[0m", "\x1b[32;7m화요일\x1b[0m", "unchanged rows")
 	testkit.Equal(t, whole, false)
 }
@@ -63,7 +63,7 @@ func TestADiffHoldsBothTexts(t *testing.T) {
 		before, after := lines.Draw(t, "old"), lines.Draw(t, "new")
 		pair := map[string]string{"old": strings.Join(before, "\n"), "new": strings.Join(after, "\n")}
 		var shownBefore, shownAfter []string
-		for _, row := range preview.New(testkit.Must(json.Marshal(pair)), plain).All() {
+		for _, row := range preview.New(testkit.Must(json.Marshal(pair)), nil, plain).All() {
 			margin, line, isLine := strings.Cut(row, "│ ")
 			if isLine && !strings.Contains(margin, "+") {
 				shownBefore = append(shownBefore, line)
@@ -82,7 +82,7 @@ func TestRowsFitTheScreen(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.OneOf(rapid.String(), rapid.StringMatching(`[한글a \t\n]{60,200}`))
 		keys := rapid.OneOf(text, rapid.SampledFrom([]string{"old", "new", "path", "url"}))
-		call := preview.New(testkit.Must(json.Marshal(rapid.MapOf(keys, text).Draw(t, "arguments"))), plain)
+		call := preview.New(testkit.Must(json.Marshal(rapid.MapOf(keys, text).Draw(t, "arguments"))), nil, plain)
 		height := rapid.IntRange(4, 30).Draw(t, "height")
 		folded, whole := call.Folded(height)
 		if len(folded) > height || !whole && !strings.Contains(strings.Join(folded, ""), "⋯ folded") {

@@ -42,7 +42,7 @@ const (
 func (p *Person) Approve(ctx context.Context, approval tool.Approval) (tool.Answer, error) {
 	defer p.hold()()
 	width, height := screenSize(p.tty)
-	call := preview.NewReplacing(approval.Arguments, replacedText(approval), preview.Display{Columns: width, Colour: decorated(p.tty)})
+	call := preview.New(approval.Arguments, replacedText(approval), preview.Display{Columns: width, Colour: decorated(p.tty)})
 	question := call.Question("Approve " + approval.Tool + "?")
 	grounds := groundRows(approval, width)
 	folded, whole := call.Folded(max(height-len(question)-len(grounds)-frameRows, 4))
@@ -92,7 +92,7 @@ func heading(approval tool.Approval) string {
 // Describe returns a call as [Person.Approve] shows it, with nothing folded, for printing on out.
 func Describe(out *os.File, approval tool.Approval) string {
 	width, _ := screenSize(out)
-	call := preview.NewReplacing(approval.Arguments, replacedText(approval), preview.Display{Columns: width, Colour: decorated(out)})
+	call := preview.New(approval.Arguments, replacedText(approval), preview.Display{Columns: width, Colour: decorated(out)})
 	return strings.Join(slices.Concat(preview.Wrap(heading(approval), width), call.All(), groundRows(approval, width)), "\n")
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/testkit"
 )
 
@@ -29,7 +30,7 @@ func endsAfter(t *testing.T, f *Flight, want time.Duration, setting string) {
 
 // keepProgressing reports progress every ten seconds.
 func keepProgressing(f *Flight) {
-	for !await(f.ctx.Done(), 10*time.Second) {
+	for !bounded.Wait(f.ctx.Done(), 10*time.Second) {
 		f.progressed(nil)
 	}
 }

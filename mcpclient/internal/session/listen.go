@@ -9,6 +9,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/failure"
 )
@@ -62,7 +63,7 @@ func (c *Conn) FollowLists() {
 		if time.Since(began) > longestDelay {
 			delay = firstDelay
 		}
-		if await(c.life.Done(), delay) {
+		if bounded.Wait(c.life.Done(), delay) {
 			return
 		}
 		// Something may have been missed.

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/proc"
 )
 
@@ -67,9 +68,9 @@ func (p *process) serve(cfg Config) {
 	ctx, cancel := context.WithCancel(context.Background())
 	p.end = sync.OnceFunc(func() {
 		closeAll(p.stdin)
-		await(p.exited, patience)
+		bounded.Wait(p.exited, patience)
 		cancel()
-		await(p.exited, patience)
+		bounded.Wait(p.exited, patience)
 	})
 	go func() {
 		p.reason = errors.Join(errors.New("it ended"), cfg.Serve(ctx, in, out))
@@ -111,13 +112,13 @@ func (p *process) spawn(c *Conn, cfg Config, in, out *os.File) error {
 		release()
 		// A process that left the group may hold the pipe open for good.
 		if !proc.Silent(stderr) {
-			await(drained, lastWords)
+			bounded.Wait(drained, lastWords)
 		}
 		closeAll(stderr)
 	})
 	go func() {
-		_ = child.Wait()          // the state below says it all
-		await(drained, lastWords) // they explain the exit
+		_ = child.Wait()                 // the state below says it all
+		bounded.Wait(drained, lastWords) // they explain the exit
 		p.reason = &exitError{state: child.ProcessState.String(), stderr: c.output.lastOfStderr()}
 		close(p.exited)
 		// The child may have been a wrapper, such as npx, whose server still has to save.
@@ -132,15 +133,6 @@ func (p *process) stop() {
 	p.end()
 	closeAll(p.stdout)
 	<-p.gone
-}
-
-func await(done <-chan struct{}, limit time.Duration) bool {
-	select {
-	case <-done:
-		return true
-	case <-time.After(limit):
-		return false
-	}
 }
 
 func closeAll(files ...io.Closer) {

@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/failure"
@@ -58,7 +59,7 @@ func (t *stdio) read() {
 		err = t.tooLong()
 	} else {
 		err = errors.New("it closed its output")
-		if await(t.proc.exited, 2*lastWords) {
+		if bounded.Wait(t.proc.exited, 2*lastWords) {
 			err = t.proc.reason
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/wire"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/failure"
@@ -119,7 +120,7 @@ func (t *task) poll() error {
 	const usualMillis, shortest = 500, 10 * time.Millisecond
 	millis := cmp.Or(rawjson.Int(t.state, "pollIntervalMs"), rawjson.Int(t.state, "pollInterval"), usualMillis)
 	pause := max(time.Duration(millis)*time.Millisecond, shortest)
-	await(t.flight.ctx.Done(), min(pause, t.flight.limit.Patience/2))
+	bounded.Wait(t.flight.ctx.Done(), min(pause, t.flight.limit.Patience/2))
 	state, err := t.request(t.flight.ctx, string(mcp.MethodTasksGet))
 	if err != nil {
 		return err
