@@ -32,10 +32,8 @@ func readEntry(value json.RawMessage, d foreign.Dialect, timeoutUnit unitRule) E
 	}
 	var e Entry
 	r := &reader{entry: &e, left: rawjson.Parse(value)}
-	if err := rawjson.CheckKeys(value); err != nil {
-		_, cause, _ := strings.Cut(err.Error(), ": ") // its line is counted from the entry's start
-		e.fail(errors.New(cause))
-	}
+	_, repeated := rawjson.RepeatedKey(value) // its line is counted from the entry's start
+	e.fail(repeated)
 	e.fail(checkPlace(r.left, "permissions", "allow", "ask", "deny"))
 	e.Parallel = r.flag("parallel", false)
 	if r.kind("roots") != '[' { // another client's list of folders is a restriction

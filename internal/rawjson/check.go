@@ -59,14 +59,23 @@ func TooDeep(data []byte) bool {
 	return depth > MaxDepth
 }
 
-// CheckKeys reports a key that an object has twice.
+// CheckKeys reports a key that an object has twice, with its line.
 func CheckKeys(data []byte) error {
-	err := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true)).SkipValue()
-	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
-		line := 1 + bytes.Count(data[:bad.ByteOffset], []byte{'\n'})
-		return fmt.Errorf("line %d: the key %q is given twice; keep one", line, bad.JSONPointer.LastToken())
+	line, err := RepeatedKey(data)
+	if err != nil {
+		return fmt.Errorf("line %d: %w", line, err)
 	}
 	return nil
+}
+
+// RepeatedKey is [CheckKeys] with the line apart, for data that is a part of a file.
+func RepeatedKey(data []byte) (line int, err error) {
+	err = jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true)).SkipValue()
+	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
+		line = 1 + bytes.Count(data[:bad.ByteOffset], []byte{'\n'})
+		return line, fmt.Errorf("the key %q is given twice; keep one", bad.JSONPointer.LastToken())
+	}
+	return 0, nil
 }
 
 // Clean returns data on one line, with lone surrogates and invalid UTF-8
