@@ -17,20 +17,20 @@ import (
 
 // ask gets the model's next turn. Its calls are queued as they arrive, in a
 // turn that the caller must commit or void. A request that the API rejects for
-// something that the bridge put there is mended, and sent again.
+// something that the bridge put there is sent again without that.
 func (l *loop) ask(ctx context.Context) (*claude.Response, *turn, error) {
-	const mostMends = 30
-	for mends := 0; ; mends++ {
+	const mostChanges = 30
+	for changes := 0; ; changes++ {
 		var t *turn
 		response, err := l.retry(ctx, func() (response *claude.Response, err error) {
 			response, t, err = l.stream(ctx)
 			return response, err
 		})
 		failure := rejection(err)
-		if failure == nil || mends == mostMends {
+		if failure == nil || changes == mostChanges {
 			return response, t, l.explainMissingModel(err)
 		}
-		changed, unsaved := l.mend(failure)
+		changed, unsaved := l.removeRejected(failure)
 		if unsaved != nil {
 			return nil, nil, unsaved
 		}

@@ -51,9 +51,9 @@ func aboutMessages(failure *claude.Error) bool {
 	return tooLarge(failure) || aboutFiles(failure) || strings.HasPrefix(failure.Message, "messages")
 }
 
-// mend changes what the bridge has put into a request that the API rejected.
+// removeRejected changes what the bridge has put into a request that the API rejected.
 // It returns what it changed, in words, or "" if there is nothing more to try.
-func (l *loop) mend(failure *claude.Error) (string, error) {
+func (l *loop) removeRejected(failure *claude.Error) (string, error) {
 	switch {
 	case mentions(failure, "defer_loading", "tool_reference"):
 		return l.loadAllTools()
@@ -73,7 +73,7 @@ func (l *loop) mend(failure *claude.Error) (string, error) {
 	return "", nil
 }
 
-// rewrite is [Conversation.rewrite] with the results of [loop.mend].
+// rewrite is [Conversation.rewrite] with the results of [loop.removeRejected].
 func (l *loop) rewrite(first int, why string, change blockChange) (string, error) {
 	changed, err := l.conversation.rewrite(first, why, change)
 	if !changed {
