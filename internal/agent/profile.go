@@ -10,21 +10,23 @@ import (
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 )
 
-// SettingsFor returns the settings in force for c, with its profile's laid over the config's.
-func (a *Agent) SettingsFor(c *tool.Caller) Settings {
-	settings := *a.settings.Load()
-	profile, known := settings.ByProfile[c.Profile]
+// SettingsFor returns the settings in force for c.
+func (a *Agent) SettingsFor(c *tool.Caller) Settings { return a.settings.Load().Under(c.Profile) }
+
+// Under returns the settings with those of the named profile laid over them.
+func (s Settings) Under(name string) Settings {
+	profile, known := s.ByProfile[name]
 	if !known {
-		return settings
+		return s
 	}
-	settings.Model = cmp.Or(profile.Model, settings.Model)
-	settings.System = cmp.Or(profile.System, settings.System)
-	settings.Limits = profile.Limits.Or(settings.Limits)
+	s.Model = cmp.Or(profile.Model, s.Model)
+	s.System = cmp.Or(profile.System, s.System)
+	s.Limits = profile.Limits.Or(s.Limits)
 	if !rawjson.Absent(profile.Request) {
-		settings.Request = agent.MergeRequest(settings.Request, rawjson.Clean(profile.Request))
+		s.Request = agent.MergeRequest(s.Request, rawjson.Clean(profile.Request))
 	}
-	settings.Betas = lists.Distinct(settings.Betas, profile.Betas)
-	return settings
+	s.Betas = lists.Distinct(s.Betas, profile.Betas)
+	return s
 }
 
 // withProfile returns c, or a copy with the conversation's profile if c names none.

@@ -3,6 +3,7 @@ package chat
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -14,7 +15,6 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/claude"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/internal/cli/kit"
-	"github.com/mcpbridge/mcpbridge/internal/config"
 	"github.com/mcpbridge/mcpbridge/internal/control"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
 	"github.com/mcpbridge/mcpbridge/internal/spelling"
@@ -152,21 +152,18 @@ func (c *chat) compact(ctx context.Context, _ string) error {
 
 func (c *chat) model(_ context.Context, name string) error {
 	c.params.Model = cmp.Or(name, c.params.Model)
-	return kit.PrintText(claude.Newest(cmp.Or(c.params.Model, c.total.Model, c.settings().Model, claude.DefaultModel)))
+	configured, _ := c.settings()
+	return kit.PrintText(claude.Newest(cmp.Or(c.params.Model, c.total.Model, configured, claude.DefaultModel)))
 }
 
 // settings returns the config's model and request, with those of the profile over them.
-func (c *chat) settings() config.Settings {
+func (c *chat) settings() (model string, request json.RawMessage) {
 	cfg, err := c.Load()
 	if err != nil {
-		return config.Settings{}
+		return "", nil
 	}
-	settings := cfg.Settings
-	if profile := cfg.Profiles[c.params.Profile]; profile != nil {
-		settings.Model = cmp.Or(profile.Model, settings.Model)
-		settings.Request = agent.MergeRequest(settings.Request, profile.Request)
-	}
-	return settings
+	settings := cfg.Router().Under(c.params.Profile)
+	return settings.Model, settings.Request
 }
 
 func (c *chat) setEffort(_ context.Context, level string) error {
@@ -176,7 +173,7 @@ func (c *chat) setEffort(_ context.Context, level string) error {
 	if level != "" {
 		c.params.Request = setField(c.params.Request, "output_config.effort", rawjson.String(level))
 	}
-	request := c.settings().Request
+	_, request := c.settings()
 	if c.params.Resume != "" {
 		conversation, _, err := c.State.ReadConversation(c.params.Resume)
 		if err != nil {
