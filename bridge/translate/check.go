@@ -98,8 +98,12 @@ func (r *review) unknownKey(path []string, key string, object rawjson.Object, sc
 func (r *review) meant(key string, object rawjson.Object, names []string) string {
 	var candidates []string
 	for _, name := range names {
+		spellings := []string{name, r.tool.serverKey(name)}
+		if spelling.Nearest(key, spellings) == "" { // first, since isGiven reads the whole object
+			continue
+		}
 		if spelling.Same(key, name) || !r.tool.isGiven(object, name) {
-			candidates = append(candidates, name, r.tool.serverKey(name))
+			candidates = append(candidates, spellings...)
 		}
 	}
 	return spelling.Nearest(key, candidates)

@@ -56,9 +56,7 @@ func AdmitNulls(schema json.RawMessage) json.RawMessage {
 		if slices.Contains(schemaKeywords, m.Key) {
 			fields[i].Value = AdmitNulls(m.Value)
 		} else if slices.Contains(namingKeywords, m.Key) || slices.Contains(definingKeywords, m.Key) {
-			for name, inner := range rawjson.Members(m.Value) {
-				fields[i].Value = rawjson.With(fields[i].Value, name, AdmitNulls(inner))
-			}
+			fields[i].Value = rewriteMembers(m.Value, AdmitNulls)
 		}
 	}
 	if !rawjson.Bool(fields.Take("nullable")) {
@@ -72,4 +70,16 @@ func AdmitNulls(schema json.RawMessage) json.RawMessage {
 	}
 	union.Set("anyOf", rawjson.Array(fields.JSON(), json.RawMessage(`{"type":"null"}`)))
 	return union.JSON()
+}
+
+// rewriteMembers returns an object with each of its values rewritten, and any other value as it is.
+func rewriteMembers(object json.RawMessage, rewrite func(json.RawMessage) json.RawMessage) json.RawMessage {
+	if rawjson.Kind(object) != '{' {
+		return object
+	}
+	members := rawjson.Parse(object)
+	for i, m := range members {
+		members[i].Value = rewrite(m.Value)
+	}
+	return members.JSON()
 }

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"encoding/json"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -145,9 +146,9 @@ func (o *outputRewriter) union(shared rawjson.Object, branches json.RawMessage) 
 }
 
 func (o *outputRewriter) properties(properties json.RawMessage) json.RawMessage {
-	var rewritten rawjson.Object
-	for name, schema := range rawjson.Members(properties) {
-		rewritten.Set(name, o.rewrite(schema))
+	rewritten := rawjson.Parse(properties)
+	for i, m := range rewritten {
+		rewritten[i].Value = o.rewrite(m.Value)
 	}
 	return rewritten.JSON()
 }
@@ -161,8 +162,9 @@ func (o *outputRewriter) closeShape(schema *rawjson.Object) {
 	types := append(rawjson.Texts(schema.Get("type")), schema.Text("type"))
 	if slices.Contains(types, "object") {
 		others := rawjson.Kind(schema.Get("additionalProperties"))
-		isMap := others == '{' || others != 'f' && len(rawjson.Parse(properties)) == 0
-		unlisted := func(name string) bool { return rawjson.Get(properties, name) == nil }
+		listed := maps.Collect(rawjson.Members(properties))
+		isMap := others == '{' || others != 'f' && len(listed) == 0
+		unlisted := func(name string) bool { return listed[name] == nil }
 		o.failed = o.failed || isMap || slices.ContainsFunc(rawjson.Texts(schema.Get("required")), unlisted)
 		schema.Set("additionalProperties", json.RawMessage("false"))
 	}
