@@ -129,6 +129,18 @@ func TestAProjectOnlyNarrowsTheUsersProfile(t *testing.T) {
 	project.start("trust", "--yes").exits(0, "profile own", "!from-the-project")
 }
 
+func TestAProfileGetsOnlyItsOwnNotices(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).withProfiles(object{"ci": onlyA(), "other": object{"servers": []string{"a", "typo"}}})
+	for _, command := range []string{"tools", "status"} {
+		u.start(command, "--profile", "ci").exits(0, "the config needs a look", "!typo")
+		u.start(command, "--profile", "other").exits(0, "typo", "!needs a look")
+	}
+	u.withProfiles(object{"ci": onlyA(), "other": object{"server": []string{"a"}}})
+	u.start("tools", "--profile", "ci").exits(0, "the config needs a look", "!not reloaded")
+	u.start("tools", "--profile", "other").exits(0, "not reloaded", `did you mean "servers"`)
+}
+
 func TestTokensOfProfiles(t *testing.T) {
 	t.Parallel()
 	profiles := object{"made": onlyA(), "given": object{"token": "ci-${CI_TOKEN}"}}
