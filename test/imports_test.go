@@ -97,11 +97,14 @@ var mayImport = map[string]string{
 		internal/config/foreign internal/control internal/doctor internal/market internal/router
 		internal/secret internal/socket internal/store internal/terminal internal/upgrade mcpclient`,
 	"cmd/mcpbridge": "internal/cli",
+
+	// This serves tests and benchmarks.
+	"internal/agentkit": "internal/testkit",
 }
 
 // standsAlone reports whether a package may import nothing of ours, not even a leaf.
 func standsAlone(name string) bool {
-	return slices.Contains([]string{"registry", "internal/standin", "internal/fakemcp", "internal/agentkit", "internal/testkit", "test"}, name)
+	return slices.Contains([]string{"registry", "internal/standin", "internal/fakemcp", "internal/testkit", "test"}, name)
 }
 
 func TestImportDirections(t *testing.T) {

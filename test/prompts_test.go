@@ -140,7 +140,7 @@ func TestTheShellCompletesAskAndChat(t *testing.T) {
 	for line := range strings.Lines(u.ok("ask", "--help")) {
 		_, usage, isFlag := strings.Cut(line, " --")
 		usage, _, _ = strings.Cut(usage, "  ")
-		if name, value, _ := strings.Cut(usage, " "); isFlag && !strings.Contains(line, "mcpbridge ask") {
+		if name, value, _ := strings.Cut(usage, " "); isFlag && strings.HasPrefix(strings.TrimSpace(line), "-") {
 			offersFiles := strings.HasSuffix(complete("ask", "--"+name, ""), ":0\n")
 			if offersFiles != (value == "file") {
 				t.Errorf("--%s: file names are offered: %v", usage, offersFiles)
