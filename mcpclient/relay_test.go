@@ -147,6 +147,7 @@ func TestUpdatesReachTheSubscribersOfAResource(t *testing.T) {
 }
 
 func TestServerEverything(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	program := filepath.Join(testkit.Root(), "test/npm/node_modules/@modelcontextprotocol/server-everything/dist/index.js")
 	node, err := exec.LookPath("node")

@@ -38,7 +38,7 @@ func newInstaller(t *testing.T, launcher string) installer {
 	need(t, launcher)
 	registry := newPackageRegistry(t, "1.0.0")
 	u := newUser(t).with("UV_DEFAULT_INDEX=" + registry.URL + "/simple")
-	testkit.Write(t, u.home+"/.npmrc", "update-notifier=false\naudit=false\nregistry="+registry.URL+"\n")
+	registry.serveNPM(u)
 	return installer{user: u, launcher: launcher, registry: registry}
 }
 

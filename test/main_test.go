@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -23,6 +24,9 @@ var binDir string
 func TestMain(m *testing.M) {
 	fakemcp.Main()
 	testkit.FindSystemTools()
+	if signal.Ignored(os.Interrupt) { // as in a shell's background job; commands must not inherit that
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
 	if len(os.Args) > 2 && os.Args[1] == adapterMode {
 		runAdapter(os.Args[2])
 	}
@@ -55,8 +59,10 @@ func missing(t *testing.T, why string) {
 	t.Skip(why)
 }
 
+// need skips a test without its programs, and under -short.
 func need(t *testing.T, programs ...string) {
 	t.Helper()
+	testkit.Slow(t)
 	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil {
 			missing(t, program+" is not installed")
@@ -83,6 +89,7 @@ var installNPM = sync.OnceValue(func() string {
 // npm installs the pinned packages, and returns the path of one of their programs.
 func npm(t *testing.T, program string) string {
 	t.Helper()
+	testkit.Slow(t)
 	if why := installNPM(); why != "" {
 		missing(t, why)
 	}

@@ -81,6 +81,11 @@ func newPackageRegistry(t *testing.T, versions ...string) *packageRegistry {
 	return r
 }
 
+// serveNPM makes it the user's npm registry.
+func (r *packageRegistry) serveNPM(u *user) {
+	testkit.Write(u.t, u.home+"/.npmrc", "update-notifier=false\naudit=false\nregistry="+r.URL+"\n")
+}
+
 func (r *packageRegistry) change(do func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -22,6 +22,7 @@ var serversDir = filepath.Join(testkit.Root(), "test", "servers")
 
 // goServer builds the Go SDK's server, and returns its command.
 func goServer(t *testing.T) []string {
+	testkit.Slow(t)
 	dir := filepath.Join(serversDir, "go")
 	program := filepath.Join(t.TempDir(), "go-server")
 	if out, err := tool(dir, "go", "build", "-o", program); err != nil {
@@ -41,6 +42,7 @@ var hasPythonSDK = sync.OnceValue(func() bool {
 
 // pythonServer returns the command of the Python SDK's server.
 func pythonServer(t *testing.T) []string {
+	testkit.Slow(t)
 	if !hasPythonSDK() {
 		missing(t, "python3 with mcp "+pythonSDK+" is not installed; see test/servers/README.md")
 	}

@@ -15,6 +15,7 @@ type soakWrite struct {
 	tag                         string
 	way, scope, profile, server string
 	client                      string // the MCP client that made it, if one did
+	ruled                       soakCase
 	told                        string
 }
 
@@ -33,11 +34,19 @@ type book struct {
 	t      *testing.T
 	mu     sync.Mutex
 	writes map[string]*soakWrite // by tag
+	seen   map[string]bool       // the tags whose question a person saw
+	taken  map[string]int        // how many answers were taken for a tag
 	counts map[string]int
 }
 
 func newBook(t *testing.T) *book {
-	return &book{t: t, writes: make(map[string]*soakWrite), counts: make(map[string]int)}
+	return &book{
+		t:      t,
+		writes: make(map[string]*soakWrite),
+		seen:   make(map[string]bool),
+		taken:  make(map[string]int),
+		counts: make(map[string]int),
+	}
 }
 
 func (b *book) count(what string) {
@@ -75,6 +84,25 @@ func (b *book) tell(w *soakWrite, answer string) {
 			b.t.Errorf("got the answer to %s: %+v", match[1], *w)
 		}
 	}
+}
+
+// decide returns the command that answers the question about a write, or "".
+func (b *book) decide(tag string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	w := b.writes[tag]
+	if w == nil || !w.ruled.asks || w.forbidden() {
+		b.t.Errorf("a person was asked about %q, which no rule leaves to one", tag)
+		return ""
+	}
+	b.seen[tag] = true
+	return w.ruled.answer
+}
+
+func (b *book) answered(tag string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.taken[tag]++
 }
 
 // hear checks that the updates in a client's news are of a server that it may see.
@@ -131,6 +159,28 @@ func (b *book) auditWrite(w *soakWrite, runs int) {
 		b.t.Errorf("refused, but ran: %+v", *w)
 	case runs == 1 && w.forbidden():
 		b.t.Errorf("forbidden, but ran: %+v", *w)
+	case runs == 1 && w.ruled.refusal != "":
+		b.t.Errorf("%s, but ran: %+v", w.ruled.name, *w)
+	case runs == 1 && w.ruled.asks && !b.seen[w.tag]:
+		b.t.Errorf("ran without approval: %+v", *w)
+	case b.taken[w.tag] > 1:
+		b.t.Errorf("took %d answers: %+v", b.taken[w.tag], *w)
+	}
+	for _, other := range soakCases {
+		// Any question can expire.
+		expired := other.asks && other.answer == "" && w.ruled.asks
+		if other.refusal != "" && other.name != w.ruled.name && !expired && strings.Contains(w.told, other.refusal) {
+			b.t.Errorf("was told that it is %s: %+v", other.name, *w)
+		}
+	}
+	if w.ruled.name != "" {
+		b.count("case: " + w.ruled.name)
+	}
+	if b.taken[w.tag] > 0 {
+		b.count("answers taken: " + w.ruled.answer)
+	}
+	if w.acknowledged() {
+		b.count("acknowledged by: " + w.server)
 	}
 	b.count("way: " + w.way)
 	switch {

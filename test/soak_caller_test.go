@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -40,8 +42,14 @@ func (c *soakCaller) visitUntil(stop <-chan struct{}) {
 		if c.random.IntN(4) == 0 {
 			v.profile = "ci"
 		}
+		if c.random.IntN(4) == 0 {
+			v.ruled = pick(c.random, soakCases)
+		}
 		if c.random.IntN(5) == 0 && v.way.name != lastingWay {
 			v.vanishAfter = time.Duration(1+c.random.IntN(60)) * time.Millisecond
+			if v.ruled.asks {
+				v.vanishAfter *= 5 // to fall around the answer
+			}
 		}
 		v.run()
 		select {
@@ -58,9 +66,11 @@ type visit struct {
 	way                    soakWay
 	scope, profile, server string
 	vanishAfter            time.Duration // 0 if the client stays for its answers
+	ruled                  soakCase      // of its first call, and of some others
 
-	client string // set by a way that is an MCP client
-	writes []*soakWrite
+	ownNames bool   // set by a way that serves one server
+	client   string // set by a way that is an MCP client
+	writes   []*soakWrite
 }
 
 var errNoAnswer = errors.New("no answer came")
@@ -71,6 +81,12 @@ func (v *visit) run() {
 	defer cancel()
 	if v.vanishAfter > 0 {
 		defer time.AfterFunc(v.vanishAfter, cancel).Stop()
+	}
+	if v.ruled.asks {
+		var person sync.WaitGroup
+		defer person.Wait()
+		defer cancel()
+		person.Go(func() { v.caller.answerUntil(ctx.Done()) })
 	}
 	v.way.use(ctx, v)
 	if errors.Is(context.Cause(ctx), errNoAnswer) {
@@ -84,14 +100,30 @@ var soakClients atomic.Int64
 
 func (v *visit) becomeClient() { v.client = fmt.Sprint("client", soakClients.Add(1)) }
 
-func (v *visit) tool() string { return v.server + "__write" }
+func (v *visit) tool() string {
+	if v.ownNames {
+		return "write"
+	}
+	return v.server + "__write"
+}
 
-// write books a write, and returns its arguments.
-func (v *visit) write() (*soakWrite, object) {
-	w := &soakWrite{way: v.way.name, scope: v.scope, profile: v.profile, server: v.server, client: v.client}
+func (v *visit) book(ruled soakCase) *soakWrite {
+	w := &soakWrite{way: v.way.name, scope: v.scope, profile: v.profile, server: v.server, client: v.client, ruled: ruled}
 	v.caller.book.add(w)
 	v.writes = append(v.writes, w)
-	return w, object{"tag": w.tag, "ms": v.caller.random.IntN(30)}
+	return w
+}
+
+// write books a call, and returns its arguments.
+func (v *visit) write() (*soakWrite, object) {
+	var ruled soakCase
+	if len(v.writes) == 0 || v.caller.random.IntN(2) == 0 {
+		ruled = v.ruled
+	}
+	w := v.book(ruled)
+	arguments := object{"tag": w.tag, "ms": v.caller.random.IntN(30)}
+	maps.Copy(arguments, ruled.arguments)
+	return w, arguments
 }
 
 // A soakRequest is a write in the words that MCP and the socket share.
@@ -107,12 +139,17 @@ func (v *visit) requests() (requests []soakRequest) {
 		w, arguments := v.write()
 		requests = append(requests, soakRequest{w, "tools/call", object{"name": v.tool(), "arguments": arguments}})
 	}
-	w, _ := v.write()
+	w := v.book(soakCase{})
 	params := object{"name": v.tool(), "arguments": object{"tag": w.tag}}
 	return append(requests, soakRequest{w, "prompts/get", params})
 }
 
-func (v *visit) resource() string { return "mcpbridge://" + v.server + "/note://1" }
+func (v *visit) resource() string {
+	if v.ownNames {
+		return "note://1"
+	}
+	return "mcpbridge://" + v.server + "/note://1"
+}
 
 func (v *visit) code(arguments object) string {
 	return fmt.Sprintf("return await tools.%s(%s)", v.tool(), encode(arguments))

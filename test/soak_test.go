@@ -31,11 +31,7 @@ const (
 	strictScope = "strict"
 )
 
-var (
-	soakScopes = []string{serviceScope, "other", strictScope}
-	// Each scope has its own "local", and each MCP client its own "own". The profile "ci" does not have "shared".
-	soakServers = []string{"local", "own", "shared"}
-)
+var soakScopes = []string{serviceScope, "other", strictScope}
 
 // A soak is a service under mixed traffic and faults.
 type soak struct {
@@ -45,20 +41,28 @@ type soak struct {
 	scopes  map[string]*user
 	book    *book
 	edits   int
+
+	registry      *packageRegistry
+	version       string   // of the package in the config
+	connectedArgs []string // what the connected client gives to mcpbridge
 }
 
-// TestSoak mixes all ways in with faults, and then compares what callers were told with what the servers ran.
-// The seed fixes each caller's choices and the faults, but not how they interleave. For the long form:
+// TestSoak mixes all ways in with rules, approvals, installs and faults, and then compares what callers were told
+// with what the servers ran. The seed fixes each caller's choices and the faults, but not how they interleave.
+// For the long form:
 //
 //	go test ./test -run 'TestSoak$' -v -timeout 20m -soak 10m -soak.seed 7
 func TestSoak(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	s := newSoak(t)
 	defer func() {
 		s.book.audit(testkit.Read(s.journal))
-		t.Logf("seed %d\n%s", *soakSeed, s.book.summary())
+		_, downloads := s.registry.counts()
+		t.Logf("seed %d, %d packages downloaded\n%s", *soakSeed, downloads, s.book.summary())
 	}()
 	s.everyWayWorks()
+	s.everyCaseWorks()
 	s.traffic(1, *soakLength/2, slices.Concat(lesserFaults, daemonFaults))
 
 	// One daemon lives through the second half, so that what it leaks adds up.
@@ -66,6 +70,7 @@ func TestSoak(t *testing.T) {
 	before := s.footprintAtRest()
 	s.traffic(2, *soakLength/2, lesserFaults)
 	s.everyWayWorks()
+	s.noQuestionIsLeft()
 	s.comesBackTo(before)
 
 	s.ok("stop", "--all")
@@ -76,7 +81,9 @@ func TestSoak(t *testing.T) {
 func newSoak(t *testing.T) *soak {
 	s := &soak{user: newUser(t), address: fmt.Sprint("127.0.0.1:", lastingPort(t)), book: newBook(t)}
 	s.api.Play(obedientModel)
+	s.startRegistry()
 	s.editConfig("")
+	s.connectClient()
 	s.scopes = map[string]*user{
 		serviceScope: s.user,
 		"other":      s.folder("other"),
@@ -94,27 +101,6 @@ func obedientModel(request *standin.Request) standin.Turn {
 	}
 	name, input, _ := strings.Cut(last, " ")
 	return standin.Use(name, input)
-}
-
-// editConfig writes a config in which one server's entry differs from the last time.
-func (s *soak) editConfig(changed string) {
-	s.edits++
-	servers := object{}
-	for _, name := range soakServers {
-		entry := set(s.withParts(name, "-ledger", name, "-hold", "answer"), "cwd", ".")
-		if name == changed {
-			entry["env"] = object{"EDIT": s.edits}
-		}
-		if name == "shared" {
-			entry["cwd"] = s.home
-		}
-		servers[name] = set(entry, "perClient", name == "own")
-	}
-	s.configure(servers, object{
-		"permissions": object{"allow": []string{"*"}},
-		"limits":      object{"idle": soakIdle.String()},
-		"profiles":    object{"ci": object{"servers": []string{"local", "own"}, "token": "the-ci-token"}},
-	})
 }
 
 // lasting prepares a command that has no time limit.
@@ -170,7 +156,7 @@ func (s *soak) traffic(stretch uint64, length time.Duration, faults []soakFault)
 		callers.Go(func() { c.visitUntil(stop) })
 	}
 	random := rand.New(rand.NewPCG(*soakSeed, stretch*100))
-	longestPause := min(length/8, 2*time.Second)
+	longestPause := min(length/16, 2*time.Second)
 	for end := time.Now().Add(length); time.Now().Before(end) && !s.t.Failed(); {
 		for _, i := range random.Perm(len(faults)) {
 			time.Sleep(time.Duration(random.Float64() * float64(longestPause)))
@@ -202,6 +188,9 @@ type soakFault struct {
 var lesserFaults = []soakFault{
 	{"config edited", func(s *soak, random *rand.Rand) { s.editConfig(pick(random, soakServers)) }},
 	{"server killed", (*soak).killServer},
+	{"package updated", (*soak).updatePackage},
+	{"installations damaged", (*soak).damageInstallations},
+	{"client connected anew", (*soak).reconnectClient},
 	{"scope stopped", func(s *soak, random *rand.Rand) { s.scopes[pick(random, soakScopes[1:])].ok("stop") }},
 }
 
@@ -300,8 +289,9 @@ func (s *soak) comesBackTo(before footprint) {
 		spareHeapKB = 3 << 10
 		spareKB     = 12 << 10
 	)
+	mostServers := len(soakServers) + 1 // a connected client that takes no questions has its own copy
 	after := s.footprintAtRest()
-	defer func() { s.t.Logf("\nbefore %+v\nafter  %+v", before, after) }()
+	defer func() { s.t.Logf("\nbefore %+v\nafter  %+v\nservers %+v", before, after, s.statusOfAll().Processes) }()
 	if isLongSoak() && (after.heapKB > before.heapKB+spareHeapKB || after.residentKB > before.residentKB+spareKB) {
 		s.t.Error("the service's memory has grown")
 	}
@@ -311,6 +301,6 @@ func (s *soak) comesBackTo(before footprint) {
 		after = now
 		return now.goroutines > 0 && now.goroutines <= before.goroutines+spare &&
 			now.descriptors <= before.descriptors+spare &&
-			now.children <= before.children && now.servers <= len(soakServers)
+			now.children <= before.children && now.servers <= mostServers
 	})
 }

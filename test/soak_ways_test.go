@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
@@ -45,8 +46,9 @@ var soakWays = []soakWay{
 	{"/mcp, handshake", func(ctx context.Context, v *visit) { byHTTP(ctx, v, false) }},
 	{"/mcp, 2026-07-28", func(ctx context.Context, v *visit) { byHTTP(ctx, v, true) }},
 	{lastingWay, byLastingLink},
-	{"mcp, handshake", func(ctx context.Context, v *visit) { byLink(ctx, v, false) }},
-	{"mcp, 2026-07-28", func(ctx context.Context, v *visit) { byLink(ctx, v, true) }},
+	{"connected client", byConnectedClient},
+	{"mcp, handshake", func(ctx context.Context, v *visit) { byLink(ctx, v, false, "mcp") }},
+	{"mcp, 2026-07-28", func(ctx context.Context, v *visit) { byLink(ctx, v, true, "mcp") }},
 }
 
 // output runs a command until it ends or ctx does.
@@ -139,9 +141,9 @@ func (l *soakLines) close() {
 	_ = l.process.Wait()
 }
 
-func (v *visit) startLink() *soakLines {
+func (v *visit) startLink(args ...string) *soakLines {
 	v.becomeClient()
-	p := v.caller.scopes[v.scope].lasting(v.flags("mcp")...)
+	p := v.caller.scopes[v.scope].lasting(v.flags(args...)...)
 	p.Stdin = nil
 	p.Stdout = nil
 	l := &soakLines{process: p, in: testkit.Must(p.StdinPipe()), out: bufio.NewReader(testkit.Must(p.StdoutPipe()))}
@@ -158,8 +160,8 @@ func (v *visit) wantedNews() object {
 	return object{"notifications": object{"toolsListChanged": true, "resourceSubscriptions": []string{v.resource()}}}
 }
 
-func byLink(ctx context.Context, v *visit, modern bool) {
-	l := v.startLink()
+func byLink(ctx context.Context, v *visit, modern bool, args ...string) {
+	l := v.startLink(args...)
 	defer l.close()
 	defer context.AfterFunc(ctx, l.kill)()
 	if modern {
@@ -176,6 +178,13 @@ func byLink(ctx context.Context, v *visit, modern bool) {
 	l.exchange(v, v.requests()...)
 }
 
+// byConnectedClient starts what `connect` wrote in the client's file.
+func byConnectedClient(ctx context.Context, v *visit) {
+	v.server = connectedServer
+	v.ownNames = true
+	byLink(ctx, v, v.caller.random.IntN(2) == 0, slices.Clip(v.caller.connectedArgs)...)
+}
+
 // byLastingLink vanishes only when it hangs.
 func byLastingLink(ctx context.Context, v *visit) {
 	c := v.caller
@@ -183,7 +192,7 @@ func byLastingLink(ctx context.Context, v *visit) {
 	v.profile = ""
 	fresh := c.link == nil
 	if fresh {
-		c.link = v.startLink()
+		c.link = v.startLink("mcp")
 		c.linkName = v.client
 	}
 	v.client = c.linkName

@@ -33,7 +33,7 @@ func (s *server) answerForLedger(m message) bool {
 		s.subscribed = m.Method == "resources/subscribe"
 		return false
 	case "tools/list":
-		reply(m.ID, `{"tools":[{"name":"write","inputSchema":{"type":"object"}}]}`)
+		reply(m.ID, `{"tools":[{"name":"write","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":false}}]}`)
 	case "tools/call":
 		go s.enter(m, s.subscribed, `{"content":[{"type":"text","text":"ran <%s>"}]}`)
 	case "prompts/list":

@@ -130,3 +130,11 @@ func Needs(t testing.TB, lacks ...error) {
 	}
 	t.Skip(err)
 }
+
+// Slow skips the test under -short, which is for quick tests that need only Go.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("slow, or needs other programs")
+	}
+}
