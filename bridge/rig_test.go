@@ -21,6 +21,7 @@ import (
 func TestMain(m *testing.M) {
 	fakemcp.Main()
 	testkit.Seed()
+	testkit.OverlapWaits()
 	goleak.VerifyTestMain(m)
 }
 

@@ -25,6 +25,7 @@ func TestMain(m *testing.M) {
 	fakemcp.Main()
 	testkit.FindSystemTools()
 	testkit.Seed()
+	testkit.OverlapWaits()
 	if len(os.Args) > 1 && os.Args[1] == "modern" {
 		serveModern()
 	}

@@ -79,6 +79,7 @@ func TestPlaywrightTakesAScreenshotWithNoArguments(t *testing.T) {
 }
 
 func TestPlaywrightKeepsItsPageAfterCd(t *testing.T) {
+	testkit.Exhaustive(t)
 	t.Parallel()
 	u := browsingUser(t)
 	u.ok("call", "browser__browser_evaluate", `function=() => { document.querySelector("h1").append(" no more") }`)
@@ -97,6 +98,7 @@ func TestPlaywrightNeverRunsInTheHomeFolder(t *testing.T) {
 }
 
 func TestTwoProfilesBrowseAtOnceAndSeeNothingOfEachOther(t *testing.T) {
+	testkit.Exhaustive(t)
 	t.Parallel()
 	for _, place := range []string{"the user's config", "a project's file"} {
 		t.Run(place, func(t *testing.T) {
@@ -159,6 +161,7 @@ func TestARunThatFindsItsProjectsCopyInUseGetsItsOwn(t *testing.T) {
 }
 
 func TestCopiesInOneFolderBrowseAtOnce(t *testing.T) {
+	testkit.Exhaustive(t)
 	t.Parallel()
 	u := browsingUser(t)
 	shop := startShop(t)

@@ -158,10 +158,13 @@ func TestTheExampleCheck(t *testing.T) {
 	u.ok("call", "a__echo", "tag=notes")
 	u.start("call", "a__echo", "tag=.ssh").exits(1, "off limits")
 	u.start("call", "a__echo", "tag=production").exits(1, "needs approval", "it touches production")
-	need(t, "mypy")
-	if out, err := tool(t.TempDir(), "mypy", "--strict", check); err != nil {
-		t.Error(out)
-	}
+	t.Run("types", func(t *testing.T) {
+		testkit.Exhaustive(t)
+		need(t, "mypy")
+		if out, err := tool(t.TempDir(), "mypy", "--strict", check); err != nil {
+			t.Error(out)
+		}
+	})
 }
 
 func TestAMatcherForNoServerIsNamed(t *testing.T) {

@@ -21,6 +21,7 @@ const adapterMode = "conformance-adapter"
 
 // The official suite starts the adapter once for each scenario. No failure is expected.
 func TestConformance(t *testing.T) {
+	testkit.Exhaustive(t)
 	suite := npm(t, "conformance")
 	for version, scenarios := range map[string]int{"2026-07-28": 32, "2025-11-25": 18} {
 		u := newUser(t)

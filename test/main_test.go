@@ -3,6 +3,7 @@ package test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,6 +25,7 @@ var binDir string
 func TestMain(m *testing.M) {
 	fakemcp.Main()
 	testkit.FindSystemTools()
+	testkit.OverlapWaits()
 	if signal.Ignored(os.Interrupt) { // as in a shell's background job; commands must not inherit that
 		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	}
@@ -53,10 +55,7 @@ func tool(dir, name string, args ...string) (string, error) {
 // missing skips a test for want of a program, except in CI, which installs them all.
 func missing(t *testing.T, why string) {
 	t.Helper()
-	if os.Getenv("MCPBRIDGE_TEST_ALL") != "" {
-		t.Fatal(why)
-	}
-	t.Skip(why)
+	testkit.Needs(t, errors.New(why))
 }
 
 // need skips a test without its programs, and under -short.

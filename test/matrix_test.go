@@ -77,8 +77,11 @@ func TestSDKMatrix(t *testing.T) {
 		t.Run(sdk.name, func(t *testing.T) {
 			t.Parallel()
 			command := sdk.command(t)
-			for _, mode := range sdk.modes {
+			for i, mode := range sdk.modes {
 				t.Run(mode.name, func(t *testing.T) {
+					if i > 1 { // stdio and one kind of HTTP stand for the others
+						testkit.Exhaustive(t)
+					}
 					t.Parallel()
 					runSDKSteps(t, command, mode)
 				})

@@ -23,6 +23,7 @@ var buildGoClient = sync.OnceValues(func() (string, error) {
 })
 
 func goClient(t *testing.T) []string {
+	testkit.Slow(t)
 	if out, err := buildGoClient(); err != nil {
 		t.Fatal(out)
 	}
@@ -249,6 +250,7 @@ func TestTenClientsShareOneMemory(t *testing.T) {
 }
 
 func TestTwoClientsGetABrowserEach(t *testing.T) {
+	testkit.Exhaustive(t)
 	t.Parallel()
 	need(t, "chromium")
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -45,6 +45,7 @@ var serverScenarios = map[string]struct {
 var scenarioLine = regexp.MustCompile(`(?m)^(✓|✗) ([\w-]+): \d+ passed`)
 
 func TestServerConformance(t *testing.T) {
+	testkit.Exhaustive(t)
 	t.Parallel()
 	suite := npm(t, "conformance")
 	fixture := filepath.Join(t.TempDir(), "fixture")

@@ -26,6 +26,7 @@ func TestSandboxLetsTheRealFilesystemServerMoveAFile(t *testing.T) {
 }
 
 func TestSandboxRunsPlaywright(t *testing.T) {
+	testkit.Exhaustive(t)
 	t.Parallel()
 	for _, m := range []machine{thisKernel, landlock4} {
 		t.Run(m.name, func(t *testing.T) {

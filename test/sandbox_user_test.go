@@ -47,7 +47,12 @@ type confiner struct {
 func onEveryMachine(t *testing.T, test func(*testing.T, confiner)) {
 	t.Parallel()
 	for _, m := range []machine{thisKernel, landlock4, noNamespaces, noPIDs, asRoot} {
-		t.Run(m.name, func(t *testing.T) { test(t, newConfiner(t, m)) })
+		t.Run(m.name, func(t *testing.T) {
+			if m.name != thisKernel.name {
+				testkit.Exhaustive(t)
+			}
+			test(t, newConfiner(t, m))
+		})
 	}
 }
 

@@ -86,6 +86,7 @@ func typescriptServer(file string) func(*testing.T) []string {
 }
 
 func TestSDKServersAreWellTyped(t *testing.T) {
+	testkit.Exhaustive(t)
 	t.Parallel()
 	t.Run("TypeScript", func(t *testing.T) {
 		if out, err := tool(npmDir, npm(t, "tsc"), "--project", "servers"); err != nil {

@@ -3,7 +3,6 @@ package testkit
 
 import (
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -117,24 +116,3 @@ func Seed() {
 
 // FindSystemTools lets tests run sh, sleep and the like when PATH has only Go.
 func FindSystemTools() { _ = os.Setenv("PATH", os.Getenv("PATH")+":/usr/bin:/bin") }
-
-// Needs skips the test if any of lacks is an error, except in CI, which must have everything.
-func Needs(t testing.TB, lacks ...error) {
-	t.Helper()
-	err := errors.Join(lacks...)
-	if err == nil {
-		return
-	}
-	if os.Getenv("MCPBRIDGE_TEST_ALL") != "" {
-		t.Fatal(err)
-	}
-	t.Skip(err)
-}
-
-// Slow skips the test under -short, which is for quick tests that need only Go.
-func Slow(t testing.TB) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("slow, or needs other programs")
-	}
-}
