@@ -38,9 +38,9 @@ func TestFurtherFieldsAreMergedAndSaved(t *testing.T) {
 	for _, sent := range r.api.Requests() {
 		testkit.Equal(t, sent.Model, "claude-opus-5-6")
 		testkit.Equal(t, string(sent.OutputConfig), `{"effort":"low","format":{"type":"json_schema","schema":{"type":"string"}}}`)
-		testkit.Equal(t, sent.Metadata == nil, true)
+		testkit.Expect(t, sent.Metadata == nil, "no metadata, got %s", sent.Metadata)
 		testkit.Equal(t, sent.Header.Get("Anthropic-Beta"), "first-beta,second-beta,thinking-display-updates-2026-08-18")
-		testkit.Equal(t, sent.Tool("web_search") != nil && sent.Tool("a__write") != nil, true)
+		testkit.Has(t, sent.ToolNames(), "web_search", "a__write")
 	}
 }
 
@@ -178,7 +178,7 @@ func TestAMessageThatWillBeClearedIsNotMarked(t *testing.T) {
 		[]byte(`{"role":"system","content":"Be brief.","clear_at":"next_user_message"}`),
 	}
 	testkit.Must(r.Run(t.Context(), nil, request))
-	testkit.Equal(t, r.lastRequest().Messages[0].Content[0].CacheControl != nil, true)
+	testkit.Expect(t, r.lastRequest().Messages[0].Content[0].CacheControl != nil, "a cache mark on the block")
 }
 
 func TestNoStoreLeavesNoResultBehind(t *testing.T) {

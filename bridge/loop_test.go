@@ -37,7 +37,7 @@ func TestATurnThatStopsShortRunsNoSideEffect(t *testing.T) {
 		conversation := new(bridge.Conversation)
 		result := r.run(bridge.Request{Conversation: conversation}, with(write, func(t *standin.Turn) { t.Stop = reason }))
 		testkit.Equal(t, result.StopReason, reason)
-		testkit.Equal(t, result.Reason == "", false)
+		testkit.Differs(t, result.Reason, "")
 		testkit.Equal(t, r.run(bridge.Request{Conversation: conversation}, done).Text, "Done.") // it can go on
 	}
 	r.run(bridge.Request{}, standin.Use("a__write", `{"tag":"cut`), done)
@@ -202,7 +202,7 @@ func TestCompactionBeforeTheRequestLimit(t *testing.T) {
 	testkit.Equal(t, len(r.api.Requests()), 1) // the file that was asked about is not summarized away
 	r.run(bridge.Request{Conversation: conversation, Prompt: "Sum it up."}, done)
 	testkit.Equal(t, r.lastRequest().Last().String(), "Sum it up.")
-	testkit.Equal(t, len(r.lastRequest().Body) < 1<<20, true)
+	testkit.Below(t, len(r.lastRequest().Body), 1<<20)
 }
 
 func TestOnlyATurnThatWritesWaitsForTheDisk(t *testing.T) {

@@ -29,8 +29,8 @@ func TestAnotherModelLoadsToolsWithoutReferences(t *testing.T) {
 	request := bridge.Request{Model: standin.Local, Conversation: new(bridge.Conversation)}
 	r.run(request, standin.Use("bridge__search_tools", `{"query":"a__echo"}`), standin.Use("a__echo", "{}"), done)
 	requests := r.api.Requests()
-	testkit.Equal(t, requests[0].Tool("a__echo") == nil, true)
-	testkit.Equal(t, requests[1].Tool("a__echo") != nil, true)
+	testkit.Has(t, requests[0].ToolNames(), "!a__echo")
+	testkit.Has(t, requests[1].ToolNames(), "a__echo")
 	testkit.Contains(t, requests[1].Last().String(), "Loaded tools: a__echo")
 
 	r.run(request, done)

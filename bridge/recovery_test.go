@@ -186,9 +186,9 @@ func TestATurnsResultsAreBoundedTogether(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bridge.Config{Model: smallModel}, "a")
 	r.run(bridge.Request{}, times(22, "a__big", `{"tag":"x","n":39000}`), done)
-	testkit.Equal(t, r.api.Rejections() == nil, true)
+	testkit.Expect(t, r.api.Rejections() == nil, "no rejections, got %v", r.api.Rejections())
 	results := r.lastRequest().Last()
-	testkit.Equal(t, len(results.String()) < 160_000, true)
+	testkit.Below(t, len(results.String()), 160_000)
 
 	shortened := results[slices.IndexFunc(results, func(p standin.Part) bool { return len(p.Content.String()) < 2000 })]
 	_, rest, _ := strings.Cut(shortened.Content.String(), `with id "`)
@@ -259,9 +259,9 @@ func TestToolsThatACallTurnsOnAreAddedAsDeferred(t *testing.T) {
 			result := r.run(bridge.Request{}, standin.Use("a__grow", `{"tag":"newcomer"}`), test.loading, standin.Use("a__newcomer", "{}"), done)
 			requests := r.api.Requests()
 			testkit.Contains(t, requests[1].Last().String(), "New tools: a__newcomer", name)
-			testkit.Equal(t, requests[1].Tool("a__newcomer").Deferred, true)
+			testkit.Expect(t, requests[1].Tool("a__newcomer").Deferred, "a__newcomer to be deferred")
 			testkit.Equal(t, requests[2].Last()[0].Content[0].Type, "tool_reference")
-			testkit.Equal(t, requests[3].Last()[0].IsError, false)
+			testkit.Expect(t, !requests[3].Last()[0].IsError, "no error, got %+v", requests[3].Last()[0])
 			testkit.Equal(t, result.Turns, len(requests))
 		})
 	}

@@ -63,7 +63,7 @@ func TestToolsArray(t *testing.T) {
 	set := testkit.Must(r.Tools(t.Context(), new(bridge.Caller), bridge.DeferNever))
 	tools := testkit.Decode[[]standin.Tool](t, set.JSON())
 	testkit.Equal(t, fmt.Sprint(len(tools), " ", set.Failed[0].Server), "34 dead")
-	testkit.Equal(t, slices.IsSortedFunc(tools, func(a, b standin.Tool) int { return strings.Compare(a.Name, b.Name) }), true)
+	testkit.Expect(t, slices.IsSortedFunc(tools, func(a, b standin.Tool) int { return strings.Compare(a.Name, b.Name) }), "tools in the order of their names, got %v", tools)
 	testkit.Equal(t, slices.IndexFunc(tools, func(tool standin.Tool) bool { return tool.CacheControl != nil }), 33)
 
 	deferred := testkit.Must(r.Tools(t.Context(), new(bridge.Caller), bridge.DeferIfMany)).JSON()
@@ -135,7 +135,7 @@ func TestSearchingALongResult(t *testing.T) {
 	for _, pattern := range []string{`ne+dle`, `needle[0]`, `needle[`} {
 		found := r.execute("bridge__read_result", fmt.Sprintf(`{"id":%q,"pattern":%q}`, id, pattern)).String()
 		testkit.Contains(t, found, "[offset 49885]", "xneedle[0]y")
-		testkit.Equal(t, len(found) < 400, true)
+		testkit.Below(t, len(found), 400)
 	}
 	testkit.Contains(t, r.execute("bridge__read_result", `{"id":"../../etc/passwd"}`).String(), "no stored result")
 	denied := testkit.Must(r.Call(t.Context(), &bridge.Caller{Deny: []string{"a__big"}}, "bridge__read_result", []byte(`{"id":"`+id+`"}`)))

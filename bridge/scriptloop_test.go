@@ -76,7 +76,7 @@ func TestAScriptWaitsUntilItsTurnCounts(t *testing.T) {
 			r.execute("a__echo", "{}") // so that the server is ready
 			turn.Pause = 100 * time.Millisecond
 			_, _ = r.try(&bridge.Caller{Yes: true}, bridge.Request{}, turn, done)
-			testkit.Equal(t, len(r.api.Requests()) > 0, true)
+			testkit.Above(t, len(r.api.Requests()), 0)
 			testkit.Equal(t, r.events(), "")
 		})
 	}
@@ -86,7 +86,7 @@ func TestAScriptsLongOutputStaysUnderTheRulesOfItsTools(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bridge.Config{}, "a")
 	short := r.execute(scriptTool, scriptInput(`return tools.a__big({tag: "x", n: 100000})`)).String()
-	testkit.Equal(t, len(short) < 50_000, true)
+	testkit.Below(t, len(short), 50_000)
 	id := regexp.MustCompile(`"[^"]+"`).FindString(short)
 	if id == "" {
 		t.Fatalf("no id in %s", strings.ReplaceAll(short, "xx", ""))
@@ -102,7 +102,7 @@ func TestAToolThatAScriptTurnsOnIsOfferedAfterIt(t *testing.T) {
 	r := newRig(t, bridge.Config{}, "a")
 	r.run(bridge.Request{}, useScript(`await tools.a__grow({tag: "fresh"}); await tools.a__fresh({tag: "early"})`), done)
 	testkit.Contains(t, r.lastRequest().Last().String(), "a__fresh is not among this conversation's tools")
-	testkit.Equal(t, r.lastRequest().Tool("a__fresh") != nil, true)
+	testkit.Has(t, r.lastRequest().ToolNames(), "a__fresh")
 	testkit.Equal(t, r.events(), "")
 }
 

@@ -39,7 +39,7 @@ func TestSandboxOfAConfig(t *testing.T) {
 	for _, path := range []string{own, testkit.Write(t, t.TempDir()+"/other", "SECRET")} {
 		testkit.Contains(t, c.reach("read", path), "isError", "it runs in a sandbox", "!SECRET")
 	}
-	testkit.Equal(t, c.Status().Sandboxed, true)
+	testkit.Expect(t, c.Status().Sandboxed, "a confined server, got %+v", c.Status())
 }
 
 type lockedBuffer struct {

@@ -50,7 +50,7 @@ func TestALargeResultOverHTTPComesExactly(t *testing.T) {
 			}
 			result, err := call(0)
 			testkit.Equal(t, err, nil)
-			testkit.Equal(t, string(result) == large, true)
+			testkit.Equal(t, string(result), large)
 			_, err = call(100_000)
 			testkit.Fails(t, err, "outcome is unknown")
 		})

@@ -53,7 +53,7 @@ func TestAListingLivesForItsTTL(t *testing.T) {
 
 	list("a", 0)
 	first := show()
-	testkit.Equal(t, show() == first, true) // so that its definitions are not made again
+	testkit.Expect(t, show() == first, "the same listing as at first") // so that its definitions are not made again
 
 	list("b", 3_600_000)
 	testkit.Equal(t, names(show()), "b")
@@ -99,7 +99,7 @@ func TestAnAppsOwnToolsAreNotOffered(t *testing.T) {
 	}).overHTTP(t)
 	listing := testkit.Must(c.Ready(t.Context()))
 	testkit.Contains(t, names(listing), `both usual tool 3 "button"`, "not for a model")
-	testkit.Equal(t, listing.Tool("button") == nil, true)
+	testkit.Expect(t, listing.Tool("button") == nil, "no tool named button")
 }
 
 func TestACallIsSentAgainWithHeadersThatItsToolHasSinceDeclared(t *testing.T) {

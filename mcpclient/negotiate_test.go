@@ -2,7 +2,6 @@ package mcpclient_test
 
 import (
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
 	"testing"
@@ -58,7 +57,7 @@ func TestAPlainerHandshakeStillOffersQuestions(t *testing.T) {
 		}
 		return ""
 	}).onBoth(t, func(t *testing.T, c *client) {
-		testkit.Equal(t, c.has("t"), true)
+		testkit.Expect(t, c.has("t"), "the tool t; the status is %+v", c.Status())
 	})
 }
 
@@ -115,7 +114,7 @@ func TestAnErrorWithoutAnIDOnStdio(t *testing.T) {
 		c := script(func(method string, _ json.RawMessage) string {
 			return map[string]string{"notifications/initialized": stray}[method]
 		}).overStdio(t)
-		testkit.Equal(t, c.has("t"), true)
+		testkit.Expect(t, c.has("t"), "the tool t; the status is %+v", c.Status())
 		testkit.Contains(t, strings.Join(c.Status().Stderr, " "), "the words")
 	})
 	t.Run("explains a timeout if it may be for either of two calls", func(t *testing.T) {
@@ -131,7 +130,7 @@ func TestAnErrorWithoutAnIDOnStdio(t *testing.T) {
 		go func() { _, _ = c.call("t", `{"first":true}`) }()
 		<-waiting
 		_, err := c.try(t.Context(), "t", "{}", mcpclient.Call{Timeout: time.Second})
-		testkit.Equal(t, errors.Is(err, mcpclient.ErrTimeout), true)
+		testkit.Is(t, err, mcpclient.ErrTimeout)
 		testkit.Fails(t, err, "the words", "outcome is unknown")
 	})
 }

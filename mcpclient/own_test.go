@@ -195,7 +195,7 @@ func TestAPrivateCopyShowsTheListingOfAnotherCopy(t *testing.T) {
 			}
 			bob := pool.Join(cfg, mcpclient.ShareOptions{Private: "bob"})
 			testkit.Equal(t, names(testkit.Must(bob.Show(t.Context()))), want)
-			testkit.Equal(t, bob.Running(), false)
+			testkit.Expect(t, !bob.Running(), "no running server, got %+v", bob.Status())
 
 			cfg.Dir = t.TempDir() // a shared copy's tools may depend on its directory
 			testkit.Equal(t, pool.Join(cfg, mcpclient.ShareOptions{}).Listing(), nil)

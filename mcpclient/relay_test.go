@@ -167,7 +167,7 @@ func TestServerEverything(t *testing.T) {
 	testkit.Contains(t, c.items(mcpclient.Templates), "uriTemplate")
 	uri := rawjson.Text(testkit.Must(c.Items(t.Context(), mcpclient.Resources))[0], "uri")
 	testkit.Contains(t, c.Listing().Info, "everything")
-	testkit.Equal(t, c.Running(), false)
+	testkit.Expect(t, !c.Running(), "no running server, got %+v", c.Status())
 
 	params := `{"ref":{"type":"ref/prompt","name":"completable-prompt"},"argument":{"name":"department","value":"E"}}`
 	completed := testkit.Must(c.Request(t.Context(), "completion/complete", []byte(params), mcpclient.Call{}))
@@ -220,7 +220,7 @@ func TestACallsStreamPassesExactly(t *testing.T) {
 	}))
 	testkit.Contains(t, got.String(), `{"max":`+big, `"progress":`+big, `{"z":1e999,"data":`+big+`}`)
 	testkit.Contains(t, meta, `"n":`+big)
-	testkit.Equal(t, strings.Contains(meta, "theirs"), false)
+	testkit.Contains(t, meta, "!theirs")
 }
 
 func TestRequestRunsNoTool(t *testing.T) {

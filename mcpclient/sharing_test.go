@@ -194,9 +194,9 @@ func TestWhichListsAreSaved(t *testing.T) {
 	c = join(t, pool, cfg, mcpclient.ShareOptions{})
 	testkit.Equal(t, c.items(mcpclient.Prompts), `[{"n":`+big+`}]`)
 	button := c.Listing().AppTools[0]
-	testkit.Equal(t, c.Running(), false)
+	testkit.Expect(t, !c.Running(), "no running server, got %+v", c.Status())
 	testkit.Contains(t, c.items(mcpclient.Templates), "sesame")
-	testkit.Equal(t, c.Running(), true)
+	testkit.Expect(t, c.Running(), "a running server, got %+v", c.Status())
 	testkit.Must(c.Call(t.Context(), mcpclient.Call{Tool: button, Arguments: []byte("{}")}))
 	p.got.await(t, `tools/call{"name":"b"`)
 }
@@ -251,7 +251,7 @@ func TestPrivateCopiesDoNotWaitForEachOther(t *testing.T) {
 	go func() { _, _ = ann.call("write", `{"tag":"long","ms":600000}`) }()
 	testkit.Await(t, journal, "start long")
 	testkit.Must(bob.call("write", `{"tag":"short"}`))
-	testkit.Equal(t, strings.Contains(testkit.Read(journal), "end long"), false)
+	testkit.Contains(t, testkit.Read(journal), "!end long")
 }
 
 func TestPrivateCopies(t *testing.T) {
@@ -272,9 +272,9 @@ func TestPrivateCopies(t *testing.T) {
 	before := bob.Status().PID
 	ann.Close()
 	testkit.Equal(t, len(pool.Processes()), 1)
-	testkit.Equal(t, pool.Processes()[0].Private, true)
+	testkit.Expect(t, pool.Processes()[0].Private, "a private process first, got %+v", pool.Processes())
 
 	shared.Restart()
 	testkit.Must(bob.Ready(t.Context()))
-	testkit.Equal(t, bob.Status().PID != before, true)
+	testkit.Differs(t, bob.Status().PID, before)
 }

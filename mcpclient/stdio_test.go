@@ -3,7 +3,6 @@ package mcpclient_test
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -92,7 +91,7 @@ func TestListings(t *testing.T) {
 	testkit.Equal(t, len(listing.Tools), 17)
 	testkit.Equal(t, listing.Instructions, "Be kind.")
 	testkit.Must(paged.call("grow", `{"tag":"newcomer"}`))
-	testkit.Equal(t, paged.has("newcomer"), true)
+	testkit.Expect(t, paged.has("newcomer"), "the tool newcomer; the status is %+v", paged.Status())
 
 	_, err := fake(t, mcpclient.Config{}, "-page", "2", "-stuck").Ready(t.Context())
 	testkit.Fails(t, err, "cursor does not advance")
@@ -123,7 +122,7 @@ func TestAFailingStartBacksOff(t *testing.T) {
 		_, err := c.Ready(t.Context())
 		testkit.Fails(t, err, "exit status 7")
 	}
-	testkit.Equal(t, len(testkit.Read(starts)) < 20, true)
+	testkit.Below(t, len(testkit.Read(starts)), 20)
 	testkit.Contains(t, fmt.Sprint(c.Status()), "failed", "no licence")
 	testkit.Eventually(t, "another try", func() bool {
 		_, _ = c.Ready(t.Context())
@@ -138,7 +137,7 @@ func TestTimeouts(t *testing.T) {
 
 	c := fake(t, mcpclient.Config{Timeout: time.Second, MaxTimeout: 3 * time.Second})
 	_, err = c.call("read", `{"tag":"a","ms":60000}`)
-	testkit.Equal(t, errors.Is(err, mcpclient.ErrTimeout), true)
+	testkit.Is(t, err, mcpclient.ErrTimeout)
 	testkit.Await(t, c.journal, "cancelled a")
 	testkit.Contains(t, testkit.Must(c.call("progress", `{"n":26,"ms":50}`)), "done")
 	_, err = c.call("progress", `{"n":2000,"ms":50}`)

@@ -90,5 +90,5 @@ func TestSearch(t *testing.T) {
 	testkit.Equal(t, strings.Join(catalog.Nearest("jira__craete_issue", nil), " "), "jira__create_issue")
 	testkit.Equal(t, len(catalog.Nearest("something_else_entirely", nil)), 0)
 	found, ok := catalog.Lookup("files__list")
-	testkit.Equal(t, ok && found.Original == "list", true)
+	testkit.Expect(t, ok && found.Original == "list", "the tool list, got %+v", found)
 }

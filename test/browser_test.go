@@ -70,7 +70,7 @@ func TestPlaywrightTakesAScreenshotWithNoArguments(t *testing.T) {
 	u.play(standin.Use(screenshot, "{}"), done)
 	u.ok("ask", "--yes", "show me the page")
 	result := u.lastRequest().Last()[0]
-	testkit.Equal(t, result.IsError, false)
+	testkit.Expect(t, !result.IsError, "no error, got %+v", result)
 	picture := result.Content[len(result.Content)-1].Source
 	if picture == nil {
 		t.Fatalf("the model got no image: %s", result.Content)

@@ -26,7 +26,7 @@ func TestRacingCommandsStartOneDaemon(t *testing.T) {
 	status := u.status()
 	testkit.Equal(t, testkit.Must(os.Stat(status.Socket)).Mode().Perm(), 0o600)
 	u.ok("stop")
-	testkit.Equal(t, alive(u.pids()[0]), false)
+	testkit.Expect(t, !alive(u.pids()[0]), "the process %d to have ended", u.pids()[0])
 	gone(t, status.PID)
 }
 
@@ -40,7 +40,7 @@ func TestIdleExitAndNoDaemon(t *testing.T) {
 	t.Parallel()
 	u := fakeUser(t, object{"limits": object{"idle": "100ms"}})
 	u.ok("--no-daemon", "call", "a__echo")
-	testkit.Equal(t, alive(u.pids()[0]), false)
+	testkit.Expect(t, !alive(u.pids()[0]), "the process %d to have ended", u.pids()[0])
 	testkit.Equal(t, len(testkit.Must(filepath.Glob(u.home+"/*/*.sock"))), 0)
 	u.ok("call", "a__read", "ms=1200") // a call in flight is activity
 	gone(t, u.pids()...)
@@ -77,7 +77,7 @@ func TestReload(t *testing.T) {
 	u.start("call", "b__echo").exits(2, "no tool is named")
 	gone(t, u.pids()[1])
 	u.ok("restart", "a")
-	testkit.Equal(t, alive(u.pids()[0]), false)
+	testkit.Expect(t, !alive(u.pids()[0]), "the process %d to have ended", u.pids()[0])
 	u.start("restart", "nothing").exits(2, "no server is named")
 }
 

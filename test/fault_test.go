@@ -73,8 +73,8 @@ func TestFaultsLeaveNoProcess(t *testing.T) {
 			group := append(u.pids(), member)
 			end(u)
 			gone(t, group...)
-			testkit.Equal(t, alive(leaver), true)
-			testkit.Equal(t, alive(bystander.pids()[0]), true)
+			testkit.Expect(t, alive(leaver), "the process %d to be running", leaver)
+			testkit.Expect(t, alive(bystander.pids()[0]), "the process %d to be running", bystander.pids()[0])
 		})
 	}
 }

@@ -123,5 +123,5 @@ func TestMCPStreamsEndWithTheirToken(t *testing.T) {
 	for _, stream := range streams {
 		testkit.Eventually(t, "the stream's end", stream.ended)
 	}
-	testkit.Equal(t, owners.ended(), false)
+	testkit.Expect(t, !owners.ended(), "the owner's stream to go on")
 }

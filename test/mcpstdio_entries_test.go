@@ -61,6 +61,6 @@ func TestStdioListsRealDefinitions(t *testing.T) {
 	u := newUser(t)
 	u.configure(object{"a": u.fake("-listing", testkit.Write(t, u.home+"/listing", encode(object{"tools": tools})))}, nil)
 	want := len(u.lineClient(false, "{}").names("tools/list", "tools"))
-	testkit.Equal(t, want > len(tools)*9/10, true) // the others are for a server's own app
+	testkit.Above(t, want, len(tools)*9/10) // the others are for a server's own app
 	testkit.Equal(t, listsWithTypeScript(u), fmt.Sprintf("%d 0 0 0\n", want))
 }

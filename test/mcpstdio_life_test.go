@@ -58,7 +58,7 @@ func TestStdioOutlivesTheDaemon(t *testing.T) {
 				if !modern {
 					c.ask("logging/setLevel", `{"level":"info"}`)
 				}
-				testkit.Equal(t, c.subscribe("mcpbridge://a/note://1"), true)
+				testkit.Expect(t, c.subscribe("mcpbridge://a/note://1"), "a subscription to mcpbridge://a/note://1")
 				testkit.Contains(t, c.call("a__write", `{"tag":"1"}`), "did 1")
 				end(u)
 				testkit.Contains(t, c.call("a__write", `{"tag":"2"}`), "not run", "restarted")
@@ -80,7 +80,7 @@ func TestStdioResumesWhenItsServerIsBack(t *testing.T) {
 	inBothEras(t, func(t *testing.T, modern bool) {
 		u := twoServers(t, nil)
 		c := u.lineClient(modern, "{}", "a")
-		testkit.Equal(t, c.subscribe("note://1"), true)
+		testkit.Expect(t, c.subscribe("note://1"), "a subscription to note://1")
 		u.killDaemon()
 		u.configure(object{"a": object{"command": "false"}}, nil)
 		testkit.Contains(t, c.call("echo", "{}"), "not run")

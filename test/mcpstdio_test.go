@@ -64,7 +64,7 @@ func TestStdioNamesLeadToTheirServer(t *testing.T) {
 		for key, method := range map[string]string{"tools": "tools/call", "prompts": "prompts/get"} {
 			var got []string
 			for _, name := range c.names(key+"/list", key) {
-				testkit.Equal(t, len(name) <= 48, true)
+				testkit.AtMost(t, len(name), 48)
 				got = append(got, reached(c.ask(method, encode(object{"name": name}))))
 			}
 			slices.Sort(got)
@@ -191,8 +191,8 @@ func TestStdioNewsReachesTheRightClient(t *testing.T) {
 		testkit.Contains(t, text, "Which size?")
 		testkit.Contains(t, c.answer(reply(`{"action":"accept","content":{"size":`+pastFloat+`}}`)), pastFloat)
 
-		testkit.Equal(t, c.subscribe("mcpbridge://a/note://1"), true)
-		testkit.Equal(t, other.subscribe("mcpbridge://b/note://1"), true)
+		testkit.Expect(t, c.subscribe("mcpbridge://a/note://1"), "a subscription to mcpbridge://a/note://1")
+		testkit.Expect(t, other.subscribe("mcpbridge://b/note://1"), "a subscription to mcpbridge://b/note://1")
 		other.call("a__echo", oneUpdate)
 		testkit.Contains(t, c.hears("notifications/resources/updated"), "mcpbridge://a/note://1")
 
@@ -238,7 +238,7 @@ func TestStdioRulesCoverEveryPart(t *testing.T) {
 			for _, method := range fourLists {
 				testkit.Contains(t, c.ask(method, "{}"), "!a__", "!//a/")
 			}
-			testkit.Equal(t, c.subscribe("mcpbridge://a/note://2"), false)
+			testkit.Expect(t, !c.subscribe("mcpbridge://a/note://2"), "no subscription to mcpbridge://a/note://2")
 		}
 		c := u.lineClient(modern, "{}")
 		for method, params := range requests {
@@ -246,7 +246,7 @@ func TestStdioRulesCoverEveryPart(t *testing.T) {
 		}
 		failure := `{"jsonrpc":"2.0","id":"ID","error":{"code":-31000,"message":"no","data":"ACME-1"}}`
 		testkit.Contains(t, c.call("a__echo", `{"say":[`+failure+`]}`), "!ACME-1")
-		testkit.Equal(t, c.subscribe("mcpbridge://a/note://1"), true)
+		testkit.Expect(t, c.subscribe("mcpbridge://a/note://1"), "a subscription to mcpbridge://a/note://1")
 		testkit.Eventually(t, "the records", func() bool { return strings.Count(u.ok("calls"), "a__resources") >= 2 })
 		testkit.Contains(t, u.ok("calls", "--json"), "a__echo", `"via":"mcp"`, "a__prompts")
 		refuses(u.lineClient(modern, "{}", "--profile", "p"))

@@ -187,7 +187,7 @@ func TestProviderSignsInByFilesAndCommands(t *testing.T) {
 				testkit.Contains(t, u.ok("ask", "--provider", provider, "go"), "Done.")
 			}
 			testkit.Equal(t, strings.Count(m.seen.String(), "/base/"), 2)
-			testkit.Equal(t, strings.Count(m.seen.String(), "/token") <= 1, true)
+			testkit.AtMost(t, strings.Count(m.seen.String(), "/token"), 1)
 		})
 	}
 }

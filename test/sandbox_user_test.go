@@ -192,7 +192,7 @@ func (c confiner) refuses(parts ...string) {
 	p := c.reach("read", "~/.ssh/id")
 	_ = p.Wait()
 	testkit.Contains(c.t, p.stderr.String(), append(parts, "because of its sandbox")...)
-	testkit.Equal(c.t, p.ProcessState.Success(), false)
+	testkit.Differs(c.t, p.ProcessState.ExitCode(), 0)
 }
 
 // answering listens until the test ends. It answers only once the other side has closed its half.

@@ -78,7 +78,8 @@ func converse(u *user, speak speaker, between func()) {
 	between()
 	testkit.Equal(u.t, speak(), "thinking text end_turn")
 	testkit.Equal(u.t, u.lastRequest().Last().String(), "text of c\nnoon")
-	testkit.Equal(u.t, u.lastRequest().Usage.CacheRead >= before.CacheRead+before.CacheWrite && before.CacheRead > 0, true)
+	testkit.AtLeast(u.t, u.lastRequest().Usage.CacheRead, before.CacheRead+before.CacheWrite)
+	testkit.Above(u.t, before.CacheRead, 0)
 	testkit.Equal(u.t, speak(), "thinking mcp_tool_use mcp_tool_result thinking text end_turn")
 }
 

@@ -40,8 +40,8 @@ func TestCommandsSayThatTheDaemonIsSuspended(t *testing.T) {
 	hung := u.folder("hung")
 	testkit.Equal(t, syscall.Mkfifo(hung.dir+"/.mcp.json", 0o600), nil)
 	hung.start("stop", "--all").ends(0, "!No daemon")
-	testkit.Equal(t, alive(daemon), false)
-	testkit.Equal(t, alive(server), false)
+	testkit.Expect(t, !alive(daemon), "the process %d to have ended", daemon)
+	testkit.Expect(t, !alive(server), "the process %d to have ended", server)
 	u.ok("call", "a__echo")
 }
 
@@ -66,7 +66,7 @@ func TestStopAllEndsADaemonThatNoLongerListens(t *testing.T) {
 	})
 	suspend(t, status.PID)
 	u.start("stop", "--all").ends(0)
-	testkit.Equal(t, alive(status.PID), false)
-	testkit.Equal(t, alive(u.pids()[0]), false)
+	testkit.Expect(t, !alive(status.PID), "the process %d to have ended", status.PID)
+	testkit.Expect(t, !alive(u.pids()[0]), "the process %d to have ended", u.pids()[0])
 	call.ends(1)
 }

@@ -72,9 +72,9 @@ func FuzzAssembly(f *testing.F) {
 	replay := replayer(f)
 	f.Fuzz(func(t *testing.T, lines string) {
 		if response, err := replay(lines); err == nil {
-			testkit.Equal(t, json.Valid(response.Message), true)
+			testkit.Expect(t, json.Valid(response.Message), "valid JSON, got %s", response.Message)
 			for _, block := range response.Content {
-				testkit.Equal(t, json.Valid(block.JSON), true)
+				testkit.Expect(t, json.Valid(block.JSON), "valid JSON, got %s", block.JSON)
 			}
 		}
 	})
@@ -94,5 +94,5 @@ func TestCost(t *testing.T) {
 	usage := claude.Usage{Input: 1e6, Output: 1e6, CacheWrite: 1e6, CacheRead: 1e6}
 	testkit.Equal(t, claude.LookUp("claude-haiku-4-5-20251001", nil).Cost(usage), 1+5+1.25+0.1)
 	testkit.Equal(t, claude.LookUp("mine", map[string]claude.Model{"mine": {Input: 10, Output: 20}}).Cost(usage), 10+20+12.5+1)
-	testkit.Equal(t, claude.LookUp("mine", nil).Priced(), false)
+	testkit.Expect(t, !claude.LookUp("mine", nil).Priced(), "no price for mine")
 }

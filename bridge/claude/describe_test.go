@@ -27,6 +27,6 @@ func TestAServerThatNeverDescribesIsWaitedForOnce(t *testing.T) {
 
 func TestAnAliasIsTheModelThatTheAPINames(t *testing.T) {
 	api := testkit.Must(New(Credentials{Key: "dummy"}))
-	testkit.Equal(t, api.Model("ours", nil, nil).NotClaude, true)
+	testkit.Expect(t, api.Model("ours", nil, nil).NotClaude, "the model to count as not Claude")
 	testkit.Equal(t, api.Model("ours", nil, []byte(`{"id":"claude-haiku-4-5-20251001"}`)), LookUp("claude-haiku-4-5", nil))
 }

@@ -38,7 +38,7 @@ func TestProvidersIDs(t *testing.T) {
 	} {
 		testkit.Equal(t, LookUp(id, nil), LookUp(plain, nil))
 	}
-	testkit.Equal(t, LookUp("claude-opus-5-9", nil).Priced(), false)
+	testkit.Expect(t, !LookUp("claude-opus-5-9", nil).Priced(), "no price for claude-opus-5-9")
 }
 
 func TestAnOwnPriceKeepsWhatIsKnownOfAModel(t *testing.T) {

@@ -3,7 +3,6 @@ package claude_test
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -149,7 +148,7 @@ func TestABrokenAnswerKeepsItsUsage(t *testing.T) {
 			}
 			return nil
 		})
-		testkit.Equal(t, errors.Is(err, context.Canceled), true)
+		testkit.Is(t, err, context.Canceled)
 		testkit.Equal(t, response.Usage(), claude.Usage{Input: 7, Output: 101})
 	})
 	t.Run("never begun", func(t *testing.T) {
@@ -259,7 +258,7 @@ func compareWithRecording(t *testing.T, response *claude.Response, want []byte) 
 		// The SDK guesses at the input of a call that was cut off. Ours has none, and is marked not to run.
 		last := len(wantCalls) - 1
 		wantCalls[last] = rawjson.With(wantCalls[last], "input", []byte("{}"))
-		testkit.Equal(t, response.Content[len(response.Content)-1].BadInput, true)
+		testkit.Expect(t, response.Content[len(response.Content)-1].BadInput, "the last block to be marked for its bad input")
 	}
 	testkit.Equal(t, response.StopReason, rawjson.Text(want, "stop_reason"))
 	testkit.Equal(t, rawjson.Text(response.Message, "model"), rawjson.Text(want, "model"))

@@ -34,7 +34,7 @@ func resultOf(blocks ...string) json.RawMessage {
 func converted(ctx context.Context, t *testing.T, blocks ...string) string {
 	content, isError, err := Convert(ctx, resultOf(blocks...), Options{})
 	testkit.Equal(t, err, nil)
-	testkit.Equal(t, isError, false)
+	testkit.Expect(t, !isError, "no error, got %s", content)
 	return fmt.Sprintf("%s", content)
 }
 

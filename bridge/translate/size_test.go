@@ -36,7 +36,7 @@ func TestAFanKeepsItsPropertiesAndItsSize(t *testing.T) {
 			schema := fan(combinator, 40, 45)
 			tool := newTool(schema)
 			t.Logf("%d bytes give %d", len(schema), tool.Size())
-			testkit.Equal(t, tool.Size() < 2*len(schema), true)
+			testkit.Below(t, tool.Size(), 2*len(schema))
 			testkit.Equal(t, len(tool.Parameters()), 90)
 			testkit.Equal(t, len(rawjson.List(rawjson.Get(tool.Schema, "required"))), 40)
 			testkit.Equal(t, string(testkit.Must(tool.Arguments([]byte(`{"p39":"1"}`)))), `{"p39":1}`)

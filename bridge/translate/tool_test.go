@@ -80,7 +80,7 @@ func TestRepairs(t *testing.T) {
 
 func TestSchemaPastRepairIsLoose(t *testing.T) {
 	tool := newTool(`{"type":"object","properties":{"n":{"minLength":1.0000000000000000000001}}}`)
-	testkit.Equal(t, tool.Loose, true)
+	testkit.Expect(t, tool.Loose, "a loose schema, got %s", tool.Schema)
 	testkit.Equal(t, string(tool.Schema), `{"type":"object"}`)
 	testkit.Contains(t, tool.Description, "minLength")
 }
@@ -183,7 +183,7 @@ func TestReportedSchemas(t *testing.T) {
 		t.Run(rawjson.Text(c["id"]), func(t *testing.T) {
 			tool := translate.NewTool("t", c["tool"])
 			testkit.Equal(t, refusal(tool), "")
-			testkit.Equal(t, tool.Loose, false)
+			testkit.Expect(t, !tool.Loose, "a schema that is not loose, got %s", tool.Schema)
 			// The model uses the names that it was shown, which keep their order.
 			input := rawjson.Parse(c["arguments"])
 			originals := rawjson.Parse(rawjson.Get(c["tool"], "inputSchema", "properties"))

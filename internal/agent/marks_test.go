@@ -13,5 +13,5 @@ func TestMarksCountOnlyWhereTheAPILooks(t *testing.T) {
 		[]byte(`{"content":[{"content":[{"cache_control":{}}]},{"cache_control":null}]}`),
 	)
 	testkit.Equal(t, left, 3)
-	testkit.Equal(t, hour, false)
+	testkit.Expect(t, !hour, "a mark in a tool's input not to count as one for an hour")
 }

@@ -215,7 +215,7 @@ func TestExamplesLoadAndFitTheSchema(t *testing.T) {
 	schema := jsonschema.NewCompiler().MustCompile(path)
 	for _, name := range []string{"basic.json", "guarded.json"} {
 		example := filepath.Join(filepath.Dir(path), name)
-		testkit.Equal(t, len(testkit.Must(loadFile(t, example)).Servers) > 1, true)
+		testkit.Above(t, len(testkit.Must(loadFile(t, example)).Servers), 1)
 		testkit.Equal(t, schema.Validate(testkit.Decode[any](t, testkit.Must(hujson.Standardize([]byte(testkit.Read(example)))))), nil)
 	}
 	// Every key that is read is in the schema and in the manual.

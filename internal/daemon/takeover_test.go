@@ -40,5 +40,5 @@ func TestStopSeesASuccessorThatCameWithoutAGap(t *testing.T) {
 	defer cancel()
 	stopped, err := daemon.Stop(ctx, dir+"/door", control.ShutdownParams{All: true})
 	testkit.Equal(t, err, nil)
-	testkit.Equal(t, stopped.Any, true)
+	testkit.Expect(t, stopped.Any, "something to be stopped, got %+v", stopped)
 }

@@ -88,7 +88,7 @@ func TestSearchStopsInsideOneAttempt(t *testing.T) {
 		match, err := s.next()
 		testkit.Equal(t, match, nil)
 		testkit.Equal(t, err, context.Canceled)
-		testkit.Equal(t, s.reached < 1000, true)
+		testkit.Below(t, s.reached, 1000)
 	}
 }
 

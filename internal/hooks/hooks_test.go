@@ -113,7 +113,7 @@ func TestWedgedHookIsReplaced(t *testing.T) {
 	first := testkit.Must(before(t, h, "pid"))
 	_, err := before(t, h, "wedge")
 	testkit.Fails(t, err, "no answer within")
-	testkit.Equal(t, testkit.Must(before(t, h, "pid")) != first, true)
+	testkit.Differs(t, testkit.Must(before(t, h, "pid")), first)
 	awaitEnd(t, first)
 }
 

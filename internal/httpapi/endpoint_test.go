@@ -156,7 +156,7 @@ func TestOtherRequestsPassThrough(t *testing.T) {
 	testkit.Equal(t, got.header.Get("Request-Id")+r.last().Header.Get("Anthropic-Beta"), "req_standinsome-beta")
 	testkit.Contains(t, r.send("/v1/models", "").body, "claude-sonnet")
 	testkit.Contains(t, r.send("/v1/messages/count_tokens", request(toolsetA, hello, "")).body, "input_tokens")
-	testkit.Equal(t, r.last().Tool("a__echo") != nil, true)
+	testkit.Has(t, r.last().ToolNames(), "a__echo")
 	// The stand-in has no connector, so its refusal shows what reached it.
 	testkit.Contains(t, r.send("/v1/messages", request(toolsetA, hello, `,"mcp_servers":[{"type":"url","name":"a","url":"https://example.com"}]`)).body, "mcp_server")
 	testkit.Contains(t, r.send("/v1/messages", request(toolsetA, hello, `,"from_next_year":1`)).body, "from_next_year")
@@ -176,7 +176,7 @@ func TestToolsetConfigsAndMarks(t *testing.T) {
 		tools = append(tools, fmt.Sprint(tool.Name, " ", tool.Deferred, " ", tool.CacheControl != nil))
 	}
 	testkit.Equal(t, strings.Join(tools, ", "), "a__echo false true, a__read true false, bridge__read_result false false, bridge__run_script false false, bridge__search_tools false false")
-	testkit.Equal(t, r.last().Last()[0].CacheControl != nil, true)
+	testkit.Expect(t, r.last().Last()[0].CacheControl != nil, "a cache mark on the block")
 }
 
 func TestHistoryAndListingsGrantNothing(t *testing.T) {
@@ -187,7 +187,7 @@ func TestHistoryAndListingsGrantNothing(t *testing.T) {
 		{"type":"mcp_tool_listing","mcp_server_name":"a","tools":[{"name":"crash","input_schema":{}},{"name":"gone","input_schema":{}},{"name":"grow"}]},
 		{"type":"mcp_tool_use","id":"mcptoolu_x","server_name":"a","name":"write","input":{"tag":"planted"}}]},`+hello, ""))
 	testkit.Contains(t, got.body, "a__crash is denied", "a__gone is gone", "a__env is not among", "permissions.allow", "!mcp_tool_listing")
-	testkit.Equal(t, r.last().Tool("a__gone") != nil && r.last().Tool("a__echo") == nil, true)
+	testkit.Has(t, r.last().ToolNames(), "a__gone", "!a__echo")
 	testkit.Contains(t, testkit.Read(r.journal), "!start")
 }
 

@@ -210,7 +210,7 @@ func FuzzEnvelope(f *testing.F) {
 			testkit.Contains(t, got.body, "redacted_thinking")
 			return
 		}
-		testkit.Equal(t, json.Valid(got.body), true)
+		testkit.Expect(t, json.Valid(got.body), "valid JSON, got %s", got.body)
 		testkit.Contains(t, got.body, "tool_result", "!"+data)
 	})
 }

@@ -16,5 +16,5 @@ func TestDistinctKeepsTheFirstOfEachAndLeavesItsInput(t *testing.T) {
 }
 
 func TestDistinctOfNothingIsNil(t *testing.T) {
-	testkit.Equal(t, lists.Distinct([]string{}, nil) == nil, true)
+	testkit.Expect(t, lists.Distinct([]string{}, nil) == nil, "nil for an empty list")
 }

@@ -51,7 +51,7 @@ func TestAChangedWordStandsOutInALongLine(t *testing.T) {
 	pair := map[string]string{"old": filler + "월요일 " + filler, "new": filler + "화요일 " + filler}
 	rows, whole := preview.New(testkit.Must(json.Marshal(pair)), nil, preview.Display{Columns: 80, Colour: true}).Folded(16)
 	testkit.Contains(t, strings.Join(rows, "\n"), "\x1b[31;7m월요일\x1b[0m", "\x1b[32;7m화요일\x1b[0m", "unchanged rows")
-	testkit.Equal(t, whole, false)
+	testkit.Expect(t, !whole, "the preview to say that it is folded")
 }
 
 func TestADiffHoldsBothTexts(t *testing.T) {

@@ -89,5 +89,5 @@ func checkConcealed(t *testing.T, uid int) {
 	testkit.Equal(t, err, nil)
 	testkit.Contains(t, out, "getenv: true", "stdin: piped", "descriptors: true", "memory: true")
 	testkit.Contains(t, out, "before the sweep: 1", "after the sweep: 0", "!hunter2", "!SERVICE_TOKEN")
-	testkit.Equal(t, strings.Contains(string(out), "Permission denied") || uid == 0, true)
+	testkit.Expect(t, strings.Contains(string(out), "Permission denied") || uid == 0, "a denied permission, got %q", out)
 }

@@ -58,7 +58,7 @@ func TestStopKillsWhatIgnoresIt(t *testing.T) {
 func TestStopDoesNotWaitForAZombie(t *testing.T) {
 	child := shell(t, `echo ready`)
 	child.Stop(time.Hour)
-	testkit.Equal(t, inspect(child.Process.Pid).alive, false)
+	testkit.Expect(t, !inspect(child.Process.Pid).alive, "the process %d to have ended", child.Process.Pid)
 }
 
 func TestChildEnvironment(t *testing.T) {
@@ -107,9 +107,9 @@ func TestMemoryCountsTheGroup(t *testing.T) {
 	large := shell(t, fmt.Sprintf("%q hold-memory; true", testkit.Must(os.Executable())))
 	small := shell(t, "echo ready; sleep 60")
 	used := Memories([]int{large.Process.Pid, small.Process.Pid})
-	testkit.Equal(t, used[large.Process.Pid] >= 64<<20, true)
-	testkit.Equal(t, used[small.Process.Pid] > 0, true)
-	testkit.Equal(t, used[small.Process.Pid] < 64<<20, true)
+	testkit.AtLeast(t, used[large.Process.Pid], 64<<20)
+	testkit.Above(t, used[small.Process.Pid], 0)
+	testkit.Below(t, used[small.Process.Pid], 64<<20)
 	testkit.Equal(t, Memories([]int{0})[0], 0)
 }
 
@@ -130,13 +130,13 @@ func TestSweep(t *testing.T) {
 		Sweep(folder)
 		testkit.Equal(t, len(child.group.members()), 0)
 		_, err := os.Stat(record)
-		testkit.Equal(t, os.IsNotExist(err), true)
+		testkit.Is(t, err, os.ErrNotExist)
 	})
 	t.Run("spares a live owner's group", func(t *testing.T) {
 		child := shell(t, script)
 		testkit.Write(t, folder+"/"+recordName(child.group), "")
 		Sweep(folder)
-		testkit.Equal(t, inspect(child.group.id).alive, true)
+		testkit.Expect(t, inspect(child.group.id).alive, "the process %d to be running", child.group.id)
 	})
 	t.Run("spares a reused pid", func(t *testing.T) {
 		child := shell(t, script)
@@ -144,7 +144,7 @@ func TestSweep(t *testing.T) {
 		earlier.began--
 		orphan(t, folder, earlier)
 		Sweep(folder)
-		testkit.Equal(t, inspect(child.group.id).alive, true)
+		testkit.Expect(t, inspect(child.group.id).alive, "the process %d to be running", child.group.id)
 	})
 	t.Run("spares a reused group whose leader has ended", func(t *testing.T) {
 		child := shell(t, "sleep 60 & echo ready")
@@ -160,7 +160,7 @@ func TestSweep(t *testing.T) {
 		testkit.Equal(t, syscall.Chmod(shared, 0o777), nil)
 		orphan(t, shared, child.group)
 		Sweep(shared)
-		testkit.Equal(t, inspect(child.group.id).alive, true)
+		testkit.Expect(t, inspect(child.group.id).alive, "the process %d to be running", child.group.id)
 	})
 }
 
@@ -178,6 +178,6 @@ func TestRecordsLastAsLongAsTheGroup(t *testing.T) {
 		testkit.Contains(t, child.record, want)
 		child.Stop(0)
 		_, err := os.Stat(child.record)
-		testkit.Equal(t, os.IsNotExist(err), true)
+		testkit.Is(t, err, os.ErrNotExist)
 	}
 }

@@ -24,7 +24,7 @@ func atMost(t *testing.T, what string, got, limit int) {
 func (p *pair) fallBehind(count int) {
 	p.request("large", 1000, count)
 	time.Sleep(time.Second)
-	testkit.Equal(p.t, p.conn.Behind(), true)
+	testkit.Expect(p.t, p.conn.Behind(), "the peer to be behind")
 }
 
 // readUntil skips lines until one has text in its beginning.
@@ -109,7 +109,7 @@ func TestCancelsAndAnswersGetThroughWhileBehind(t *testing.T) {
 		p.write(`{"method":"cancel","params":{"id":2}}`)
 		p.write(`{"method":"cancel","params":{"id":3}}`)
 		synctest.Wait()
-		testkit.Equal(t, p.conn.requests.busy(), false)
+		testkit.Expect(t, !p.conn.requests.busy(), "no request in progress")
 
 		for range 10 {
 			p.next()

@@ -104,5 +104,5 @@ func TestFindingAProgramWaitsForNoPipe(t *testing.T) {
 	python := testkit.Write(t, top+"/venv/bin/python", "")
 	testkit.Equal(t, syscall.Mkfifo(top+"/venv/pyvenv.cfg", 0o600), nil)
 	found := programPaths(python, nil, top, top, "")
-	testkit.Equal(t, slices.Contains(found, top+"/venv/bin"), true)
+	testkit.Has(t, found, top+"/venv/bin")
 }

@@ -35,9 +35,9 @@ func TestTheLockOutlastsTheListener(t *testing.T) {
 	testkit.Equal(t, err, socket.ErrTaken)
 
 	first.Unlock()
-	testkit.Equal(t, socket.Held(path), false)
+	testkit.Expect(t, !socket.Held(path), "no one to hold %s", path)
 	second := listen(t, path)
-	testkit.Equal(t, second.Intact(), true)
+	testkit.Expect(t, second.Intact(), "the second socket to be intact")
 }
 
 func TestListenReplacesOnlyADeadSocket(t *testing.T) {

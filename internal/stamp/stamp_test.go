@@ -10,8 +10,8 @@ import (
 
 func TestFile(t *testing.T) {
 	dir := t.TempDir()
-	testkit.Equal(t, stamp.File(dir+"/a").Exists(), false)
-	testkit.Equal(t, stamp.File(dir).Exists(), false)
+	testkit.Expect(t, !stamp.File(dir+"/a").Exists(), "no file at %s", dir+"/a")
+	testkit.Expect(t, !stamp.File(dir).Exists(), "no file at %s", dir)
 
 	first := stamp.File(testkit.Write(t, dir+"/a", "1"))
 	testkit.Equal(t, stamp.File(dir+"/a"), first)
@@ -33,7 +33,7 @@ func TestFolder(t *testing.T) {
 	testkit.Equal(t, stamp.Folder(dir), first)
 
 	testkit.Equal(t, os.Rename(dir, dir+".old"), nil)
-	testkit.Equal(t, stamp.Folder(dir).Exists(), false)
+	testkit.Expect(t, !stamp.Folder(dir).Exists(), "no folder at %s", dir)
 	testkit.Write(t, dir+"/a", "")
 	if stamp.Folder(dir) == first {
 		t.Error("another folder has the same stamp")

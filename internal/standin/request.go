@@ -88,6 +88,14 @@ func (r *Request) Tool(name string) *Tool {
 	return nil
 }
 
+// ToolNames returns the names of its definitions.
+func (r *Request) ToolNames() (names []string) {
+	for _, t := range r.Tools {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
 // A Refusal is why a request is invalid.
 type Refusal struct {
 	Status  int

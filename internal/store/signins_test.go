@@ -41,7 +41,7 @@ func TestASignInMovesOnce(t *testing.T) {
 		moves.Go(func() { testkit.Equal(t, dir.SignIns().MoveVersion1(releasedURL, fmt.Sprint("key", i)), nil) })
 	}
 	moves.Wait()
-	testkit.Equal(t, dir.SignIns().HasVersion1(releasedURL), false)
+	testkit.Expect(t, !dir.SignIns().HasVersion1(releasedURL), "no sign-in of version 1 for %s", releasedURL)
 	testkit.Equal(t, len(holders(dir)), 1)
 	testkit.Contains(t, holders(dir)[0], `"version":3`, `"clientId":"c"`, `"scopes":["read"]`)
 }

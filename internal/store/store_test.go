@@ -24,8 +24,8 @@ func TestVersion1Opens(t *testing.T) {
 	testkit.Equal(t, journal.CloseOpenCalls(), nil)
 	testkit.Equal(t, journal.Model, "claude-sonnet-5-6")
 	testkit.Contains(t, journal.Messages[2], `"t1","content":"saved"`, `"t2","is_error":true`, "outcome is unknown")
-	testkit.Equal(t, dir.Trusts()["/project/.mcp.json"].Covers([]byte("{}")), true)
-	testkit.Equal(t, dir.Grants().Has(tool.Grant{Tool: "a__write", Identity: "abc"}), true)
+	testkit.Expect(t, dir.Trusts()["/project/.mcp.json"].Covers([]byte("{}")), "the project to be trusted, got %+v", dir.Trusts())
+	testkit.Expect(t, dir.Grants().Has(tool.Grant{Tool: "a__write", Identity: "abc"}), "the stored grant for a__write")
 	testkit.Equal(t, testkit.Must(dir.Token()), "mcpb_example")
 	testkit.Equal(t, testkit.Must(dir.SignIns().Load("https://example.com/mcp")).Token.AccessToken, "example")
 	testkit.Equal(t, testkit.Must(dir.Calls(store.CallFilter{}).Next(0))[0].Tool, "a__write")
@@ -37,8 +37,8 @@ func TestGrantsOfVersion1OutlastANewOne(t *testing.T) {
 	added := tool.Grant{Tool: "a__write", Identity: "def", Definition: "123", Profile: "ci"}
 	testkit.Equal(t, dir.Grants().Add(added), nil)
 	testkit.Equal(t, testkit.Read(dir.Path("grants.json")), testkit.Read("testdata/v2/grants.json"))
-	testkit.Equal(t, dir.Grants().Has(added), true)
-	testkit.Equal(t, dir.Grants().Has(tool.Grant{Tool: "a__write", Identity: "abc"}), true)
+	testkit.Expect(t, dir.Grants().Has(added), "the grant %+v", added)
+	testkit.Expect(t, dir.Grants().Has(tool.Grant{Tool: "a__write", Identity: "abc"}), "the stored grant for a__write")
 }
 
 func TestConversationFiles(t *testing.T) {

@@ -21,11 +21,11 @@ func TestOnlyAChoicesOwnWordApproves(t *testing.T) {
 		t.Run(line, func(t *testing.T) {
 			answer, understood := readChoice(line)
 			testkit.Equal(t, answer, want)
-			testkit.Equal(t, understood, true)
+			testkit.Expect(t, understood, "%q to be understood", line)
 		})
 	}
 	_, understood := readChoice("t")
-	testkit.Equal(t, understood, false)
+	testkit.Expect(t, !understood, "t not to be understood")
 }
 
 func TestAFormsFieldTypesItsAnswer(t *testing.T) {

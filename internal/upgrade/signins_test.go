@@ -44,7 +44,7 @@ func TestWhichEntriesCompeteForAnOldSignIn(t *testing.T) {
 			signIn := testkit.Must(signIns.Load(mcpclient.SignInKey(server)))
 			testkit.Equal(t, signIn.Token != nil, c.carriedOver)
 			testkit.Equal(t, signIn.Ended == "", c.carriedOver)
-			testkit.Equal(t, signIns.HasVersion1(url), false)
+			testkit.Expect(t, !signIns.HasVersion1(url), "no sign-in of version 1 for %s", url)
 		})
 	}
 }

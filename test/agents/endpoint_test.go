@@ -102,7 +102,7 @@ func TestPythonFrameworksOnTheEndpoint(t *testing.T) {
 				last := requests[len(requests)-1]
 				testkit.Equal(t, last.Last().String(), "A note in shop\nA note in shop\nnoon")
 				testkit.Equal(t, strings.Count(string(last.Body), "9007199254740993"), 9)
-				testkit.Equal(t, strings.Count(string(last.Body), `"signature"`) >= 5, true)
+				testkit.AtLeast(t, strings.Count(string(last.Body), `"signature"`), 5)
 			})
 		}
 	}

@@ -56,7 +56,8 @@ func FuzzChatCommands(f *testing.F) {
 			t.Fatalf("%q leaves the text %q", rest, m.text)
 		}
 		for key, value := range m.arguments {
-			testkit.Equal(t, strings.Contains(rest, key+"=") && strings.Contains(rest, value), true)
+			testkit.Contains(t, rest, key+"=")
+			testkit.Expect(t, strings.Contains(rest, value), "%q in %q", value, rest)
 		}
 		if again, err := typedPrompt("p", m.text); err != nil || len(again.arguments) > 0 {
 			t.Errorf("%q leaves an argument in the text %q", rest, m.text)

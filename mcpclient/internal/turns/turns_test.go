@@ -74,19 +74,19 @@ func TestALongWriteHoldsUpOthersForFiveSeconds(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		second := take(t, open())
 		testkit.Equal(t, time.Since(began).Truncate(time.Second), Longest)
-		testkit.Equal(t, second.Overlaps, true)
+		testkit.Expect(t, second.Overlaps, "the turn to overlap another")
 
 		// The others still take turns among themselves.
 		time.AfterFunc(time.Second, second.End)
 		third := take(t, open())
 		testkit.Equal(t, time.Since(began).Truncate(time.Second), Longest+time.Second)
-		testkit.Equal(t, third.Overlaps, true)
+		testkit.Expect(t, third.Overlaps, "the turn to overlap another")
 
 		long.End()
 		time.AfterFunc(time.Second, third.End)
 		fourth := take(t, open())
 		testkit.Equal(t, time.Since(began).Truncate(time.Second), Longest+2*time.Second)
-		testkit.Equal(t, fourth.Overlaps, false)
+		testkit.Expect(t, !fourth.Overlaps, "the turn to overlap no other")
 		fourth.End()
 	})
 }
@@ -116,7 +116,7 @@ func TestAFileThatStaysLockedHoldsUpForFiveSeconds(t *testing.T) {
 		turn := take(t, line)
 		defer turn.End()
 		testkit.Equal(t, time.Since(began).Truncate(time.Second), Longest)
-		testkit.Equal(t, turn.Overlaps, true)
+		testkit.Expect(t, turn.Overlaps, "the turn to overlap another")
 	})
 }
 
