@@ -192,6 +192,7 @@ func TestCompactionThatCannotHelpIsNotRepeated(t *testing.T) {
 }
 
 func TestCompactionBeforeTheRequestLimit(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	r := newRig(t, bridge.Config{}, "a")
 	conversation := new(bridge.Conversation)

@@ -63,7 +63,8 @@ func TestToolsArray(t *testing.T) {
 	set := testkit.Must(r.Tools(t.Context(), new(bridge.Caller), bridge.DeferNever))
 	tools := testkit.Decode[[]standin.Tool](t, set.JSON())
 	testkit.Equal(t, fmt.Sprint(len(tools), " ", set.Failed[0].Server), "34 dead")
-	testkit.Expect(t, slices.IsSortedFunc(tools, func(a, b standin.Tool) int { return strings.Compare(a.Name, b.Name) }), "tools in the order of their names, got %v", tools)
+	byName := func(a, b standin.Tool) int { return strings.Compare(a.Name, b.Name) }
+	testkit.Expect(t, slices.IsSortedFunc(tools, byName), "tools in the order of their names, got %v", tools)
 	testkit.Equal(t, slices.IndexFunc(tools, func(tool standin.Tool) bool { return tool.CacheControl != nil }), 33)
 
 	deferred := testkit.Must(r.Tools(t.Context(), new(bridge.Caller), bridge.DeferIfMany)).JSON()

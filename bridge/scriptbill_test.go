@@ -41,6 +41,7 @@ var noScripts = []string{"bridge__run_script"}
 
 // Run it with -v to see the figures in docs/performance.md. The script is ours, not a real model's.
 func TestTokenBillOfAScript(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	var together []string
 	var inTurn []standin.Turn

@@ -71,6 +71,7 @@ func billTask(r *rig, tools []agent.Offer) bill {
 var listings = flag.String("listings", "", "bill tasks over the servers' listings in this folder, as the benchmark does")
 
 func TestTokenBill(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	type saving struct {
 		servers string // or all

@@ -36,6 +36,7 @@ var refusedWrites = [][]string{
 }
 
 func TestNoFileLetsARefusedCallRun(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	contents := []string{
 		"{}", "{", "[]", " ", `{"permission": {"deny": ["a__write"]}}`, `{"permissions": {"deny": "a__write"}}`,

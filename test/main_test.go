@@ -32,6 +32,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 2 && os.Args[1] == adapterMode {
 		runAdapter(os.Args[2])
 	}
+	skipSlowFamilies()
 	binDir = testkit.Must(os.MkdirTemp("", "mcpbridge-bin"))
 	defer os.RemoveAll(binDir)
 	flags := []string{"build", "-o", binDir}

@@ -53,7 +53,6 @@ type soak struct {
 //
 //	go test ./test -run 'TestSoak$' -v -timeout 20m -soak 10m -soak.seed 7
 func TestSoak(t *testing.T) {
-	testkit.Slow(t)
 	t.Parallel()
 	s := newSoak(t)
 	defer func() {

@@ -187,6 +187,7 @@ func TestACallCannotWaitWithoutADaemon(t *testing.T) {
 }
 
 func TestAYesIsForTheConfigThatWasAskedAbout(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	hooks := object{"hooks": hookOn("PreToolUse", "mcp__a__.*", "true")}
 	for name, change := range map[string]func(*user){
