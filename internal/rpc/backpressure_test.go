@@ -109,7 +109,7 @@ func TestCancelsAndAnswersGetThroughWhileBehind(t *testing.T) {
 		p.write(`{"method":"cancel","params":{"id":2}}`)
 		p.write(`{"method":"cancel","params":{"id":3}}`)
 		synctest.Wait()
-		testkit.Expect(t, !p.conn.requests.busy(), "no request in progress")
+		testkit.Equal(t, p.conn.requests.count(), 0)
 
 		for range 10 {
 			p.next()

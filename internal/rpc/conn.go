@@ -107,7 +107,7 @@ func (c *Conn) Notify(method string, params json.RawMessage) {
 func (c *Conn) Behind() bool { return c.out.behind() }
 
 // Busy reports whether a request of the peer's is unanswered, or a message unsent.
-func (c *Conn) Busy() bool { return c.requests.busy() || c.out.queue.Backlog() > 0 }
+func (c *Conn) Busy() bool { return c.requests.count() > 0 || c.out.queue.Backlog() > 0 }
 
 // Err returns why the peer can answer no more calls, or nil while it can.
 func (c *Conn) Err() error { return context.Cause(c.calls.answerable) }

@@ -90,7 +90,7 @@ func TestClosingCancelsThePeersRequests(t *testing.T) {
 	p.request("wait", 1, 100)
 	testkit.Equal(t, p.peer.Close(), nil)
 	<-p.served
-	testkit.Expect(t, !p.conn.requests.busy(), "no request in progress")
+	testkit.Equal(t, p.conn.requests.count(), 0)
 }
 
 func TestStoppingAnswersWithTheReason(t *testing.T) {

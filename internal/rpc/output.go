@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/wire"
@@ -80,6 +81,14 @@ func (o *output) throttleReader() error {
 	}
 	o.outOfTurnBytes.Store(0)
 	return o.waitUntilNotBehind()
+}
+
+// SyscallConn is the queue's way to the connection for a write that does not wait.
+func (o *output) SyscallConn() (syscall.RawConn, error) {
+	if conn, ok := o.conn.(syscall.Conn); ok {
+		return conn.SyscallConn()
+	}
+	return nil, errors.ErrUnsupported
 }
 
 // Write is the queue's way to the connection.

@@ -213,10 +213,11 @@ func (r *requests) cancelWhere(cause error, matches func(*task) bool) int {
 	return cancelled + len(dropped)
 }
 
-func (r *requests) busy() bool {
+// count returns how many are unanswered.
+func (r *requests) count() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.unanswered > 0
+	return r.unanswered
 }
 
 // wait returns once every request has been answered.

@@ -168,6 +168,9 @@ func (s *stream) onSend(request *jsonrpc2.Request, response *jsonrpc2.Response) 
 func (s *stream) WriteObject(any) error {
 	m := s.sending
 	s.sending = wire.Message{}
+	if s.conn.requests.count() <= 1 {
+		return s.conn.out.queue.SendAlone(m)
+	}
 	return s.conn.out.send(m)
 }
 

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"syscall"
 )
 
 // copyBelow is the size under which a part is copied next to its neighbours,
@@ -18,6 +19,8 @@ const maxWrite = 1 << 20
 // reader. Messages that arrive together leave in one write.
 type Writer struct {
 	out io.Writer
+	// direct is the socket or pipe beneath out, or nil if there is none.
+	direct syscall.RawConn
 
 	mu       sync.Mutex
 	progress sync.Cond
@@ -30,10 +33,13 @@ type Writer struct {
 	err      error
 }
 
-// NewWriter returns a Writer to out.
+// NewWriter returns a Writer to out. If that is a [syscall.Conn], it must be in non-blocking mode for [Writer.SendAlone].
 func NewWriter(out io.Writer) *Writer {
 	w := &Writer{out: out}
 	w.progress.L = &w.mu
+	if conn, ok := out.(syscall.Conn); ok {
+		w.direct, _ = conn.SyscallConn() // without it, all goes through out
+	}
 	return w
 }
 
@@ -46,6 +52,32 @@ func (w *Writer) Send(parts ...[]byte) error {
 		w.add(part)
 	}
 	return w.start()
+}
+
+// SendAlone is [Writer.SendMessage] where no other message is about to share the write.
+// The sender itself writes what the kernel takes at once, which spares a goroutine and the wait for it.
+func (w *Writer) SendAlone(m Message) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, part := range m.Line() {
+		w.add(part)
+	}
+	if w.direct != nil && w.err == nil && !w.flushing && len(w.queue) == 0 {
+		w.writeWithoutWaiting()
+	}
+	return w.start()
+}
+
+// writeWithoutWaiting leaves the rest of the tail, and any error, to flush.
+func (w *Writer) writeWithoutWaiting() {
+	_ = w.direct.Write(func(fd uintptr) (done bool) {
+		if n, err := syscall.Write(int(fd), w.tail); err == nil {
+			w.tail = slices.Delete(w.tail, 0, n)
+			w.backlog -= n
+			w.written += int64(n)
+		}
+		return true
+	})
 }
 
 // Write is [Writer.Send] for a caller that reuses data.
@@ -75,7 +107,7 @@ func (w *Writer) start() error {
 		w.discard()
 		return w.err
 	}
-	if !w.flushing {
+	if !w.flushing && w.backlog > 0 {
 		w.flushing = true
 		go w.flush()
 	}

@@ -211,8 +211,12 @@ func (t *stdio) exchange(
 		return nil, failure.Unsent(t.conn.Err())
 	}
 	t.pending[id] = answer
+	send := t.out.SendMessage
+	if len(t.pending) == 1 {
+		send = t.out.SendAlone
+	}
 	t.mu.Unlock()
-	if err := t.out.SendMessage(wire.Message{ID: rawjson.Number(int(id)), Method: method, Params: params}); err != nil {
+	if err := send(wire.Message{ID: rawjson.Number(int(id)), Method: method, Params: params}); err != nil {
 		t.forget(id)
 		t.conn.fail(errors.New("it closed its input"))
 		return nil, failure.Unsent(t.conn.Err())
