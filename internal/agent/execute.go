@@ -68,7 +68,11 @@ func (a *Agent) Execute(
 		if opts.Rounded {
 			u.err = cmp.Or(u.err, checkUnrounded(u.input))
 		}
-		t.add(u)
+		if len(uses) == 1 {
+			t.runOnly(u)
+		} else {
+			t.add(u)
+		}
 	}
 	return translate.Message("user", t.wait()...), nil
 }

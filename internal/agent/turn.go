@@ -88,17 +88,29 @@ func (a *Agent) newTurn(ctx context.Context, session *gate.Session, rules result
 // add queues a call, and does not wait.
 func (t *turn) add(u *use) {
 	t.uses = append(t.uses, u)
-	request := gate.Request{ID: u.id, Name: u.name, Arguments: u.input, Coerce: definition.Coerce, Refusal: u.err}
-	t.batch.Add(request, func(ending gate.CallResult) {
-		err := panics.Catch(&t.agent.opts.Log, func() error { return t.answer(u, ending) })
-		if u.result == nil {
-			u.failure = fmt.Sprintf("the call's outcome was %q, but its result cannot be shown: %v", ending.Record.Outcome, err)
-			u.result = errorResult(u.id, u.failure)
-		}
-		if err := panics.Catch(&t.agent.opts.Log, func() error { return t.deliver(u.result) }); err != nil {
-			t.void(err)
-		}
-	})
+	t.batch.Add(u.request(), func(ending gate.CallResult) { t.ended(u, ending) })
+}
+
+// runOnly runs the one call of a turn that is committed or voided.
+func (t *turn) runOnly(u *use) {
+	t.uses = append(t.uses, u)
+	t.ended(u, t.batch.RunOnly(u.request()))
+}
+
+func (u *use) request() gate.Request {
+	return gate.Request{ID: u.id, Name: u.name, Arguments: u.input, Coerce: definition.Coerce, Refusal: u.err}
+}
+
+// ended gives u its result, whatever panics, and delivers that.
+func (t *turn) ended(u *use, ending gate.CallResult) {
+	err := panics.Catch(&t.agent.opts.Log, func() error { return t.answer(u, ending) })
+	if u.result == nil {
+		u.failure = fmt.Sprintf("the call's outcome was %q, but its result cannot be shown: %v", ending.Record.Outcome, err)
+		u.result = errorResult(u.id, u.failure)
+	}
+	if err := panics.Catch(&t.agent.opts.Log, func() error { return t.deliver(u.result) }); err != nil {
+		t.void(err)
+	}
 }
 
 // answer fills in u from the way that its call ended.

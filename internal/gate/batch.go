@@ -54,6 +54,12 @@ func (b *Batch) Add(request Request, done func(CallResult)) {
 	}()
 }
 
+// RunOnly runs the one call of a batch that is committed or voided, in place of [Batch.Add].
+// It needs no order, and so no goroutine, whose stack would have to grow.
+func (b *Batch) RunOnly(request Request) CallResult {
+	return b.run(b.gate.prepare(b.ctx, b.session, request))
+}
+
 // start returns when the next call may be started.
 func (b *Batch) start(request Request, done func(CallResult)) {
 	k := b.gate.prepare(b.ctx, b.session, request)
