@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpbridge/mcpbridge/internal/proc"
@@ -17,6 +18,8 @@ type Reading struct {
 	consent  bool // it was asked for
 	project  bool // it was asked for
 	expiring time.Time
+	// fitted is the latest other that it was found to fit, which its next call is likely to bring again.
+	fitted atomic.Pointer[Environment]
 }
 
 type variable struct {
@@ -72,12 +75,20 @@ func (r *Reading) ExpireAt(at time.Time) {
 // Expired reports whether the result has to be made again.
 func (r *Reading) Expired() bool { return !r.expiring.IsZero() && time.Now().After(r.expiring) }
 
-// Fits reports whether the same would be read from other.
+// Fits reports whether the same would be read from other. Nothing may be read after it has been asked.
 func (r *Reading) Fits(other *Environment) bool {
-	ours := r.env
-	if ours == other {
+	if other == r.env || other == r.fitted.Load() {
 		return true
 	}
+	if !r.readsAlike(other) {
+		return false
+	}
+	r.fitted.Store(other)
+	return true
+}
+
+func (r *Reading) readsAlike(other *Environment) bool {
+	ours := r.env
 	if !sameUmask(ours.Umask, other.Umask) || r.consent && ours.Consented != other.Consented {
 		return false
 	}
