@@ -61,7 +61,7 @@ func (s *Server) StopIfEdited() (kept string) {
 	if !running {
 		return ""
 	}
-	at := slices.IndexFunc(r.code, codeFile.edited)
+	at := r.edited.Take(func() int { return slices.IndexFunc(r.code, codeFile.edited) })
 	if at < 0 {
 		return ""
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpbridge/mcpbridge/internal/bounded"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/stamp"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/listcache"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/session"
 	"github.com/mcpbridge/mcpbridge/mcpclient/internal/turns"
@@ -39,6 +40,7 @@ type run struct {
 	installing    atomic.Pointer[string]      // that package, while they do
 	turn          atomic.Pointer[turns.Turns] // those of its latest write
 	hasNoSessions atomic.Bool                 // a handshake beside its connection gave none
+	edited        stamp.Look[int]             // for the first of code that has changed
 
 	// Guarded by sup.mu.
 	began  time.Time // is zero while it waits for those before it to go, or is installed

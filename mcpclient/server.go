@@ -15,6 +15,7 @@ type Server struct {
 	options ShareOptions
 	sup     *supervisor
 	dropped chan struct{} // closed when the share has ended, and the process too if it was the last
+	moved   stamp.Look[bool]
 
 	sessionMu    sync.Mutex
 	session      *Server // see [Call.WantsSession]
@@ -103,7 +104,9 @@ func (s *Server) Running() bool {
 }
 
 // Moved reports whether the server's directory has been replaced since [Pool.Join].
-func (s *Server) Moved() bool { return stamp.Folder(s.cfg.Dir) != s.sup.id.folder }
+func (s *Server) Moved() bool {
+	return s.moved.Take(func() bool { return stamp.Folder(s.cfg.Dir) != s.sup.id.folder })
+}
 
 // Hold keeps the server from stopping, whether as idle or after [Server.Leave],
 // until [Server.Release]. It must not be called after Leave.

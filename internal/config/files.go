@@ -24,6 +24,7 @@ type Files struct {
 
 	mu      sync.Mutex
 	watched atomic.Pointer[[]watchedFile]
+	look    stamp.Look[string]
 }
 
 type watchedFile struct {
@@ -58,7 +59,9 @@ func (f *Files) Watches(path string) bool {
 }
 
 // Changed returns the path of a file that has changed since it was read, or "".
-func (f *Files) Changed() string {
+func (f *Files) Changed() string { return f.look.Take(f.firstChanged) }
+
+func (f *Files) firstChanged() string {
 	for _, file := range f.all() {
 		if stamp.File(file.path) != file.stamp {
 			return file.path
