@@ -19,9 +19,11 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
-// Shared returns a path under the real-world cases beside the checkout, and skips the test without them.
+// Shared returns a path under the real-world cases beside the checkout, and skips the test without them
+// or under -short.
 func Shared(t testing.TB, parts ...string) string {
 	t.Helper()
+	Slow(t)
 	path := filepath.Join(append([]string{Root(), "..", "shared", "cases"}, parts...)...)
 	if _, err := os.Stat(path); err != nil {
 		t.Skip("../shared is absent")
