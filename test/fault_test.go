@@ -170,6 +170,9 @@ func TestFaultSoak(t *testing.T) {
 		}
 		return goroutines, descriptors
 	}
+	for _, server := range []string{"a", "b"} { // a first write opens the call log and the server's turn file
+		u.ok("call", server+"__write", "tag=first-"+server)
+	}
 	goroutines, descriptors := resources()
 	stop := make(chan struct{})
 	var callers sync.WaitGroup
@@ -219,7 +222,7 @@ func TestFaultSoak(t *testing.T) {
 			}
 		}
 		nowGoroutines, nowDescriptors := resources()
-		return goroutines > 0 && nowGoroutines <= goroutines+2 && nowDescriptors <= descriptors+2 && running == 2 // +2 for the call log
+		return goroutines > 0 && nowGoroutines <= goroutines+2 && nowDescriptors <= descriptors+2 && running == 2 // +2 for connections
 	})
 }
 
