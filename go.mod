@@ -2,6 +2,12 @@ module github.com/mcpbridge/mcpbridge
 
 go 1.26.0
 
+// Some npm and PyPI packages hold Go source.
+ignore (
+	.venv
+	node_modules
+)
+
 require (
 	github.com/VictoriaMetrics/metrics v1.45.1
 	github.com/agnivade/levenshtein v1.2.2
