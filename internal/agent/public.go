@@ -4,7 +4,7 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 )
 
-// These types are documented in bridge/agent, where programs find them.
+// Conversation and these other types are documented in bridge/agent, where programs find them.
 type (
 	Conversation    = agent.Conversation
 	Deferral        = agent.Deferral

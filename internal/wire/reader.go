@@ -45,7 +45,7 @@ const pieceSize = 64 << 10
 // pieces halves the garbage that a long line leaves behind.
 var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
 
-// BeforeHugeLine, if set, is called before a line of more than 16 MiB is allocated.
+// BeforeHugeLine is called, if set, before a line of more than 16 MiB is allocated.
 // It is for a program that owns its heap, and can free the last such line first.
 var BeforeHugeLine atomic.Pointer[func()]
 
