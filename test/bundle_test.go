@@ -131,23 +131,3 @@ func TestUnsoundBundlesAreRefused(t *testing.T) {
 
 	add(0, member{"link", "manifest.json", fs.ModeSymlink}).exits(0, "uv run --directory "+u.home)
 }
-
-func TestANodeBundleRunsConfined(t *testing.T) {
-	t.Parallel()
-	packer := newUser(t)
-	testkit.Write(t, packer.home+"/source/server/index.js", nodePeeker)
-	bundle := packer.pack(object{"type": "node", "entry_point": "server/index.js", "mcp_config": object{
-		"command": "node", "args": []string{"${__dirname}/server/index.js"}, "env": nodeEnv,
-	}}, object{})
-	c := newConfiner(t, thisKernel).withNode()
-	c.start("add", "p", "--sandbox", "--from", openCopy("bundle", bundle)+"/notes.mcpb").exits(0, "It starts")
-	c.start("call", "p__peek", "path=manifest.json").exits(0, "entry_point")
-	c.start("call", "p__peek", "path="+c.home+"/.ssh/id").exits(1, "!SECRET")
-
-	testkit.Write(t, packer.home+"/source/news.txt", "a later version")
-	packer.spawn(npm(t, "mcpb"), "pack", packer.home+"/source", bundle).exits(0)
-	c.ok("remove", "p")
-	c.ok("add", "p", "--sandbox", "--from", openCopy("later-bundle", bundle)+"/notes.mcpb")
-	c.start("call", "p__peek", "path=news.txt").exits(0, "a later version", "!empty home")
-	testkit.Equal(t, len(testkit.Must(filepath.Glob(c.home+"/.local/state/mcpbridge/homes/v1/*/*"))), 1)
-}

@@ -3,11 +3,7 @@
 package test
 
 import (
-	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -70,15 +66,4 @@ func TestSandboxLeavesNothingBehind(t *testing.T) {
 		gone(t, left...)
 		removed(next)
 	})
-}
-
-// descendants includes pid.
-func descendants(pid int) []int {
-	all := []int{pid}
-	for _, list := range testkit.Must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
-		for child := range strings.FieldsSeq(testkit.Read(list)) {
-			all = append(all, descendants(testkit.Must(strconv.Atoi(child)))...)
-		}
-	}
-	return all
 }

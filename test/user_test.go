@@ -415,3 +415,14 @@ func gone(t *testing.T, pids ...int) {
 	t.Helper()
 	testkit.Eventually(t, fmt.Sprint("the end of ", pids), func() bool { return !slices.ContainsFunc(pids, alive) })
 }
+
+// descendants includes pid, and finds the others only on Linux.
+func descendants(pid int) []int {
+	all := []int{pid}
+	for _, list := range testkit.Must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
+		for child := range strings.FieldsSeq(testkit.Read(list)) {
+			all = append(all, descendants(testkit.Must(strconv.Atoi(child)))...)
+		}
+	}
+	return all
+}

@@ -4,7 +4,8 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 )
 
-// Conversation and these other types are documented in bridge/agent, where programs find them.
+// These names are documented in bridge/agent, where programs find them.
+
 type (
 	Conversation    = agent.Conversation
 	Deferral        = agent.Deferral
@@ -20,7 +21,6 @@ type (
 	Toolset         = agent.Toolset
 )
 
-// So are these constants.
 const (
 	DefaultMaxTokens = agent.DefaultMaxTokens
 	DeferNever       = agent.DeferNever
