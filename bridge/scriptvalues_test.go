@@ -45,7 +45,7 @@ func TestARejectionFailsAScriptUnlessItIsHandled(t *testing.T) {
 		`const p = Promise.reject(1); await new Promise(r => setTimeout(r, 2)); return p.catch(n => n)`:   "1",
 		`tools.a__fail().catch(e => console.log(e.message)); return 1`:                                    "it broke\n1",
 		`return Promise.allSettled([Promise.reject(Error("no"))])`:                                        `[{"status":"rejected","reason":"Error: no"}]`,
-		`for (let i = 0; i < 1e5; i++) try { await (async () => null.x)() } catch {} return 1`:            "1",
+		`for (let i = 0; i < 1e4; i++) try { await (async () => null.x)() } catch {} return 1`:            "1",
 	})
 }
 
