@@ -171,6 +171,18 @@ func TestAServerThatDiesInItsLastCallFailsTheRun(t *testing.T) {
 	testkit.Contains(t, u.ok("history"), "server_failed")
 }
 
+func TestAWriteRefusedUnderABrokenConfigFailsTheRun(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, allowing("a__write"))
+	u.ok("call", "a__echo")
+	u.configure(object{"a": u.fake()}, object{"limits": object{"dailycosts": 2}})
+	u.play(standin.Use("a__write", `{"tag":"x"}`), done)
+	u.start("ask", "go").exits(1, "config is broken")
+	u.configure(object{"a": u.fake()}, nil)
+	testkit.Contains(t, u.ok("history"), "broken_config")
+	testkit.Equal(t, u.order(), "")
+}
+
 func TestPipedChatFailsWithAnyOfItsLines(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

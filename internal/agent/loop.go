@@ -49,6 +49,7 @@ type loop struct {
 	serverCalls map[string]*use          // those that the API runs, by id
 	lastUses    []*use                   // those of the latest turn that ran
 	unavailable []gate.Failure           // the servers that failed the latest call to them
+	suspended   error                    // why a call was refused while the config was broken
 	paused      string                   // the text of the turns that the next one continues
 	failures    repeats
 	compactFrom int // the turn before which no compaction is tried
@@ -224,6 +225,7 @@ func (l *loop) runCalls(t *turn) error {
 	for _, u := range t.uses {
 		reached := func(failure gate.Failure) bool { return slices.Contains(u.servers, failure.Server) }
 		l.unavailable = append(slices.DeleteFunc(l.unavailable, reached), u.unavailable...)
+		l.suspended = cmp.Or(l.suspended, u.suspended)
 		for _, denial := range u.denials {
 			if !slices.Contains(l.result.Denied, denial) {
 				l.result.Denied = append(l.result.Denied, denial)
@@ -253,6 +255,8 @@ func (l *loop) halt(response *claude.Response, foreign bool) error {
 	switch {
 	case reason == "pause_turn" && l.keepsHistory:
 		return nil
+	case finished && l.suspended != nil:
+		return &stop{reason: reason, why: l.suspended.Error()}
 	case finished && len(l.unavailable) > 0:
 		return &stop{reason: reason, why: "the last call to a server failed: " + l.unavailable[0].Error()}
 	case finished || reason == "tool_use" && foreign:

@@ -36,6 +36,7 @@ const (
 	OutcomeOK           = "ok"
 	OutcomeUnapproved   = "unapproved"    // it finished without a call that no one was there to approve
 	OutcomeServerFailed = "server_failed" // it finished after a server had failed its last call
+	OutcomeBrokenConfig = "broken_config" // it finished without a call that was refused while the config was broken
 )
 
 // A Meter writes one run into the [Ledger], and holds it to the daily limits.
@@ -139,10 +140,12 @@ func (l *loop) bill(usage claude.Usage) {
 	}
 }
 
-func (l *loop) endMeter() { l.meter.End(outcomeOf(&l.result)) }
+func (l *loop) endMeter() { l.meter.End(l.outcome()) }
 
-func outcomeOf(r *Result) string {
-	switch {
+func (l *loop) outcome() string {
+	switch r := &l.result; {
+	case r.StopReason == "end_turn" && l.suspended != nil:
+		return OutcomeBrokenConfig
 	case r.StopReason == "end_turn" && r.Reason != "":
 		return OutcomeServerFailed
 	case r.StopReason == "" || r.Reason != "":

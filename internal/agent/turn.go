@@ -31,6 +31,8 @@ type use struct {
 	denials []Denial
 	// unavailable are those that did not start for it, or gave it no answer.
 	unavailable []gate.Failure
+	// suspended is why it, or a call in its script, was refused while the config was broken.
+	suspended error
 	// origin says what its result comes from.
 	origin builtin.Origin
 	// An error result has its first text, and a digest of the whole, which may have been shortened.
@@ -129,6 +131,9 @@ func (t *turn) answer(u *use, ending gate.CallResult) error {
 			u.unavailable = append(u.unavailable, down.Failure)
 		} else if call.Record.Outcome == tool.Unknown && server != gate.Reserved {
 			u.unavailable = append(u.unavailable, gate.Failure{Server: server, Err: errNoAnswer})
+		}
+		if call.Suspended {
+			u.suspended = call.Err
 		}
 		if call.Refused != "" {
 			denial := Denial{Tool: call.Refused, Decision: call.Record.Decision, Reason: call.Err.Error()}

@@ -98,6 +98,7 @@ func (k *call) run(ctx context.Context) CallResult {
 	}
 	if !k.voided && slices.Contains(refusals, k.record.Decision) {
 		ending.Refused = k.subject.FullName
+		ending.Suspended = k.verdict.Suspended()
 	}
 	return ending
 }

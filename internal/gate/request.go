@@ -68,6 +68,8 @@ type CallResult struct {
 	SourceErr error
 	// Refused names the tool if a rule, a hook or a person stood against the call, or no one could be asked.
 	Refused string
+	// Suspended is set if it was refused for [Options.Suspended], which is no rule's decision.
+	Suspended bool
 	// ResourcesOf names the server whose resources the call was for, if it was for any.
 	ResourcesOf string
 	// Inner has the endings of the calls that it made, without their results.

@@ -123,7 +123,7 @@ func (p *Policy) ruling(call *Call, args *arguments) Verdict {
 	}
 	allowing := p.allowing(call, b, args)
 	if call.Suspended != nil && !call.Reads && call.byModel() && call.Tool.Server != Reserved {
-		return Verdict{Effect: Deny, Rule: "default: a broken config", Why: call.Suspended.Error()}
+		return Verdict{Effect: Deny, Rule: suspendedRule, Why: call.Suspended.Error()}
 	}
 	if call.Origin == tool.Model && call.Tool.Server != Reserved {
 		v = stricter(v, p.defaults(call, b, args, allowing))
@@ -233,7 +233,11 @@ func (b *binding) outsideLimits(call *Call, args *arguments) Verdict {
 	if texts == nil {
 		return Verdict{}
 	}
-	return Verdict{Limited: true, Why: "it is allowed only as " + strings.Join(texts, " or ") + args.obstacle()}
+	allowed := strings.Join(texts, " or ")
+	if strings.Contains(allowed, ":./") && call.Place.Project != "" {
+		allowed += " (./ is " + call.Place.Project + ")"
+	}
+	return Verdict{Limited: true, Why: "it is allowed only as " + allowed + args.obstacle()}
 }
 
 // obstacle names what may have kept a path or a URL from fitting, or is "".
@@ -254,3 +258,8 @@ func (a *arguments) obstacle() string {
 
 // byModel is also true for an MCP client on stdio, whose user stands behind its model's calls.
 func (call *Call) byModel() bool { return call.Origin == tool.Model || call.Caller.Via == "mcp" }
+
+const suspendedRule = "default: a broken config"
+
+// Suspended reports whether the call was refused only because the rules are not known.
+func (v Verdict) Suspended() bool { return v.Rule == suspendedRule }

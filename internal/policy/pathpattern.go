@@ -139,13 +139,28 @@ func (p *pathPattern) maybe(v *value) bool {
 	if len(readings.folded) == 0 {
 		return false
 	}
-	folders := p.place(v.args.place).folded
+	folders := append(slices.Clip(p.place(v.args.place).folded), p.belowServer(v.args)...)
 	for _, reading := range readings.folded {
 		if p.folded.matchIn(folders, reading) {
 			return true
 		}
 	}
 	return false
+}
+
+// belowServer returns the other folders that a pattern's ./ may have been meant for. A server on "." that was
+// started in a subfolder of the project works there, and a restriction must not miss that.
+func (p *pathPattern) belowServer(args *arguments) (folded []string) {
+	project := args.place.Project
+	if !strings.HasPrefix(p.folder, ".") || project == "" {
+		return nil
+	}
+	for _, folder := range args.folders() {
+		if strings.HasPrefix(folder, project+"/") {
+			folded = append(folded, fold(path.Join(folder, p.folder)))
+		}
+	}
+	return folded
 }
 
 func (p *pathPattern) inDoubt(r *pathReadings) bool {

@@ -360,3 +360,19 @@ func TestAFilesContentIsNoPath(t *testing.T) {
 	named := allow("*", "files__write_file(path:./.env)")
 	testkit.Equal(t, w.write(named, `{"path":["a",".env"]}`).Effect, policy.Allow)
 }
+
+func TestARestrictionFollowsAServerIntoASubfolder(t *testing.T) {
+	w := newWorld(t)
+	judge := func(rules tool.Permissions, folder string) policy.Verdict {
+		call := w.call(w.tools[0], `{"path":"private/a"}`)
+		call.Place.Folders = func() []string { return []string{w.home + folder} }
+		return w.policy(rules).Decide(call)
+	}
+	const rule = "files__write_file(path:./private/**)"
+	testkit.Equal(t, judge(deny(rule), "/shop/real").Decision, tool.Denied)
+	testkit.Equal(t, judge(deny(rule), "/elsewhere").Decision, tool.Unapproved)
+
+	outside := judge(allow(rule), "/shop/real")
+	testkit.Equal(t, outside.Decision, tool.Unapproved)
+	testkit.Contains(t, outside.Why, "./ is "+w.home+"/shop")
+}
