@@ -184,7 +184,7 @@ func (s *supervisor) sandboxNote(cfg *Config, since time.Time, words string) str
 	case refused || mentions("erofs", "read-only file system", "enoent", "no such file",
 		"cannot find module", "no module named", "does not exist"):
 		note := `it runs in a sandbox, and sees only the paths that it was given; to give it one, ` +
-			`add to its entry "sandbox": {"filesystem": {"allowRead": ["PATH"]}}, or "allowWrite"`
+			`add to its entry "sandbox": {"filesystem": {"allowRead": ["PATH"]}}, or "allowWrite", and take it out of any denial`
 		if lacks != "" && !strings.Contains(words, "/") { // it may not be about a file
 			note += "; also, on this machine " + lacks
 		}

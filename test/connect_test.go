@@ -271,6 +271,13 @@ func TestConnectFollowsLaterChangesInTheClient(t *testing.T) {
 	testkit.Equal(t, testkit.Read(path), replaced)
 }
 
+func TestConnectSaysWhenANameIsTaken(t *testing.T) {
+	t.Parallel()
+	u := fakeUser(t, nil)
+	u.clientFile(".claude.json", `{"mcpServers": {"a": {"command": "FAKE", "env": {"WHO": "claude"}}}}`)
+	u.start("connect", "claude", "--yes").exits(0, "another a, so its rules and hooks must call this one a-claude")
+}
+
 func TestConnectKeepsAServersValues(t *testing.T) {
 	t.Parallel()
 	u := newUser(t).with("MY_WORD=word")

@@ -93,6 +93,18 @@ func TestSandboxHidesADeniedFolderThatIsMadeLater(t *testing.T) {
 	})
 }
 
+func TestDoctorNamesAMisspeltDenial(t *testing.T) {
+	t.Parallel()
+	c := newConfiner(t, thisKernel)
+	c.file("notes/private/key", "SECRET")
+	c.file("notes/secrets", "SECRET")
+	c.confine(files(object{
+		"allowRead": paths("~/notes"),
+		"denyRead":  paths("~/notes/privte/key", "~/notes/later", "~/notes/secret", "~/notes/secrets"),
+	}))
+	c.start("doctor").exits(0, "privte/key does not exist", "can read "+c.home+"/notes/private/key", "!later", "!notes/secret")
+}
+
 func TestSandboxDeniesInsideAWritableFolder(t *testing.T) {
 	onEveryMachine(t, func(t *testing.T, c confiner) {
 		kept := paths(c.file("out/deep/.env", "SECRET"), c.file("out/private/x", "SECRET"),

@@ -122,6 +122,10 @@ func doubtful(server string, doubts router.Doubts) (findings []Finding) {
 		warn("it runs the old code, as "+doubts.Edited+" has changed since its start",
 			fmt.Sprintf("run `mcpbridge restart %s`, which loses what it holds in memory", server))
 	}
+	for _, typo := range doubts.Typos {
+		warn(fmt.Sprintf("denyRead %s does not exist, and the server can read %s", typo.Written, typo.Meant),
+			"correct the path, if it is a typo")
+	}
 	for _, key := range doubts.StrayKeys {
 		warn(fmt.Sprintf(`%q in its "descriptions" fits no tool`, key),
 			fmt.Sprintf("use the server's own name for the tool, without %s__; see `mcpbridge tools`", server))

@@ -100,3 +100,15 @@ func TestAThreadIsRefusedBeforeAnythingRuns(t *testing.T) {
 	testkit.Equal(t, len(r.api.Requests())+len(r.api.Refusals()), 0)
 	testkit.Equal(t, r.send("/v1/messages", request(toolsetA, hello, `,"thread":null`)).status, 200)
 }
+
+func TestAMisspeltToolIsNotLeftEnabled(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bridge.Limits{}, 0)
+	disabling := func(name string) string { return toolsetAWith(`"configs":{"` + name + `":{"enabled":false}}`) }
+	for _, name := range []string{"a__write", "wirte", "Write"} {
+		answer := r.send("/v1/messages", request(disabling(name), hello, ""))
+		testkit.Equal(t, answer.status, 400)
+		testkit.Contains(t, string(answer.body), "disables nothing", `own name is \"write\"`)
+	}
+	testkit.Contains(t, r.call(disabling("long_gone"), "a__echo", `{"text":"hello"}`), "hello")
+}

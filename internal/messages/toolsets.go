@@ -5,13 +5,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
 	"github.com/mcpbridge/mcpbridge/bridge/translate"
+	"github.com/mcpbridge/mcpbridge/internal/gate"
 	"github.com/mcpbridge/mcpbridge/internal/rawjson"
+	"github.com/mcpbridge/mcpbridge/internal/spelling"
 	"github.com/mcpbridge/mcpbridge/registry"
 )
 
@@ -41,6 +45,9 @@ func (q *request) expand(ctx context.Context, p *plan, pinned map[string]json.Ra
 		}
 		if _, twice := marks[server]; twice {
 			return nil, errors.New("tools: the server " + server + " has two toolsets; give it one")
+		}
+		if err := checkDisabled(declared, server, view.Catalogs); err != nil {
+			return nil, err
 		}
 		marks[server] = rawjson.Get(declared, "cache_control")
 		offers := live[server]
@@ -72,6 +79,33 @@ func (q *request) expand(ctx context.Context, p *plan, pinned map[string]json.Ra
 		}
 	}
 	return set, nil
+}
+
+// checkDisabled refuses a toolset that leaves a tool on by misspelling it. Like the API, it ignores other unknown names.
+func checkDisabled(toolset json.RawMessage, server string, catalogs []*gate.Catalog) error {
+	at := slices.IndexFunc(catalogs, func(c *gate.Catalog) bool { return c.Server == server })
+	configs := maps.Collect(rawjson.Members(rawjson.Get(toolset, "configs")))
+	if at < 0 || len(configs) == 0 {
+		return nil
+	}
+	unknown := maps.Clone(configs)
+	delete(unknown, "resources")
+	var unnamed []string
+	for _, t := range catalogs[at].Listing.Tools {
+		delete(unknown, t.Name)
+		if configs[t.Name] == nil {
+			unnamed = append(unnamed, t.Name)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(unknown)) {
+		if !disables(unknown[key]) {
+			continue
+		}
+		if meant := spelling.Nearest(strings.TrimPrefix(key, server+"__"), unnamed); meant != "" {
+			return fmt.Errorf("tools: %q in the configs of %s disables nothing; the server's own name is %q", key, server, meant)
+		}
+	}
+	return nil
 }
 
 // configure applies a toolset's default_config and configs, field by field.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
+	"github.com/mcpbridge/mcpbridge/internal/sandbox"
 	"github.com/mcpbridge/mcpbridge/mcpclient"
 )
 
@@ -105,6 +106,8 @@ type Doubts struct {
 	Edited string
 	// StrayKeys are the keys of [Server.Descriptions] that fit no tool.
 	StrayKeys []string
+	// Typos are in its sandbox's denials.
+	Typos []sandbox.Typo
 }
 
 // Doubts looks at c's copy of a server.
@@ -117,6 +120,10 @@ func (r *Router) Doubts(c *tool.Caller, name string) Doubts {
 	listing := held.share.Listing()
 	doubts := Doubts{Edited: held.share.StopIfEdited()}
 	if e := (*r.entries.Load())[name]; e != nil && listing != nil {
+		e.mu.Lock()
+		confinement := held.resolved.Sandbox
+		e.mu.Unlock()
+		doubts.Typos = confinement.Typos()
 		stray := maps.Clone(e.spec.Descriptions)
 		for _, t := range slices.Concat(listing.Tools, listing.AppTools) {
 			delete(stray, t.Name)

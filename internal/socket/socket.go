@@ -12,7 +12,7 @@ import (
 
 // ErrTaken reports that another daemon has the socket.
 var ErrTaken = errors.New("a daemon is already running on this socket; " +
-	"see `mcpbridge status`, or end it with `mcpbridge stop --all`")
+	"see `mcpbridge status`, end it with `mcpbridge stop --all`, or set MCPBRIDGE_SOCKET to a path for a second one")
 
 // A Listener is a socket whose lock this process holds. Only the holder unlinks the socket.
 type Listener struct {

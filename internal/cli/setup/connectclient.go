@@ -60,7 +60,7 @@ func (a *app) runConnect(ctx context.Context, client string, opts clientOptions,
 		}
 	}()
 	if len(plan.Taken()) == 0 {
-		kit.Hint("There is nothing to connect.")
+		kit.Hint("There is nothing to connect. To give %s the bridge's own servers, add one to it that runs `mcpbridge mcp`.", client)
 		return err
 	}
 	if err != nil || opts.dryRun {

@@ -100,9 +100,7 @@ func (p *Plan) plan(c edit.Candidate, written json.RawMessage) *Move {
 		}
 	}
 	m.Server, m.Runs = c.Name, c.Describe()
-	if c.Unkept != nil {
-		m.Note = "other callers are asked, since only the client applies " + strings.Join(c.Unkept, "; ")
-	}
+	m.Note = noteOn(c, m.Name)
 	m.to = p.bridge.stub(p.client, written, server{Entry: c.Entry, project: c.Project})
 	r := &m.record
 	r.Config, r.Project, r.Server = p.bridge.Source.File, c.Project, c.Name
@@ -115,6 +113,18 @@ func (p *Plan) plan(c edit.Candidate, written json.RawMessage) *Move {
 	}
 	p.records = append(p.records, *r)
 	return m
+}
+
+// noteOn says what a user would not expect of a server that moves. The client calls it ownName.
+func noteOn(c edit.Candidate, ownName string) string {
+	var notes []string
+	if c.Name != ownName {
+		notes = append(notes, fmt.Sprintf("the bridge has another %s, so its rules and hooks must call this one %s", ownName, c.Name))
+	}
+	if c.Unkept != nil {
+		notes = append(notes, "other callers are asked, since only the client applies "+strings.Join(c.Unkept, "; "))
+	}
+	return strings.Join(notes, "; ")
 }
 
 // obstacle says why an entry stays with its client, or returns "".
