@@ -23,7 +23,12 @@ func (w *soakWrite) acknowledged() bool { return strings.Contains(w.told, "ran <
 
 var refusalWords = regexp.MustCompile(`not run|no (tool|prompt|server) is named`)
 
-func (w *soakWrite) refused() bool { return refusalWords.MatchString(w.told) }
+// While the client is disconnected, any command may warn that a profile names its server.
+var profileNotice = regexp.MustCompile(`config\.json: profile "ci": no server is named`)
+
+func (w *soakWrite) refused() bool {
+	return refusalWords.MatchString(profileNotice.ReplaceAllString(w.told, ""))
+}
 
 func (w *soakWrite) forbidden() bool {
 	return w.server == "shared" && (w.profile != "" || w.scope == strictScope)
