@@ -80,9 +80,16 @@ func footprintOf(pids []string) footprint {
 }
 
 func (f footprint) String() string {
-	text := fmt.Sprintf("%.0f MB in %d processes", f.megabytes, f.processes)
+	text := fmt.Sprintf("%.0f MB in %s", f.megabytes, countProcesses(f.processes))
 	if f.byRSS > 0 {
 		text += fmt.Sprintf(" (%d by resident size)", f.byRSS)
 	}
 	return text
+}
+
+func countProcesses(n int) string {
+	if n == 1 {
+		return "1 process"
+	}
+	return fmt.Sprint(n, " processes")
 }

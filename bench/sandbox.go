@@ -46,7 +46,7 @@ func (l *lab) sandbox() {
 	plain := setups[0].footprint()
 	added := func(s *setup) string {
 		f := s.footprint()
-		return fmt.Sprintf("%.1f MB and %d processes", f.megabytes-plain.megabytes, f.processes-plain.processes)
+		return fmt.Sprintf("%.1f MB and %s", f.megabytes-plain.megabytes, countProcesses(f.processes-plain.processes))
 	}
 	report("Added memory: mcpbridge; sandbox-runtime", "%s; %s", added(setups[1]), added(setups[2]))
 }

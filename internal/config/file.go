@@ -29,6 +29,7 @@ type File struct {
 	text    []byte
 	top     rawjson.Object
 	entries []Located
+	words   foreign.Words // of the entries
 }
 
 // A Located entry knows the keys that lead to its table.
@@ -65,11 +66,7 @@ func (f *File) Located() []Located { return f.entries }
 
 // Foreign returns the file as another client's.
 func (f *File) Foreign() foreign.File {
-	theirs := foreign.File{Path: f.Path, Top: f.top, Ours: f.own, OurRules: f.hasOurRules()}
-	for _, entry := range f.entries {
-		theirs.Entries = append(theirs.Entries, entry.Value)
-	}
-	return theirs
+	return foreign.File{Path: f.Path, Top: f.top, Words: f.words, Ours: f.own, OurRules: f.hasOurRules()}
 }
 
 // hasForeignTable reports whether all servers stand where only another client's settings file keeps them.
@@ -218,6 +215,7 @@ func (f *File) addEntries(table []string, object json.RawMessage) {
 
 func (f *File) addEntry(table []string, name string, value json.RawMessage) {
 	f.entries = append(f.entries, Located{Member: rawjson.Member{Key: name, Value: value}, Table: table})
+	f.words = f.words.With(value)
 }
 
 // checkRepeats refuses a key that is given twice, except among the servers, where that is one server's fault.

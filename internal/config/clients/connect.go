@@ -171,9 +171,12 @@ func (p *Plan) refresh(m *Move) {
 // isFree reports whether the candidate's name would mean that server wherever the client asks for it, and hide no other.
 func (p *Plan) isFree(c edit.Candidate) bool {
 	return !slices.ContainsFunc(p.servers, func(other server) bool {
+		if other.Name != c.Name || !overlap(other.project, c.Project) {
+			return false
+		}
 		other.Connected = true
 		isSame := other.project == c.Project && other.Fault == nil && other.Same(c.Entry)
-		return other.Name == c.Name && overlap(other.project, c.Project) && !isSame
+		return !isSame
 	})
 }
 

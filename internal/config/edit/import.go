@@ -175,8 +175,9 @@ func (p *planner) restrict(c *Candidate, file *config.File) {
 
 // candidatesOf returns the servers of a file, or of the part of one that keys lead to.
 func candidatesOf(f *config.File, project string, keys ...string) (found []Candidate) {
+	written := names(f)
 	for _, entry := range f.Entries() {
-		table := f.Located()[slices.Index(names(f), entry.Name)].Table
+		table := f.Located()[slices.Index(written, entry.Name)].Table
 		at := slices.Concat(keys, table, []string{entry.Name})
 		found = append(found, Candidate{Entry: entry, From: f.Path, Keys: at, Project: project})
 	}

@@ -18,9 +18,10 @@ import (
 
 // A File is a config of any client's, parsed as far as its entries.
 type File struct {
-	Path    string
-	Top     rawjson.Object
-	Entries []json.RawMessage
+	Path string
+	Top  rawjson.Object
+	// Words are those of its entries.
+	Words Words
 	// Ours is set for the user's own config. What one entry holds says nothing of the others there.
 	Ours bool
 	// OurRules is true if the conditions in its permissions are the bridge's.
@@ -68,7 +69,7 @@ func (f File) DialectOf(entry json.RawMessage) Dialect {
 	if !f.Ours && filepath.Base(f.Path) != ProjectFile {
 		return f.Dialect()
 	}
-	alone := File{Entries: []json.RawMessage{entry}}
+	alone := File{Words: Words(nil).With(entry)}
 	if f.Top.Get("mcp") != nil && alone.AnEntryHas("local", "remote") {
 		return Opencode
 	}
@@ -77,14 +78,22 @@ func (f File) DialectOf(entry json.RawMessage) Dialect {
 
 // AnEntryHas reports whether one of the words is a key or the type of some entry.
 func (f File) AnEntryHas(words ...string) bool {
-	for _, entry := range f.Entries {
-		for _, word := range words {
-			if rawjson.Get(entry, word) != nil || rawjson.Text(entry, "type") == word {
-				return true
-			}
-		}
+	return slices.ContainsFunc(words, func(word string) bool { return f.Words[word] })
+}
+
+// Words are the keys and the types that some entries have.
+type Words map[string]bool
+
+// With adds those of one more entry.
+func (w Words) With(entry json.RawMessage) Words {
+	if w == nil {
+		w = make(Words)
 	}
-	return false
+	for key := range rawjson.Members(entry) {
+		w[key] = true
+	}
+	w[rawjson.Text(entry, "type")] = true
+	return w
 }
 
 // Setting returns the value at a path such as "mcp.allowed".
