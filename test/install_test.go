@@ -147,6 +147,19 @@ func TestADamagedInstallationIsMended(t *testing.T) {
 	})
 }
 
+func TestAMissingProgramIsInstalledAgain(t *testing.T) {
+	t.Parallel()
+	in := newInstaller(t, "npx")
+	in.use("keeper@1.0.0")
+	in.note("a", "--no-daemon")
+	testkit.Equal(t, os.Remove(in.installed("main.js")[0]), nil)
+	testkit.Equal(t, in.note("b", "--no-daemon"), "1.0.0 ab")
+
+	testkit.Equal(t, os.Remove(in.installed("main.js")[0]), nil)
+	testkit.Equal(t, os.RemoveAll(in.state().Path("installs")), nil)
+	testkit.Equal(t, in.note("c", "--no-daemon"), "1.0.0 abc")
+}
+
 func TestAnInterruptedUpdateLosesNothing(t *testing.T) {
 	withEachLauncher(t, func(t *testing.T, in installer) {
 		in.use("keeper@latest")

@@ -34,6 +34,10 @@ func (in *Installer) install(ctx context.Context, r *record, optional bool) erro
 		if left, _ := present.survey(); left.finished && !left.changing {
 			_ = in.putBack(present) // or else the next start does
 		}
+		if errors.Is(err, errNoProgram) && !optional && !r.Damaged && in.hasLostProgram(*r) {
+			r.Damaged = true
+			return in.install(ctx, r, optional)
+		}
 		return err
 	}
 	installed := in.folder(found.Folder)
@@ -59,6 +63,12 @@ func (in *Installer) install(ctx context.Context, r *record, optional bool) erro
 	}
 	*r = found
 	return err
+}
+
+// hasLostProgram tells a program that is gone from one that the entry misspells.
+// It has run before, or npx has taken its name from the package.
+func (in *Installer) hasLostProgram(r record) bool {
+	return r.Program != "" || in.Package.Launcher == launcher.NPX && in.Package.Program == ""
 }
 
 // keepAside copies the server's files out of a folder, and removes that if it is not whole, since npx would take it as it is.

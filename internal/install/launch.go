@@ -32,6 +32,8 @@ var impatient = map[string]string{
 	"npm_config_fetch_retries": "0", "npm_config_fetch_timeout": "10000", "UV_HTTP_RETRIES": "0", "UV_HTTP_TIMEOUT": "10",
 }
 
+var errNoProgram = errors.New("has no program")
+
 // launch has the launcher install what it would run. expected is the folder in which npx does that.
 func (in *Installer) launch(ctx context.Context, expected string, optional bool) (r record, err error) {
 	p := in.Package
@@ -57,8 +59,8 @@ func (in *Installer) launch(ctx context.Context, expected string, optional bool)
 	}
 	fields := strings.Split(line, "\t")
 	if len(fields) < 2 || !filepath.IsAbs(fields[0]) || isMissing(fields[0]) {
-		return r, fmt.Errorf("%s has no program %s; name the one that it has, as in `uvx --from PACKAGE PROGRAM` or "+
-			"`npx -p PACKAGE PROGRAM`", p.Spec, cmp.Or(p.Program, "to run"))
+		return r, fmt.Errorf("%s %w %s; name the one that it has, as in `uvx --from PACKAGE PROGRAM` or "+
+			"`npx -p PACKAGE PROGRAM`", p.Spec, errNoProgram, cmp.Or(p.Program, "to run"))
 	}
 	r.Program = fields[0]
 	r.Path, _ = strings.CutSuffix(fields[1], in.searched())
