@@ -25,8 +25,8 @@ func (s *soak) ledger(name string) object {
 	return s.withParts(name, "-ledger", name, "-hold", "answer")
 }
 
-// editConfig writes a config in which one server's entry differs from the last time.
-func (s *soak) editConfig(changed string) {
+// editConfig writes a config in which those servers' entries differ from the last time.
+func (s *soak) editConfig(changed ...string) {
 	s.edits++
 	servers := map[string]object{
 		"local":         set(s.ledger("local"), "cwd", "."),
@@ -37,8 +37,8 @@ func (s *soak) editConfig(changed string) {
 	if s.connectedArgs != nil {
 		servers[connectedServer] = testkit.Decode[object](s.t, valueIn(s.config, "mcpServers", connectedServer))
 	}
-	if changed != "" {
-		servers[changed]["env"] = object{"EDIT": fmt.Sprint(s.edits)}
+	for _, name := range changed {
+		servers[name]["env"] = object{"EDIT": fmt.Sprint(s.edits)}
 	}
 	ci := object{"servers": []string{"local", "own", installedServer, connectedServer}, "token": "the-ci-token"}
 	s.configure(testkit.Decode[object](s.t, encode(servers)), object{
@@ -69,7 +69,7 @@ func (s *soak) packaged(entry object) object {
 func (s *soak) updatePackage(*rand.Rand) {
 	s.version = fmt.Sprint("1.0.", s.edits)
 	s.registry.publish(s.version)
-	s.editConfig("")
+	s.editConfig()
 }
 
 func (s *soak) damageInstallations(*rand.Rand) {

@@ -81,7 +81,7 @@ func newSoak(t *testing.T) *soak {
 	s := &soak{user: newUser(t), address: fmt.Sprint("127.0.0.1:", lastingPort(t)), book: newBook(t)}
 	s.api.Play(obedientModel)
 	s.startRegistry()
-	s.editConfig("")
+	s.editConfig()
 	s.connectClient()
 	s.scopes = map[string]*user{
 		serviceScope: s.user,
@@ -265,21 +265,44 @@ func (s *soak) footprint() footprint {
 
 func isLongSoak() bool { return *soakLength >= time.Minute }
 
-// footprintAtRest measures the service with only its own scope open, and each of its servers running.
+// footprintAtRest measures the service with only its own scope open, and one copy of each of its servers running.
 func (s *soak) footprintAtRest() footprint {
 	for _, scope := range soakScopes[1:] {
 		s.scopes[scope].ok("stop")
 	}
+	// The profile has its own copy of "own". MCP clients, which take no questions, have two of the connected
+	// server: one on stdio and one on HTTP. Which of these are running is a matter of chance.
+	testkit.Eventually(s.t, "no copy of a client that has gone", func() bool {
+		return len(s.serversLeft()) <= len(soakServers)+3
+	})
+	s.editConfig(soakServers...)
 	for _, server := range soakServers {
-		testkit.Eventually(s.t, "the server "+server, func() bool {
-			return s.start("call", server+"__write", "tag=rest").Wait() == nil
-		})
+		s.awaitServer(server)
 	}
 	s.api.CloseClientConnections()
+	testkit.Eventually(s.t, "one copy of each server", func() bool { return len(s.serversLeft()) <= len(soakServers) })
 	if isLongSoak() {
 		time.Sleep(5 * soakIdle) // for sessions to end, and memory to be given back
 	}
 	return s.footprint()
+}
+
+func (s *soak) awaitServer(server string) {
+	var failure string
+	defer func() {
+		if failure != "" {
+			s.t.Logf("the last call said: %s\n%s", failure, s.ok("logs", server))
+		}
+	}()
+	testkit.Eventually(s.t, "the server "+server, func() bool {
+		call := s.start("call", server+"__write", "tag=rest")
+		failure = ""
+		if call.Wait() != nil {
+			failure = call.stdout.String() + call.stderr.String()
+			return false
+		}
+		return true
+	})
 }
 
 func (s *soak) comesBackTo(before footprint) {
@@ -288,7 +311,6 @@ func (s *soak) comesBackTo(before footprint) {
 		spareHeapKB = 3 << 10
 		spareKB     = 12 << 10
 	)
-	mostServers := len(soakServers) + 1 // a connected client that takes no questions has its own copy
 	after := s.footprintAtRest()
 	defer func() { s.t.Logf("\nbefore %+v\nafter  %+v\nservers %+v", before, after, s.statusOfAll().Processes) }()
 	if isLongSoak() && (after.heapKB > before.heapKB+spareHeapKB || after.residentKB > before.residentKB+spareKB) {
@@ -300,6 +322,6 @@ func (s *soak) comesBackTo(before footprint) {
 		after = now
 		return now.goroutines > 0 && now.goroutines <= before.goroutines+spare &&
 			now.descriptors <= before.descriptors+spare &&
-			now.children <= before.children && now.servers <= mostServers
+			now.children <= before.children && now.servers <= len(soakServers)
 	})
 }

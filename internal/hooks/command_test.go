@@ -3,6 +3,7 @@ package hooks_test
 import (
 	"context"
 	"encoding/json"
+	"os/exec"
 	"testing"
 
 	"github.com/mcpbridge/mcpbridge/bridge/tool"
@@ -55,6 +56,8 @@ func TestAHookEndsWithItsQuestion(t *testing.T) {
 }
 
 func TestTheExampleNotifier(t *testing.T) {
+	_, lack := exec.LookPath("python3")
+	testkit.Needs(t, lack)
 	dir := t.TempDir()
 	answer, err := asked(t.Context(), dir, testkit.Root()+"/examples/hooks/notify.sh echo 2> told", true)
 	testkit.Equal(t, err, nil)
