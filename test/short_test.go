@@ -13,11 +13,11 @@ import (
 // slowFamilies are the files whose tests start many processes, or wait for timers. Without them and the tests
 // that need other programs, `go test -short ./...` takes under a minute on two cores.
 var slowFamilies = []string{
-	"answers", "backpressure", "commandhooks", "connect", "control", "directory", "fault", "health", "history",
-	"hungmount_*", "idle", "inspect", "isolation", "lazy", "leaks", "login", "mcphttp_ending", "mcpstdio",
-	"mcpstdio_life", "process", "prompts", "providers", "real", "recorded", "restarted", "roots", "runscript",
-	"sandbox_*", "scopes", "script", "secrets", "service", "shares", "sharing", "soak", "stuck", "surroundings",
-	"usage", "writes",
+	"answers", "backpressure", "commandhooks", "connect", "control", "daemon", "directory", "fault", "health",
+	"history", "hungmount_*", "idle", "inspect", "isolation", "lazy", "leaks", "login", "mcphttp_ending",
+	"mcpstdio", "mcpstdio_life", "process", "profiles", "prompts", "providers", "real", "recorded", "restarted",
+	"roots", "runscript", "sandbox_*", "scopes", "screen", "script", "secrets", "service", "shares", "sharing",
+	"soak", "stuck", "success", "surroundings", "usage", "writes",
 }
 
 var testDeclaration = regexp.MustCompile(`(?m)^func (Test\w+)\(`)
