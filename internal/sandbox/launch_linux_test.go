@@ -62,7 +62,7 @@ func TestADeniedPathNeedNotBeUTF8(t *testing.T) {
 	needNamespaces(t)
 	top := newTree(t)
 	denied := testkit.Write(t, top+"/a/\xff", "secret")
-	child := shell(`cat "$0/a/f" && ! cat "$1"`, top, denied)
+	child := shell(`/bin/cat "$0/a/f" && ! /bin/cat "$1"`, top, denied)
 	rules := Filesystem{AllowWrite: []string{top}, DenyRead: []string{denied}}
 	box := testkit.Must(Start(child, Spec{Key: testKey, Policy: Policy{Filesystem: rules}, Breached: func(error) {}}))
 	defer box.Close()
