@@ -100,9 +100,9 @@ func TestDoctorNamesAMisspeltDenial(t *testing.T) {
 	c.file("notes/secrets", "SECRET")
 	c.confine(files(object{
 		"allowRead": paths("~/notes"),
-		"denyRead":  paths("~/notes/privte/key", "~/notes/later", "~/notes/secret", "~/notes/secrets"),
+		"denyRead":  paths("~/notes/priivate/key", "~/notes/later", "~/notes/secret", "~/notes/secrets"),
 	}))
-	c.start("doctor").exits(0, "privte/key does not exist", "can read "+c.home+"/notes/private/key", "!later", "!notes/secret")
+	c.start("doctor").exits(0, "priivate/key does not exist", "can read "+c.home+"/notes/private/key", "!later", "!notes/secret")
 }
 
 func TestSandboxDeniesInsideAWritableFolder(t *testing.T) {

@@ -4,23 +4,34 @@ import (
 	"github.com/mcpbridge/mcpbridge/bridge/agent"
 )
 
-// These names are documented in bridge/agent, where programs find them.
-
 type (
-	Conversation    = agent.Conversation
-	Deferral        = agent.Deferral
-	Denial          = agent.Denial
-	Edit            = agent.Edit
-	Failure         = agent.Failure
-	Limits          = agent.Limits
-	Offer           = agent.Offer
+	// Conversation is [agent.Conversation].
+	Conversation = agent.Conversation
+	// Deferral is [agent.Deferral].
+	Deferral = agent.Deferral
+	// Denial is [agent.Denial].
+	Denial = agent.Denial
+	// Edit is [agent.Edit].
+	Edit = agent.Edit
+	// Failure is [agent.Failure].
+	Failure = agent.Failure
+	// Limits is [agent.Limits].
+	Limits = agent.Limits
+	// Offer is [agent.Offer].
+	Offer = agent.Offer
+	// ProfileSettings is [agent.ProfileSettings].
 	ProfileSettings = agent.ProfileSettings
-	Request         = agent.Request
-	Result          = agent.Result
-	Setup           = agent.Setup
-	Toolset         = agent.Toolset
+	// Request is [agent.Request].
+	Request = agent.Request
+	// Result is [agent.Result].
+	Result = agent.Result
+	// Setup is [agent.Setup].
+	Setup = agent.Setup
+	// Toolset is [agent.Toolset].
+	Toolset = agent.Toolset
 )
 
+// These constants are documented in bridge/agent, where programs find them.
 const (
 	DefaultMaxTokens = agent.DefaultMaxTokens
 	DeferNever       = agent.DeferNever
