@@ -112,3 +112,15 @@ func TestAMisspeltToolIsNotLeftEnabled(t *testing.T) {
 	}
 	testkit.Contains(t, r.call(disabling("long_gone"), "a__echo", `{"text":"hello"}`), "hello")
 }
+
+func TestAToolsetForNoServerIsRefusedHere(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bridge.Limits{}, 0)
+	const unknown = `{"type":"mcp_toolset","mcp_server_name":"nowhere"}`
+	for _, tools := range []string{unknown, toolsetA + "," + unknown} {
+		answer := r.send("/v1/messages", request(tools, hello, ""))
+		testkit.Equal(t, answer.status, 400)
+		testkit.Contains(t, rawjson.Text(answer.body, "error", "message"), `no server is named "nowhere"`)
+	}
+	testkit.Equal(t, len(r.api.Refusals()), 0)
+}

@@ -37,6 +37,9 @@ func (h *Handler) messages(w http.ResponseWriter, r *http.Request, body []byte, 
 	}
 	defer leave()
 	q := h.readRequest(r, body, scope, profile)
+	if err := q.checkToolsets(); err != nil {
+		return Refuse(http.StatusBadRequest, "%v", err)
+	}
 	if !ours && !slices.ContainsFunc(named, q.isOurs) {
 		return h.passBilled(w, r, body)
 	}

@@ -47,19 +47,10 @@ func (q *request) applyProfile(counting bool) error {
 	return nil
 }
 
-// chooseServers checks the toolsets that the caller has named. If there are none, it names all of the profile's.
+// chooseServers names all of the profile's servers, if the caller has named none.
 func (q *request) chooseServers() error {
 	if err := q.router.Gate.Check(q.caller); err != nil {
 		return err
-	}
-	for _, declared := range q.tools {
-		server := rawjson.Text(declared, "mcp_server_name")
-		if rawjson.Text(declared, "type") != "mcp_toolset" || slices.Contains(q.declared, server) {
-			continue
-		}
-		if err := q.router.Gate.CheckServer(q.caller, server); err != nil {
-			return err
-		}
 	}
 	if len(q.caller.Servers) > 0 {
 		return nil

@@ -81,6 +81,20 @@ func (q *request) expand(ctx context.Context, p *plan, pinned map[string]json.Ra
 	return set, nil
 }
 
+// checkToolsets refuses one for a server that is neither local nor declared, as the API would without saying which there are.
+func (q *request) checkToolsets() error {
+	for _, declared := range q.tools {
+		server := rawjson.Text(declared, "mcp_server_name")
+		if rawjson.Text(declared, "type") != "mcp_toolset" || slices.Contains(q.declared, server) {
+			continue
+		}
+		if err := q.router.Gate.CheckServer(q.caller, server); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // checkDisabled refuses a toolset that leaves a tool on by misspelling it. Like the API, it ignores other unknown names.
 func checkDisabled(toolset json.RawMessage, server string, catalogs []*gate.Catalog) error {
 	at := slices.IndexFunc(catalogs, func(c *gate.Catalog) bool { return c.Server == server })
